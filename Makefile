@@ -1,0 +1,38 @@
+PYTHON ?= python3
+VENV ?= .venv
+DATA ?= data
+BIN := $(VENV)/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
+
+.PHONY: demo test lint benchmark reproduce clean
+
+demo: $(VENV)/has-package
+	$(BIN)/steermap demo
+
+test: lint
+	$(BIN)/pytest -n auto --maxprocesses 4 --dist loadfile
+
+lint: $(VENV)/has-test
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+benchmark: $(VENV)/has-peers
+	$(BIN)/python -m benchmarks $(DATA) $(SUITES)
+
+reproduce: $(VENV)/has-package
+	$(BIN)/python -m benchmarks.reproduce $(DATA) -o docs
+
+# Compiled kernels, which go stale when a helper in another file changes.
+clean:
+	find src -name "*.nb[ic]" -delete
+
+$(VENV)/pyvenv.cfg:
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/has-package: pyproject.toml | $(VENV)/pyvenv.cfg
+	$(BIN)/python -m pip install --quiet --editable .
+	touch $@
+
+$(VENV)/has-test $(VENV)/has-peers: $(VENV)/has-%: pyproject.toml | $(VENV)/pyvenv.cfg
+	$(BIN)/python -m pip install --quiet --editable ".[$*]"
+	touch $@

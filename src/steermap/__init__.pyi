@@ -1,0 +1,49 @@
+"""The public names. steermap imports each when it is first used."""
+
+from . import coupling as coupling
+from . import datasets as datasets
+from . import tl as tl
+from .comparison import compare as compare
+from .indicators.audit import audit_labels as audit_labels
+from .indicators.audit import label_suspicion as label_suspicion
+from .indicators.audit import suggest_labels as suggest_labels
+from .indicators.confusion import confusion as confusion
+from .indicators.curves import curves as curves
+from .indicators.quality import assess as assess
+from .indicators.shuffle import shuffle_test as shuffle_test
+from .io.applying import apply as apply
+from .io.model_file import load as load
+from .io.model_file import save as save
+from .io.sampling import sample as sample
+from .methods.catsne import CatSNE as CatSNE
+from .methods.ccpca import CCPCA as CCPCA
+from .methods.classimap import ClassiMap as ClassiMap
+from .methods.classnerv import ClassNeRV as ClassNeRV
+from .methods.ddhds import DDHDS as DDHDS
+from .methods.diffusion_map import DiffusionMap as DiffusionMap
+from .methods.eigenmaps import LaplacianEigenmaps as LaplacianEigenmaps
+from .methods.graph_coupling import GraphCoupling as GraphCoupling
+from .methods.isomap import Isomap as Isomap
+from .methods.kernel_pca import KernelPCA as KernelPCA
+from .methods.largevis import LargeVis as LargeVis
+from .methods.lle import LLE as LLE
+from .methods.mds import MDS as MDS
+from .methods.nca import NCA as NCA
+from .methods.nerv import NeRV as NeRV
+from .methods.pca import PCA as PCA
+from .methods.sne import SNE as SNE
+from .methods.supervised_isomap import SupervisedIsomap as SupervisedIsomap
+from .methods.supervised_umap import SupervisedUMAP as SupervisedUMAP
+from .methods.symmetric_sne import SymmetricSNE as SymmetricSNE
+from .methods.tsne import TSNE as TSNE
+from .methods.umap import UMAP as UMAP
+from .neighbors.graph import NeighborGraph as NeighborGraph
+from .neighbors.search import neighbor_graph as neighbor_graph
+from .reporting.comparison_figures import plot_tradeoffs as plot_tradeoffs
+from .reporting.figures import plot as plot
+from .reporting.figures import plot_confusion as plot_confusion
+from .reporting.figures import plot_curves as plot_curves
+from .reporting.figures import plot_distortions as plot_distortions
+from .reporting.page import report as report
+
+__version__: str
