@@ -1,0 +1,1 @@
+"""Checks that turn what a caller passes into a matrix, labels and valid parameters."""

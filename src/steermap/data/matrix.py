@@ -1,0 +1,42 @@
+"""Any array, sparse matrix or frame, as the one kind of matrix that later stages take."""
+
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+from sklearn.utils import check_array
+
+Array: TypeAlias = NDArray[Any]
+# A finite float32 or float64 NumPy array, or a CSR array with sorted columns. It may be the
+# caller's own memory, so it is never written to.
+Matrix: TypeAlias = Any
+
+
+def as_matrix(X: Any, name: str = "X") -> Matrix:
+    small = getattr(X, "dtype", None) in (np.float16, np.uint8, np.int8, np.bool_)
+    matrix = check_array(
+        X,
+        accept_sparse="csr",
+        dtype=np.float32 if small else [np.float64, np.float32],
+        input_name=name,
+    )
+    if not sparse.issparse(matrix):
+        return np.asarray(matrix)
+    matrix = sparse.csr_array(matrix, copy=True)
+    matrix.sum_duplicates()
+    return matrix
+
+
+def as_map(Z: Any, n_rows: int) -> Array:
+    """A map from any tool, checked against the rows that it claims to show."""
+    positions = check_array(Z, dtype=np.float64, order="C", input_name="Z")
+    if len(positions) != n_rows:
+        raise ValueError(f"the map has {len(positions)} rows, but the data has {n_rows}")
+    return positions
+
+
+def group_means(points: Array, membership: Array, n_groups: int) -> Array:
+    shares = 1 / np.bincount(membership, minlength=n_groups)[membership]
+    starts = np.arange(len(points) + 1)
+    return sparse.csc_array((shares, membership, starts), (n_groups, len(points))) @ points

@@ -1,0 +1,50 @@
+"""Any other metric, by brute force: scikit-learn's, SciPy's or the caller's own function."""
+
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from sklearn.metrics import pairwise_distances
+
+from steermap.data.matrix import Array, Matrix
+from steermap.neighbors.space import Metric, Space, rows_per_block
+
+BOOLEAN_METRICS = ("dice", "jaccard", "rogerstanimoto", "russellrao", "sokalsneath", "yule")
+OTHER_METRICS = (
+    *("braycurtis", "canberra", "chebyshev", "correlation", "hamming", "haversine"),
+    *("mahalanobis", "manhattan", "matching", "seuclidean", "sqeuclidean"),
+)
+
+
+class GeneralSpace(Space):
+    def __init__(self, matrix: Matrix, metric: Metric) -> None:
+        super().__init__(matrix, metric)
+        # Left to itself, SciPy would estimate these anew from every block of rows.
+        self._estimates: dict[str, Any] = {}
+        if metric in ("seuclidean", "mahalanobis") and sparse.issparse(matrix):
+            raise ValueError(f"the {metric} metric needs dense data; use euclidean or cosine")
+        if metric == "seuclidean":
+            variances = matrix.var(axis=0, ddof=1, dtype=np.float64)
+            self._estimates["V"] = np.where(variances > 0, variances, 1)
+        elif metric == "mahalanobis":
+            self._estimates["VI"] = np.linalg.pinv(np.atleast_2d(np.cov(matrix.T)))
+
+    def distances_from(self, queries: Matrix) -> Array:
+        step = rows_per_block(self.matrix.shape[1])
+        blocks = (self.matrix[start : start + step] for start in range(0, self.n_rows, step))
+        distances = np.hstack([self._between(queries, block) for block in blocks])
+        if np.isinf(distances).any() or (distances < -1e-9).any():
+            raise ValueError(f"the metric {self.metric!r} gave a negative or infinite distance")
+        return np.fmax(distances, 0, dtype=np.float64)  # Two empty rows give 0/0: they are equal.
+
+    def _between(self, *matrices: Matrix) -> Array:
+        if self.metric != "manhattan" or not all(map(sparse.issparse, matrices)):
+            matrices = tuple(m.toarray() if sparse.issparse(m) else m for m in matrices)
+        dtype = bool if self.metric in BOOLEAN_METRICS else np.float64
+        metric = "hamming" if self.metric == "matching" else self.metric
+        return pairwise_distances(*(m.astype(dtype) for m in matrices), metric, **self._estimates)
+
+    def subset(self, rows: Array) -> Space:
+        space = GeneralSpace(self.matrix[rows], self.metric)
+        space._estimates = self._estimates
+        return space

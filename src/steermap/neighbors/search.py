@@ -1,0 +1,62 @@
+"""Choose the space for a matrix and a metric, and search it."""
+
+from typing import Any
+
+from scipy import sparse
+
+from steermap.data.matrix import Matrix, as_matrix
+from steermap.data.parameters import check_choice, check_whole, lowered
+from steermap.neighbors.dense import DenseSpace
+from steermap.neighbors.general import BOOLEAN_METRICS, OTHER_METRICS, GeneralSpace
+from steermap.neighbors.graph import NeighborGraph
+from steermap.neighbors.precomputed import PrecomputedSpace
+from steermap.neighbors.space import Metric, Space
+from steermap.neighbors.sparse import SparseSpace
+from steermap.runtime.threads import using_threads
+
+_ALIASES = {
+    **dict.fromkeys(["l2", "minkowski", "nan_euclidean"], "euclidean"),
+    **dict.fromkeys(["l1", "cityblock"], "manhattan"),
+}
+METRICS = ("euclidean", "cosine", "precomputed", *OTHER_METRICS, *BOOLEAN_METRICS, *_ALIASES)
+
+
+def make_space(matrix: Matrix, metric: Metric = "euclidean", graph: Any = None) -> Space:
+    if not callable(metric):
+        metric = _ALIASES.get(check_choice("metric", metric, METRICS), metric)
+    space: Space
+    if metric == "precomputed":
+        space = PrecomputedSpace.of(matrix)
+    elif sparse.issparse(matrix) and metric in ("euclidean", "cosine", "jaccard"):
+        space = SparseSpace(matrix, metric)
+    elif not sparse.issparse(matrix) and metric in ("euclidean", "cosine", "correlation"):
+        space = DenseSpace(matrix, metric)
+    else:
+        space = GeneralSpace(matrix, metric)
+    if graph is not None:
+        space.given_graph = _as_graph(graph, space.n_rows)
+    return space
+
+
+def _as_graph(graph: Any, n_rows: int) -> NeighborGraph:
+    if not isinstance(graph, NeighborGraph):
+        graph = NeighborGraph.from_sparse(graph)
+    if len(graph.indices) != n_rows:
+        raise ValueError(f"the graph has {len(graph.indices)} rows, but the data has {n_rows}")
+    return graph
+
+
+def neighbor_graph(
+    X: Any, n_neighbors: int = 90, *, metric: Metric = "euclidean", n_jobs: int | None = None
+) -> NeighborGraph:
+    """Find each row's nearest other rows, to hand to any number of methods as `graph=`.
+
+    The default serves perplexity 30. The search is exact for small data; for large data it is
+    widened until it finds about 97% of a sample's true neighbours.
+    """
+    matrix = as_matrix(X)
+    if (n_rows := matrix.shape[0]) < 2:
+        raise ValueError("a neighbour graph needs at least 2 rows; got 1")
+    k = lowered("n_neighbors", check_whole("n_neighbors", n_neighbors), n_rows - 1, n_rows)
+    with using_threads(n_jobs):
+        return make_space(matrix, metric).neighbors(k)

@@ -1,0 +1,112 @@
+"""The k least of many distances, equal ones by index.
+
+A candidate is one 64-bit key: the bits of its float32 distance, then its index. Keys sort as
+the pairs do.
+"""
+
+import numpy as np
+
+from steermap.data.matrix import Array
+from steermap.runtime import lanes as ln
+from steermap.runtime.jit import inline, kernel
+
+_NOTHING = (0x7F800000 << 32) | 0xFFFFFFFF  # Index -1 at distance infinity.
+_LARGEST = float(np.finfo(np.float32).max)
+
+
+def nearest_in_tiles(
+    distances: Array, lengths: Array, tiles: Array, ids: Array, k: int
+) -> tuple[Array, Array]:
+    """Indices and values of the k least of `distances[q, :lengths[q]]`, for each query q.
+
+    Lane l of the query's tile t is the point `ids[tiles[q, t], l]`.
+    """
+    keys = np.full((len(lengths), k + k // 3 + 12), _NOTHING, np.int64)
+    minima = np.empty(ln.padded(3 * k + 16), np.float32)
+    _collect(distances, distances.view(np.int32), lengths, tiles, ids, k, minima, keys)
+    keys.sort(axis=1)
+    return keys[:, :k].astype(np.int32), (keys[:, :k] >> 32).astype(np.int32).view(np.float32)
+
+
+def nearest_in_rows(distances: Array, k: int) -> tuple[Array, Array]:
+    """Columns and values of the k least in each row of a float64 block."""
+    n_rows, n_columns = distances.shape
+    width = ln.padded(n_columns)
+    # A power of two for each row brings any unit into float32's range, and keeps ties.
+    exponents = np.frexp(distances.max(axis=1, keepdims=True))[1]
+    rounded = np.full((n_rows, width), np.inf, np.float32)
+    rounded[:, :n_columns] = np.ldexp(distances, -exponents) + 0.0  # No negative zero.
+    ids = np.arange(width, dtype=np.int32).reshape(-1, ln.WIDTH)
+    tiles = np.tile(np.arange(len(ids), dtype=np.int32), (n_rows, 1))
+    columns, _ = nearest_in_tiles(rounded, np.full(n_rows, width), tiles, ids, k)
+    return columns, np.take_along_axis(distances, columns, axis=1)
+
+
+@inline
+def _bound(row: Array, length: int, k: int, minima: Array) -> float:
+    """A distance that k candidates reach, and few more: the k-th least of buckets' minima."""
+    used = min(len(minima), length)
+    for bucket in range(0, used, ln.WIDTH):
+        least = ln.load(row, bucket)
+        for at in range(bucket + used, length, used):
+            least = ln.minimum(least, ln.load(row, at))
+        ln.store(minima, bucket, least)
+    top = ln.splat(0)
+    for bucket in range(0, used, ln.WIDTH):
+        value = ln.load(minima, bucket)
+        top = ln.maximum(top, ln.where(value <= _LARGEST, value, 0))
+    low, high, trial = 0.0, _LARGEST, float(ln.largest(top))
+    for _ in range(40):
+        count = 0
+        for bucket in range(0, used, ln.WIDTH):
+            count += ln.bit_count(ln.bits(ln.load(minima, bucket) <= trial))
+        if count >= k:
+            high = trial
+        else:
+            low = trial
+        if k <= count <= k + k // 32 + 1 or high == _LARGEST:
+            break
+        trial = (low + high) / 2
+    return high
+
+
+@kernel
+def _collect(
+    distances: Array,
+    distance_bits: Array,
+    lengths: Array,
+    tiles: Array,
+    ids: Array,
+    k: int,
+    minima: Array,
+    keys: Array,
+) -> None:
+    room = keys.shape[1]
+    for query in range(len(lengths)):
+        row, kept = distances[query], keys[query]
+        bound = _bound(row, lengths[query], k, minima)
+        count, worst = 0, -1
+        for tile in range(lengths[query] // ln.WIDTH):
+            hits = ln.bits(ln.load(row, tile * ln.WIDTH) <= bound)
+            while hits:
+                lane = ln.lowest_bit(hits)
+                hits &= hits - 1
+                key = np.int64(distance_bits[query, tile * ln.WIDTH + lane]) << 32
+                key |= ids[tiles[query, tile], lane]
+                if count < room:
+                    kept[count] = key
+                    count += 1
+                    continue
+                if worst < 0:  # Only ties overfill the list.
+                    worst = _worst(kept)
+                if key < kept[worst]:
+                    kept[worst], worst = key, -1
+
+
+@inline
+def _worst(keys: Array) -> int:
+    worst = 0
+    for at in range(len(keys)):
+        if keys[at] > keys[worst]:
+            worst = at
+    return worst

@@ -1,0 +1,111 @@
+"""A space is a matrix under a metric: it gives distances and neighbours, and hides how."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from steermap.data.matrix import Array, Matrix
+from steermap.neighbors.copies import RowFinder
+from steermap.neighbors.graph import NeighborGraph
+from steermap.neighbors.selection import nearest_in_rows
+from steermap.runtime.memory import require_memory
+from steermap.runtime.threads import run_chunks
+
+Metric: TypeAlias = str | Callable[[Array, Array], float]
+
+_BLOCK_VALUES = 1 << 19
+
+
+def rows_per_block(n_columns: int) -> int:
+    """How many rows of distances to handle at a time."""
+    return max(8, _BLOCK_VALUES // n_columns)
+
+
+class Space(ABC):
+    # Rows whose Euclidean distance, times `unit`, is the metric, if there are such. Where
+    # `chords` is set they have length 1, and the metric is half their squared distance.
+    points: Matrix | None = None
+    unit = 1.0
+    chords = False
+    has_all_pairs = True
+
+    def __init__(self, matrix: Matrix, metric: Metric) -> None:
+        self.matrix, self.metric = matrix, metric
+        self.n_rows: int = matrix.shape[0]
+        self.given_graph: NeighborGraph | None = None
+        self._found_graph: NeighborGraph | None = None
+        self._finder: RowFinder | None = None
+
+    @abstractmethod
+    def distances_from(self, queries: Matrix) -> Array:
+        """Float64 distances from each new row to every row."""
+
+    def distances(self, rows: Any) -> Array:
+        """Float64 distances from some of the rows, given as indices or a slice, to every row."""
+        rows = np.arange(*rows.indices(self.n_rows)) if isinstance(rows, slice) else rows
+        block = self.distances_from(self.matrix[rows])
+        block[np.arange(len(block)), rows] = 0
+        return block
+
+    def pair_distances(self, indices: Array) -> Array:
+        """Distances from each row i to the rows `indices[i]`."""
+
+        def work(start: int, stop: int) -> Array:
+            return np.take_along_axis(self.distances(slice(start, stop)), indices[start:stop], 1)
+
+        return np.vstack(run_chunks(work, self.n_rows, rows_per_block(self.n_rows)))
+
+    def search(self, queries: Matrix, k: int) -> tuple[Array, Array]:
+        """Each new row's k nearest rows and their distances: the same bits in any batch."""
+
+        def work(start: int, stop: int) -> tuple[Array, Array]:
+            return nearest_in_rows(self.distances_from(queries[start:stop]), min(k, self.n_rows))
+
+        found = run_chunks(work, queries.shape[0], rows_per_block(self.n_rows))
+        indices, distances = map(np.vstack, zip(*found, strict=True))
+        return indices, distances
+
+    def neighbors(self, k: int) -> NeighborGraph:
+        """Each row's k nearest others. A graph that the caller gave may have fewer."""
+        if self.given_graph is not None:
+            return self.given_graph.nearest(k)
+        k = min(k, self.n_rows - 1)
+        if self._found_graph is None or self._found_graph.n_neighbors < k:
+            require_memory(
+                40 * self.n_rows * k,
+                f"{k:,} neighbours of {self.n_rows:,} rows",
+                "Lower perplexity or n_neighbors, or fit on a sample and transform the rest.",
+            )
+            self._found_graph = self._search_graph(k)
+        return self._found_graph.nearest(k)
+
+    def _search_graph(self, k: int) -> NeighborGraph:
+        return without_self(*self.search(self.matrix, k + 1))
+
+    def subset(self, rows: Array) -> "Space":
+        return type(self)(self.matrix[rows], self.metric)
+
+    def without_graph(self) -> "Space":
+        """A space that searches for itself, unless the given graph is all that it has."""
+        if self.given_graph is None or not self.has_all_pairs:
+            return self
+        return self.subset(np.arange(self.n_rows))
+
+    def equal_rows(self, queries: Matrix | None = None) -> Array:
+        """The first row equal to each new row, or -1; without new rows, to each of its own."""
+        if self._finder is None:
+            self._finder = RowFinder(self.matrix)
+        return self._finder.firsts if queries is None else self._finder.find(queries)
+
+
+def without_self(indices: Array, distances: Array) -> NeighborGraph:
+    """Drop each row from its own list, by index. One that its copies crowded out drops its last."""
+    own = np.arange(len(indices))
+    odd = np.flatnonzero(indices[:, 0] != own)
+    is_self = indices[odd] == odd[:, None]
+    is_self[~is_self.any(axis=1), -1] = True
+    for lists in indices, distances:
+        lists[odd, 1:] = lists[odd][~is_self].reshape(len(odd), lists.shape[1] - 1)
+    return NeighborGraph._in_order(indices[:, 1:], distances[:, 1:])

@@ -1,0 +1,115 @@
+"""One thread pool. Work is cut without regard to the thread count, so the bits ignore it too."""
+
+import os
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import contextmanager
+from contextvars import ContextVar
+from functools import cache, partial
+from numbers import Integral
+from typing import Any, TypeAlias, TypeVar
+
+from joblib import cpu_count
+from threadpoolctl import ThreadpoolController
+
+Result = TypeVar("Result")
+Task: TypeAlias = Callable[[], Any]
+
+_threads: ContextVar[int | None] = ContextVar("steermap_threads", default=None)
+_cores = cache(cpu_count)
+
+
+@cache
+def _pool(process: int) -> ThreadPoolExecutor:
+    """One pool a process: threads don't survive a fork."""
+    return ThreadPoolExecutor(max_workers=max(_cores(), 4), thread_name_prefix="steermap")
+
+
+class _SerialBlas:
+    """Holds BLAS to one thread, whose sums have one order, until the last user has left."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._users = 0
+        self._controller: Any = None
+
+    def __enter__(self) -> None:
+        with self._lock:
+            if self._controller is None:
+                import scipy.linalg  # noqa: F401  (loads SciPy's own BLAS, so that it is found)
+
+                self._controller = ThreadpoolController()
+            if self._users == 0:
+                self._limit = self._controller.limit(limits=1, user_api="blas")
+            self._users += 1
+
+    def __exit__(self, *_: object) -> None:
+        with self._lock:
+            self._users -= 1
+            if self._users == 0:
+                self._limit.restore_original_limits()
+
+
+_serial_blas = _SerialBlas()
+
+
+def thread_count() -> int:
+    return _threads.get() or _cores()
+
+
+@contextmanager
+def using_threads(n_jobs: int | None) -> Iterator[None]:
+    """Run a public call on `n_jobs` threads. None inherits, -1 is all cores, -2 all but one."""
+    if n_jobs is None:
+        count = thread_count()
+    elif not isinstance(n_jobs, Integral) or n_jobs == 0:
+        raise ValueError(f"n_jobs must be None or a whole number other than 0; got {n_jobs!r}")
+    else:
+        count = n_jobs if n_jobs > 0 else max(1, _cores() + 1 + n_jobs)
+    token = _threads.set(count)
+    try:
+        with _serial_blas:
+            yield
+    finally:
+        _threads.reset(token)
+
+
+def run_tasks(tasks: Sequence[Callable[[], Result]]) -> list[Result]:
+    """Run the tasks on the pool, and return their results in order."""
+    helpers = min(thread_count(), len(tasks)) - 1
+    if helpers <= 0:
+        return [task() for task in tasks]
+    results: list[Any] = [None] * len(tasks)
+    waiting = iter(list(enumerate(tasks)))
+
+    def drain() -> None:
+        token = _threads.set(1)  # A task that waited for the pool could wait for itself.
+        try:
+            for index, task in waiting:
+                results[index] = task()
+        finally:
+            _threads.reset(token)
+            for _ in waiting:  # After an error or Ctrl-C, leave the other threads nothing.
+                pass
+
+    futures = [_pool(os.getpid()).submit(drain) for _ in range(helpers)]
+    try:
+        drain()
+    finally:
+        started = [future for future in futures if not future.cancel()]
+        wait(started)
+    for future in started:
+        future.result()
+    return results
+
+
+def chunk_tasks(
+    work: Callable[[int, int], Result], count: int, chunk: int
+) -> list[Callable[[], Result]]:
+    return [partial(work, start, min(start + chunk, count)) for start in range(0, count, chunk)]
+
+
+def run_chunks(work: Callable[[int, int], Result], count: int, chunk: int) -> list[Result]:
+    """Call `work(start, stop)` on each run of `chunk` items, and return the results in order."""
+    return run_tasks(chunk_tasks(work, count, max(1, chunk)))
