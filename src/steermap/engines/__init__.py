@@ -1,0 +1,1 @@
+"""Engines compute the gradient of a coupling; optimisers follow it."""

@@ -1,0 +1,129 @@
+"""A sparse graph laid out for the fast engines, and the walk along a row of it.
+
+Positions are read as pairs of coordinates. The first pair stays in registers, and the others go
+through `scratch`. A flat map's is None, so that its kernels are compiled without those steps.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from steermap.data.matrix import Array
+from steermap.runtime import lanes as ln
+from steermap.runtime.jit import inline, kernel
+from steermap.runtime.lanes import Lanes
+from steermap.runtime.threads import run_chunks
+
+_READ_AHEAD = 512  # Amid the gathers, the processor fails to see that edges are read in order.
+
+
+class Edges(NamedTuple):
+    starts: Array
+    targets: Array  # The index of the far end's first pair of coordinates.
+    weights: Array
+
+
+def pack(matrix: Any, order: Array, n_axes: int) -> Edges:
+    """A CSR matrix whose rows and columns are renumbered, so that row i was row `order[i]`."""
+    places = np.empty(len(order), np.int32)
+    places[order] = np.arange(len(order)) * n_pairs(n_axes)
+    source = (matrix.indptr.astype(np.int64), np.asarray(matrix.indices, np.int32), matrix.data)
+    starts = np.r_[0, np.cumsum(np.diff(source[0])[order])]
+    size = starts[-1] + ln.WIDTH
+    edges = Edges(starts, np.zeros(size, np.int32), np.zeros(size, np.float32))
+    run_chunks(lambda *rows: _renumber(source, order, places, edges, *rows), len(order), 8192)
+    return edges
+
+
+def spatial_order(positions: Array) -> Array:
+    """An order in which points that are near on the map are near in memory: Morton's."""
+    axes = positions[:, :2].T
+    borders = np.quantile(axes[:, :: 1 + len(positions) // 8192], np.arange(1, 256) / 256, axis=1)
+    ranks = [np.searchsorted(*pair) for pair in zip(borders.T, axes, strict=True)]
+    spread = np.array([int(f"{value:b}", base=4) for value in range(256)], np.uint16)
+    return np.argsort(spread[ranks[0]] * 2 + spread[ranks[-1]], kind="stable")
+
+
+def in_row_order(positions: Array, order: Array) -> Array:
+    restored = np.empty(positions.shape)
+    restored[order] = positions
+    return restored
+
+
+def n_pairs(n_axes: int) -> int:
+    return (n_axes + 1) // 2
+
+
+def with_even_width(positions: Array) -> Array:
+    if positions.shape[1] % 2 == 0:
+        return np.ascontiguousarray(positions, np.float32)
+    even = np.zeros((len(positions), positions.shape[1] + 1), np.float32)
+    even[:, :-1] = positions
+    return even
+
+
+def new_scratch(n_axes: int) -> Array | None:
+    """Offsets, and sums of forces, for each axis."""
+    return np.zeros((2, 2 * n_pairs(n_axes), ln.WIDTH), np.float32) if n_axes > 2 else None
+
+
+@kernel
+def _renumber(
+    source: Any, order: Array, places: Array, edges: Edges, start: int, stop: int
+) -> None:
+    starts, columns, values = source
+    for row in range(start, stop):
+        old, new = starts[order[row]], edges.starts[row]
+        for entry in range(edges.starts[row + 1] - new):
+            edges.targets[np.uint64(new + entry)] = places[
+                np.uint32(columns[np.uint64(old + entry)])
+            ]
+            edges.weights[np.uint64(new + entry)] = values[np.uint64(old + entry)]
+
+
+@inline
+def offsets_to(
+    pairs: Array, targets: Array, at: int, point: Array, scratch: Array | None
+) -> tuple[Lanes, Lanes, Lanes]:
+    """The first two offsets from sixteen far ends to a point, and their squared distances."""
+    ln.prefetch(targets, at + _READ_AHEAD)
+    x, y = ln.gather_pairs(pairs, targets, at)
+    dx, dy = point[0] - x, point[1] - y
+    squares = dx * dx + dy * dy
+    if scratch is None:
+        return dx, dy, squares
+    for axis in range(2, len(point), 2):
+        u, v = ln.gather_pairs(pairs[axis // 2 :], targets, at)
+        du, dv = point[axis] - u, point[axis + 1] - v
+        ln.store(scratch, axis * ln.WIDTH, du)
+        ln.store(scratch, (axis + 1) * ln.WIDTH, dv)
+        squares += du * du + dv * dv
+    return dx, dy, squares
+
+
+@inline
+def read_edges(values: Array, at: int, end: int) -> Lanes:
+    """One value an edge, and 0 past the row's end."""
+    ln.prefetch(values, at + _READ_AHEAD)
+    return ln.where(ln.first(end - at), ln.load(values, at), 0.0)
+
+
+@inline
+def add_further_axes(f: Lanes, scratch: Array | None) -> None:
+    if scratch is None:
+        return
+    n_axes = scratch.shape[1]
+    for axis in range(2, n_axes):
+        sum_at = (n_axes + axis) * ln.WIDTH
+        ln.store(scratch, sum_at, ln.load(scratch, sum_at) + f * ln.load(scratch, axis * ln.WIDTH))
+
+
+@inline
+def write_force(fx: Lanes, fy: Lanes, scratch: Array | None, force: Array) -> None:
+    force[0], force[1] = ln.total(fx), ln.total(fy)
+    if scratch is None:
+        return
+    for axis in range(2, len(force)):
+        sum_at = (len(force) + axis) * ln.WIDTH
+        force[axis] = ln.total(ln.load(scratch, sum_at))
+        ln.store(scratch, sum_at, ln.splat(0))

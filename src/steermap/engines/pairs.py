@@ -1,0 +1,89 @@
+"""The coupling's kernels and divergences for sixteen pairs at a time, shared by the engines."""
+
+from typing import Any
+
+import numpy as np
+
+from steermap.coupling.divergences import BETWEEN, UNKNOWN, WITHIN, Divergence, TwoWay
+from steermap.coupling.kernels import TOUCHING, Gaussian, Kernel, Power, Student
+from steermap.data.matrix import Array
+from steermap.runtime import lanes as ln
+from steermap.runtime.jit import inline
+from steermap.runtime.lanes import Lanes
+
+GAUSSIAN, STUDENT, POWER = range(3)
+
+
+def kernel_numbers(kernel: Kernel) -> tuple[int, float, float]:
+    """A kernel as its kind, ln a and b. Compiled code that took a function could not be cached."""
+    match kernel:
+        case Gaussian():
+            return GAUSSIAN, 0.0, 0.0
+        case Student():
+            return STUDENT, 0.0, 0.0
+        case Power(a, b):
+            return POWER, float(np.log(a)), float(b)
+
+
+def steering(divergence: Divergence, n_rows: int) -> tuple[Array, Array]:
+    """A two-way divergence's weights and padded classes. KL is the one that only counts misses."""
+    two_way = divergence if isinstance(divergence, TwoWay) else TwoWay.blind(1, n_rows)
+    codes = np.pad(two_way.codes.astype(np.float32), (0, ln.WIDTH))
+    return two_way.weights.astype(np.float32), codes
+
+
+def as_columns(positions: Array) -> Array:
+    """Float32 coordinates, one padded row an axis."""
+    columns = np.zeros((positions.shape[1], ln.padded(len(positions))), np.float32)
+    columns[:, : len(positions)] = positions.T
+    return columns
+
+
+@inline
+def evaluate(kernel: Any, squares: Lanes) -> tuple[Lanes, Lanes, Lanes]:
+    """k, ln k and ∂ln k/∂d². The compiler drops whichever the caller leaves unused."""
+    kind, log_a, b = kernel
+    if kind == STUDENT:
+        k = 1 / (1 + squares)
+        return k, -ln.log(1 + squares), -k
+    if kind == GAUSSIAN:
+        return ln.exp(-squares), -squares, ln.splat(-1)
+    log_k = -log_a - b * ln.log(squares + TOUCHING)
+    return ln.exp(log_k), log_k, -b / (squares + TOUCHING)
+
+
+@inline
+def pair_weights(weights: Array, own: float, others: Lanes) -> tuple[Lanes, Lanes]:
+    """The weights on missed and on false neighbours, given both ends' classes."""
+    same, unknown = others == own, ln.minimum(others, own) < 0
+    missed = ln.where(same, weights[WITHIN, 0], weights[BETWEEN, 0])
+    false = ln.where(same, weights[WITHIN, 1], weights[BETWEEN, 1])
+    return (
+        ln.where(unknown, weights[UNKNOWN, 0], missed),
+        ln.where(unknown, weights[UNKNOWN, 1], false),
+    )
+
+
+@inline
+def two_way(p: Lanes, q: Lanes, log_ratio: Lanes, weights: Any) -> tuple[Lanes, Lanes]:
+    """The loss and ∂loss/∂ln q, with `log_ratio` = ln(q/p)."""
+    missed, false = weights
+    excess, surprise = q - p, q * log_ratio
+    loss = missed * (excess - p * log_ratio) + false * (surprise - excess)
+    return loss, missed * excess + false * surprise
+
+
+@inline
+def bernoulli(p: Lanes, push: Lanes, k: Lanes, log_k: Lanes) -> tuple[Lanes, Lanes]:
+    """-[p ln Q + push·ln(1 - Q)] for Q = k/(1 + k), and its derivative in ln k."""
+    return (p + push) * ln.log(1 + k) - p * log_k, (push * k - p) / (1 + k)
+
+
+@inline
+def squares_to(columns: Array, at: int, point: Array) -> Lanes:
+    """Squared distances from a point to sixteen that are stored as columns."""
+    squares = ln.splat(0)
+    for axis in range(len(point)):
+        offset = point[axis] - ln.load(columns, axis * columns.shape[1] + at)
+        squares += offset * offset
+    return squares

@@ -1,0 +1,63 @@
+"""Prior E: momentum, first with the attraction exaggerated so that clusters can form."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from steermap.coupling.divergences import KullbackLeibler, TwoWay
+from steermap.coupling.kernels import Gaussian
+from steermap.coupling.model import Coupling
+from steermap.data.matrix import Array
+from steermap.engines.optimisers import Momentum
+from steermap.schedules.anchor import Anchor
+from steermap.schedules.descent import Stage, scaled_start
+from steermap.schedules.problem import Problem, Solution
+
+_STEPS, _EARLY_STEPS = 750, 250
+_TWO_WAY_STEPS = 540  # Its forces are stronger, and its maps settle sooner.
+_START_SPREAD = 1e-4
+
+
+@dataclass(frozen=True)
+class Exaggerated:
+    early_exaggeration: float = 12.0
+    learning_rate: float | None = None  # In scikit-learn's units. None is N / (4·exaggeration).
+    global_weight: float = 0.0
+
+    def solve(self, problem: Problem) -> Solution:
+        coupling, n_rows = problem.coupling, problem.space.n_rows
+        n_steps = problem.steps(
+            _TWO_WAY_STEPS if isinstance(coupling.divergence, TwoWay) else _STEPS
+        )
+        n_early, start = min(_EARLY_STEPS, n_steps // 3), scaled_start(problem, _START_SPREAD)
+        anchor = Anchor.of(problem, start, 4 * self.global_weight / n_rows)
+        longest_step = 0.3 if isinstance(coupling.kernel, Gaussian) else 5.0
+
+        def descend(loss: Coupling, start: Array, steps: range, exaggeration: float) -> Solution:
+            stage, rate = (
+                Stage(problem, loss, start),
+                self.learning_rate or n_rows / 4 / exaggeration,
+            )
+            optimiser = Momentum(stage.positions, longest_step)
+
+            def move(step: int, gradient: Array) -> None:
+                optimiser.step(stage.positions, gradient, rate)
+                if step % 10 == 0:
+                    _keep_resolved(stage.positions)
+
+            return stage.run(steps, n_steps, move, anchor, exaggeration)
+
+        # Only KL has an attraction to exaggerate, so any other divergence starts out as KL.
+        plain = replace(coupling, divergence=KullbackLeibler())
+        early = descend(plain, start, range(n_early), self.early_exaggeration)
+        if problem.monitor.stopped:
+            return early
+        return descend(coupling, early.positions, range(n_early, n_steps), 1.0)
+
+
+def _keep_resolved(positions: Array) -> None:
+    """Exaggeration can shrink a map without end; float32 must still tell its points apart."""
+    sample = positions[:: 1 + len(positions) // 500]
+    if np.ptp(sample, axis=0).max() < _START_SPREAD:
+        positions -= positions.mean(axis=0, dtype=np.float64).astype(np.float32)
+        positions *= max(1, _START_SPREAD / max(np.abs(positions).max(), 1e-30))

@@ -1,0 +1,56 @@
+"""One fit: what a schedule is given, and what it gives back."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from steermap.coupling.affinities import Complete
+from steermap.coupling.model import Coupling
+from steermap.data.matrix import Array
+from steermap.engines.monitor import Monitor
+from steermap.neighbors.precomputed import tabulated
+from steermap.neighbors.space import Space
+from steermap.spectral.starts import make_start
+
+
+class Solution(NamedTuple):
+    positions: Array
+    stress: float
+    bandwidths: Array | None = None  # Each row's σ, where the map's kernel uses the data's.
+
+
+@dataclass
+class Problem:
+    coupling: Coupling
+    space: Space
+    engine: str
+    n_axes: int
+    init: Any
+    max_iter: int | None
+    rng: np.random.Generator
+    monitor: Monitor
+
+    @property
+    def start_is_given(self) -> bool:
+        return not isinstance(self.init, str)
+
+    @cached_property
+    def edges(self) -> Any:
+        return self.coupling.affinity.edges(self.space)
+
+    @cached_property
+    def _table(self) -> Space:
+        return tabulated(self.space)
+
+    def target(self, coupling: Coupling) -> Complete:
+        """The complete affinities of this coupling, or of a stage on the way to it."""
+        return coupling.target(self._table)
+
+    def start(self, init: str | None = None) -> Array:
+        chosen = self.init if init is None else init
+        return make_start(chosen, self.space, lambda: self.edges, self.n_axes, self.rng)
+
+    def steps(self, default: int) -> int:
+        return default if self.max_iter is None else self.max_iter

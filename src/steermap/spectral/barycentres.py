@@ -1,0 +1,32 @@
+"""A row as a weighted mean of its neighbours, which is how LLE sees it."""
+
+import numpy as np
+from scipy import sparse
+
+from steermap.data.matrix import Array, Matrix
+from steermap.spectral.products import row_sums
+
+_VALUES_A_BLOCK = 1 << 20
+
+
+def barycentric_weights(rows: Matrix, anchors: Matrix, indices: Array, reg: float) -> Array:
+    """The weights, summing to 1, with which `anchors[indices[i]]` best rebuild row i."""
+    step = max(1, _VALUES_A_BLOCK // (indices.shape[1] * rows.shape[1]))
+    spans = [slice(start, start + step) for start in range(0, len(indices), step)]
+    return np.vstack([_solve(rows[span], anchors, indices[span], reg) for span in spans])
+
+
+def dense(matrix: Matrix) -> Array:
+    values = matrix.toarray() if sparse.issparse(matrix) else matrix
+    return np.ascontiguousarray(values, dtype=np.float64)
+
+
+def _solve(rows: Matrix, anchors: Matrix, indices: Array, reg: float) -> Array:
+    offsets = dense(anchors[indices.ravel()]).reshape(*indices.shape, -1) - dense(rows)[:, None]
+    peaks = np.abs(offsets).max(axis=(1, 2), keepdims=True)
+    offsets /= np.where(peaks > 0, peaks, 1)
+    gram = offsets @ offsets.transpose(0, 2, 1)  # One product a row, whatever the batch.
+    trace = np.maximum(row_sums(gram.diagonal(axis1=1, axis2=2)), 1)
+    gram += reg * trace[:, :, None] * np.eye(indices.shape[1])
+    weights = np.linalg.solve(gram, np.ones((*indices.shape, 1)))[:, :, 0]
+    return weights / row_sums(weights)

@@ -1,0 +1,79 @@
+"""Classical scaling: kernel PCA of -δ²/2 among landmarks, from which any row is triangulated."""
+
+from typing import Any
+
+import numpy as np
+
+from steermap.data.matrix import Array
+from steermap.data.parameters import check_whole
+from steermap.neighbors.space import Space
+from steermap.runtime.memory import require_memory
+from steermap.runtime.threads import run_chunks
+from steermap.spectral.eigen import leading_eigenpairs
+from steermap.spectral.principal import fix_signs
+from steermap.spectral.products import in_chunks, project
+
+EXACT_ROWS = 3000
+_NEGLIGIBLE = 1e-12
+
+
+def choose_landmarks(
+    n_landmarks: Any, n_rows: int, rng: np.random.Generator, *, auto: int
+) -> Array:
+    """Sorted rows: all for None; for "auto", all of small data and `auto` of large."""
+    if n_landmarks == "auto":
+        n_landmarks = None if n_rows <= EXACT_ROWS else auto
+    if n_landmarks is None or check_whole("n_landmarks", n_landmarks, least=4) >= n_rows:
+        return np.arange(n_rows)
+    return np.sort(rng.choice(n_rows, n_landmarks, replace=False))
+
+
+def require_distance_table(n_rows: int, n_landmarks: int) -> None:
+    require_memory(
+        8 * n_landmarks * (n_rows + 4 * n_landmarks),
+        f"The distances from {n_rows:,} rows to {n_landmarks:,} landmarks",
+        "Use fewer with n_landmarks.",
+    )
+
+
+def distances_to(space: Space, landmarks: Array) -> Array:
+    """The (rows, landmarks) distances."""
+    table = np.empty((space.n_rows, len(landmarks)))
+
+    def measure(start: int, stop: int) -> None:
+        table[:, start:stop] = space.distances(landmarks[start:stop]).T
+
+    run_chunks(measure, len(landmarks), 64)
+    return table
+
+
+def scale(
+    distances: Array, landmarks: Array, n_components: int, rng: np.random.Generator
+) -> tuple[Array, Array, Array]:
+    """Return the map, and the `radii` and `axes` that `triangulate` takes.
+
+    `distances[i, l]` is from row i to row `landmarks[l]`. An axis whose eigenvalue is not
+    positive is left at zero.
+    """
+    among = distances[landmarks]
+    unit = among.max() or 1.0
+    squares = np.square((among + among.T) / (2 * unit))
+    means = squares.mean(axis=0)
+    kernel = (means + means[:, None] - means.mean() - squares) / 2
+    constant = np.full(len(kernel), len(kernel) ** -0.5)
+    values, vectors = leading_eigenpairs(kernel, n_components, rng, trivial=constant)
+    real = values > _NEGLIGIBLE * values[0]
+    radii = np.sqrt(means) * unit
+    axes = np.where(real, -vectors / 2, 0) * np.sqrt(means.max() / np.where(real, values, 1))
+    positions = in_chunks(lambda block: triangulate(block, radii, axes), distances)
+    signs = fix_signs(positions)
+    return positions * signs, radii, axes * signs
+
+
+def triangulate(distances: Array, radii: Array, axes: Array) -> Array:
+    """Place rows by their distances to the landmarks (de Silva and Tenenbaum, 2004).
+
+    `radii` are the landmarks' root mean square distances to each other.
+    """
+    unit = radii.max() or 1.0  # Squares of the data's own units might overflow.
+    return project(np.square(distances / unit), axes, np.square(radii / unit)) * unit
