@@ -1,0 +1,199 @@
+"""What every estimator does alike: check its input, keep its rows, and place new ones."""
+
+from dataclasses import KW_ONLY, dataclass
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from scipy import sparse
+from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from steermap.data.labels import Labels, as_labels
+from steermap.data.matrix import Array, Matrix, as_matrix
+from steermap.data.parameters import Seed, as_generator, check_whole
+from steermap.neighbors.novelty import NOVELTY_NEIGHBORS, novelty, typical_gaps
+from steermap.neighbors.precomputed import PrecomputedSpace
+from steermap.neighbors.search import make_space
+from steermap.neighbors.space import Metric, Space
+from steermap.runtime.notices import warn
+from steermap.runtime.threads import using_threads
+
+LEAST_ROWS = 4
+_PLACING_NEIGHBORS = 32
+
+
+@dataclass(frozen=True)
+class Placement:
+    """New rows' positions and novelty, and their nearest training rows, nearest first."""
+
+    positions: Array
+    novelty: Array
+    neighbors: Array
+
+
+@dataclass(repr=False, eq=False)
+class Embedding(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
+    """A method defines `_embed`, and `_place` if it has its own way with new rows."""
+
+    n_components: int = 2
+    _: KW_ONLY
+    random_state: Seed = 0
+    n_jobs: int | None = None
+    verbose: bool | int = False
+
+    unsupervised_twin: ClassVar[str | None] = None
+
+    def _embed(self, space: Space, labels: Labels | None, rng: np.random.Generator) -> Array:
+        raise NotImplementedError
+
+    def _place(self, matrix: Matrix) -> Array:
+        return self._place_among(*self._training_space().search(matrix, _PLACING_NEIGHBORS))
+
+    def _place_among(self, neighbors: Array, distances: Array) -> Array:
+        """Modified Shepard interpolation: weights (1/δ - 1/δ₁₁)² on the ten nearest rows."""
+        neighbors, distances = neighbors[:, :11], distances[:, :11]
+        closeness = np.divide(
+            distances[:, :1], distances, out=np.ones_like(distances), where=distances > 0
+        )
+        weights = (closeness - closeness[:, -1:] * (1 - 1e-6)) ** 2
+        weights /= weights.sum(axis=1, keepdims=True)
+        return np.sum(weights[:, :, None] * self.embedding_[neighbors], axis=1)
+
+    def fit(self, X: Any, y: Any = None, *, graph: Any = None) -> Self:
+        """Map the rows of X. `graph` is a NeighborGraph of them, which saves the search."""
+        check_whole("n_components", self.n_components)
+        matrix = as_matrix(X)
+        if (n_rows := matrix.shape[0]) < LEAST_ROWS:
+            raise ValueError(f"a map needs at least {LEAST_ROWS} rows; got n_samples={n_rows}")
+        labels = self._labels(y, n_rows)
+        earlier = dict(vars(self))
+        for name in [name for name in earlier if name.endswith("_")]:
+            delattr(self, name)
+        try:
+            validate_data(self, X, skip_check_array=True)
+            with using_threads(self.n_jobs):
+                self._fit(make_space(matrix, self._metric, graph), labels)
+        except BaseException:  # A fit that fails or is interrupted costs no earlier one.
+            self.__dict__ = earlier
+            raise
+        return self
+
+    def _fit(self, space: Space, labels: Labels | None) -> None:
+        firsts = space.equal_rows()
+        if not firsts.any():
+            warn("all rows are equal, so the map is a single point")
+        positions = self._embed(space, labels, as_generator(self.random_state))
+        # Equal rows share one position: nothing in the data can part them.
+        self.embedding_ = np.asarray(positions, np.float64)[firsts]
+        self._label_codes = None if labels is None else labels.codes
+        self._classes = None if labels is None else labels.classes
+        precomputed = self._metric == "precomputed"
+        self._training_rows = None if precomputed else space.matrix.copy()
+        self._gaps = typical_gaps(space) if precomputed else None
+        self._cache: dict[str, Any] = {}
+
+    def fit_transform(self, X: Any, y: Any = None, *, graph: Any = None) -> Array:
+        """Fit, and return the map: one row of `n_components` coordinates for each row of X."""
+        return self.fit(X, y, graph=graph).embedding_.copy()
+
+    def transform(self, X: Any) -> Array:
+        """Place new rows on the fitted map. Each lands where it would land alone.
+
+        With precomputed distances, X holds each new row's distances to the training rows.
+        """
+        matrix = self._new_rows(X)
+        with using_threads(self.n_jobs):
+            return self._with_copies_at_home(matrix, self._place(matrix))
+
+    def novelty(self, X: Any) -> Array:
+        """How far each row lies from the training data, from 0 to 1.
+
+        It is the share of training rows that lie nearer to their own neighbours, so about one in
+        twenty rows like the training data exceeds 0.95.
+        """
+        matrix = self._new_rows(X)
+        with using_threads(self.n_jobs):
+            return self._novelty(self._training_space().search(matrix, _PLACING_NEIGHBORS)[1])
+
+    def place(self, X: Any) -> Placement:
+        """`transform`, `novelty` and the ten nearest training rows, from one search."""
+        matrix = self._new_rows(X)
+        with using_threads(self.n_jobs):
+            neighbors, distances = self._training_space().search(matrix, _PLACING_NEIGHBORS)
+            if type(self)._place is Embedding._place:
+                positions = self._place_among(neighbors, distances)
+            else:
+                positions = self._place(matrix)
+            return Placement(
+                self._with_copies_at_home(matrix, positions),
+                self._novelty(distances),
+                neighbors[:, :NOVELTY_NEIGHBORS],
+            )
+
+    def _novelty(self, distances: Array) -> Array:
+        if "gaps" not in self._cache:
+            known = self._gaps is not None
+            self._cache["gaps"] = self._gaps if known else typical_gaps(self._training_space())
+        return novelty(distances, self._cache["gaps"])
+
+    def _with_copies_at_home(self, matrix: Matrix, positions: Array) -> Array:
+        twins = self._training_space().equal_rows(matrix)
+        return np.where(twins[:, None] >= 0, self.embedding_[twins], positions)
+
+    def _training_space(self) -> Space:
+        if "space" not in self._cache:
+            self._cache["space"] = (
+                PrecomputedSpace.of_size(len(self.embedding_))
+                if self._training_rows is None
+                else make_space(self._training_rows, self._metric)
+            )
+        return self._cache["space"]
+
+    def _new_rows(self, X: Any) -> Matrix:
+        check_is_fitted(self, "embedding_")
+        matrix = as_matrix(X)
+        validate_data(self, X, reset=False, skip_check_array=True)
+        if sparse.issparse(self._training_rows):
+            return sparse.csr_array(matrix)
+        return matrix
+
+    def _labels(self, y: Any, n_rows: int) -> Labels | None:
+        if self.unsupervised_twin is None:
+            return None
+        labels = None if y is None else as_labels(y, n_rows)
+        if labels is None or not labels.known.any():
+            raise ValueError(
+                f"{type(self).__name__} requires y to be passed, but the target y is None or has "
+                f"no label. Without labels, use {self.unsupervised_twin}."
+            )
+        return labels
+
+    @property
+    def _metric(self) -> Metric:
+        return "euclidean"
+
+    @property
+    def _n_features_out(self) -> int:
+        return int(self.embedding_.shape[1])
+
+    def __getstate__(self) -> dict[str, Any]:
+        state = dict(super().__getstate__())
+        return state | {"_cache": {}} if "_cache" in state else state
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        tags.input_tags.pairwise = self._metric == "precomputed"
+        tags.target_tags.required = self.unsupervised_twin is not None
+        return tags
+
+
+@dataclass(kw_only=True, repr=False, eq=False)
+class MetricEmbedding(Embedding):
+    """A method that sees the data only through distances."""
+
+    metric: Metric = "euclidean"
+
+    @property
+    def _metric(self) -> Metric:
+        return self.metric

@@ -1,0 +1,86 @@
+"""Neighbourhood components analysis."""
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+from sklearn.neighbors import NeighborhoodComponentsAnalysis
+
+from steermap.data.labels import Labels
+from steermap.data.matrix import Array
+from steermap.data.parameters import check_choice, check_whole
+from steermap.methods.projection import Projection
+from steermap.neighbors.space import Space
+from steermap.runtime.memory import require_memory
+from steermap.spectral.barycentres import dense
+from steermap.spectral.principal import principal_axes
+
+
+@dataclass(kw_only=True, repr=False, eq=False)
+class NCA(Projection):
+    """The projection under which a row's soft nearest neighbour most often has its class.
+
+    It wraps scikit-learn's NeighborhoodComponentsAnalysis, and learns from the labelled rows
+    alone. Time and memory grow with the square of their number.
+
+    Parameters
+    ----------
+    init : "lda" or "pca", default "lda"
+        The projection to start from. Where there are too few classes for `n_components`
+        discriminant axes, principal axes make up the rest.
+    max_iter : int, default 100
+        The most steps of L-BFGS.
+
+    Attributes
+    ----------
+    mean_, components_ : the map of any rows X is (X - mean_) @ components_.T.
+    n_iter_ : the steps taken.
+    """
+
+    init: str = "lda"
+    max_iter: int = 100
+
+    unsupervised_twin: ClassVar[str | None] = "PCA"
+
+    def _embed(self, space: Space, labels: Labels | None, rng: np.random.Generator) -> Array:
+        assert labels is not None
+        check_choice("init", self.init, ("lda", "pca"))
+        known = np.flatnonzero(labels.known)
+        n_features = space.matrix.shape[1]
+        if len(known) < 2:
+            raise ValueError("NCA needs at least 2 labelled rows; got 1")
+        require_memory(
+            8 * len(known) * (5 * len(known) + 5 * n_features),
+            f"NCA on {len(known):,} labelled rows",
+            "Fit on a sample and transform the rest, or use ClassNeRV.",
+        )
+        rows, codes = dense(space.matrix[known]), labels.codes[known]
+        mean = rows.mean(axis=0)
+        unit = np.abs(rows - mean).max() or 1.0
+        rows = (rows - mean) / unit
+        start = self._start(rows, codes, rng)
+        model = NeighborhoodComponentsAnalysis(
+            len(start), init=start, max_iter=check_whole("max_iter", self.max_iter)
+        ).fit(rows, codes)
+        self.n_iter_ = int(model.n_iter_)
+        axes = np.pad(model.components_ / unit, [(0, self.n_components - len(start)), (0, 0)])
+        return self._adopt(space.matrix, mean, axes)
+
+    def _start(self, rows: Array, codes: Array, rng: np.random.Generator) -> Array:
+        n_axes = min(self.n_components, rows.shape[1])
+        axes = _discriminant_axes(rows, codes)[: n_axes if self.init == "lda" else 0]
+        if len(axes) == n_axes:
+            return axes
+        taken = np.linalg.qr(axes.T)[0]
+        _, others = principal_axes(rows - rows @ taken @ taken.T, n_axes - len(axes), rng)
+        spreads = np.std(rows @ others.T, axis=0)[:, None]
+        return np.vstack([axes, others / np.where(spreads > 0, spreads, 1)])
+
+
+def _discriminant_axes(rows: Array, codes: Array) -> Array:
+    """LDA's axes as rows: none, unless there are two classes and one of them has some spread."""
+    _, firsts, which = np.unique(codes, return_index=True, return_inverse=True)
+    if len(firsts) < 2 or np.array_equal(rows, rows[firsts[which]]):
+        return np.empty((0, rows.shape[1]))
+    return LinearDiscriminantAnalysis().fit(rows, codes).scalings_.T[: len(firsts) - 1]

@@ -1,0 +1,104 @@
+"""The estimator that every coupling shares. A method says which coupling it is, and little else."""
+
+from contextlib import nullcontext
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from steermap.coupling.divergences import Bernoulli
+from steermap.coupling.kernels import describe, from_description
+from steermap.coupling.model import Coupling
+from steermap.coupling.priors import Prior
+from steermap.data.labels import Labels
+from steermap.data.matrix import Array, as_map, as_matrix
+from steermap.data.parameters import check_whole
+from steermap.engines.monitor import Callback, Monitor
+from steermap.engines.placement import FrozenMap
+from steermap.methods.base import MetricEmbedding
+from steermap.neighbors.search import make_space
+from steermap.neighbors.space import Space
+from steermap.runtime.threads import using_threads
+from steermap.schedules.choice import choose_engine
+from steermap.schedules.epochs import Epochs
+from steermap.schedules.exaggerated import Exaggerated
+from steermap.schedules.falling import falling_perplexity
+from steermap.schedules.levels import growing_levels
+from steermap.schedules.problem import Problem, Solution
+
+
+@dataclass(kw_only=True, repr=False, eq=False)
+class NeighborEmbedding(MetricEmbedding):
+    """A map whose random graph is as like the data's as can be.
+
+    init: "pca", "ccpca", "spectral", "random", or an array of positions.
+    max_iter: steps of the optimiser; None lets the schedule choose.
+    engine: "auto", "exact", "reference", or the method's fast one, "grid" or "sampled".
+    callback: called every ten steps with the step, the stress and the map; True stops the run.
+    """
+
+    init: str | Array = "pca"
+    max_iter: int | None = None
+    engine: str = "auto"
+    callback: Callback | None = None
+
+    def _coupling(self, space: Space, labels: Labels | None) -> Coupling:
+        raise NotImplementedError
+
+    def _solve(self, problem: Problem) -> Solution:
+        """The schedule that suits the prior. A method with settings for it overrides this."""
+        match problem.coupling.prior:
+            case Prior.DEGREE if problem.engine == "sampled":
+                return growing_levels(problem)
+            case Prior.DEGREE:
+                return falling_perplexity(problem)
+            case Prior.EDGES:
+                return Exaggerated().solve(problem)
+            case Prior.BINARY:
+                return Epochs().solve(problem)
+
+    def _embed(self, space: Space, labels: Labels | None, rng: np.random.Generator) -> Array:
+        return self._run(self._coupling(space, labels), space, rng)
+
+    def _run(self, coupling: Coupling, space: Space, rng: np.random.Generator) -> Array:
+        if self.callback is not None and not callable(self.callback):
+            raise ValueError(f"callback must be a function or None; got {self.callback!r}")
+        monitor = Monitor(self.callback)
+        with monitor.progress_bar(type(self).__name__) if self.verbose else nullcontext():
+            problem = self._problem(coupling, space, rng, monitor)
+            solution = self._solve(problem)
+        self.engine_, self.stress_, self.n_iter_ = problem.engine, solution.stress, monitor.steps
+        if isinstance(coupling.divergence, Bernoulli):
+            self.repulsion_weight_ = coupling.divergence.repulsion
+        self._bandwidths = solution.bandwidths if coupling.kernel.data_bandwidths else None
+        self._map_kernel = describe(coupling.kernel)
+        return solution.positions
+
+    def _problem(
+        self, coupling: Coupling, space: Space, rng: np.random.Generator, monitor: Monitor
+    ) -> Problem:
+        engine = choose_engine(self._engine, coupling, space, self.n_components)
+        steps = None if self.max_iter is None else check_whole("max_iter", self.max_iter, least=0)
+        coupling = coupling.suited_to(space)
+        return Problem(coupling, space, engine, self.n_components, self.init, steps, rng, monitor)
+
+    @property
+    def _engine(self) -> str:
+        return self.engine
+
+    def stress(self, X: Any, Z: Any, y: Any = None) -> float:
+        """This method's exact loss, a point, for any map Z of X. It looks at every pair."""
+        space = make_space(as_matrix(X), self.metric)
+        positions, labels = as_map(Z, space.n_rows), self._labels(y, space.n_rows)
+        with using_threads(self.n_jobs):
+            coupling = self._coupling(space, labels).suited_to(space)
+            return coupling.stress(coupling.target(space), positions)
+
+    def _place_among(self, neighbors: Array, distances: Array) -> Array:
+        if "map" not in self._cache:
+            repulsion = getattr(self, "repulsion_weight_", None)
+            map_kernel = from_description(self._map_kernel)
+            self._cache["map"] = FrozenMap(
+                self.embedding_, map_kernel, self._bandwidths, repulsion, self._label_codes
+            )
+        return self._cache["map"].place(neighbors, distances)

@@ -1,0 +1,36 @@
+"""The neighbour retrieval visualiser (Venna et al., 2010)."""
+
+from dataclasses import dataclass
+
+from steermap.coupling.affinities import Entropic
+from steermap.coupling.divergences import TwoWay
+from steermap.coupling.kernels import KERNELS, Gaussian, Student
+from steermap.coupling.model import Coupling
+from steermap.coupling.priors import Prior
+from steermap.data.labels import Labels
+from steermap.data.parameters import check_choice, check_range
+from steermap.methods.neighbor_embedding import NeighborEmbedding
+from steermap.neighbors.space import Space
+
+
+@dataclass(kw_only=True, repr=False, eq=False)
+class NeRV(NeighborEmbedding):
+    """A map that trades missed neighbours against false ones.
+
+    perplexity: about how many neighbours each row attends to.
+    tau: the weight on missed neighbours, from 0 to 1; false ones get the rest.
+    kernel: "gaussian" keeps the data's units and its layout; "student" gives t-SNE's fine detail.
+    """
+
+    perplexity: float = 30.0
+    tau: float = 0.5
+    kernel: str = "gaussian"
+
+    def _coupling(self, space: Space, labels: Labels | None) -> Coupling:
+        return self._weighing(TwoWay.blind(check_range("tau", self.tau, most=1), space.n_rows))
+
+    def _weighing(self, divergence: TwoWay) -> Coupling:
+        affinity = Entropic(self.perplexity)
+        if check_choice("kernel", self.kernel, KERNELS) == "student":
+            return Coupling(affinity, Student(), Prior.EDGES, divergence)
+        return Coupling(affinity, Gaussian(data_bandwidths=True), Prior.DEGREE, divergence)

@@ -1,0 +1,22 @@
+"""Methods by name: a method's name is its class's, in lower case."""
+
+from importlib import import_module
+from typing import Any
+
+_CLASSES = (
+    *("ClassNeRV", "NeRV", "SNE", "SymmetricSNE", "TSNE", "LargeVis", "UMAP", "GraphCoupling"),
+    *("PCA", "CCPCA", "KernelPCA", "MDS", "Isomap", "LaplacianEigenmaps", "LLE", "DiffusionMap"),
+    *("DDHDS", "NCA", "SupervisedIsomap", "ClassiMap", "SupervisedUMAP", "CatSNE"),
+)
+METHODS = {name.lower(): name for name in _CLASSES}
+
+
+def make_method(name: str, **parameters: Any) -> Any:
+    # Imported here, so that the command's help can list the names without loading NumPy.
+    from steermap.data.parameters import check_choice
+
+    class_name = METHODS[check_choice("method", str(name).lower(), METHODS)]
+    model = getattr(import_module("steermap"), class_name)()
+    for parameter in parameters:
+        check_choice(f"a parameter of {class_name}", parameter, model.get_params())
+    return model.set_params(**parameters)

@@ -1,0 +1,100 @@
+"""Supervised Isomap (Geng, Zhan and Zhou, 2005)."""
+
+from dataclasses import dataclass, replace
+from typing import ClassVar
+
+import numpy as np
+
+from steermap.data.labels import Labels
+from steermap.data.matrix import Array
+from steermap.data.parameters import check_positive, check_range
+from steermap.methods.base import MetricEmbedding
+from steermap.neighbors.space import Space
+from steermap.spectral.edges import Edges, bridged, nearest
+from steermap.spectral.geodesics import GEODESIC_LANDMARKS, geodesics
+from steermap.spectral.scaling import (
+    choose_landmarks,
+    distances_to,
+    require_distance_table,
+    scale,
+)
+
+# Up to here, a pair of two classes is never less dissimilar than an equally distant pair of one.
+_LARGEST_ALPHA = 0.64
+# Beyond this, the gaps between classes would round away all that lies within them.
+_LARGEST_EXPONENT = 25.0
+
+
+@dataclass(kw_only=True, repr=False, eq=False)
+class SupervisedIsomap(MetricEmbedding):
+    """Isomap of √(1 - exp(-δ²/β)) within a class, and of √exp(δ²/β) - α between classes.
+
+    Sources differ on the second root, and this form has not been checked against the authors'
+    text or code. A pair with an unlabelled row counts as within a class. New rows have no labels,
+    so they are interpolated between their nearest training rows.
+
+    Parameters
+    ----------
+    n_neighbors : int, default 5
+        How many of its least dissimilar rows each row is joined to.
+    alpha : float from 0 to 0.64, default 0.5
+        Larger values bring classes closer.
+    beta : float or "auto", default "auto"
+        "auto" is the mean distance. δ²/β then depends on the data's units, and so does the map.
+    n_landmarks : int, None or "auto", default "auto"
+        As for Isomap.
+
+    Attributes
+    ----------
+    beta_ : the β that was used.
+    """
+
+    n_neighbors: int = 5
+    alpha: float = 0.5
+    beta: float | str = "auto"
+    n_landmarks: int | str | None = "auto"
+
+    unsupervised_twin: ClassVar[str | None] = "Isomap"
+
+    def _embed(self, space: Space, labels: Labels | None, rng: np.random.Generator) -> Array:
+        assert labels is not None
+        check_range("alpha", self.alpha, 0, _LARGEST_ALPHA)
+        landmarks = choose_landmarks(self.n_landmarks, space.n_rows, rng, auto=GEODESIC_LANDMARKS)
+        require_distance_table(space.n_rows, len(landmarks))
+        if self.beta == "auto":
+            total = distances_to(space, landmarks).sum()
+            self.beta_ = float(total / (len(landmarks) * (space.n_rows - 1))) or 1.0
+        else:
+            self.beta_ = check_positive("beta", self.beta)
+        edges = bridged(self._least_dissimilar(space, labels), space, rng)
+        edges = replace(edges, lengths=self._dissimilarities(edges, labels))
+        return scale(geodesics(edges, landmarks), landmarks, self.n_components, rng)[0]
+
+    def _dissimilarities(self, edges: Edges, labels: Labels) -> Array:
+        exponents = np.square(edges.lengths / np.sqrt(self.beta_))
+        within = np.sqrt(-np.expm1(-exponents))
+        between = np.exp(np.minimum(exponents, _LARGEST_EXPONENT) / 2) - self.alpha
+        known = labels.known[edges.heads] & labels.known[edges.tails]
+        differ = labels.codes[edges.heads] != labels.codes[edges.tails]
+        return np.where(known & differ, between, within)
+
+    def _least_dissimilar(self, space: Space, labels: Labels) -> Edges:
+        """They are among a row's nearest of all and its nearest of its own class."""
+        graph = nearest(space, self.n_neighbors)
+        edges = sum(_nearest_in_class(space, labels, graph.n_neighbors), Edges.of(graph)).distinct()
+        edges = edges.take(
+            np.lexsort((edges.lengths, self._dissimilarities(edges, labels), edges.heads))
+        )
+        ranks = np.arange(len(edges.heads)) - np.searchsorted(edges.heads, edges.heads)
+        return edges.take(ranks < graph.n_neighbors)
+
+
+def _nearest_in_class(space: Space, labels: Labels, n_neighbors: int) -> list[Edges]:
+    found = []
+    for code in range(len(labels.classes)):
+        rows = np.flatnonzero((labels.codes == code) | ~labels.known)
+        if len(rows) > 1:
+            edges = Edges.of(space.subset(rows).neighbors(n_neighbors))
+            edges = Edges(space.n_rows, rows[edges.heads], rows[edges.tails], edges.lengths)
+            found.append(edges.take(labels.known[edges.heads]))
+    return found

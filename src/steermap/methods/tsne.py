@@ -1,0 +1,54 @@
+"""t-SNE (van der Maaten and Hinton, 2008)."""
+
+from dataclasses import dataclass
+
+from steermap.coupling.affinities import Entropic
+from steermap.coupling.divergences import KullbackLeibler
+from steermap.coupling.kernels import Student
+from steermap.coupling.model import Coupling
+from steermap.coupling.priors import Prior
+from steermap.data.labels import Labels
+from steermap.data.parameters import check_choice, check_positive, check_range
+from steermap.methods.neighbor_embedding import NeighborEmbedding
+from steermap.neighbors.space import Space
+from steermap.schedules.exaggerated import Exaggerated
+from steermap.schedules.problem import Problem, Solution
+
+
+@dataclass(kw_only=True, repr=False, eq=False)
+class TSNE(NeighborEmbedding):
+    """One edge a point in the data, N edges in the map, and heavy tails.
+
+    perplexity: about how many neighbours each row attends to.
+    early_exaggeration: the factor on attraction in the first third of the steps, 250 at most.
+    learning_rate: in scikit-learn's units; "auto" is N / (4·exaggeration) in each phase.
+    global_weight: holds clusters where PCA has them; 0.0005 costs little local detail.
+    method: scikit-learn's switch. "exact" is engine="exact"; "barnes_hut" leaves `engine` be.
+    """
+
+    perplexity: float = 30.0
+    early_exaggeration: float = 12.0
+    learning_rate: float | str = "auto"
+    global_weight: float = 0.0
+    method: str = "barnes_hut"
+
+    def _coupling(self, space: Space, labels: Labels | None) -> Coupling:
+        return Coupling(Entropic(self.perplexity), Student(), Prior.EDGES, KullbackLeibler())
+
+    def _solve(self, problem: Problem) -> Solution:
+        rate = self.learning_rate
+        return Exaggerated(
+            check_range("early_exaggeration", self.early_exaggeration, least=1),
+            None if rate == "auto" else check_positive("learning_rate", rate),
+            check_range("global_weight", self.global_weight),
+        ).solve(problem)
+
+    @property
+    def _engine(self) -> str:
+        method = check_choice("method", self.method, ("barnes_hut", "exact"))
+        return "exact" if method == "exact" else self.engine
+
+    @property
+    def kl_divergence_(self) -> float:
+        """scikit-learn's name for `stress_`."""
+        return self.stress_
