@@ -1,0 +1,1 @@
+"""Files in and out: tables, arrays, AnnData, model files and the output folder."""

@@ -1,0 +1,201 @@
+"""From a file to what a method takes, with an account of every step."""
+
+import os
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from itertools import chain
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+from scipy import sparse
+
+from steermap.data.labels import Labels
+from steermap.data.matrix import Array, Matrix
+from steermap.io.delimited import batches_to_keep
+from steermap.io.features import SMALLER, column_medians, find_gaps, refuse_gaps, sample_rows
+from steermap.io.formats import file_format, read_table
+from steermap.io.label_column import column_labels
+from steermap.io.numbers import is_missing
+from steermap.io.options import ReadOptions
+from steermap.io.preparation import Preparation, row_ids
+from steermap.io.selection import Selection, select
+from steermap.io.stacking import stacked_table
+from steermap.io.table import Table, counted, listed
+from steermap.io.units import spread_ratio, units_differ
+from steermap.runtime.memory import require_memory
+from steermap.runtime.notices import warn
+
+_ENOUGH_CELLS = 200
+
+
+@dataclass(frozen=True)
+class Dataset:
+    matrix: Matrix
+    labels: Labels | None
+    ids: pl.Series
+    # The columns that are neither features, nor the label, nor the id.
+    kept: pl.DataFrame
+    preparation: Preparation
+    # What was read and done, in sentences for the user.
+    account: list[str]
+
+    @property
+    def precomputed(self) -> bool:
+        return bool(self.preparation.options.precomputed)
+
+
+def read_dataset(path: str | os.PathLike[str], options: ReadOptions) -> Dataset:
+    if file_format(Path(path)) == "text":
+        return prepare_batches(batches_to_keep(Path(path), options), options)
+    return prepare(read_table(path, options), options)
+
+
+def prepare_batches(batches: Iterator[Table], options: ReadOptions) -> Dataset:
+    """A large file's first batch decides the columns' roles, if it shows enough of each column."""
+    first = next(batches)
+    if first.rows_to_come and all(map(_is_well_shown, first.frame)):
+        return prepare(first, options, batches)
+    return prepare(stacked_table(chain([first], batches)), options)
+
+
+def _is_well_shown(column: pl.Series) -> bool:
+    return len(column) - is_missing(column).sum() >= _ENOUGH_CELLS
+
+
+def prepare(table: Table, options: ReadOptions, later: Iterable[Table] = ()) -> Dataset:
+    """Choose the features, fill their gaps and put them on one scale."""
+    selection = select(table, options, later)
+    raw, roles, rest = selection.matrix, selection.roles, selection.rest
+    if not sparse.issparse(raw):
+        require_memory(8 * raw.size * (table.matrix is not None), "the data", SMALLER)
+    labels = column_labels(rest[selection.label]) if selection.label else None
+    preparation = _plain_preparation(table, selection, options)
+    preparation, gaps, filling = _with_fill(preparation, raw)
+    matrix = preparation.finish(raw, gaps)
+    one_unit = bool(roles.vector_widths or table.representation) and not options.columns
+    preparation, scaling = _with_scale(preparation, matrix, one_unit)
+    ids = row_ids(Table(rest, raw), roles.id)
+    described = [c for c in rest if c.name in roles.left_out and not c.dtype.is_nested()]
+    return Dataset(
+        preparation.finish(matrix, None),
+        labels,
+        ids,
+        pl.DataFrame([column for column in described if roles.left_out[column.name] != "empty"]),
+        preparation,
+        [*selection.notes, *_account(selection, preparation, labels), *filling, *scaling],
+    )
+
+
+def _plain_preparation(table: Table, selection: Selection, options: ReadOptions) -> Preparation:
+    raw, roles = selection.matrix, selection.roles
+    precomputed = _are_distances(raw) if options.precomputed is None else options.precomputed
+    if precomputed and raw.shape[0] != raw.shape[1]:
+        raise ValueError(
+            f"precomputed distances must be square, but there are {counted(raw.shape[0], 'row')} "
+            f"and {counted(raw.shape[1], 'column')} of numbers. Check --id, --label and --header."
+        )
+    # A new file is sniffed afresh: only what no file can tell of itself is remembered.
+    for_new_files = ReadOptions(
+        usual_decimal=selection.decimal,
+        missing="error" if precomputed else options.missing,
+        scale="none" if precomputed else options.scale,
+        use_rep=table.representation or options.use_rep,
+        precomputed=precomputed,
+    )
+    narrow = raw.dtype.itemsize == 1 or (raw.dtype.kind == "f" and raw.dtype.itemsize <= 4)
+    return Preparation(
+        features=roles.features,
+        vector_widths=roles.vector_widths,
+        columns=selection.columns,
+        named=table.named,
+        id=roles.id,
+        label=selection.label,
+        dtype="float32" if narrow else "float64",
+        options=for_new_files,
+    )
+
+
+def _are_distances(matrix: Matrix) -> bool:
+    """Square, symmetric and not negative, with zeros on the diagonal and nearly nowhere else."""
+    if sparse.issparse(matrix) or matrix.shape[0] != matrix.shape[1] or matrix.diagonal().any():
+        return False
+    corner = matrix[:500, :500]
+    return bool(
+        corner.min() >= 0 and np.mean(corner > 0) > 0.6 and np.allclose(corner, corner.T, rtol=1e-4)
+    )
+
+
+def _with_fill(
+    preparation: Preparation, raw: Matrix
+) -> tuple[Preparation, Array | None, list[str]]:
+    names = preparation.feature_names
+    gaps = find_gaps(raw, names) if raw.dtype.kind == "f" else None
+    if preparation.options.missing == "error" or sparse.issparse(raw):
+        if gaps is not None:
+            refuse_gaps(gaps, names)
+        return preparation, None, []
+    preparation = replace(preparation, fill=column_medians(raw, gaps).astype(float).tolist())
+    if gaps is None:
+        return preparation, None, []
+    if len(blank := np.flatnonzero(gaps.all(axis=1))):
+        warn(
+            f"every feature is missing in {counted(len(blank), 'row')}, the first being row "
+            f"{blank[0] + 1:,}. Such a row is mapped at the medians, where its place means nothing."
+        )
+    values = counted(int(gaps.sum()), "missing value")
+    columns = counted(int(gaps.any(axis=0).sum()), "column")
+    return preparation, gaps, [f"Filled {values} in {columns} with the column's median."]
+
+
+def _with_scale(
+    preparation: Preparation, matrix: Matrix, one_unit: bool
+) -> tuple[Preparation, list[str]]:
+    choice = preparation.options.scale
+    if preparation.options.precomputed:
+        return preparation, ["The numbers are taken as distances between the rows."]
+    if choice == "standard":
+        return _standardising(preparation, matrix), ["Standardised the columns."]
+    if choice == "auto" and not one_unit and not sparse.issparse(matrix):
+        sample = sample_rows(matrix)
+        if units_differ(sample, preparation.feature_names):
+            return _standardising(preparation, matrix), [
+                "Standardised the columns, whose units seem to differ: one's spread is "
+                f"{spread_ratio(sample):,.0f} times another's (--scale none keeps them)."
+            ]
+    return preparation, ["The columns are left unscaled (--scale)."]
+
+
+def _standardising(preparation: Preparation, matrix: Matrix) -> Preparation:
+    """Sparse data is not centred, which would fill it in and change no Euclidean distance."""
+    if sparse.issparse(matrix):
+        wide = matrix.astype(np.float64)
+        spreads = np.sqrt(np.maximum(wide.power(2).mean(axis=0) - wide.mean(axis=0) ** 2, 0))
+        return replace(preparation, scale=np.where(spreads > 0, spreads, 1).tolist())
+    spreads = matrix.std(axis=0, dtype=np.float64)
+    varies = (matrix.min(axis=0) < matrix.max(axis=0)) & (spreads > 0)
+    return replace(
+        preparation,
+        center=matrix.mean(axis=0, dtype=np.float64).tolist(),
+        scale=np.where(varies, spreads, 1).tolist(),
+    )
+
+
+def _account(selection: Selection, preparation: Preparation, labels: Labels | None) -> list[str]:
+    n_rows, n_features = selection.matrix.shape
+    label = "none"
+    if labels is not None:
+        n_classes, n_unlabelled = len(labels.classes), int(np.sum(~labels.known))
+        classes = f"{n_classes:,} class{'es' * (n_classes != 1)}"
+        label = f"{selection.label}, with {classes} and {counted(n_unlabelled, 'unlabelled row')}"
+    by_reason = defaultdict(list)
+    for name, reason in selection.roles.left_out.items():
+        by_reason[reason].append(name)
+    return [
+        f"Read {counted(n_rows, 'row')} and {counted(n_features, 'feature')}: "
+        f"{listed(preparation.features, 16 if preparation.named else 4)}.",
+        f"Label: {label}.",
+        f"Id: {preparation.id or 'the row number, from 0'}.",
+        *(f"Left out ({why}): {listed(names, 40)}." for why, names in by_reason.items()),
+    ]
