@@ -1,0 +1,101 @@
+"""The command's entry point. Every failure that a user can cause ends here, as one message."""
+
+import gc
+import signal
+import sys
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Annotated
+
+import typer
+
+from steermap import __version__
+from steermap.cli import apply, commands
+from steermap.cli.console import plain_streams, say, spoken_warnings
+
+BAD_INPUT, INTERRUPTED = 2, 130
+
+app = typer.Typer(
+    help="Maps of high-dimensional data, with the evidence to trust them.",
+    epilog="Start with `steermap demo`. Each command has its own --help.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+app.command("demo")(commands.demo)
+app.command("map")(commands.map_table)
+app.command("assess")(commands.assess)
+app.command("compare")(commands.compare)
+app.command("apply")(apply.apply)
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        print(f"steermap {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool,
+        typer.Option("--version", help="Show the version.", callback=_show_version, is_eager=True),
+    ] = False,
+) -> None:
+    """The options that come before a command's name."""
+
+
+def run() -> None:
+    """The command as a whole process."""
+    # Imports leave objects that never die. Collecting among them, on the way and again at exit,
+    # would take a quarter of a small job's time.
+    gc.set_threshold(100_000)
+    status = main()
+    gc.freeze()
+    sys.exit(status)
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Run the command, and return its exit status."""
+    plain_streams()
+    try:
+        with spoken_warnings(), _stopping_like_ctrl_c():
+            app(arguments, prog_name="steermap")
+    except SystemExit as ending:
+        status = int(ending.code or 0)
+    except KeyboardInterrupt:
+        status = INTERRUPTED
+    except (ValueError, OSError, MemoryError) as error:
+        say(f"error: {_explained(error)}")
+        return BAD_INPUT
+    else:
+        status = 0
+    if status == INTERRUPTED:
+        say("Stopped. Earlier results are as they were.")
+    return status
+
+
+def _explained(error: Exception) -> str:
+    if isinstance(error, OSError) and error.filename:
+        return f"{error.filename}: {error.strerror}. Check the path, its permissions and the disk."
+    if isinstance(error, OSError) and error.strerror:
+        return error.strerror
+    if isinstance(error, MemoryError) and not isinstance(error, ValueError):
+        return f"out of memory. {error} Use fewer rows, or map a sample with --fit-sample."
+    return str(error)
+
+
+@contextmanager
+def _stopping_like_ctrl_c() -> Iterator[None]:
+    """A job that a scheduler ends gets to remove its unfinished files too."""
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    before = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, before)

@@ -1,0 +1,45 @@
+"""`steermap apply`: place new rows on a saved map."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+from steermap.cli.console import show
+from steermap.cli.flags import Input, with_input_flags
+
+
+@with_input_flags(
+    "id", "columns", "exclude", "header", "sep", "decimal", "sheet", "missing", "use_rep"
+)
+def apply(
+    model: Annotated[
+        Path, Argument(metavar="MODEL", help="A file from `steermap map` or steermap.save.")
+    ],
+    input: Input,
+    *,
+    reading: dict[str, Any],
+    output: Annotated[
+        Path,
+        Option(
+            "-o",
+            "--output",
+            metavar="PATH",
+            help="A .csv or .parquet file, or a folder, by default this one. A folder gets "
+            "placed.csv, or placed.parquet if INPUT is Parquet.",
+            show_default=False,
+        ),
+    ] = Path(),
+    scheduler: Annotated[
+        str | None, Option(metavar="ADDRESS", help="Place the rows on this Dask cluster.")
+    ] = None,
+) -> None:
+    """Place new rows on a saved map. A job that was stopped, run again, carries on."""
+    from steermap.io import applying
+    from steermap.io.table import counted
+
+    if output.is_dir() or not output.suffix:
+        is_parquet = input.is_dir() or input.suffix.lower() in (".parquet", ".pq")
+        output = output / ("placed.parquet" if is_parquet else "placed.csv")
+    n_rows = applying.apply(model, input, output, scheduler=scheduler, verbose=True, **reading)
+    show(f"Placed {counted(n_rows, 'row')} in {output}")

@@ -1,0 +1,54 @@
+"""Notes and warnings go to stderr, the summary to stdout."""
+
+import io
+import re
+import sys
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import Any
+
+# Text from a file must not be able to steer the terminal.
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+_heard: ContextVar[list[str]] = ContextVar("steermap_warnings")
+
+
+def say(message: str) -> None:
+    print(_CONTROL.sub("?", message), file=sys.stderr, flush=True)
+
+
+def show(summary: str) -> None:
+    print(_CONTROL.sub("?", summary), flush=True)
+
+
+def plain_streams() -> None:
+    """Whatever the locale, a name that cannot be shown is escaped instead of being an error."""
+    for stream in sys.stdout, sys.stderr:
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+
+
+@contextmanager
+def spoken_warnings() -> Iterator[None]:
+    """Say each warning once, as a sentence, and keep it for the report."""
+    heard: list[str] = []
+
+    def speak(message: Warning | str, category: type[Warning], *_: Any, **__: Any) -> None:
+        for_developers = issubclass(category, DeprecationWarning | FutureWarning | ResourceWarning)
+        if not for_developers and str(message) not in heard:
+            heard.append(str(message))
+            say(f"warning: {message}")
+
+    token = _heard.set(heard)
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("always", UserWarning)
+            warnings.showwarning = speak
+            yield
+    finally:
+        _heard.reset(token)
+
+
+def warnings_so_far() -> list[str]:
+    return list(_heard.get([]))

@@ -1,0 +1,117 @@
+"""The flags that several commands share. Nothing heavy is imported here: --help must be quick."""
+
+import ast
+import inspect
+from collections.abc import Callable
+from functools import wraps
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+DEFAULT_FOLDER = Path("steermap-out")
+
+Input = Annotated[
+    Path,
+    Argument(metavar="INPUT", help="CSV, TSV or other text; Parquet, Excel, npy, npz or h5ad."),
+]
+Folder = Annotated[Path, Option("-o", "--output", metavar="DIR", help="Where the results go.")]
+Neighbors = Annotated[
+    int, Option("-k", min=1, metavar="N", help="How many neighbours the indicators look at.")
+]
+Seed = Annotated[int, Option(min=0, metavar="N", help="Seeds everything that is random.")]
+Settings = Annotated[
+    list[str] | None,
+    Option("--set", metavar="NAME=VALUE", help="Set a parameter of the method. May be repeated."),
+]
+
+_SEPARATORS = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
+_MARKS = {"comma": ",", "point": ".", "dot": "."}
+_HEADERS = {"auto": None, "yes": True, "true": True, "no": False, "false": False, "none": False}
+_CONSTANTS = {"true": True, "false": False, "none": None, "null": None}
+
+
+def _text(metavar: str, help: str) -> Any:
+    return Annotated[str | None, Option(metavar=metavar, help=help, show_default=False)]
+
+
+def _names(help: str) -> Any:
+    return Annotated[list[str] | None, Option(metavar="COLS", help=help, show_default=False)]
+
+
+_INPUT_FLAGS = {
+    "label": _text("COL", "The column of classes: a name, or a position from 0 (-1 is the last)."),
+    "id": _text("COL", "The column that names the rows."),
+    "columns": _names("The features, such as a,b,c or 'PC*'. By default, the numeric columns."),
+    "exclude": _names("Columns that are not features."),
+    "header": _text("yes|no|LINE", "Whether there is a header, or its line, counted from 1."),
+    "sep": _text("CHAR", "What separates the cells: a character, tab or space."),
+    "decimal": _text(".|,", "The decimal mark."),
+    "sheet": _text("SHEET", "The sheet of a workbook: a name, or a position from 0."),
+    "scale": _text("auto|standard|none", "auto standardises columns whose units differ widely."),
+    "missing": _text("median|error", "Fill missing values with the column's median, or stop."),
+    "labels": _text("FILE", "A file with a label or a name for each row."),
+    "use_rep": _text("NAME", "The matrix to use in an h5ad or npz file, such as X or X_pca."),
+}
+
+
+def with_input_flags(*names: str) -> Callable[[Callable[..., None]], Callable[..., None]]:
+    """Replace a command's parameter `reading` by the input flags; by default all of them.
+
+    `reading` then holds the flags that were given, as fields of ReadOptions.
+    """
+    flags = [
+        inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=kind)
+        for name, kind in _INPUT_FLAGS.items()
+        if name in names or not names
+    ]
+
+    def decorate(command: Callable[..., None]) -> Callable[..., None]:
+        @wraps(command)
+        def run(**values: Any) -> None:
+            given = {flag.name: values.pop(flag.name) for flag in flags}
+            command(reading=_as_options(given), **values)
+
+        own = [p for p in inspect.signature(command).parameters.values() if p.name != "reading"]
+        run.__signature__ = inspect.Signature([*own, *flags])  # type: ignore[attr-defined]
+        run.__annotations__ = {p.name: p.annotation for p in [*own, *flags]}
+        return run
+
+    return decorate
+
+
+def _as_options(flags: dict[str, Any]) -> dict[str, Any]:
+    given = {name: value for name, value in flags.items() if value not in (None, [])}
+    for name, words in ("sep", _SEPARATORS), ("decimal", _MARKS):
+        if name in given:
+            given[name] = words.get(given[name].lower(), given[name])
+    if "header" in given:
+        given["header"] = _as_header(given["header"].lower())
+    return given
+
+
+def _as_header(typed: str) -> bool | int | None:
+    if typed in _HEADERS:
+        return _HEADERS[typed]
+    if not typed.isdecimal() or int(typed) == 0:
+        raise ValueError(f"--header must be yes, no or a line number from 1; got {typed!r}")
+    return int(typed)
+
+
+def parse_settings(settings: list[str] | None) -> dict[str, Any]:
+    """NAME=VALUE pairs. A value is a number, true, false, none, a list such as 1,0,1, or text."""
+    parameters = {}
+    for setting in settings or []:
+        name, equals, value = (part.strip() for part in setting.partition("="))
+        if not (name and equals):
+            raise ValueError(f"--set takes NAME=VALUE, such as perplexity=50; got {setting!r}")
+        try:
+            parsed = (
+                _CONSTANTS[value.lower()]
+                if value.lower() in _CONSTANTS
+                else ast.literal_eval(value)
+            )
+        except (ValueError, SyntaxError, TypeError):
+            parsed = value
+        parameters[name.replace("-", "_")] = parsed
+    return parameters

@@ -1,0 +1,174 @@
+import anndata
+import matplotlib.pyplot as plt
+import numpy as np
+import pandas as pd
+import pytest
+import scanpy as sc
+from scipy import sparse
+from scipy.spatial.distance import cdist
+from sklearn.datasets import make_blobs
+from sklearn.manifold import trustworthiness
+
+import steermap as sm
+from steermap.neighbors.dense import DenseSpace
+
+pytestmark = pytest.mark.filterwarnings("ignore:.* is lowered from")
+
+
+@pytest.fixture
+def adata():
+    """100 cells of three types, of which the first two are equal and the last has no type."""
+    X, classes = make_blobs(100, 60, centers=3, cluster_std=8, random_state=0)
+    X[1] = X[0]
+    kinds = pd.Categorical.from_codes([*classes[:-1], -1], ["T", "B", "NK"])
+    cells = pd.DataFrame({"kind": kinds}, index=[f"cell{number}" for number in range(100)])
+    return anndata.AnnData(X, cells, obsm={"X_pca": sm.PCA(8).fit_transform(X)})
+
+
+def store_graph(adata, points, key="neighbors", **params):
+    """Store a graph as scanpy does, with uneven rows and a stored zero, and return its lists."""
+    distances = cdist(points, points, params.get("metric", "euclidean"))
+    np.fill_diagonal(distances, np.inf)
+    indices = distances.argsort(axis=1, kind="stable")[:, :9]
+    distances = np.take_along_axis(distances, indices, axis=1)
+    distances[::3, 6:] = np.inf
+    edge = np.isfinite(distances)
+    name = "distances" if key == "neighbors" else f"{key}_distances"
+    starts = np.r_[0, edge.sum(axis=1).cumsum()]
+    adata.obsp[name] = sparse.csr_matrix((distances[edge], indices[edge], starts), (100, 100))
+    adata.uns[key] = {"distances_key": name, "params": {"n_neighbors": 10, **params}}
+    return sm.NeighborGraph(indices, distances)
+
+
+def test_the_map_and_its_scores_are_stored_where_scanpy_looks(adata):
+    assert sm.tl.embed(adata, label="kind", k=10, perplexity=12) is None
+    points, kinds = adata.obsm["X_pca"], adata.obs["kind"]
+    expected = sm.ClassNeRV(perplexity=12).fit_transform(points, kinds)
+    np.testing.assert_array_equal(adata.obsm["X_classnerv"], expected)
+
+    params, quality = adata.uns["classnerv"]["params"], adata.uns["classnerv"]["quality"]
+    assert (params["use_rep"], params["label"], params["perplexity"]) == ("X_pca", "kind", 12)
+    independent = trustworthiness(points, expected, n_neighbors=10)
+    assert quality["trustworthiness"] == pytest.approx(independent, abs=1e-3)
+    scores, obs = sm.assess(points, expected, k=10), adata.obs
+    np.testing.assert_array_equal(obs["classnerv_false_neighbors"], scores.false_neighbors)
+    np.testing.assert_array_equal(obs["classnerv_missed_neighbors"], scores.missed_neighbors)
+    np.testing.assert_array_equal(
+        obs["classnerv_label_suspicion"], sm.label_suspicion(points, kinds)
+    )
+    assert obs["classnerv_suggested_label"].tolist() == sm.suggest_labels(points, kinds).tolist()
+    assert obs["classnerv_suggested_label"].cat.categories.tolist() == ["T", "B", "NK"]
+
+
+def test_the_result_survives_h5ad_and_scanpy_draws_it(adata, tmp_path):
+    odd = {"weights": (1, 1, 1, 1), "random_state": np.random.RandomState(0)}
+    sm.tl.embed(adata, label="kind", init=adata.X[:, :2], callback=lambda *_: None, **odd)
+    adata.write_h5ad(tmp_path / "cells.h5ad")
+    again = anndata.read_h5ad(tmp_path / "cells.h5ad")
+    pd.testing.assert_frame_equal(again.obs, adata.obs)
+    np.testing.assert_equal(again.uns["classnerv"], adata.uns["classnerv"])
+
+    colors = ["classnerv_suggested_label", "classnerv_false_neighbors"]
+    for axes in sc.pl.embedding(again, "classnerv", color=colors, show=False):
+        drawn = np.asarray(axes.collections[0].get_offsets())
+        np.testing.assert_array_equal(np.sort(drawn, 0), np.sort(adata.obsm["X_classnerv"], 0))
+    plt.close("all")
+
+
+def test_copy_and_key_added(adata):
+    result = sm.tl.embed(adata, key_added="mine", copy=True)
+    assert result.uns["mine"]["params"]["method"] == "tsne" and result.obsm["mine"].shape == (
+        100,
+        2,
+    )
+    assert list(result.obs) == ["kind", "mine_false_neighbors", "mine_missed_neighbors"]
+    assert list(adata.obs) == ["kind"] and list(adata.obsm) == ["X_pca"] and not adata.uns
+
+
+def test_a_run_without_a_label_removes_the_earlier_audit(adata):
+    sm.tl.embed(adata, "MDS", label="kind")
+    assert "mds_label_suspicion" in adata.obs
+    sm.tl.embed(adata, "mds")
+    assert list(adata.obs) == ["kind", "mds_false_neighbors", "mds_missed_neighbors"]
+
+
+def test_representations(adata, tmp_path):
+    adata.layers["counts"] = sparse.csr_matrix(adata.X.clip(0))
+    adata.write_h5ad(tmp_path / "cells.h5ad")
+    for cells, options, points in [
+        (adata, {"use_rep": "X"}, adata.X),
+        (adata, {"use_rep": "counts"}, adata.layers["counts"]),
+        (adata, {"n_pcs": 3}, adata.obsm["X_pca"][:, :3]),
+        (adata[:50], {}, adata.obsm["X_pca"][:50]),
+        (anndata.AnnData(adata.X), {}, adata.X),
+        (anndata.read_h5ad(tmp_path / "cells.h5ad", backed="r"), {"use_rep": "X"}, adata.X),
+    ]:
+        result = sm.tl.embed(cells, "pca", key_added="map", copy=True, **options)
+        np.testing.assert_allclose(result.obsm["map"], sm.PCA().fit_transform(points), atol=1e-9)
+
+
+def test_umap_reuses_a_stored_graph_with_its_zeros(adata):
+    points = adata.obsm["X_pca"][:, :5]
+    graph = store_graph(adata, points, n_pcs=5)
+    assert 0 in adata.obsp["distances"].data
+    sm.tl.embed(adata, "umap")
+    expected = sm.UMAP(n_neighbors=10).fit_transform(points, graph=graph)
+    np.testing.assert_array_equal(adata.obsm["X_umap"], expected)
+    assert adata.uns["umap"]["params"]["neighbors_key"] == "neighbors"
+    assert not np.array_equal(expected, sm.UMAP(n_neighbors=10).fit_transform(points))
+
+
+@pytest.mark.parametrize("asked", [{"use_rep": "X"}, {"metric": "cosine"}, {"n_neighbors": 20}])
+def test_a_graph_that_does_not_suit_is_passed_over_unless_it_is_named(adata, asked):
+    store_graph(adata, adata.obsm["X_pca"])
+    expected = sm.tl.embed(anndata.AnnData(adata.X, obsm=adata.obsm), "umap", copy=True, **asked)
+    sm.tl.embed(adata, "umap", **asked)
+    np.testing.assert_array_equal(adata.obsm["X_umap"], expected.obsm["X_umap"])
+    with pytest.raises(ValueError, match=f"Leave out either {next(iter(asked))} or neighbors_key"):
+        sm.tl.embed(adata, "umap", neighbors_key="neighbors", **asked)
+
+
+def test_a_named_graph_brings_its_representation_and_metric(adata):
+    graph = store_graph(adata, adata.X, "genes", use_rep="X", metric="cosine")
+    sm.tl.embed(adata, "umap", neighbors_key="genes", n_neighbors=6)
+    expected = sm.UMAP(n_neighbors=6, metric="cosine").fit_transform(adata.X, graph=graph)
+    np.testing.assert_array_equal(adata.obsm["X_umap"], expected)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"method": "tnse"}, "Did you mean 'tsne'"),
+        ({"perplexty": 5}, "Did you mean 'perplexity'"),
+        ({"label": "Kind"}, "Did you mean 'kind'"),
+        ({"use_rep": "x_pca"}, "Did you mean 'X_pca'"),
+        ({"method": "classnerv"}, "needs label=.*method='nerv'"),
+        ({"method": "pca"}, "overwrite its own input"),
+        ({"neighbors_key": "absent"}, r"Run sc\.pp\.neighbors"),
+        ({"n_pcs": 9}, "X_pca has 8 columns"),
+        ({"k": 0}, "k must be"),
+    ],
+)
+def test_a_mistake_is_named_and_changes_nothing(adata, options, message):
+    with pytest.raises(ValueError, match=message):
+        sm.tl.embed(adata, **options)
+    assert list(adata.obs) == ["kind"] and list(adata.obsm) == ["X_pca"] and not adata.uns
+
+
+@pytest.mark.filterwarnings("ignore::FutureWarning")
+def test_scanpys_own_blood_cells():
+    cells = sc.datasets.pbmc68k_reduced()  # It comes with scanpy, and has a stored graph.
+    sm.tl.embed(cells, "umap", label="bulk_labels", key_added="ours")
+    stored = cells.uns["ours"]
+    assert stored["params"]["neighbors_key"] == "neighbors"
+    assert stored["params"]["n_neighbors"] == 10
+    theirs = sm.assess(cells.obsm["X_pca"], cells.obsm["X_umap"], cells.obs["bulk_labels"])
+    assert stored["quality"]["trustworthiness"] > theirs.trustworthiness - 0.02
+    assert stored["quality"]["knn_accuracy"] > theirs.knn_accuracy - 0.05
+
+
+def test_one_search_serves_the_fit_and_the_audit(adata, monkeypatch):
+    search, searched = DenseSpace._search_graph, []
+    monkeypatch.setattr(DenseSpace, "_search_graph", lambda *a: searched.append(a) or search(*a))
+    sm.tl.embed(adata, "umap", label="kind")
+    assert [space.matrix.shape for space, _ in searched] == [(100, 8)]
