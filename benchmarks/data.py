@@ -1,0 +1,75 @@
+"""The public data sets, by name, from a folder of .npz files."""
+
+import gzip
+import tempfile
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from sklearn.decomposition import PCA
+
+from steermap.runtime.files import whole_file
+
+# Where Debian's dataset-fashion-mnist puts the images, if the data folder has no copy of them.
+DEBIAN_IMAGES = Path("/usr/share/datasets/fashion-mnist")
+
+
+def load(folder: Path, name: str, n_rows: int | None = None) -> tuple[Any, Any]:
+    if name == "fashion_pixels":
+        X, y = _fashion_images(folder)
+        X = X.reshape(len(X), -1).astype(np.float32) / 255
+    elif name == "fashion_shifted":
+        X, y = _shifted_fashion(folder)
+    else:
+        path = folder / "arrays" / f"{name}.npz"
+        stored = np.load(path)
+        X, y = stored["X"] if "X" in stored else sparse.load_npz(path).tocsr(), stored["y"]
+    if name == "worm_neuron_counts":
+        counts = sparse.csr_array(X, dtype=np.float32)
+        X = (counts * (1e4 / counts.sum(axis=1))[:, None]).tocsr().log1p()
+    return X[:n_rows], np.array(y[:n_rows])
+
+
+def relabel(y: Any, how: str) -> Any:
+    """ "true", "shuffled", or random classes: "even 3" or "skewed 3", each half the one before."""
+    rng = np.random.default_rng(1)
+    if how == "true":
+        return y
+    if how == "shuffled":
+        return rng.permutation(y)
+    shape, count = how.split()
+    shares = (0.5 if shape == "skewed" else 1.0) ** np.arange(int(count))
+    return rng.choice(int(count), len(y), p=shares / shares.sum())
+
+
+def _fashion_images(folder: Path) -> tuple[Any, Any]:
+    source = folder / "fashion-mnist" if (folder / "fashion-mnist").is_dir() else DEBIAN_IMAGES
+
+    def read(kind: str, header: int) -> Any:
+        files = [source / f"{part}-{kind}-ubyte.gz" for part in ("train", "t10k")]
+        parts = [gzip.decompress(file.read_bytes())[header:] for file in files]
+        return np.frombuffer(b"".join(parts), np.uint8)
+
+    return read("images-idx3", 16).reshape(-1, 28, 28), read("labels-idx1", 8)
+
+
+def _shifted_fashion(folder: Path) -> tuple[Any, Any]:
+    """A million images, shifted by up to two pixels, as 50 principal components in random order."""
+    kept = Path(tempfile.gettempdir()) / "steermap-fashion-shifted.npy"
+    images, labels = _fashion_images(folder)
+    shift, image = np.divmod(np.random.default_rng(0).permutation(25 * 70_000)[:1_000_000], 70_000)
+    if not kept.exists():
+        framed = np.pad(images, [(0, 0), (2, 2), (2, 2)])
+        windows = np.lib.stride_tricks.sliding_window_view(framed, (28, 28), axis=(1, 2))
+
+        def pixels(start: int) -> Any:
+            rows = slice(start, start + 20_000)
+            chosen = windows[image[rows], shift[rows] // 5, shift[rows] % 5]
+            return chosen.reshape(-1, 784).astype(np.float32) / 255
+
+        pca = PCA(50, random_state=0).fit(pixels(0))
+        X = np.vstack([pca.transform(pixels(start)) for start in range(0, len(image), 20_000)])
+        with whole_file(kept) as draft, draft.open("wb") as file:
+            np.save(file, X)
+    return np.load(kept, mmap_mode="r"), labels[image]

@@ -1,0 +1,89 @@
+"""Quality that has no peer: invented classes, the engines' agreement, and the coarse layout."""
+
+from pathlib import Path
+
+import numpy as np
+from sklearn.metrics import roc_auc_score
+
+import steermap as sm
+from benchmarks.data import load, relabel
+from benchmarks.fits import FASHION
+from benchmarks.harness import print_table, timed
+
+
+def random_labels(folder: Path) -> None:
+    ways = [f"{shape} {count}" for shape in ("even", "skewed") for count in (2, 3, 5, 10)]
+    rows = []
+    for data, metric in ("isolet5", "euclidean"), ("20ng_sparse", "cosine"), (FASHION, "euclidean"):
+        X, y = load(folder, data)
+        graph = sm.neighbor_graph(X, metric=metric)
+        for kernel in "gaussian", "student":
+            row = {"data": data, "kernel": kernel}
+            for way in ways:
+                model, labels = sm.ClassNeRV(kernel=kernel, metric=metric), relabel(y, way)
+                Z = model.fit_transform(X, labels, graph=graph)
+                row[way] = sm.assess(X, Z, labels, metric=metric, sample_size=5000).knn_gain
+            rows.append(row)
+    print_table("kNN gain of default ClassNeRV on random labels", rows)
+
+
+def calibration(folder: Path) -> None:
+    bits = np.random.default_rng(0).integers(2, size=(400, 50))
+    cases = {"globe": load(folder, "globe"), "digits_random": load(folder, "digits_random")}
+    cases |= {f"random bits, {n} classes": (bits, relabel(bits, f"even {n}")) for n in (2, 5, 10)}
+    rows = []
+    for name, (X, y) in cases.items():
+        for kernel in "gaussian", "student":
+            row = {"data": name, "kernel": kernel}
+            for rule in "auto", "calibrate":
+                model = sm.ClassNeRV(epsilon=rule, kernel=kernel).fit(X, y)
+                gain = sm.assess(X, model.embedding_, y).knn_gain
+                row |= {f"{rule}: epsilon": model.epsilon_, f"{rule}: kNN gain": gain}
+            rows.append(row)
+    print_table("Choosing epsilon", rows)
+
+
+def stress(folder: Path) -> None:
+    rows = []
+    for data in "globe", "digits_true", "digits_random":
+        stored = np.load(folder / "arrays" / f"{data}.npz")
+        ours = sm.ClassNeRV(perplexity=32, epsilon=0.5).fit(stored["X"], stored["y"]).stress_
+        theirs = float(stored["reference_stress"])
+        rows.append({"data": data, "ours": ours, "authors'": theirs, "ratio": ours / theirs})
+    print_table("Stress beside that of the authors' maps", rows)
+    X, y = load(folder, FASHION, 5000)
+    rows = []
+    for engine in "exact", "sampled":
+        model = sm.ClassNeRV(engine=engine)
+        Z, cost = timed(lambda model=model: model.fit_transform(X, y))
+        rows.append({"engine": engine, "seconds": cost["seconds"], "stress": model.stress(X, Z, y)})
+        rows[-1]["ratio"] = rows[-1]["stress"] / rows[0]["stress"]
+    print_table("Exact stress of each engine's map, 5,000 Fashion rows", rows)
+
+
+def global_weight(folder: Path) -> None:
+    X, _ = load(folder, FASHION, 10_000)
+    rows = []
+    for method in sm.TSNE, sm.UMAP:
+        for weight in 0.0, 0.0005, 0.002:
+            Z = method(global_weight=weight).fit_transform(X)
+            coarse = 100 * sm.assess(X, Z, k=5000, sample_size=2000).r_nx
+            row = {"method": method.__name__, "global_weight": str(weight)}
+            rows.append(row | {"100·R_NX(N/2)": f"{coarse:.1f}", "recall": sm.assess(X, Z).recall})
+    print_table("global_weight, 10,000 Fashion rows", rows)
+
+
+def suspects(folder: Path) -> None:
+    X, y = load(folder, FASHION, 20_000)
+    rng = np.random.default_rng(0)
+    changed = rng.permutation(len(y)) < 0.05 * len(y)
+    noisy = np.where(changed, (y + rng.integers(1, 10, len(y))) % 10, y)
+    rows = [
+        {"finding": "5% of 20,000 labels changed"},
+        {"finding": "bags, never seen in 10,000 rows"},
+    ]
+    rows[0]["AUROC"] = roc_auc_score(changed, sm.label_suspicion(X, noisy))
+    X, y = load(folder, FASHION)
+    model = sm.PCA().fit(X[:10_000][y[:10_000] != 8])
+    rows[1]["AUROC"] = roc_auc_score(y[-10_000:] == 8, model.novelty(X[-10_000:]))
+    print_table("label_suspicion and novelty, Fashion", rows)
