@@ -3,6 +3,10 @@ VENV ?= .venv
 DATA ?= data
 BIN := $(VENV)/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 
+# Few of the installed modules are ever imported, so Python compiles and keeps them on first use.
+INSTALL := $(BIN)/python -m pip install --quiet --no-compile
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: demo test lint benchmark reproduce clean
 
 demo: $(VENV)/has-package
@@ -26,13 +30,14 @@ reproduce: $(VENV)/has-package
 clean:
 	find src -name "*.nb[ic]" -delete
 
+# A current pip resolves the dependencies much faster than the one that comes with Python 3.11.
 $(VENV)/pyvenv.cfg:
-	$(PYTHON) -m venv $(VENV)
+	$(PYTHON) -m venv --upgrade-deps $(VENV)
 
 $(VENV)/has-package: pyproject.toml | $(VENV)/pyvenv.cfg
-	$(BIN)/python -m pip install --quiet --editable .
+	$(INSTALL) --editable .
 	touch $@
 
 $(VENV)/has-test $(VENV)/has-peers: $(VENV)/has-%: pyproject.toml | $(VENV)/pyvenv.cfg
-	$(BIN)/python -m pip install --quiet --editable ".[$*]"
+	$(INSTALL) --editable ".[$*]"
 	touch $@
