@@ -20,7 +20,10 @@ lint: $(VENV)/has-test
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 
+# Compile every module first, so that no first run is charged for it. Some packages ship files
+# that aren't meant to compile.
 benchmark: $(VENV)/has-peers
+	-$(BIN)/python -m compileall -qq -j 0 $(VENV) src
 	$(BIN)/python -m benchmarks $(DATA) $(SUITES)
 
 reproduce: $(VENV)/has-package
