@@ -3,9 +3,7 @@
 import gc
 import signal
 import sys
-import threading
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from typing import Annotated
 
 import typer
@@ -13,6 +11,7 @@ import typer
 from steermap import __version__
 from steermap.cli import apply, commands
 from steermap.cli.console import plain_streams, say, spoken_warnings
+from steermap.runtime.signals import handled_by
 
 BAD_INPUT, INTERRUPTED = 2, 130
 
@@ -62,7 +61,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     """Run the command, and return its exit status."""
     plain_streams()
     try:
-        with spoken_warnings(), _stopping_like_ctrl_c():
+        # A job that a scheduler ends gets to remove its unfinished files too.
+        with spoken_warnings(), handled_by(signal.default_int_handler, signal.SIGTERM):
             app(arguments, prog_name="steermap")
     except SystemExit as ending:
         status = int(ending.code or 0)
@@ -86,16 +86,3 @@ def _explained(error: Exception) -> str:
     if isinstance(error, MemoryError) and not isinstance(error, ValueError):
         return f"out of memory. {error} Use fewer rows, or map a sample with --fit-sample."
     return str(error)
-
-
-@contextmanager
-def _stopping_like_ctrl_c() -> Iterator[None]:
-    """A job that a scheduler ends gets to remove its unfinished files too."""
-    if threading.current_thread() is not threading.main_thread():
-        yield
-        return
-    before = signal.signal(signal.SIGTERM, signal.default_int_handler)
-    try:
-        yield
-    finally:
-        signal.signal(signal.SIGTERM, before)

@@ -6,11 +6,12 @@ from typing import Any
 import polars as pl
 
 from steermap.cli.console import say, show
-from steermap.cli.findings import coordinate_columns, write_report
+from steermap.cli.findings import write_report
 from steermap.cli.inputs import announced, input_files, metric_of, read_options
 from steermap.comparison import Comparison, compare
 from steermap.data.parameters import check_choice
 from steermap.indicators.sharing import shared_graph
+from steermap.io.coordinates import coordinate_columns
 from steermap.io.csv_writer import write_csv
 from steermap.io.dataset import read_dataset
 from steermap.io.output import results_folder

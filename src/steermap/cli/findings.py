@@ -16,6 +16,7 @@ from steermap.indicators.cautions import cautions
 from steermap.indicators.quality import Quality, assess
 from steermap.indicators.sharing import usual_audit
 from steermap.indicators.shuffle import ShuffleTest
+from steermap.io.coordinates import coordinate_columns
 from steermap.io.dataset import Dataset
 from steermap.neighbors.graph import NeighborGraph
 from steermap.reporting.images import write_map_image
@@ -68,10 +69,6 @@ def row_table(findings: Findings) -> pl.DataFrame:
         },
         nan_to_null=True,
     )
-
-
-def coordinate_columns(positions: Array) -> dict[str, Array]:
-    return {f"map_{axis + 1}": values for axis, values in enumerate(positions.T)}
 
 
 def label_column(labels: Labels) -> pl.Series:

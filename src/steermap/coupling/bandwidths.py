@@ -44,6 +44,11 @@ def with_fallback(sigma: Array, distances: Array) -> Array:
     return np.where(np.isfinite(sigma), np.maximum(sigma, 1e-4 * typical), typical)
 
 
+def map_unit(sigma: Array) -> float:
+    """The length in which the typical row's kernel, exp(-δ²/2σ²), is exp(-d²)."""
+    return float(np.sqrt(2) * np.median(sigma))
+
+
 def _solve_rows(distances: Array, targets: Array, counts: Array | None, entropic: bool) -> Array:
     distances = np.ascontiguousarray(distances, np.float64)
     sigma, width = np.empty(len(distances)), distances.shape[1]

@@ -36,6 +36,12 @@ def as_map(Z: Any, n_rows: int) -> Array:
     return positions
 
 
+def to_dense(matrix: Matrix, dtype: Any = None) -> Array:
+    """Without a `dtype`, a dense matrix comes back as it is. With one, it is in C order."""
+    values = matrix.toarray() if sparse.issparse(matrix) else matrix
+    return values if dtype is None else np.ascontiguousarray(values, dtype)
+
+
 def group_means(points: Array, membership: Array, n_groups: int) -> Array:
     shares = 1 / np.bincount(membership, minlength=n_groups)[membership]
     starts = np.arange(len(points) + 1)

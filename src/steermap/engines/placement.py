@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from steermap.coupling.bandwidths import entropic_bandwidths
+from steermap.coupling.bandwidths import entropic_bandwidths, map_unit
 from steermap.coupling.kernels import Kernel
 from steermap.data.matrix import Array
 from steermap.engines import tree
@@ -37,7 +37,7 @@ class FrozenMap:
         repulsion: float | None = None,
         codes: Array | None = None,
     ) -> None:
-        self._unit = 1.0 if sigma is None else float(np.sqrt(2) * np.median(sigma))
+        self._unit = 1.0 if sigma is None else map_unit(sigma)
         self._points, self._codes = (positions / self._unit).astype(np.float32), codes
         rates = np.ones(len(positions)) if sigma is None else (self._unit / sigma) ** 2 / 2
         numbers = kernel_numbers(map_kernel)

@@ -3,7 +3,8 @@
 import math
 
 from steermap.indicators.quality import Quality
-from steermap.indicators.shuffle import MOST_INNOCENT_GAIN, ShuffleTest
+from steermap.indicators.shuffle import ShuffleTest
+from steermap.methods.epsilon import MOST_INNOCENT_GAIN
 
 # As shares of the way from chance to perfect accuracy.
 _NEAR_CHANCE, _CLEAR_RISE = 0.15, 0.2

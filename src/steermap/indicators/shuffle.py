@@ -9,11 +9,9 @@ from steermap.indicators.fitting import fit_map, unfitted_copy
 from steermap.indicators.quality import assess_subject, usable_k
 from steermap.indicators.sampling import SampleSize, check_sample_size
 from steermap.indicators.subject import as_subject, data_space, required_labels
+from steermap.methods.epsilon import MOST_INNOCENT_GAIN
 from steermap.neighbors.graph import NeighborGraph
 from steermap.runtime.threads import using_threads
-
-# A kNN gain on shuffled labels above this shows as patches of colour in the map.
-MOST_INNOCENT_GAIN = 0.03
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

@@ -6,9 +6,8 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
-from scipy import sparse
 
-from steermap.data.matrix import Array
+from steermap.data.matrix import Array, to_dense
 from steermap.io.csv_writer import defused
 from steermap.io.dataset import Dataset
 from steermap.io.features import find_gaps
@@ -26,6 +25,11 @@ _AXIS = re.compile(
 _MOST_UNNAMED_AXES = 3
 
 
+def coordinate_columns(positions: Array) -> dict[str, Array]:
+    """A map's axes, under the names that every output of ours gives them."""
+    return {f"map_{axis + 1}": values for axis, values in enumerate(positions.T)}
+
+
 def read_map(path: Path, dataset: Dataset, columns: list[str]) -> tuple[Array, str]:
     """The positions of the dataset's rows, and a sentence that says where they came from."""
     representation = columns[0] if columns and path.suffix.lower() in (".h5ad", ".npz") else None
@@ -41,8 +45,7 @@ def read_map(path: Path, dataset: Dataset, columns: list[str]) -> tuple[Array, s
             raise ValueError("some rows have no position. Give every row its coordinates.")
     except ValueError as error:
         raise ValueError(f"--map {path.name}: {error}") from error
-    stored = selection.matrix
-    positions = np.asarray(stored.toarray() if sparse.issparse(stored) else stored, np.float64)
+    positions = np.asarray(to_dense(selection.matrix), np.float64)
     if not chosen and table.matrix is None and len(axes) > _MOST_UNNAMED_AXES:
         raise ValueError(
             f"--map {path.name} has {len(axes):,} columns of numbers: {listed(axes)}. "

@@ -187,7 +187,7 @@ def _account(selection: Selection, preparation: Preparation, labels: Labels | No
     label = "none"
     if labels is not None:
         n_classes, n_unlabelled = len(labels.classes), int(np.sum(~labels.known))
-        classes = f"{n_classes:,} class{'es' * (n_classes != 1)}"
+        classes = counted(n_classes, "class", "es")
         label = f"{selection.label}, with {classes} and {counted(n_unlabelled, 'unlabelled row')}"
     by_reason = defaultdict(list)
     for name, reason in selection.roles.left_out.items():

@@ -4,10 +4,11 @@ import os
 import shutil
 import signal
 import tempfile
-import threading
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+
+from steermap.runtime.signals import handled_by
 
 
 @contextmanager
@@ -52,7 +53,8 @@ def _publish(draft: Path, folder: Path, names: Collection[str]) -> None:
     moves = [(folder / name, earlier / name) for name in {*names, *new} if (folder / name).exists()]
     moves += [(draft / name, folder / name) for name in new]
     done = []
-    with _uninterrupted():
+    # The work is done by now, so a Ctrl-C has nothing left to stop.
+    with handled_by(signal.SIG_IGN, signal.SIGINT, signal.SIGTERM):
         try:
             for source, target in moves:
                 source.replace(target)
@@ -61,17 +63,3 @@ def _publish(draft: Path, folder: Path, names: Collection[str]) -> None:
             for source, target in reversed(done):
                 target.replace(source)
             raise
-
-
-@contextmanager
-def _uninterrupted() -> Iterator[None]:
-    """The work is done by now, so a Ctrl-C has nothing left to stop."""
-    if threading.current_thread() is not threading.main_thread():
-        yield
-        return
-    before = {kind: signal.signal(kind, signal.SIG_IGN) for kind in (signal.SIGINT, signal.SIGTERM)}
-    try:
-        yield
-    finally:
-        for kind, handler in before.items():
-            signal.signal(kind, handler)

@@ -11,6 +11,7 @@ from scipy import sparse
 
 from steermap.data.labels import UNLABELLED, Labels
 from steermap.data.matrix import Array, Matrix
+from steermap.io.coordinates import coordinate_columns
 from steermap.io.model_file import SavedModel
 from steermap.io.parts import Part
 
@@ -65,7 +66,7 @@ def _digest(job: bytes, ids: pl.Series, matrix: Matrix) -> str:
 
 def _place_rows(saved: SavedModel, matrix: Matrix) -> pl.DataFrame:
     placement = saved.model.place(matrix)
-    axes = {f"map_{axis}": values for axis, values in enumerate(placement.positions.T, start=1)}
+    axes = coordinate_columns(placement.positions)
     label, share = _neighbor_vote(saved.labels, placement.neighbors)
     return pl.DataFrame(
         {**axes, "novelty": placement.novelty, "neighbor_label": label, "neighbor_share": share}

@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 from scipy import sparse
 
-from steermap.data.matrix import Array, Matrix
+from steermap.data.matrix import Array, Matrix, to_dense
 from steermap.data.parameters import nearest_match
 from steermap.io.features import feature_matrix, feature_names, find_gaps, refuse_gaps
 from steermap.io.numbers import as_text
@@ -76,8 +76,7 @@ class Preparation:
         if sparse.issparse(matrix) and self.center is None:
             parts = (matrix.data / scale[matrix.indices], matrix.indices, matrix.indptr)
             return sparse.csr_array(parts, shape=matrix.shape)
-        matrix = matrix.toarray() if sparse.issparse(matrix) else matrix
-        matrix = matrix - np.array(self.center or 0, self.dtype)
+        matrix = to_dense(matrix) - np.array(self.center or 0, self.dtype)
         matrix /= scale
         return matrix
 

@@ -6,9 +6,8 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
-from scipy import sparse
 
-from steermap.data.matrix import Array, Matrix
+from steermap.data.matrix import Array, Matrix, to_dense
 from steermap.io.features import feature_matrix
 from steermap.io.kinds import Kind, judge, name_words
 from steermap.io.labels_file import read_labels_file
@@ -119,8 +118,7 @@ def _from_array(table: Table, options: ReadOptions) -> Selection:
         if typed is None or (name := match_column(typed, table.frame.columns)):
             return typed and name
         name = match_column(typed, names) or find_column(typed, rest.columns or names, flag)
-        values = matrix[:, [names.index(name)]]
-        values = values.toarray() if sparse.issparse(values) else values
+        values = to_dense(matrix[:, [names.index(name)]])
         rest = pl.DataFrame([*rest, pl.Series(name, values[:, 0].astype(float))])
         return name
 

@@ -10,7 +10,8 @@ from steermap.neighbors.dense import DenseSpace
 from steermap.neighbors.space import Space
 
 _LADDER = (1.0, 0.8, 0.6, 0.4, 0.2, 0.1)  # Shares of the largest ε.
-_MOST_GAIN = 0.03
+# A kNN gain on shuffled labels above this shows as patches of colour in the map.
+MOST_INNOCENT_GAIN = 0.03
 _NEIGHBORS = 30
 
 
@@ -38,7 +39,7 @@ def calibrated_epsilon(
         on_map = _same_class_share(
             DenseSpace(fit(share * most, shuffled), "euclidean"), shuffled, k
         )
-        if on_map - in_data <= _MOST_GAIN:
+        if on_map - in_data <= MOST_INNOCENT_GAIN:
             return share * most
     return 0.0
 

@@ -8,14 +8,14 @@ from sklearn.manifold import locally_linear_embedding
 from threadpoolctl import ThreadpoolController
 
 from steermap.data.labels import Labels
-from steermap.data.matrix import Array, Matrix
+from steermap.data.matrix import Array, Matrix, to_dense
 from steermap.data.parameters import check_positive
 from steermap.methods.base import Embedding
 from steermap.neighbors.search import make_space
 from steermap.neighbors.space import Space
 from steermap.runtime.memory import require_memory
 from steermap.runtime.notices import warn
-from steermap.spectral.barycentres import barycentric_weights, dense
+from steermap.spectral.barycentres import barycentric_weights
 from steermap.spectral.edges import Edges, nearest
 from steermap.spectral.principal import fix_signs, principal_axes
 from steermap.spectral.products import blend, in_chunks
@@ -70,7 +70,7 @@ class LLE(Embedding):
             f"LLE of {n_rows:,} rows and {n_features:,} columns",
             "Use fewer rows with n_landmarks.",
         )
-        rows = dense(matrix)
+        rows = to_dense(matrix, np.float64)
         rows = rows - rows.mean(axis=0)
         rows /= np.abs(rows).max()
         graph = nearest(make_space(rows), self.n_neighbors)

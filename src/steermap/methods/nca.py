@@ -8,12 +8,11 @@ from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.neighbors import NeighborhoodComponentsAnalysis
 
 from steermap.data.labels import Labels
-from steermap.data.matrix import Array
+from steermap.data.matrix import Array, to_dense
 from steermap.data.parameters import check_choice, check_whole
 from steermap.methods.projection import Projection
 from steermap.neighbors.space import Space
 from steermap.runtime.memory import require_memory
-from steermap.spectral.barycentres import dense
 from steermap.spectral.principal import principal_axes
 
 
@@ -55,7 +54,7 @@ class NCA(Projection):
             f"NCA on {len(known):,} labelled rows",
             "Fit on a sample and transform the rest, or use ClassNeRV.",
         )
-        rows, codes = dense(space.matrix[known]), labels.codes[known]
+        rows, codes = to_dense(space.matrix[known], np.float64), labels.codes[known]
         mean = rows.mean(axis=0)
         unit = np.abs(rows - mean).max() or 1.0
         rows = (rows - mean) / unit

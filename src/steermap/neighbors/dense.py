@@ -3,10 +3,9 @@
 from functools import cached_property
 
 import numpy as np
-from scipy import sparse
 from scipy.spatial.distance import cdist
 
-from steermap.data.matrix import Array, Matrix
+from steermap.data.matrix import Array, Matrix, to_dense
 from steermap.neighbors.graph import NeighborGraph
 from steermap.neighbors.index import ClusteredIndex, Lists
 from steermap.neighbors.space import Metric, Space, rows_per_block, without_self
@@ -37,8 +36,7 @@ class DenseSpace(Space):
         prepared: Array = np.empty((matrix.shape[0], matrix.shape[1] + self.chords), dtype)
 
         def work(start: int, stop: int) -> None:
-            rows = matrix[start:stop]
-            rows = np.array(rows.toarray() if sparse.issparse(rows) else rows, float, order="C")
+            rows = np.array(to_dense(matrix[start:stop]), float, order="C")
             if self.chords:
                 prepared[start:stop] = _directions(rows, centred=self.metric == "correlation")
             else:

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import sparse
 from sklearn.metrics import pairwise_distances
 
-from steermap.data.matrix import Array, Matrix
+from steermap.data.matrix import Array, Matrix, to_dense
 from steermap.neighbors.space import Metric, Space, rows_per_block
 
 BOOLEAN_METRICS = ("dice", "jaccard", "rogerstanimoto", "russellrao", "sokalsneath", "yule")
@@ -39,7 +39,7 @@ class GeneralSpace(Space):
 
     def _between(self, *matrices: Matrix) -> Array:
         if self.metric != "manhattan" or not all(map(sparse.issparse, matrices)):
-            matrices = tuple(m.toarray() if sparse.issparse(m) else m for m in matrices)
+            matrices = tuple(map(to_dense, matrices))
         dtype = bool if self.metric in BOOLEAN_METRICS else np.float64
         metric = "hamming" if self.metric == "matching" else self.metric
         return pairwise_distances(*(m.astype(dtype) for m in matrices), metric, **self._estimates)

@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import NullFormatter, StrMethodFormatter
 
-from steermap.data.matrix import Array
+from steermap.comparison import Band
 
 Size = tuple[float, float]
 
@@ -44,8 +44,8 @@ def made_here(figure: object) -> TypeGuard[Figure]:
     return isinstance(figure, Figure) and figure.get_gid() == _OUR_MARK
 
 
-def draw_band(ax: Axes, k: Array, band: tuple[Array, Array, Array], color: str, name: str) -> None:
-    low, median, high = band
+def draw_band(ax: Axes, band: Band, color: str, name: str) -> None:
+    k, low, median, high = band
     ax.fill_between(k, low, high, color=color, alpha=0.2, linewidth=0)
     ax.plot(k, median, color=color, label=name)
 

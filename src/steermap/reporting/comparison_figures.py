@@ -51,10 +51,9 @@ def plot_bands(comparison: Comparison, indicators: list[str], ax: Any) -> Array:
     axes = axes_for(ax, len(indicators), CHART_SIZE)
     for chart, indicator in zip(axes, indicators, strict=True):
         for index, method in enumerate(comparison.maps):
-            band = comparison.band(method, indicator)
-            k, low, median, high = (line[up_to_half(band.k)] for line in band)
-            draw_band(chart, k, (low, median, high), color_of(index), method)
-            if mark := marked_size(k, median, comparison.neighborhood_sizes.get(method)):
+            band = up_to_half(comparison.band(method, indicator))
+            draw_band(chart, band, color_of(index), method)
+            if mark := marked_size(band, comparison.neighborhood_sizes.get(method)):
                 _mark(chart, mark, index)
         style_curve_axes(chart)
         set_title(chart, TERMS[indicator].title)

@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from steermap.data.labels import Labels
-from steermap.data.matrix import Array, Matrix
+from steermap.data.matrix import Array, Matrix, to_dense
 from steermap.reporting.packing import Json, pack_counts, pack_floats
 from steermap.runtime.threads import run_chunks, run_tasks
 
@@ -20,8 +20,7 @@ def page_features(
     matrix: Matrix, labels: Labels | None, names: Sequence[str], rows: Array
 ) -> list[Json]:
     chosen = best_features(matrix, labels)
-    values = matrix[:, chosen][rows]
-    values = values.toarray() if sparse.issparse(values) else values
+    values = to_dense(matrix[:, chosen][rows])
     columns = zip(chosen, values.T, strict=True)
     return run_tasks([partial(_in_bytes, names[feature], column) for feature, column in columns])
 

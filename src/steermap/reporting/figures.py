@@ -21,7 +21,7 @@ from steermap.reporting.dots import are_measurements, draw_classes, draw_measure
 from steermap.reporting.legends import draw_legend, legend_entries
 from steermap.reporting.lettering import plain_text, set_title, shortened
 from steermap.reporting.palette import INK, color_of
-from steermap.reporting.series import shown_indicators, up_to_half
+from steermap.reporting.series import error_band, shown_indicators
 from steermap.reporting.wording import TERMS, as_text
 
 MAP_SIZE = (6.4, 5.6)
@@ -97,11 +97,8 @@ def plot_curves(
         return comparison_figures.plot_bands(curves, names, ax)
 
     (ax,) = axes_for(ax, 1, (6.4, 4.2))
-    kept = up_to_half(curves.k)
     for index, name in enumerate(names):
-        values, margin = getattr(curves, name)[kept], 2 * curves.standard_errors[name][kept]
-        band = values - margin, values, np.minimum(values + margin, 1)
-        draw_band(ax, curves.k[kept], band, color_of(index), TERMS[name].title)
+        draw_band(ax, error_band(curves, name), color_of(index), TERMS[name].title)
     style_curve_axes(ax)
     ax.legend(frameon=False, fontsize="small", ncols=2, loc="lower left", bbox_to_anchor=(0, 1))
     return ax

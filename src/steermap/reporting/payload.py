@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from steermap.comparison import Band
 from steermap.data.labels import Labels
 from steermap.data.matrix import Array
 from steermap.indicators.sharing import REPORTED_NEIGHBORS
@@ -73,11 +74,11 @@ def payload(
     return data, [*_limits(source, neighbors.shape[1]), *losses], rows
 
 
-def curve(name: str, color: str, k: Array, band: tuple[Array, Array, Array]) -> Json:
+def curve(name: str, color: str, band: Band) -> Json:
     """A band's low, median and high, thinned to what a logarithmic axis can show."""
-    wanted = np.geomspace(1, k[-1], _CURVE_POINTS).round()
-    kept = np.unique(np.searchsorted(k, wanted))
-    lines = zip(("k", "low", "median", "high"), (k, *band), strict=True)
+    wanted = np.geomspace(1, band.k[-1], _CURVE_POINTS).round()
+    kept = np.unique(np.searchsorted(band.k, wanted))
+    lines = zip(("k", "low", "median", "high"), band, strict=True)
     return {"name": name, "color": color} | {key: pack_floats(line[kept]) for key, line in lines}
 
 

@@ -17,7 +17,13 @@ from steermap.reporting.geometry import flattening_note
 from steermap.reporting.packing import Json
 from steermap.reporting.palette import color_of
 from steermap.reporting.payload import Source, curve, payload
-from steermap.reporting.series import first_maps, marked_size, shown_indicators, up_to_half
+from steermap.reporting.series import (
+    error_band,
+    first_maps,
+    marked_size,
+    shown_indicators,
+    up_to_half,
+)
 from steermap.reporting.wording import TERMS
 
 Content = dict[str, Any]
@@ -61,20 +67,16 @@ def comparison_content(source: Source, comparison: Comparison) -> Content:
 
 
 def _map_curve(curves: Curves, indicator: str, k: int) -> Json:
-    kept = up_to_half(curves.k)
-    sizes, values = curves.k[kept], getattr(curves, indicator)[kept]
-    margin = 2 * curves.standard_errors[indicator][kept]
-    band = values - margin, values, np.minimum(values + margin, 1)
-    return curve("", color_of(0), sizes, band) | {"mark": marked_size(sizes, values, k)}
+    band = error_band(curves, indicator)
+    return curve("", color_of(0), band) | {"mark": marked_size(band, k)}
 
 
 def _method_curves(comparison: Comparison, indicator: str) -> list[Json]:
     series = []
     for index, method in enumerate(comparison.maps):
-        band = comparison.band(method, indicator)
-        k, low, median, high = (line[up_to_half(band.k)] for line in band)
-        mark = marked_size(k, median, comparison.neighborhood_sizes.get(method))
-        series.append(curve(method, color_of(index), k, (low, median, high)) | {"mark": mark})
+        band = up_to_half(comparison.band(method, indicator))
+        mark = marked_size(band, comparison.neighborhood_sizes.get(method))
+        series.append(curve(method, color_of(index), band) | {"mark": mark})
     return series
 
 

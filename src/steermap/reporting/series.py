@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from steermap.comparison import Comparison
+from steermap.comparison import Band, Comparison
 from steermap.data.matrix import Array
 from steermap.indicators.curves import Curves
 from steermap.reporting.wording import CURVES
@@ -24,14 +24,21 @@ def shown_indicators(result: Curves | Comparison) -> list[str]:
     return [name for name in CURVES if getattr(result, name) is not None]
 
 
-def up_to_half(k: Array) -> Array:
-    """Which sizes are drawn. Past half the rows, "near" has lost its meaning."""
-    return k <= max(2, (k[-1] + 2) // 2)
+def error_band(curves: Curves, indicator: str) -> Band:
+    """One map's curve, between two standard errors either way."""
+    values, margin = getattr(curves, indicator), 2 * curves.standard_errors[indicator]
+    return up_to_half(Band(curves.k, values - margin, values, np.minimum(values + margin, 1)))
 
 
-def marked_size(k: Array, values: Array, size: float | None) -> tuple[float, float] | None:
+def up_to_half(band: Band) -> Band:
+    """The part that is drawn. Past half the rows, "near" has lost its meaning."""
+    drawn = band.k <= max(2, (band.k[-1] + 2) // 2)
+    return Band(*(line[drawn] for line in band))
+
+
+def marked_size(band: Band, size: float | None) -> tuple[float, float] | None:
     """The point of a curve at a neighbourhood size, if the curve reaches it."""
-    if size is None or not k[0] <= size <= k[-1]:
+    if size is None or not band.k[0] <= size <= band.k[-1]:
         return None
-    value = float(np.interp(size, k, values))
+    value = float(np.interp(size, band.k, band.median))
     return (size, value) if np.isfinite(value) else None

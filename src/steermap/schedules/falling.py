@@ -8,6 +8,7 @@ import numpy as np
 from scipy.optimize import minimize
 
 from steermap.coupling.affinities import Complete, Entropic
+from steermap.coupling.bandwidths import map_unit
 from steermap.coupling.model import Coupling
 from steermap.data.matrix import Array
 from steermap.engines.engine import ReferenceEngine
@@ -30,7 +31,7 @@ def falling_perplexity(
         target = problem.target(stages[number])
         assert target.sigma is not None
         # A kernel without the data's bandwidths makes its map in this unit; so do we, for any.
-        unit = float(np.sqrt(2) * np.median(target.sigma))
+        unit = map_unit(target.sigma)
         shown = unit if coupling.kernel.data_bandwidths else 1.0
         budget = n_final if number == len(stages) - 1 else min(_COARSE_STEPS, n_final)
         steps_before = monitor.steps

@@ -9,6 +9,7 @@ from itertools import pairwise
 import numpy as np
 
 from steermap.coupling.affinities import Entropic
+from steermap.coupling.bandwidths import map_unit
 from steermap.coupling.divergences import TwoWay
 from steermap.coupling.model import Coupling
 from steermap.data.matrix import Array
@@ -113,7 +114,7 @@ def _refine(
     assert isinstance(coupling.affinity, Entropic)
     sigma, log_peaks = calibrate(graph, sketch, coupling.affinity.perplexity, problem.rng)
     own_widths = coupling.kernel.data_bandwidths
-    unit = float(np.sqrt(2) * np.median(sigma))
+    unit = map_unit(sigma)
     shown = unit if own_widths else 1.0
     widths = sigma / unit if own_widths else np.full(n_rows, 0.5**0.5)
     start = (start - start.mean(axis=0)) / shown

@@ -1,9 +1,8 @@
 """A row as a weighted mean of its neighbours, which is how LLE sees it."""
 
 import numpy as np
-from scipy import sparse
 
-from steermap.data.matrix import Array, Matrix
+from steermap.data.matrix import Array, Matrix, to_dense
 from steermap.spectral.products import row_sums
 
 _VALUES_A_BLOCK = 1 << 20
@@ -16,13 +15,9 @@ def barycentric_weights(rows: Matrix, anchors: Matrix, indices: Array, reg: floa
     return np.vstack([_solve(rows[span], anchors, indices[span], reg) for span in spans])
 
 
-def dense(matrix: Matrix) -> Array:
-    values = matrix.toarray() if sparse.issparse(matrix) else matrix
-    return np.ascontiguousarray(values, dtype=np.float64)
-
-
 def _solve(rows: Matrix, anchors: Matrix, indices: Array, reg: float) -> Array:
-    offsets = dense(anchors[indices.ravel()]).reshape(*indices.shape, -1) - dense(rows)[:, None]
+    neighbors = to_dense(anchors[indices.ravel()], np.float64).reshape(*indices.shape, -1)
+    offsets = neighbors - to_dense(rows, np.float64)[:, None]
     peaks = np.abs(offsets).max(axis=(1, 2), keepdims=True)
     offsets /= np.where(peaks > 0, peaks, 1)
     gram = offsets @ offsets.transpose(0, 2, 1)  # One product a row, whatever the batch.

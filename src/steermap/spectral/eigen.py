@@ -3,9 +3,9 @@
 from collections.abc import Callable
 
 import numpy as np
-from scipy import linalg, sparse
+from scipy import linalg
 
-from steermap.data.matrix import Array, Matrix
+from steermap.data.matrix import Array, Matrix, to_dense
 from steermap.runtime.notices import warn
 
 _DIRECT_ROWS = 500
@@ -38,7 +38,7 @@ def leading_eigenpairs(
 
 
 def _solve_directly(kernel: Matrix, count: int, trivial: Array) -> tuple[Array, Array]:
-    dense = kernel.toarray() if sparse.issparse(kernel) else kernel
+    dense = to_dense(kernel)
     sunk = dense - 3 * np.linalg.norm(dense, np.inf) * np.outer(trivial, trivial)
     # LAPACK's drivers for a part of the spectrum can return too few of many equal values.
     values, vectors = linalg.eigh(sunk, driver="evd", overwrite_a=True)
