@@ -42,13 +42,13 @@ class Labels:
 
 def as_labels(y: Any, n_rows: int) -> Labels:
     """None and NaN mean unlabelled; so does -1, unless it is one of several signed labels."""
-    labels = y if isinstance(y, Labels) else _encode(_as_column(y))
+    labels = y if isinstance(y, Labels) else _encode(as_column(y))
     if len(labels.codes) != n_rows:
         raise ValueError(f"y has {len(labels.codes)} labels, but the data has {n_rows} rows")
     return labels
 
 
-def _as_column(y: Any) -> Array:
+def as_column(y: Any) -> Array:
     # NumPy would turn a NaN in a list of strings into the text "nan".
     values = np.array(y, dtype=object) if isinstance(y, list | tuple) else np.asarray(y)
     if values.ndim == 2 and values.shape[1] == 1:
