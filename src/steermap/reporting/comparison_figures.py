@@ -8,10 +8,10 @@ from matplotlib.axes import Axes
 
 from steermap.comparison import Comparison
 from steermap.data.matrix import Array
-from steermap.indicators.subject import optional_labels
+from steermap.data.targets import Measurements, Target
 from steermap.reporting.canvas import axes_for, draw_band, style_chart, style_curve_axes
-from steermap.reporting.dots import draw_classes
-from steermap.reporting.legends import draw_shared_legend, legend_entries
+from steermap.reporting.dots import draw_classes, draw_measurements
+from steermap.reporting.legends import draw_color_bar, draw_shared_legend, legend_entries
 from steermap.reporting.lettering import plain_text, set_title
 from steermap.reporting.palette import color_of
 from steermap.reporting.series import first_maps, marked_size, shown_indicators, up_to_half
@@ -33,15 +33,21 @@ def pairs_of(comparison: Comparison) -> list[tuple[str, str]]:
     return [pair for pair in _PAIRS if pair[0] in shown_indicators(comparison)]
 
 
-def plot_maps(comparison: Comparison, y: Any, ax: Any, title: str | None) -> Array:
+def plot_maps(
+    comparison: Comparison, target: Target | None, target_name: str, ax: Any, title: str | None
+) -> Array:
     maps = first_maps(comparison)
-    n_rows = len(next(iter(maps.values())))
-    labels = optional_labels(comparison.labels if y is None else y, n_rows)
     axes = axes_for(ax, len(maps), PANEL_SIZE, maps_across(len(maps)))
-    for panel, (method, positions) in zip(axes, maps.items(), strict=True):
-        draw_classes(panel, positions, labels)
+    panels = list(zip(axes, maps.values(), strict=True))
+    if isinstance(target, Measurements):
+        shades = [draw_measurements(panel, positions, target.values) for panel, positions in panels]
+        draw_color_bar(axes, shades[0], target.values, target_name)
+    else:
+        for panel, positions in panels:
+            draw_classes(panel, positions, target)
+        draw_shared_legend(axes, legend_entries(target))
+    for panel, method in zip(axes, maps, strict=True):
         set_title(panel, method)
-    draw_shared_legend(axes, legend_entries(labels))
     if title:
         axes[0].figure.suptitle(title, **plain_text([title]))
     return np.array(axes)

@@ -9,7 +9,7 @@ from steermap.data.labels import UNLABELLED, Labels
 from steermap.data.matrix import Array
 from steermap.reporting.geometry import class_anchors, drawing_order, flatten, flattening_note
 from steermap.reporting.lettering import plain_text, shortened
-from steermap.reporting.palette import GREY, INK, PALETTE, Scale, as_rgb, color_of, ramp
+from steermap.reporting.palette import GREY, INK, Scale, as_rgb, color_of, ramp, target_ramp
 from steermap.reporting.wording import class_names
 
 # With more classes than this, colour alone is a poor guide, and names are written on the map.
@@ -24,28 +24,28 @@ def draw_classes(ax: Axes, positions: Array, labels: Labels | None) -> None:
         _write_class_names(ax, positions, labels)
 
 
-def are_measurements(labels: Labels) -> bool:
-    """Many different numbers, not all whole, are a quantity rather than classes."""
-    values = labels.classes
-    return values.dtype.kind == "f" and len(values) > len(PALETTE) and bool(np.any(values % 1))
-
-
-def draw_measurements(ax: Axes, positions: Array, labels: Labels) -> None:
-    values = np.where(labels.known, labels.classes[labels.codes], np.nan)
-    ax.figure.colorbar(_draw_shades(ax, positions, values, Normalize()), ax=ax, shrink=0.7)
+def draw_measurements(ax: Axes, positions: Array, values: Array) -> ScalarMappable:
+    """Shade the map, and return the shades for its colour bar."""
+    scale = Scale.of_measurements(values)
+    # A colour bar needs two ends, even if every row has the same value.
+    margin = 0.0 if scale.high > scale.low else abs(scale.low) / 10 or 1.0
+    norm = Normalize(scale.low - margin, scale.high + margin)
+    return _draw_shades(ax, positions, values, norm, target_ramp())
 
 
 def draw_ratios(ax: Axes, positions: Array, ratios: Array, label: str) -> None:
     scale = Scale.of_ratios(ratios)
-    shades = _draw_shades(ax, positions, ratios, LogNorm(scale.low, scale.high))
+    shades = _draw_shades(ax, positions, ratios, LogNorm(scale.low, scale.high), ramp())
     bar = ax.figure.colorbar(shades, ax=ax, shrink=0.7, extend="max", label=label)
     ticks = np.geomspace(scale.low, scale.high, 5)
     bar.set_ticks(ticks.tolist(), labels=[f"{tick:.{int(tick < 10)}f}" for tick in ticks])
     bar.minorticks_off()
 
 
-def _draw_shades(ax: Axes, positions: Array, values: Array, norm: Normalize) -> ScalarMappable:
-    shades = ScalarMappable(norm, ListedColormap(ramp()).with_extremes(bad=GREY))
+def _draw_shades(
+    ax: Axes, positions: Array, values: Array, norm: Normalize, colors: list[str]
+) -> ScalarMappable:
+    shades = ScalarMappable(norm, ListedColormap(colors).with_extremes(bad=GREY))
     _draw_map(ax, positions, shades.to_rgba(np.ma.masked_invalid(values), bytes=True)[:, :3])
     return shades
 

@@ -11,44 +11,67 @@ from matplotlib.ticker import PercentFormatter
 from steermap.comparison import Comparison
 from steermap.data.matrix import as_map
 from steermap.data.parameters import check_choice
+from steermap.data.targets import Measurements, TargetKind
 from steermap.indicators.confusion import Confusion
 from steermap.indicators.curves import Curves
 from steermap.indicators.quality import Quality
-from steermap.indicators.subject import optional_labels
 from steermap.reporting import comparison_figures
 from steermap.reporting.canvas import axes_for, draw_band, style_curve_axes
-from steermap.reporting.dots import are_measurements, draw_classes, draw_measurements, draw_ratios
-from steermap.reporting.legends import draw_legend, legend_entries
+from steermap.reporting.dots import draw_classes, draw_measurements, draw_ratios
+from steermap.reporting.legends import draw_color_bar, draw_legend, legend_entries
 from steermap.reporting.lettering import plain_text, set_title, shortened
 from steermap.reporting.palette import INK, color_of
-from steermap.reporting.series import error_band, shown_indicators
+from steermap.reporting.series import error_band, first_maps, shown_indicators
+from steermap.reporting.targets import name_of, shown_target
 from steermap.reporting.wording import TERMS, as_text
 
 MAP_SIZE = (6.4, 5.6)
 _MOST_CELLS_NUMBERED, _MOST_CLASSES_NAMED = 30, 80
 
 
-def plot(Z: Any, y: Any = None, *, ax: Any = None, title: str | None = None) -> Any:
-    """Draw a map on equal axes, coloured by class, and return the axes.
+def plot(
+    Z: Any,
+    y: Any = None,
+    *,
+    target: TargetKind = "auto",
+    target_name: str | None = None,
+    ax: Any = None,
+    title: str | None = None,
+) -> Any:
+    """Draw a map on equal axes, coloured by class or shaded by a number.
 
-    Args:
-        Z: a map from any tool. Of more than two dimensions, the first two are drawn. Given what
-            `compare` returned, its maps are drawn side by side, each under its method's name.
-        y: labels, or a quantity to shade by. Unlabelled rows are grey. A comparison brings its
-            own labels.
-        ax: where to draw, by default a new figure; for a comparison, one axes a method.
-        title: written over the map as it is.
+    Parameters
+    ----------
+    Z : array-like of shape (n_samples, n_components), or Comparison
+        A map from any tool. Of more than two dimensions, the first two are drawn. Given what
+        `compare` returned, its maps are drawn side by side, each under its method's name.
+    y : array-like of shape (n_samples,), optional
+        A class or a number for each row. Rows without one are grey. A comparison brings its own.
+    target : {"auto", "classes", "continuous"}, default="auto"
+        How to read `y`. "auto" shades by numbers that look like measurements, not class codes.
+    target_name : str, optional
+        The title of the colour bar. By default the name of `y`, if it is a series.
+    ax : Axes or sequence of Axes, optional
+        Where to draw, by default a new figure. A comparison needs one axes for each method.
+    title : str, optional
+        Written over the map as it is.
+
+    Returns
+    -------
+    Axes, or for a comparison an array of them
     """
+    name = name_of(y, target_name)
     if isinstance(Z, Comparison):
-        return comparison_figures.plot_maps(Z, y, ax, title)
+        n_rows = len(next(iter(first_maps(Z).values())))
+        return comparison_figures.plot_maps(Z, shown_target(Z, y, n_rows, target), name, ax, title)
     positions = as_map(Z, len(Z))
-    labels = optional_labels(y, len(positions))
+    shown = shown_target(Z, y, len(positions), target)
     (ax,) = axes_for(ax, 1, MAP_SIZE)
-    if labels is not None and are_measurements(labels):
-        draw_measurements(ax, positions, labels)
+    if isinstance(shown, Measurements):
+        draw_color_bar([ax], draw_measurements(ax, positions, shown.values), shown.values, name)
     else:
-        draw_classes(ax, positions, labels)
-        draw_legend(ax, legend_entries(labels))
+        draw_classes(ax, positions, shown)
+        draw_legend(ax, legend_entries(shown))
     set_title(ax, title)
     return ax
 

@@ -7,6 +7,8 @@ from typing import Any
 from matplotlib.axes import Axes
 
 from steermap.comparison import Comparison
+from steermap.data.matrix import Array
+from steermap.data.targets import Target
 from steermap.reporting import comparison_figures as compared
 from steermap.reporting.canvas import new_axes
 from steermap.reporting.figures import MAP_SIZE, plot, plot_curves
@@ -17,18 +19,30 @@ _DOTS_AN_INCH = 160
 
 
 def write_map_image(
-    path: str | os.PathLike[str], Z: Any, y: Any = None, title: str | None = None
+    path: str | os.PathLike[str],
+    positions: Array,
+    target: Target | None = None,
+    title: str | None = None,
+    target_name: str | None = None,
 ) -> None:
     (ax,) = new_axes(1, MAP_SIZE)
-    _write(path, plot(Z, y, ax=ax, title=title))
+    _write(path, plot(positions, target, target_name=target_name, ax=ax, title=title))
 
 
-def write_comparison_images(folder: str | os.PathLike[str], comparison: Comparison) -> list[Path]:
-    """Write maps.png, curves.png and tradeoffs.png, and return their paths."""
+def write_comparison_images(
+    folder: str | os.PathLike[str],
+    comparison: Comparison,
+    target: Target | None = None,
+    target_name: str | None = None,
+) -> list[Path]:
+    """Write maps.png, curves.png and tradeoffs.png, and return their paths.
+
+    The maps are coloured by `target`, or by the comparison's own.
+    """
     maps, curves, tradeoffs = (Path(folder, f"{n}.png") for n in ("maps", "curves", "tradeoffs"))
     n_maps = len(first_maps(comparison))
     axes = new_axes(n_maps, compared.PANEL_SIZE, compared.maps_across(n_maps))
-    _write(maps, plot(comparison, ax=axes)[0])
+    _write(maps, plot(comparison, target, target_name=target_name, ax=axes)[0])
     axes = new_axes(len(shown_indicators(comparison)), compared.CHART_SIZE)
     _write(curves, plot_curves(comparison, ax=axes)[0])
     axes = new_axes(len(compared.pairs_of(comparison)), compared.PAIR_SIZE)

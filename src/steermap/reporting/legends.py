@@ -1,19 +1,23 @@
-"""Legends of classes and of methods. An entry is a colour's code and its name."""
+"""Colour bars, and legends of classes and of methods, whose entries are a code and a name."""
 
 import math
 from typing import Any
 
+import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.cm import ScalarMappable
 from matplotlib.legend import Legend
 from matplotlib.lines import Line2D
 
 from steermap.data.labels import UNLABELLED, Labels
+from steermap.data.matrix import Array
 from steermap.reporting.canvas import made_here
 from steermap.reporting.lettering import plain_text, shortened
 from steermap.reporting.palette import PALETTE, color_of
-from steermap.reporting.wording import UNLABELLED_NAME, class_names, reading_order
+from steermap.reporting.wording import MISSING_NAME, UNLABELLED_NAME, class_names, reading_order
 
 _ROWS = 14
+_LONGEST_BAR_TITLE = 40
 _LOOK = {"frameon": False, "handletextpad": 0.1, "columnspacing": 0.6}
 
 
@@ -42,6 +46,20 @@ def draw_shared_legend(axes: list[Axes], entries: dict[int, str], markers: str =
         _fill(figure.legend(**_blank(entries, markers), loc="outside right center"), entries)
     else:
         draw_legend(axes[-1], entries, markers)
+
+
+def draw_color_bar(axes: list[Axes], shades: ScalarMappable, values: Array, name: str) -> None:
+    """To the right of the axes. An end is pointed if some values lie beyond it."""
+    below, above = np.any(values < shades.norm.vmin), np.any(values > shades.norm.vmax)
+    extend = ("both" if below else "max") if above else ("min" if below else "neither")
+    bar = axes[0].figure.colorbar(
+        shades, ax=axes if len(axes) > 1 else axes[0], shrink=0.7, extend=extend
+    )
+    bar.set_label(shortened(name, _LONGEST_BAR_TITLE), **plain_text([name]))
+    if np.isnan(values).any():
+        key = _blank({UNLABELLED: MISSING_NAME}, "o") | {"labels": [MISSING_NAME]}
+        place = {"loc": "upper left", "bbox_to_anchor": (0, -0.06), "borderaxespad": 0}
+        bar.ax.legend(**key, **place, borderpad=0, handlelength=1)
 
 
 def _blank(entries: dict[int, str], markers: str) -> dict[str, Any]:

@@ -1,8 +1,11 @@
 """The colours that figures and page share."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
+from matplotlib import colormaps
+from matplotlib.colors import to_hex
 
 from steermap.data.matrix import Array
 
@@ -21,6 +24,10 @@ PALETTE = (
 # From light to dark, so that the order survives colour blindness and grey print.
 _RAMP_STOPS = ("#ecdfb4", "#f7b267", "#ec6b56", "#b3367a", "#641a80", "#1d1147")
 _RAMP_STEPS = 64
+# Viridis ends in a yellow that is hard to see on white.
+_PALEST_VIRIDIS = 0.96
+# A tail is this share of the values. It is cut if it is longer than this share of the rest.
+_TAIL, _LONGEST_TAIL = 0.02, 1 / 3
 
 
 def color_of(code: int) -> str:
@@ -39,6 +46,12 @@ def ramp() -> list[str]:
     return ["#" + bytes(rgb).hex() for rgb in np.column_stack(channels).astype(np.uint8)]
 
 
+def target_ramp() -> list[str]:
+    """Viridis, in which equal steps look equal; from light to dark, like `ramp`."""
+    places = np.linspace(_PALEST_VIRIDIS, 0, _RAMP_STEPS)
+    return [to_hex(color) for color in colormaps["viridis"](places)]
+
+
 @dataclass(frozen=True)
 class Scale:
     """The values at the two ends of the ramp."""
@@ -52,3 +65,14 @@ class Scale:
         """For distortions: 1 is none. A faithful map stays pale, and outliers set nothing."""
         high = np.quantile(np.where(np.isfinite(ratios), ratios, 1.0), 0.99, method="lower")
         return cls(1.0, max(2.0, float(high)), log=True)
+
+    @classmethod
+    def of_measurements(cls, values: Array) -> "Scale":
+        """Their whole range, less any long tail, which would leave the rest all one colour."""
+        ordered = np.sort(values[~np.isnan(values)])
+        n_tail = math.ceil(_TAIL * (len(ordered) - 1))
+        least, low, high, most = ordered[[0, n_tail, -1 - n_tail, -1]].tolist()
+        if high <= low:
+            return cls(least, most)
+        reach = _LONGEST_TAIL * (high - low)
+        return cls(least if low - least <= reach else low, most if most - high <= reach else high)

@@ -9,6 +9,7 @@ import numpy as np
 from steermap.data.labels import Labels
 
 UNLABELLED_NAME = "unlabelled"
+MISSING_NAME = "missing"
 _FLOATS = (float, np.floating)
 
 
