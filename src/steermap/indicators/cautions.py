@@ -4,16 +4,26 @@ import math
 
 from steermap.indicators.quality import Quality
 from steermap.indicators.shuffle import ShuffleTest
+from steermap.indicators.twin import TwinTest
 from steermap.methods.epsilon import MOST_INNOCENT_GAIN
 
 # As shares of the way from chance to perfect accuracy.
 _NEAR_CHANCE, _CLEAR_RISE = 0.15, 0.2
 _MOST_PAIRS_NAMED = 3
+# A map's R² may exceed the data's by this much before it misleads.
+_CLEAR_R2_RISE = 0.2
 
 
-def cautions(quality: Quality, shuffle: ShuffleTest | None = None) -> list[str]:
-    """Reasons not to believe the classes that a map shows; none if there are none."""
-    found = _invented(shuffle), _near_chance(quality) or _parted_pairs(quality)
+def cautions(
+    quality: Quality, shuffle: ShuffleTest | None = None, twin: TwinTest | None = None
+) -> list[str]:
+    """Reasons not to believe the classes or the trend that a map shows; none if there are none."""
+    found = (
+        _invented(shuffle),
+        _parted_twins(twin),
+        _near_chance(quality) or _parted_pairs(quality),
+        _overstated_trend(quality),
+    )
     return [caution for caution in found if caution]
 
 
@@ -25,6 +35,33 @@ def _invented(shuffle: ShuffleTest | None) -> str | None:
         f"(kNN gain {shuffle.knn_gain:+.3f}, where up to {MOST_INNOCENT_GAIN} is harmless). "
         "Separation in this map is no evidence that the classes differ. Steer less (for "
         "ClassNeRV, lower epsilon), or use a method that ignores the labels."
+    )
+
+
+def _parted_twins(twin: TwinTest | None) -> str | None:
+    if twin is None or not twin.invents_classes:
+        return None
+    return (
+        "This method, with these settings, separates classes that do not differ. When class "
+        f"{twin.split_class} was split in two at random, {twin.purity:.0%} of its rows' neighbours "
+        "in that class were from the same half, where 50% is right. A gap between two classes in "
+        "this map is no evidence that they differ. Steer less, or use a method that ignores the "
+        "labels."
+    )
+
+
+def _overstated_trend(quality: Quality) -> str | None:
+    in_map, in_data = quality.knn_r2, quality.data_knn_r2
+    if in_map is None or in_data is None:
+        return None
+    # For unrelated values, the two differ by about 1/√N through luck alone.
+    luck = 3 / math.sqrt(quality.n_scored)
+    if in_map - max(in_data, 0) <= max(_CLEAR_R2_RISE, luck):
+        return None
+    return (
+        "The map orders the rows by the target much better than the data does: the neighbours' "
+        f"R² is {in_map:.2f} in the map but {in_data:.2f} in the data. If the target steered the "
+        "map, do not take the trend as a finding."
     )
 
 

@@ -3,8 +3,12 @@
 from inspect import signature
 from typing import Any
 
+import numpy as np
 from sklearn.base import clone
 
+from steermap.data.labels import Labels
+from steermap.data.targets import Measurements
+from steermap.methods.base import Embedding
 from steermap.neighbors.graph import NeighborGraph
 
 
@@ -12,6 +16,34 @@ def unfitted_copy(model: Any) -> Any:
     if isinstance(model, type) or not (hasattr(model, "fit_transform") or hasattr(model, "fit")):
         raise ValueError(f"expected an estimator, such as steermap.ClassNeRV(); got {model!r}")
     return clone(model, safe=False)
+
+
+def takes_numbers(model: Any) -> bool:
+    """Whether `model` is one of ours that a continuous target can steer."""
+    return isinstance(model, Embedding) and hasattr(model, "target")
+
+
+def declare_target(model: Any, kind: str | list[str]) -> None:
+    """Say what y holds to a model that would otherwise guess, alone or inside a pipeline."""
+    parts = model.get_params().values() if hasattr(model, "get_params") else ()
+    for part in filter(takes_numbers, (model, *parts)):
+        part.set_params(target=kind)
+
+
+def as_y(labels: Labels | None, values: Measurements | None) -> tuple[Any, str | list[str]]:
+    """Classes, numbers or both as one of our functions takes them: its `y` and its `target`."""
+    if labels is not None and values is not None:
+        columns = labels.decode(labels.codes), values.values
+        return np.column_stack(columns), ["classes", "continuous"]
+    if values is not None:
+        return values, "continuous"
+    return labels, "auto" if labels is None else "classes"
+
+
+def fit_on_codes(model: Any, X: Any, labels: Labels, graph: NeighborGraph | None) -> Any:
+    """Fit on class numbers, which every library takes, and return the map."""
+    declare_target(model, "classes")
+    return fit_map(model, X, labels.codes.copy(), graph)
 
 
 def fit_map(model: Any, X: Any, y: Any, graph: NeighborGraph | None = None) -> Any:

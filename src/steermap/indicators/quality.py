@@ -1,6 +1,7 @@
 """`assess`: every indicator of a map at one neighbourhood size."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, field, fields
 from typing import Any
 
@@ -10,14 +11,15 @@ from steermap.data.matrix import Array
 from steermap.data.parameters import Seed, as_generator, check_whole, lowered
 from steermap.indicators.accuracy import vote_accuracy
 from steermap.indicators.distortions import LazyDistortions, measure_distortions
+from steermap.indicators.regression import R2_SCORES, neighbor_r2
 from steermap.indicators.sampling import SampleSize, sample_rows
 from steermap.indicators.scores import INDICATORS, score_rows
-from steermap.indicators.subject import Subject, as_subject, data_space
+from steermap.indicators.subject import Subject, as_subject, data_space, labels_and_values
 from steermap.indicators.votes import VOTERS, draw_lots
 from steermap.neighbors.graph import NeighborGraph
 from steermap.runtime.threads import using_threads
 
-# Every score of a Quality, in the order in which tables show them.
+# The scores of a Quality, in the order in which tables show them. R2_SCORES come after these.
 SCORES = (*INDICATORS, "knn_accuracy", "data_knn_accuracy")
 
 _USUAL_SAMPLE = 2000
@@ -41,6 +43,9 @@ class Quality:
         parted_classes: pairs of classes that the map tells apart and the data does not.
         sampled: whether the scores are means over `n_scored` of the `n_rows` rows.
         standard_errors: of each score, by name; 0 unless sampled.
+        knn_r2: for a continuous target, the R² of predicting each row's value by the mean of the
+            10 nearest other rows in the map that have one.
+        data_knn_r2: the same in the data.
     """
 
     k: int
@@ -60,6 +65,8 @@ class Quality:
     n_scored: int = field(repr=False)
     sampled: bool
     standard_errors: dict[str, float] = field(repr=False)
+    knn_r2: float | None = None
+    data_knn_r2: float | None = None
     _distortions: LazyDistortions = field(repr=False)
 
     @property
@@ -93,6 +100,7 @@ def assess(
     y: Any = None,
     k: int = 30,
     *,
+    target: str | Sequence[str] = "auto",
     metric: Any = "euclidean",
     sample_size: SampleSize = "auto",
     graph: NeighborGraph | None = None,
@@ -104,8 +112,12 @@ def assess(
     Args:
         X: the data, dense or sparse; or its distances, with `metric="precomputed"`.
         Z: the map, one row for each row of X.
-        y: labels, which may leave rows unlabelled. Without them the class scores are None.
+        y: classes, a number for each row, or one column of each; any may be missing. Without
+            classes the class scores are None, and without numbers the R² scores are.
         k: how many neighbours of each row matter. It is lowered to N - 2 if need be.
+        target: whether y holds "classes" or is "continuous"; a list names each column's kind.
+            "auto" takes numbers as continuous if they have many different values, some rare,
+            that do not look like class codes.
         metric: the distance in the data. In the map it is Euclidean.
         sample_size: how many rows to score, each against all rows. None scores every row, and
             "auto" does so up to 20,000 rows and takes 2,000 of more.
@@ -115,7 +127,8 @@ def assess(
         n_jobs: threads; all cores by default.
     """
     with using_threads(n_jobs):
-        subject = as_subject(data_space(X, metric, graph), Z, y)
+        space = data_space(X, metric, graph)
+        subject = as_subject(space, Z, *labels_and_values(y, space.n_rows, target))
         k = usable_k(k, subject.n_rows)
         return assess_subject(subject, k, sample_size, as_generator(random_state), n_jobs)
 
@@ -133,6 +146,7 @@ def assess_subject(
     rows = sample_rows(n_rows, size, _USUAL_SAMPLE, rng)
     scores = score_rows(subject, rows, np.array([k]), max(k, min(VOTERS, n_rows - 1)))
     accuracy = vote_accuracy(subject, rows, scores, lots, rng)
+    r2, r2_errors = neighbor_r2(subject, rows, scores, rng)
 
     if len(rows) < n_rows:
         distortions = LazyDistortions.by_search(subject, k, n_jobs)
@@ -140,7 +154,8 @@ def assess_subject(
         neighbors = scores.data_neighbors[:, :k], scores.map_neighbors[:, :k]
         distortions = LazyDistortions(measure_distortions(subject, *neighbors))
 
-    means: dict[str, Any] = dict.fromkeys(SCORES) | _defined(scores.means) | accuracy.means
+    means: dict[str, Any] = dict.fromkeys(SCORES + R2_SCORES)
+    means |= _defined(scores.means) | accuracy.means | r2
     return Quality(
         k=k,
         **means,
@@ -150,7 +165,7 @@ def assess_subject(
         n_labelled=0 if labels is None else int(labels.known.sum()),
         n_scored=len(rows),
         sampled=len(rows) < n_rows,
-        standard_errors=_defined(scores.errors) | accuracy.errors,
+        standard_errors=_defined(scores.errors) | accuracy.errors | r2_errors,
         _distortions=distortions,
     )
 

@@ -5,10 +5,10 @@ from typing import Any
 
 from steermap.data.matrix import Array
 from steermap.data.parameters import Seed, as_generator
-from steermap.indicators.fitting import fit_map, unfitted_copy
+from steermap.indicators.fitting import fit_on_codes, unfitted_copy
 from steermap.indicators.quality import assess_subject, usable_k
 from steermap.indicators.sampling import SampleSize, check_sample_size
-from steermap.indicators.subject import as_subject, data_space, required_labels
+from steermap.indicators.subject import as_subject, classes_to_test, data_space
 from steermap.methods.epsilon import MOST_INNOCENT_GAIN
 from steermap.neighbors.graph import NeighborGraph
 from steermap.runtime.threads import using_threads
@@ -75,8 +75,8 @@ def shuffle_test(
         space = data_space(X, metric or getattr(model, "metric", "euclidean"), graph)
         k = usable_k(k, space.n_rows)
         # A child generator: labels that were themselves drawn from this seed must not come back.
-        labels = required_labels(y, space.n_rows, "shuffle_test").shuffled(rng.spawn(1)[0])
-        subject = as_subject(space, fit_map(copy, X, labels.codes.copy(), graph), labels)
+        labels = classes_to_test(y, space.n_rows, "shuffle_test").shuffled(rng.spawn(1)[0])
+        subject = as_subject(space, fit_on_codes(copy, X, labels, graph), labels)
         quality = assess_subject(subject, k, sample_size, rng)
     return ShuffleTest(
         k=k,

@@ -1,5 +1,6 @@
-"""What the indicators judge: the data, a map of it, and any labels."""
+"""What the indicators judge: the data, a map of it, and any classes or numbers."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -7,9 +8,11 @@ import numpy as np
 
 from steermap.data.labels import Labels, as_labels
 from steermap.data.matrix import Array, as_map, as_matrix
+from steermap.data.targets import Measurements, as_target, as_targets
 from steermap.neighbors.graph import NeighborGraph
 from steermap.neighbors.search import make_space
 from steermap.neighbors.space import Space
+from steermap.runtime.notices import warn
 
 _FEWEST_ROWS = 3
 
@@ -19,6 +22,7 @@ class Subject:
     data: Space
     layout: Space
     labels: Labels | None
+    values: Measurements | None = None
 
     @property
     def n_rows(self) -> int:
@@ -26,7 +30,8 @@ class Subject:
 
     def subset(self, rows: Array) -> "Subject":
         labels = None if self.labels is None else self.labels.take(rows)
-        return Subject(self.data.subset(rows), self.layout.subset(rows), labels)
+        values = None if self.values is None else self.values.take(rows)
+        return Subject(self.data.subset(rows), self.layout.subset(rows), labels, values)
 
 
 def data_space(X: Any, metric: Any, graph: NeighborGraph | None) -> Space:
@@ -43,9 +48,27 @@ def nearest_rows(space: Space, k: int) -> NeighborGraph:
     return graph if complete else space.without_graph().neighbors(k)
 
 
-def as_subject(data: Space, Z: Any, y: Any) -> Subject:
+def as_subject(data: Space, Z: Any, y: Any, values: Measurements | None = None) -> Subject:
+    """`y` is taken for classes, unless it has been read as Measurements."""
     layout = make_space(as_map(Z, data.n_rows).copy())
-    return Subject(data, layout, optional_labels(y, data.n_rows))
+    if isinstance(y, Measurements):
+        return Subject(data, layout, None, y)
+    return Subject(data, layout, optional_labels(y, data.n_rows), values)
+
+
+def labels_and_values(
+    y: Any, n_rows: int, target: str | Sequence[str]
+) -> tuple[Labels | None, Measurements | None]:
+    """The classes and the continuous target in `y`, which may hold one column of each."""
+    targets = as_targets(y, n_rows, target)
+    labels = [column for column in targets if isinstance(column, Labels)]
+    values = [column for column in targets if isinstance(column, Measurements)]
+    if len(labels) > 1 or len(values) > 1:
+        raise ValueError(
+            "y must hold one label a row, one number a row, or a column of each; got "
+            f"{len(labels)} of classes and {len(values)} of numbers. Score one column at a time."
+        )
+    return next(iter(labels), None), next(iter(values), None)
 
 
 def optional_labels(y: Any, n_rows: int) -> Labels | None:
@@ -57,7 +80,17 @@ def optional_labels(y: Any, n_rows: int) -> Labels | None:
 def required_labels(y: Any, n_rows: int, job: str) -> Labels:
     if y is None:
         raise ValueError(f"{job} needs labels; got y=None")
+    if isinstance(y, Measurements):
+        raise ValueError(f"{job} needs classes; got a continuous target")
     labels = as_labels(y, n_rows)
     if (found := int(labels.known.sum())) < 2:
         raise ValueError(f"{job} needs at least 2 labelled rows; got {found}")
+    return labels
+
+
+def classes_to_test(y: Any, n_rows: int, job: str) -> Labels:
+    """The model will see only class numbers, so it cannot warn of a measurement itself."""
+    labels = required_labels(y, n_rows, job)
+    if isinstance(as_target(y, n_rows), Measurements):
+        warn(f"y looks continuous, but {job} takes its {len(labels.classes):,} values as classes")
     return labels
