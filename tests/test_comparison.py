@@ -152,3 +152,26 @@ def test_on_many_rows_the_curves_come_from_one_sample_and_the_page_says_so():
     assert result.table["recall"][0] == exact
     assert first.sampled and first.at(30)["recall"] == pytest.approx(exact, abs=0.01)
     assert "the same 3,200 sampled points" in sm.report(X, result).html
+
+
+def test_a_continuous_target_steers_what_it_can_and_adds_two_columns():
+    t = X[:, 0] + X[:, 1]
+    with pytest.warns(UserWarning, match="NCA is steered by classes only"):
+        found = sm.compare(X, t, ["steermap", Peeks(), "nca"], target="continuous")
+    assert np.array_equal(found.maps["steermap"][0], sm.SteerMap().fit_transform(X, t))
+    assert np.array_equal(found.maps["peeks"][0], Peeks().fit_transform(X, t))
+    assert found.table.columns == [*sm.compare(X, y, "pca").table.columns, "knn_r2", "data_knn_r2"]
+    assert found.medians["knn_r2"][0] == sm.assess(X, found.maps["steermap"][0], t).knn_r2
+    assert found.labels is None and np.array_equal(found.values, t)
+
+
+def test_a_colour_is_scored_and_no_method_sees_it():
+    found = sm.compare(X, methods=[Peeks()], color=y)
+    assert np.array_equal(found.maps["peeks"][0], X[:, :2])
+    assert found.table["knn_gain"].item() == sm.assess(X, X[:, :2], y).knn_gain
+
+
+def test_class_codes_stay_classes_for_a_model_that_was_set_to_numbers():
+    expected = sm.SteerMap().fit_transform(X, y)
+    found = sm.compare(X, y, [make_pipeline(sm.SteerMap(target="continuous"))])
+    assert np.array_equal(found.maps["pipeline"][0], expected)

@@ -39,4 +39,4 @@ def test_comparing_methods(tmp_path, command_on_path):
     pl.DataFrame(X).with_columns(Class=TYPES[y]).write_excel(tmp_path / "sheet.xlsx")
     command = ["sh", EXAMPLES / "compare_methods.sh", "sheet.xlsx", "Class", "out"]
     subprocess.run(command, cwd=tmp_path, check=True)
-    assert pl.read_csv(tmp_path / "out" / "comparison.csv")["method"].n_unique() == 5
+    assert pl.read_csv(tmp_path / "out" / "comparison.csv")["method"].n_unique() == 6

@@ -172,3 +172,16 @@ def test_one_search_serves_the_fit_and_the_audit(adata, monkeypatch):
     monkeypatch.setattr(DenseSpace, "_search_graph", lambda *a: searched.append(a) or search(*a))
     sm.tl.embed(adata, "umap", label="kind")
     assert [space.matrix.shape for space, _ in searched] == [(100, 8)]
+
+
+@pytest.mark.parametrize("label", [None, "kind", "time"])
+def test_steermap_takes_no_label_or_classes_or_a_number(adata, label):
+    points = adata.obsm["X_pca"]
+    adata.obs["time"] = np.r_[np.nan, points[1:, 0]]
+    sm.tl.embed(adata, "steermap", label=label)
+    model = sm.SteerMap().fit(points, label and adata.obs[label])
+    np.testing.assert_array_equal(adata.obsm["X_steermap"], model.embedding_)
+    stored = adata.uns["steermap"]
+    assert stored["params"]["steering_"] == model.steering_
+    assert ("knn_r2" in stored["quality"]) == (label == "time")
+    assert ("steermap_label_suspicion" in adata.obs) == (label == "kind")

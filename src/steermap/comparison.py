@@ -2,7 +2,8 @@
 
 import sys
 import time
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from copy import deepcopy
 from dataclasses import dataclass, field
 from numbers import Integral
 from typing import Any, NamedTuple, TypeAlias
@@ -13,11 +14,13 @@ import polars as pl
 from steermap.data.labels import Labels
 from steermap.data.matrix import Array
 from steermap.data.parameters import as_generator, check_choice, check_whole
+from steermap.data.targets import Measurements
 from steermap.indicators.curves import Curves, quick_sample, subject_curves
-from steermap.indicators.fitting import fit_map, unfitted_copy
+from steermap.indicators.fitting import as_y, declare_target, fit_map, takes_numbers, unfitted_copy
 from steermap.indicators.quality import SCORES, Quality, assess_subject, usable_k
+from steermap.indicators.regression import R2_SCORES
 from steermap.indicators.sampling import SampleSize, check_sample_size
-from steermap.indicators.subject import as_subject, data_space, nearest_rows, optional_labels
+from steermap.indicators.subject import as_subject, data_space, labels_and_values, nearest_rows
 from steermap.methods.base import Embedding
 from steermap.methods.neighborhoods import neighborhood_size, neighbors_used
 from steermap.methods.registry import make_method
@@ -29,9 +32,8 @@ from steermap.runtime.threads import using_threads
 
 Seeds: TypeAlias = int | Iterable[int]
 
-_WITHOUT_LABELS = ("pca", "tsne", "umap", "nerv")
-_WITH_LABELS = ("pca", "tsne", "umap", "classnerv", "supervisedumap")
-_NUMBERS = (*SCORES, "auc_r_nx", "seconds")
+_WITHOUT_LABELS = ("pca", "tsne", "umap", "nerv", "steermap")
+_WITH_LABELS = ("pca", "tsne", "umap", "classnerv", "supervisedumap", "steermap")
 
 
 class Band(NamedTuple):
@@ -50,11 +52,13 @@ class Comparison:
     Attributes:
         table: a Polars frame with a row for each method and seed: `method`, `seed`, the scores
             of `assess` at `k`, `auc_r_nx`, and the `seconds` of the fit, less the shared search.
+            With a continuous target, `knn_r2` and `data_knn_r2` follow.
         maps, curves: by method and then by seed, as in `maps["tsne"][0]`.
         neighborhood_sizes: the perplexity or `n_neighbors` of each method that has one.
         failures: why a method stopped. Any seeds that it had finished are kept.
         labels: for colouring the maps; None if there were none.
         sampled: whether the scores come from a sample of rows, the same one for every map.
+        values: the continuous target, with NaN where it is missing; None if there was none.
     """
 
     table: pl.DataFrame
@@ -65,11 +69,12 @@ class Comparison:
     labels: Array | None = field(repr=False)
     k: int
     sampled: bool
+    values: Array | None = field(default=None, repr=False)
 
     @property
     def medians(self) -> pl.DataFrame:
         """The table with one row for each method."""
-        return self.table.group_by("method", maintain_order=True).agg(pl.col(_NUMBERS).median())
+        return self.table.group_by("method", maintain_order=True).agg(pl.exclude("seed").median())
 
     def band(self, method: str, indicator: str) -> Band:
         """The least, median and greatest value of one of the curves, over the seeds."""
@@ -85,6 +90,8 @@ def compare(
     methods: Iterable[Any] | Mapping[str, Any] | None = None,
     seeds: Seeds | Mapping[str, Seeds] = 1,
     *,
+    target: str | Sequence[str] = "auto",
+    color: Any = None,
     k: int = 30,
     metric: Any = "euclidean",
     without_labels: Collection[str] = (),
@@ -101,10 +108,11 @@ def compare(
 
     Args:
         methods: names such as "tsne", or estimators from any library, which are copied; or a dict
-            of either, under names of your choice. By default PCA, t-SNE, UMAP and NeRV; with
-            labels, ClassNeRV and supervised UMAP take the place of NeRV.
+            of either, under names of your choice. By default PCA, t-SNE, UMAP, NeRV and
+            SteerMap; with classes, ClassNeRV and supervised UMAP take the place of NeRV.
         seeds: how many, counted from 0; or the seeds themselves; or a dict of either by method,
             in which a method that is left out has one seed.
+        color: classes or numbers that no method sees. They are scored if y has none of their kind.
         metric: the distance by which maps are scored, and that methods given by name use.
         without_labels: the methods to fit without y. Other libraries' estimators may need this:
             umap-learn's UMAP, for one, is supervised whenever it is given labels.
@@ -118,7 +126,8 @@ def compare(
     check_whole("random_state", random_state, least=0)
     with using_threads(n_jobs):
         space = data_space(X, metric, graph)
-        labels = optional_labels(y, space.n_rows)
+        labels, values = labels_and_values(y, space.n_rows, target)
+        color_labels, color_values = labels_and_values(color, space.n_rows, "auto")
         if methods is None:
             methods = _WITHOUT_LABELS if labels is None else _WITH_LABELS
         models = _as_models(methods, metric)
@@ -127,17 +136,18 @@ def compare(
             check_choice("each of without_labels", name, models)
         k = usable_k(k, space.n_rows)
         graph = _shared_graph(space, models.values(), metric)
-        judge = _Judge(tabulated(space), labels, k, sample_size, random_state)
+        scored = labels or color_labels, values or color_values
+        judge = _Judge(tabulated(space), *scored, k, sample_size, random_state)
 
         runs: dict[str, dict[int, _Run]] = {}
         failures: dict[str, str] = {}
         for name, model in models.items():
             blind = name in without_labels or _ignores_labels(model)
-            codes = None if labels is None or blind else labels.codes
             shared = graph if _neighbors_needed(model, metric) else None
             try:
                 _check_input_kind(model, metric)
-                for seed, run in _runs(model, X, codes, shared, seeds_of[name], judge):
+                steering = None if blind else _steering(model, labels, values, target == "auto")
+                for seed, run in _runs(model, X, steering, shared, seeds_of[name], judge):
                     runs.setdefault(name, {})[seed] = run
                     if verbose:
                         print(f"{name}, seed {seed}: {run.seconds:.2f} s", file=sys.stderr)
@@ -162,22 +172,41 @@ class _Judge:
 
     data: Space
     labels: Labels | None
+    values: Measurements | None
     k: int
     sample_size: SampleSize
     seed: int
 
     def score(self, Z: Any, seconds: float) -> _Run:
-        subject = as_subject(self.data, Z, self.labels)
+        subject = as_subject(self.data, Z, self.labels, self.values)
         quality = assess_subject(subject, self.k, self.sample_size, as_generator(self.seed))
         size = quick_sample(subject.n_rows) if self.sample_size == "auto" else self.sample_size
         curves = subject_curves(subject, size, as_generator(self.seed))
         return _Run(subject.layout.matrix, quality, curves, seconds)
 
 
+def _steering(model: Any, labels: Labels | None, values: Measurements | None, guessed: bool) -> Any:
+    """The y for `model`, which is told its kind. A model that takes one column gets classes."""
+    if takes_numbers(model):
+        y, kind = as_y(labels, values)
+        declare_target(model, kind)
+        return y
+    if labels is not None:
+        declare_target(model, "classes")
+        return labels.codes
+    if values is None:
+        return None
+    # Where we only guessed that y is continuous, the method warns and takes it as classes.
+    if isinstance(model, Embedding) and not guessed:
+        raise ValueError(f"{type(model).__name__} is steered by classes only, and y is continuous")
+    declare_target(model, "continuous")
+    return values.values
+
+
 def _runs(
     model: Any,
     X: Any,
-    codes: Array | None,
+    y: Any,
     graph: NeighborGraph | None,
     seeds: list[int],
     judge: _Judge,
@@ -190,7 +219,7 @@ def _runs(
             ours = isinstance(copy, Embedding)
             _set_seed(copy, rng if ours else seed)
             start = time.perf_counter()
-            Z = fit_map(copy, X, None if codes is None else codes.copy(), graph)
+            Z = fit_map(copy, X, deepcopy(y), graph)
             run = judge.score(Z, time.perf_counter() - start)
             settled = (ours and _unused(rng, seed)) or (last is not None and _same_map(last, run))
             last = run
@@ -264,7 +293,7 @@ def _check_input_kind(model: Any, metric: Any) -> None:
 
 
 def _ignores_labels(model: Any) -> bool:
-    return isinstance(model, Embedding) and model.unsupervised_twin is None
+    return isinstance(model, Embedding) and not model.uses_labels
 
 
 def _uses(model: Any, metric: Any) -> bool:
@@ -288,6 +317,7 @@ def _collect(
     judge: _Judge,
 ) -> Comparison:
     flat = [(name, seed, run) for name, seeds in runs.items() for seed, run in seeds.items()]
+    r2_scores = () if judge.values is None else R2_SCORES
     rows = [
         [
             name,
@@ -295,10 +325,12 @@ def _collect(
             *(getattr(run.quality, s) for s in SCORES),
             run.curves.auc["r_nx"],
             run.seconds,
+            *(getattr(run.quality, s) for s in r2_scores),
         ]
         for name, seed, run in flat
     ]
-    schema = {"method": pl.String, "seed": pl.Int64} | dict.fromkeys(_NUMBERS, pl.Float64)
+    numbers = (*SCORES, "auc_r_nx", "seconds", *r2_scores)
+    schema = {"method": pl.String, "seed": pl.Int64} | dict.fromkeys(numbers, pl.Float64)
     return Comparison(
         table=pl.DataFrame(rows, schema, orient="row"),
         maps={name: {s: run.embedding for s, run in runs[name].items()} for name in runs},
@@ -308,4 +340,5 @@ def _collect(
         labels=None if judge.labels is None else judge.labels.decode(judge.labels.codes),
         k=judge.k,
         sampled=any(run.quality.sampled or run.curves.sampled for _, _, run in flat),
+        values=None if judge.values is None else judge.values.values,
     )

@@ -9,6 +9,8 @@ from scipy import sparse
 from steermap.data.labels import Labels, as_labels
 from steermap.data.matrix import Matrix, as_matrix
 from steermap.data.parameters import check_choice, check_whole
+from steermap.data.targets import Target, as_target
+from steermap.indicators.fitting import takes_numbers
 from steermap.indicators.quality import assess
 from steermap.indicators.sharing import fit_sharing_graph, usual_audit
 from steermap.methods.registry import make_method
@@ -39,7 +41,7 @@ def embed(
 
     The map goes in ``obsm["X_<method>"]``, its settings and indicators in ``uns["<method>"]``, and
     each cell's scores in ``obs``: ``<method>_false_neighbors``, ``<method>_missed_neighbors`` and,
-    with a label, ``<method>_label_suspicion`` and ``<method>_suggested_label``.
+    with classes, ``<method>_label_suspicion`` and ``<method>_suggested_label``.
 
     Parameters
     ----------
@@ -47,8 +49,12 @@ def embed(
         The annotated data matrix.
     method
         An estimator's name in lower case: by default "classnerv" with a label, "tsne" without.
+        We recommend "steermap", which needs no label and uses one only as far as the data
+        supports it.
     label
         A column of ``obs``. It steers a supervised method, and for any method it is scored.
+        With "steermap" it may hold a number for each cell, such as pseudotime; SteerMap's
+        parameter `target` overrules the guess. Other methods take it as classes.
     use_rep
         "X", or a key of ``obsm`` or ``layers``. By default it is what a reused graph was built
         on, or else "X_pca" if that is stored, or else "X".
@@ -74,7 +80,8 @@ def embed(
         raise ValueError(f"expected an AnnData object; got a {type(adata).__name__}")
     method = str(method or ("tsne" if label is None else "classnerv")).lower()
     model = make_method(method, **parameters)
-    labels = _labels(adata, label, model)
+    y = _target(adata, label, model)
+    labels = y if isinstance(y, Labels) else None
     check_whole("k", k)
 
     asked = _Source(use_rep, n_pcs, parameters.get("metric"))
@@ -89,14 +96,15 @@ def embed(
 
     with using_threads(model.n_jobs):
         matrix, metric = source.matrix(adata), getattr(model, "metric", "euclidean")
-        positions, found = fit_sharing_graph(model, matrix, labels, metric, k, stored=graph)
-        quality = assess(matrix, positions, labels, k, metric=metric, graph=found)
+        positions, found = fit_sharing_graph(model, matrix, y, labels, metric, k, stored=graph)
+        quality = assess(matrix, positions, y, k, metric=metric, graph=found)
         audit = usual_audit(matrix, labels, metric, found)
         scores = [quality.false_neighbors, quality.missed_neighbors]
     if audit is not None:
         scores += [audit.suspicion, _like(adata.obs[label], audit.suggestions)]
     settings = model.get_params() | {"method": method, "label": label}
     settings |= {"use_rep": source.use_rep, "n_pcs": source.n_pcs, "neighbors_key": neighbors_key}
+    settings["steering_"] = getattr(model, "steering_", None)
 
     if copy:
         adata = adata.to_memory(copy=True) if adata.isbacked else adata.copy()
@@ -134,9 +142,11 @@ class _Source:
         return matrix[:, : self.n_pcs]
 
 
-def _labels(adata: Any, label: str | None, model: Any) -> Labels | None:
+def _target(adata: Any, label: str | None, model: Any) -> Target | None:
     if label is not None:
         column = adata.obs[check_choice("label", label, list(map(str, adata.obs.columns)))]
+        if takes_numbers(model):
+            return as_target(column, adata.n_obs, model.target)
         return as_labels(column.astype(object), adata.n_obs)
     if model.unsupervised_twin is not None:
         raise ValueError(

@@ -13,7 +13,7 @@ from sklearn.datasets import load_digits, make_blobs
 from sklearn.manifold import trustworthiness
 
 import steermap as sm
-from steermap.cli import findings, main, mapping
+from steermap.cli import findings, main, refitting
 from steermap.methods.registry import METHODS
 from steermap.neighbors.dense import DenseSpace
 
@@ -71,7 +71,7 @@ def test_map_writes_what_the_library_computes(run, table, tmp_path):
         "id map_1 map_2 label false_neighbors missed_neighbors label_suspicion suggested_label"
     )
     y = [None, None, *KINDS[2:]]
-    Z = sm.ClassNeRV(perplexity=20).fit_transform(X, y)
+    Z = sm.SteerMap(perplexity=20).fit_transform(X, y)
     np.testing.assert_array_equal(positions("out/map.csv"), Z)
     np.testing.assert_array_equal(sm.load("out/model.steermap").embedding_, Z)
     np.testing.assert_allclose(rows["label_suspicion"], sm.label_suspicion(X, y))
@@ -80,6 +80,9 @@ def test_map_writes_what_the_library_computes(run, table, tmp_path):
     assert quality["trustworthiness"] == pytest.approx(trustworthiness(X, Z, n_neighbors=10))
     assert f"{quality['data_knn_accuracy']:.3f} in the data" in said.out
     assert f"{quality['shuffle_test']['knn_gain']:+.3f} on shuffled labels" in said.out
+    twin = sm.twin_test(sm.SteerMap(perplexity=20), X, y)
+    assert quality["twin_test"] == twin.to_dict()
+    assert f"purity {twin.purity:.3f}, where 0.5 is right: passed" in said.out
     assert "100 rows and 5 features" in said.err
     assert "2 unlabelled rows" in said.err
 
@@ -92,10 +95,10 @@ def test_every_method_runs(run, method):
 
 
 @pytest.mark.usefixtures("no_pictures")
-def test_without_a_label_the_method_is_tsne(run, tmp_path):
+def test_without_a_label_the_method_is_steermap_too(run, tmp_path):
     run("map t.csv -o out --seed 3 --set n_components=3 --set init=random")
     settings, rows = scores(tmp_path / "out")["settings"], pl.read_csv("out/map.csv")
-    assert (settings["estimator"], settings["random_state"]) == ("TSNE", 3)
+    assert (settings["estimator"], settings["random_state"]) == ("SteerMap", 3)
     assert (rows["map_3"].null_count(), rows["label"].null_count()) == (0, N)
 
 
@@ -106,12 +109,39 @@ def test_invented_classes_draw_a_warning(run, tmp_path):
     said = run("map noise.npz --set epsilon=0.5 -o out")
     assert "even when the labels are shuffled" in said.err
     assert "near chance in the data" in said.err
-    assert len(scores(tmp_path / "out")["warnings"]) == 2
+    assert "split in two at random" in said.err
+    assert len(scores(tmp_path / "out")["warnings"]) == 3
+
+
+@pytest.mark.usefixtures("no_pictures")
+@pytest.mark.parametrize(
+    ("flags", "estimator"),
+    [
+        ("--label kind --set epsilon=0.1 --set perplexity=9", "ClassNeRV"),
+        ("--label kind --set kernel=student", "ClassNeRV"),
+        ("--label kind --set engine=sampled", "ClassNeRV"),
+        ("--set early_exaggeration=4", "TSNE"),
+    ],
+)
+def test_a_setting_of_the_earlier_default_selects_it(run, tmp_path, flags, estimator):
+    said = run(f"map t.csv {flags} --no-shuffle-test -o out")
+    assert scores(tmp_path / "out")["settings"]["estimator"] == estimator
+    assert f"Using {estimator.lower()}" in said.err
+
+
+@pytest.mark.usefixtures("no_pictures")
+@pytest.mark.parametrize(("flags", "earlier"), [("--label kind", "classnerv"), ("", "tsne")])
+def test_quality_json_keeps_the_keys_of_the_earlier_default(run, tmp_path, flags, earlier):
+    run(f"map t.csv {flags} --no-shuffle-test --method {earlier} -o old")
+    run(f"map t.csv {flags} --no-shuffle-test -o new")
+    old, new = (scores(tmp_path / folder)["settings"] for folder in ("old", "new"))
+    assert list(new)[: len(old)] == list(old)
+    assert new["steering_"] == sm.load("new/model.steermap").steering_
 
 
 @pytest.mark.usefixtures("no_pictures")
 def test_large_data_gets_the_shuffle_test_only_when_asked(run, monkeypatch):
-    monkeypatch.setattr(mapping, "_MOST_ROWS_SHUFFLED", N - 1)
+    monkeypatch.setattr(refitting, "_MOST_ROWS_TESTED", N - 1)
     assert "shuffle test" not in run("map t.csv --label kind --method nca").out
     assert "shuffle test" in run("map t.csv --label kind --method nca --shuffle-test").out
 
@@ -182,6 +212,68 @@ def test_compare_keeps_the_methods_that_work(run, tmp_path):
     assert {"report.html", "maps.png", "curves.png"} <= set(contents(tmp_path / "out"))
 
 
+@pytest.mark.parametrize("flags", ["--target e", "--color e"])
+def test_a_number_is_scored_and_only_a_target_steers(run, tmp_path, flags):
+    said = run(f"map t.csv {flags} -o out")
+    steering = X[:, 4] if "target" in flags else None
+    Z = sm.SteerMap(target="continuous").fit_transform(X[:, :4], steering)
+    np.testing.assert_array_equal(positions("out/map.csv"), Z)
+    expected, quality = sm.assess(X[:, :4], Z, X[:, 4]), scores(tmp_path / "out")
+    assert (quality["knn_r2"], quality["knn_accuracy"]) == (expected.knn_r2, None)
+    assert f"{expected.knn_r2:.3f} in the map, {expected.data_knn_r2:.3f} in the data" in said.out
+    assert ("they need classes" in said.err) == ("target" in flags)
+
+
+def test_a_label_and_a_target_steer_together_and_a_colour_is_scored_apart(run, table, tmp_path):
+    said = run("map t.csv --label kind --target e --color d -o out")
+    model = sm.SteerMap(target=["classes", "continuous"])
+    Z = model.fit_transform(X[:, :3], table.select("kind", "e"))
+    np.testing.assert_array_equal(positions("out/map.csv"), Z)
+    quality = scores(tmp_path / "out")
+    assert quality["knn_accuracy"] == sm.assess(X[:, :3], Z, KINDS).knn_accuracy
+    assert quality["knn_r2"] == sm.assess(X[:, :3], Z, X[:, 4]).knn_r2
+    assert quality["color"]["knn_r2"] == sm.assess(X[:, :3], Z, X[:, 3]).knn_r2
+    assert "twin test" in said.out and "kNN R² of --color" in said.out
+
+
+@pytest.mark.usefixtures("no_pictures")
+def test_a_colour_of_classes_is_scored_and_audited_but_does_not_steer(run, tmp_path):
+    said = run("map t.csv --color kind -o out")
+    Z = sm.SteerMap().fit_transform(X)
+    np.testing.assert_array_equal(positions("out/map.csv"), Z)
+    assert scores(tmp_path / "out")["knn_gain"] == sm.assess(X, Z, KINDS).knn_gain
+    assert pl.read_csv("out/map.csv")["label_suspicion"].null_count() == 0
+    assert "shuffle" not in said.out
+
+
+@pytest.mark.usefixtures("no_pictures")
+@pytest.mark.parametrize("method", ["steermap", "nca"])
+def test_a_measurement_as_label_stays_classes_with_one_warning(run, tmp_path, method):
+    said = run(f"map t.csv --label e --method {method} -o out")
+    quality = scores(tmp_path / "out")
+    assert (quality["n_labelled"], quality["knn_r2"]) == (N, None)
+    assert said.err.count("--target") == 1 and "y looks" not in said.err
+
+
+@pytest.mark.usefixtures("no_pictures")
+def test_new_rows_need_no_target(run, table):
+    run("map t.csv --target e --fit-sample 40 -o out")
+    table.drop("e").write_csv("new.csv", include_header=False)
+    run("apply out/model.steermap new.csv -o placed.csv")
+    expected = sm.load("out/model.steermap").transform(X[:, :4])
+    np.testing.assert_array_equal(positions("out/map.csv"), expected)
+    np.testing.assert_array_equal(positions("placed.csv"), expected)
+
+
+def test_assess_and_compare_score_a_number(run, tmp_path):
+    np.save("z.npy", Z := sm.PCA().fit_transform(X[:, :4]))
+    expected = sm.assess(X[:, :4], Z, X[:, 4]).knn_r2
+    run("assess t.csv --target e --map z.npy -o out")
+    assert scores(tmp_path / "out")["knn_r2"] == expected
+    assert "map R²" in run("compare t.csv --label kind --color e --methods pca,nca -o out").out
+    assert pl.read_csv("out/comparison.csv")["knn_r2"][0] == pytest.approx(expected)
+
+
 @pytest.mark.parametrize(
     ("line", "message"),
     [
@@ -193,6 +285,14 @@ def test_compare_keeps_the_methods_that_work(run, tmp_path):
         ("map t.csv --set perplexity", "NAME=VALUE"),
         ("map t.csv --set metric=[1]", "metric must be"),
         ("map t.csv --method classnerv", "--label, or use nerv"),
+        ("map t.csv --label kind --set epsilon=0.1 --set steering=0", "parameter of SteerMap"),
+        ("map t.csv --target f", "--target: there is no column 'f'"),
+        ("map t.csv --target kind", "must hold numbers, but row 1"),
+        ("map t.csv --target a --label a", "both name 'a'"),
+        ("map t.csv --target a --method classnerv", "steered by classes only"),
+        ("map t.csv --target a --label kind --method nca", "steered by classes only"),
+        ("map t.csv --label a --set target=continuous", "--target for a number"),
+        ("compare t.csv --target a --methods pca,nca", "steered by classes only"),
         ("map t.csv --scale yes", "--scale must be"),
         ("map t.csv --header 0", "--header must be"),
         ("map t.csv --sep ;;", "--sep must be"),

@@ -37,7 +37,7 @@ def assess_file(
         say(origin)
         dataset = replace(dataset, account=[*dataset.account, origin])
         metric = metric_of(dataset, metric)
-        graph = shared_graph(dataset.matrix, dataset.labels, metric, k)
+        graph = shared_graph(dataset.matrix, dataset.scored_labels, metric, k)
         findings = examine(dataset, positions, metric, graph, k, seed)
         write_csv(row_table(findings), draft / _ROWS)
         write_findings(findings, draft, title, {"map": map_path.name, "metric": metric})

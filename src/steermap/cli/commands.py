@@ -37,7 +37,7 @@ def map_table(
         str | None,
         Option(
             metavar="NAME",
-            help=f"By default classnerv with a label, else tsne. One of: {_METHOD_NAMES}.",
+            help=f"By default steermap. One of: {_METHOD_NAMES}.",
         ),
     ] = None,
     settings: Settings = None,
@@ -47,8 +47,9 @@ def map_table(
         bool | None,
         Option(
             "--shuffle-test/--no-shuffle-test",
-            help="Fit again on shuffled labels, to see whether the method invents classes. "
-            "On by default for a supervised map of up to 20,000 rows.",
+            help="Fit again on shuffled labels, and with one class split at random (the twin "
+            "test), to see whether the method invents classes. On by default for a map of up to "
+            "20,000 rows that --label steers.",
             show_default=False,
         ),
     ] = None,

@@ -6,10 +6,18 @@ from typing import Any
 import polars as pl
 
 from steermap.cli.console import say, show
-from steermap.cli.findings import write_report
-from steermap.cli.inputs import announced, input_files, metric_of, read_options
+from steermap.cli.findings import pictured_column, write_report
+from steermap.cli.inputs import (
+    announced,
+    check_takes_target,
+    input_files,
+    metric_of,
+    read_options,
+    refuse_target_setting,
+)
 from steermap.comparison import Comparison, compare
 from steermap.data.parameters import check_choice
+from steermap.indicators.fitting import as_y
 from steermap.indicators.sharing import shared_graph
 from steermap.io.coordinates import coordinate_columns
 from steermap.io.csv_writer import write_csv
@@ -28,6 +36,8 @@ _HEADINGS = {
     "knn_gain": "kNN gain",
     "knn_accuracy": "map acc.",
     "data_knn_accuracy": "data acc.",
+    "knn_r2": "map R²",
+    "data_knn_r2": "data R²",
     "seconds": "seconds",
 }
 
@@ -43,6 +53,7 @@ def compare_file(
     k: int,
 ) -> None:
     options = read_options(reading, parameters.get("metric"))
+    refuse_target_setting(parameters)
     for name in names:  # A mistyped name is reported before a large file is read.
         make_method(name)
     if not names and parameters.keys() - {"metric"}:
@@ -52,17 +63,30 @@ def compare_file(
         dataset = announced(read_dataset(path, options))
         metric = metric_of(dataset, parameters.get("metric"))
         models = _models(names, parameters, metric) if names else None
-        X, labels = dataset.matrix, dataset.labels
-        graph = shared_graph(X, labels, metric, max(k, 90))
+        if models and dataset.labels is None:  # With both, such a method takes the label alone.
+            for model in models.values():
+                check_takes_target(model, dataset)
+        X, (y, kind) = dataset.matrix, as_y(dataset.labels, dataset.target)
+        graph = shared_graph(X, dataset.scored_labels, metric, max(k, 90))
         comparison = compare(
-            X, labels, models, seeds, k=k, metric=metric, graph=graph, verbose=True
+            X,
+            y,
+            models,
+            seeds,
+            target=kind,
+            color=dataset.color,
+            k=k,
+            metric=metric,
+            graph=graph,
+            verbose=True,
         )
         if not comparison.maps:
             raise ValueError("every method failed, for the reasons above")
         say("Writing the report.")
         write_csv(comparison.table, draft / "comparison.csv")
         write_csv(_coordinates(comparison, dataset.ids), draft / "maps.csv")
-        write_comparison_images(draft, comparison)
+        column_name, column = pictured_column(dataset)
+        write_comparison_images(draft, comparison, column, column_name)
         settings = {"seeds": ", ".join(map(str, seeds)), **parameters}
         write_report(
             dataset, comparison, draft, metric=metric, graph=graph, settings=settings, title=title
@@ -100,7 +124,7 @@ def _coordinates(comparison: Comparison, ids: pl.Series) -> pl.DataFrame:
 
 def _show_medians(comparison: Comparison) -> None:
     medians = comparison.medians
-    scores = [score for score in _HEADINGS if medians[score].count()]
+    scores = [score for score in _HEADINGS if score in medians and medians[score].count()]
     width = max(map(len, ["method", *medians["method"]]))
     show(f"  {'method':<{width}}" + "".join(f"{_HEADINGS[score]:>11}" for score in scores))
     for method, *values in medians.select("method", pl.col(scores).fill_null(float("nan"))).rows():

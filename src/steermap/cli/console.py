@@ -36,7 +36,9 @@ def spoken_warnings() -> Iterator[None]:
 
     def speak(message: Warning | str, category: type[Warning], *_: Any, **__: Any) -> None:
         for_developers = issubclass(category, DeprecationWarning | FutureWarning | ResourceWarning)
-        if not for_developers and str(message) not in heard:
+        # Reading the table has already said this, in terms of the flags.
+        for_python = str(message).startswith("y looks continuous")
+        if not (for_developers or for_python) and str(message) not in heard:
             heard.append(str(message))
             say(f"warning: {message}")
 

@@ -41,6 +41,8 @@ def _names(help: str) -> Any:
 
 _INPUT_FLAGS = {
     "label": _text("COL", "The column of classes: a name, or a position from 0 (-1 is the last)."),
+    "target": _text("COL", "A column of numbers that steers the map, and is scored."),
+    "color": _text("COL", "A column of classes or numbers that only colours and scores the map."),
     "id": _text("COL", "The column that names the rows."),
     "columns": _names("The features, such as a,b,c or 'PC*'. By default, the numeric columns."),
     "exclude": _names("Columns that are not features."),

@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from steermap.cli.console import say
+from steermap.indicators.fitting import takes_numbers
 from steermap.io.dataset import Dataset
 from steermap.io.options import ReadOptions
 from steermap.methods.base import LEAST_ROWS
@@ -30,8 +31,26 @@ def metric_of(dataset: Dataset, named: str | None) -> str:
     return named or ("precomputed" if dataset.precomputed else "euclidean")
 
 
+def refuse_target_setting(parameters: dict[str, Any]) -> None:
+    if any(name.split(".")[-1] == "target" for name in parameters):
+        raise ValueError(
+            "--set target has no use here, as the flags say what a column holds: "
+            "--label for classes, and --target for a number."
+        )
+
+
+def check_takes_target(model: Any, dataset: Dataset) -> None:
+    if dataset.target is not None and model.uses_labels and not takes_numbers(model):
+        raise ValueError(
+            f"{type(model).__name__.lower()} is steered by classes only, and --target gives a "
+            "number. Use steermap; or pass the column as --color, which only shades and scores "
+            "the map; or as --label, if it holds classes."
+        )
+
+
 def check_suits(model: Any, dataset: Dataset) -> None:
     name = type(model).__name__.lower()
+    check_takes_target(model, dataset)
     if model.unsupervised_twin and dataset.labels is None:
         raise ValueError(
             f"{name} needs labels. Name their column with --label, or use "

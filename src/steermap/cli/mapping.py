@@ -1,12 +1,13 @@
 """The work of `steermap map` and `steermap demo`."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 import polars as pl
 
 from steermap.cli.console import say
+from steermap.cli.defaults import default_method, used_settings
 from steermap.cli.findings import (
     SHARED_FILES,
     Findings,
@@ -15,20 +16,26 @@ from steermap.cli.findings import (
     summarise,
     write_findings,
 )
-from steermap.cli.inputs import announced, check_suits, input_files, metric_of, read_options
+from steermap.cli.inputs import (
+    announced,
+    check_suits,
+    input_files,
+    metric_of,
+    read_options,
+    refuse_target_setting,
+)
+from steermap.cli.refitting import with_tests
+from steermap.indicators.fitting import as_y, declare_target
 from steermap.indicators.sharing import fit_sharing_graph
-from steermap.indicators.shuffle import shuffle_test
 from steermap.io.csv_writer import write_csv
 from steermap.io.dataset import Dataset, prepare, read_dataset
 from steermap.io.model_file import bundle, save_bundle
 from steermap.io.options import ReadOptions
 from steermap.io.output import results_folder
 from steermap.io.table import Table
-from steermap.methods.neighborhoods import neighbors_used
 from steermap.methods.registry import make_method
 
 MAP_FILES = ("map.csv", "sample.csv", "model.steermap", *SHARED_FILES)
-_MOST_ROWS_SHUFFLED = 20_000
 
 
 @dataclass(frozen=True)
@@ -42,11 +49,12 @@ class Plan:
     shuffle: bool | None = None
 
     def __post_init__(self) -> None:
+        refuse_target_setting(self.parameters)
         if self.method:  # A mistyped name is reported before a large file is read.
             make_method(self.method, **self.parameters)
 
     def model_for(self, dataset: Dataset) -> Any:
-        method = self.method or ("tsne" if dataset.labels is None else "classnerv")
+        method = self.method or default_method(self.parameters, dataset)
         check_suits(make_method(method), dataset)
         distances = {"metric": "precomputed"} if dataset.precomputed else {}
         return make_method(method, **{"random_state": self.seed, **distances, **self.parameters})
@@ -79,40 +87,15 @@ def fit_and_report(dataset: Dataset, plan: Plan, source: str, folder: Path) -> t
     model = plan.model_for(dataset)
     name, metric = type(model).__name__, metric_of(dataset, plan.parameters.get("metric"))
     say(f"Fitting {name}.")
-    X, labels = dataset.matrix, dataset.labels
+    y, kind = as_y(dataset.labels, dataset.target)
+    declare_target(model, kind)
     model.set_params(verbose=plan.parameters.get("verbose", True))
-    positions, graph = fit_sharing_graph(model, X, labels, metric, plan.k)
+    labels = dataset.scored_labels
+    positions, graph = fit_sharing_graph(model, dataset.matrix, y, labels, metric, plan.k)
     findings = examine(dataset, positions, metric, graph, plan.k, plan.seed)
-    if _wants_shuffle(model, dataset, plan):
-        say("Fitting again on shuffled labels, to see whether the method invents classes.")
-        k, fit_graph = findings.quality.k, graph if neighbors_used(model) else None
-        shuffle = shuffle_test(model, X, labels, k, graph=fit_graph, random_state=plan.seed)
-        findings = replace(findings, shuffle=shuffle)
+    findings = with_tests(findings, model, plan.shuffle, plan.seed)
     model.set_params(verbose=False)
     save_bundle(bundle(model, labels, dataset.preparation), folder / "model.steermap")
     title = f"{name} map of {source}"
-    write_findings(findings, folder, title, _settings(model))
+    write_findings(findings, folder, title, used_settings(model))
     return findings, title
-
-
-def _wants_shuffle(model: Any, dataset: Dataset, plan: Plan) -> bool:
-    if model.unsupervised_twin is None:
-        if plan.shuffle:
-            say(f"No shuffle test: {type(model).__name__} never sees the labels.")
-        return False
-    if plan.shuffle is None and len(dataset.ids) > _MOST_ROWS_SHUFFLED:
-        say(f"No shuffle test above {_MOST_ROWS_SHUFFLED:,} rows. --shuffle-test asks for one.")
-        return False
-    return (
-        plan.shuffle is not False and dataset.labels is not None and dataset.labels.known.sum() > 1
-    )
-
-
-def _settings(model: Any) -> dict[str, Any]:
-    """The parameters, and what the method chose where they left it the choice."""
-    unsaid = ("verbose", "n_jobs", "callback")
-    parameters = {name: value for name, value in model.get_params().items() if name not in unsaid}
-    chosen = {
-        name: getattr(model, name) for name in ("epsilon_", "engine_") if hasattr(model, name)
-    }
-    return {"estimator": type(model).__name__, **parameters, **chosen}

@@ -25,16 +25,19 @@ def shared_graph(
 def fit_sharing_graph(
     model: Any,
     matrix: Matrix,
+    y: Any,
     labels: Labels | None,
     metric: Metric,
     k: int,
     stored: NeighborGraph | None = None,
 ) -> tuple[Array, NeighborGraph]:
-    """The map, and the data's graph to score it by. A `stored` graph serves the fit alone."""
+    """The map, and the data's graph to score it by. A `stored` graph serves the fit alone.
+
+    `y` steers a model that takes it. `labels` are those that will be audited.
+    """
     needed = 0 if stored else neighbors_used(model)
     found = shared_graph(matrix, labels, metric, max(needed, k)) if needed else None
-    steering = labels if model.unsupervised_twin else None
-    positions = model.fit_transform(matrix, steering, graph=stored or found)
+    positions = model.fit_transform(matrix, y if model.uses_labels else None, graph=stored or found)
     return positions, found or shared_graph(matrix, labels, metric, k)
 
 

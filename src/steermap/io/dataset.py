@@ -13,6 +13,7 @@ from scipy import sparse
 
 from steermap.data.labels import Labels
 from steermap.data.matrix import Array, Matrix
+from steermap.data.targets import Measurements, Target
 from steermap.io.delimited import batches_to_keep
 from steermap.io.features import SMALLER, column_medians, find_gaps, refuse_gaps, sample_rows
 from steermap.io.formats import file_format, read_table
@@ -23,6 +24,7 @@ from steermap.io.preparation import Preparation, row_ids
 from steermap.io.selection import Selection, select
 from steermap.io.stacking import stacked_table
 from steermap.io.table import Table, counted, listed
+from steermap.io.target_column import column_values, holds_measurements
 from steermap.io.units import spread_ratio, units_differ
 from steermap.runtime.memory import require_memory
 from steermap.runtime.notices import warn
@@ -35,11 +37,31 @@ class Dataset:
     matrix: Matrix
     labels: Labels | None
     ids: pl.Series
-    # The columns that are neither features, nor the label, nor the id.
+    # The columns that are not features and were given no other role.
     kept: pl.DataFrame
     preparation: Preparation
     # What was read and done, in sentences for the user.
     account: list[str]
+    # Like the labels, the target steers a map. The colour only shows and scores it.
+    target: Measurements | None = None
+    color: Target | None = None
+
+    @property
+    def scored_labels(self) -> Labels | None:
+        """The labels, or failing them a colour of classes."""
+        return self.labels or (self.color if isinstance(self.color, Labels) else None)
+
+    @property
+    def scored_values(self) -> Measurements | None:
+        """The target, or failing it a colour of numbers."""
+        return self.target or (self.color if isinstance(self.color, Measurements) else None)
+
+    @property
+    def named_targets(self) -> dict[str, Target]:
+        """The colour, the labels and the target, by column name. Pictures show the first."""
+        names = self.preparation.color, self.preparation.label, self.preparation.target
+        columns = zip(names, (self.color, self.labels, self.target), strict=True)
+        return {name: column for name, column in columns if name and column}
 
     @property
     def precomputed(self) -> bool:
@@ -71,12 +93,14 @@ def prepare(table: Table, options: ReadOptions, later: Iterable[Table] = ()) -> 
     if not sparse.issparse(raw):
         require_memory(8 * raw.size * (table.matrix is not None), "the data", SMALLER)
     labels = column_labels(rest[selection.label]) if selection.label else None
+    target, color = _target_and_color(selection, labels, options)
     preparation = _plain_preparation(table, selection, options)
     preparation, gaps, filling = _with_fill(preparation, raw)
     matrix = preparation.finish(raw, gaps)
     one_unit = bool(roles.vector_widths or table.representation) and not options.columns
     preparation, scaling = _with_scale(preparation, matrix, one_unit)
     ids = row_ids(Table(rest, raw), roles.id)
+    account = _account(selection, preparation, labels, target, color)
     described = [c for c in rest if c.name in roles.left_out and not c.dtype.is_nested()]
     return Dataset(
         preparation.finish(matrix, None),
@@ -84,8 +108,30 @@ def prepare(table: Table, options: ReadOptions, later: Iterable[Table] = ()) -> 
         ids,
         pl.DataFrame([column for column in described if roles.left_out[column.name] != "empty"]),
         preparation,
-        [*selection.notes, *_account(selection, preparation, labels), *filling, *scaling],
+        [*selection.notes, *account, *filling, *scaling],
+        target,
+        color,
     )
+
+
+def _target_and_color(
+    selection: Selection, labels: Labels | None, options: ReadOptions
+) -> tuple[Measurements | None, Target | None]:
+    rest, decimal = selection.rest, selection.decimal or options.decimal
+    target_name, color_name = selection.shown.get("target"), selection.shown.get("color")
+    if target_name and target_name == selection.label:
+        raise ValueError(
+            f"--label and --target both name {target_name!r}. Keep --label if it holds classes, "
+            "or --target if it holds a measurement."
+        )
+    target = column_values(rest[target_name], decimal) if target_name else None
+    if color_name is None:
+        return target, None
+    if color_name in (target_name, selection.label):
+        return target, target if color_name == target_name else labels
+    if holds_measurements(rest[color_name]):
+        return target, column_values(rest[color_name], decimal, "--color")
+    return target, column_labels(rest[color_name], "--color")
 
 
 def _plain_preparation(table: Table, selection: Selection, options: ReadOptions) -> Preparation:
@@ -112,6 +158,8 @@ def _plain_preparation(table: Table, selection: Selection, options: ReadOptions)
         named=table.named,
         id=roles.id,
         label=selection.label,
+        target=selection.shown.get("target"),
+        color=selection.shown.get("color"),
         dtype="float32" if narrow else "float64",
         options=for_new_files,
     )
@@ -182,20 +230,35 @@ def _standardising(preparation: Preparation, matrix: Matrix) -> Preparation:
     )
 
 
-def _account(selection: Selection, preparation: Preparation, labels: Labels | None) -> list[str]:
+def _account(
+    selection: Selection,
+    preparation: Preparation,
+    labels: Labels | None,
+    target: Measurements | None,
+    color: Target | None,
+) -> list[str]:
     n_rows, n_features = selection.matrix.shape
-    label = "none"
-    if labels is not None:
-        n_classes, n_unlabelled = len(labels.classes), int(np.sum(~labels.known))
-        classes = counted(n_classes, "class", "es")
-        label = f"{selection.label}, with {classes} and {counted(n_unlabelled, 'unlabelled row')}"
+    roles = [f"Label: {_described(preparation.label, labels) if labels else 'none'}."]
+    if target:
+        roles.append(f"Target: {_described(preparation.target, target)}.")
+    if color:
+        roles.append(f"Colour: {_described(preparation.color, color)}.")
     by_reason = defaultdict(list)
     for name, reason in selection.roles.left_out.items():
         by_reason[reason].append(name)
     return [
         f"Read {counted(n_rows, 'row')} and {counted(n_features, 'feature')}: "
         f"{listed(preparation.features, 16 if preparation.named else 4)}.",
-        f"Label: {label}.",
+        *roles,
         f"Id: {preparation.id or 'the row number, from 0'}.",
         *(f"Left out ({why}): {listed(names, 40)}." for why, names in by_reason.items()),
     ]
+
+
+def _described(name: str | None, column: Target) -> str:
+    n_missing = int(np.sum(~column.known))
+    if isinstance(column, Labels):
+        classes = counted(len(column.classes), "class", "es")
+        return f"{name}, with {classes} and {counted(n_missing, 'unlabelled row')}"
+    span = f"from {np.nanmin(column.values):g} to {np.nanmax(column.values):g}"
+    return f"{name}, a number {span}, with {counted(n_missing, 'missing value')}"

@@ -126,9 +126,7 @@ def _sniff(head: str, options: ReadOptions) -> _Dialect:
         head = "\n" + head[declared.end() :]
     sep = options.sep or (declared[1] if declared else find_separator(head))
     layout = find_layout(split_records(head, sep), options)
-    kept_as_text = {
-        match_column(name, layout.names) for name in (options.label, options.id) if name
-    }
+    kept_as_text = {match_column(name, layout.names) for name in options.named_columns}
     sample = [layout.sample[name] for name in layout.numeric]
     usual = options.usual_decimal or ("." if sep == "," else None)
     decimal = options.decimal or find_decimal(sample, usual)

@@ -6,27 +6,36 @@ import polars as pl
 from steermap.data.labels import UNLABELLED, Labels, as_labels
 from steermap.io.numbers import MISSING_LABELS, as_text
 from steermap.io.table import counted
+from steermap.io.target_column import holds_measurements
 from steermap.runtime.notices import warn
 
 
-def column_labels(column: pl.Series) -> Labels:
+def column_labels(column: pl.Series, flag: str = "--label") -> Labels:
     """Classes that are all numbers are taken as numbers, so that 1, 1. and 1.0 are one class."""
     if column.dtype.is_nested():
-        raise ValueError(f"the label column {column.name!r} holds lists. Choose another --label.")
+        raise ValueError(f"the label column {column.name!r} holds lists. Choose another {flag}.")
     written = as_text(column).str.normalize("NFC")
     text = written.str.strip_chars().replace(MISSING_LABELS, None)
     spellings = text.drop_nulls().unique().sort()
     classes = as_labels(_as_classes(spellings), len(spellings))
     if not classes.known.any():
-        raise ValueError(f"the label column {column.name!r} labels no row. Choose another --label.")
+        raise ValueError(f"the label column {column.name!r} labels no row. Choose another {flag}.")
     places = text.cast(pl.Enum(spellings)).to_physical().cast(pl.Int64).fill_null(-1).to_numpy()
     labels = Labels(np.append(classes.codes, np.int32(UNLABELLED))[places], classes.classes)
     _warn_of_lookalikes(written.filter(text.is_not_null()).unique().sort())
-    if len(labels.classes) > max(0.5 * labels.known.sum(), 4):
+    found = (
+        f"the label column {column.name!r} has {counted(len(labels.classes), 'value')} in "
+        f"{counted(int(labels.known.sum()), 'row')}"
+    )
+    if holds_measurements(column):
         warn(
-            f"the label column {column.name!r} has {counted(len(labels.classes), 'value')} in "
-            f"{counted(int(labels.known.sum()), 'row')}, so it looks like an id or a measurement "
-            "rather than classes. Check --label."
+            f"{found} and looks like a measurement, but {flag} makes each value a class. To steer "
+            "by the number, pass it as --target; to only shade the map by it, as --color."
+        )
+    elif len(labels.classes) > max(0.5 * labels.known.sum(), 4):
+        warn(
+            f"{found}, so it looks like an id or a measurement rather than classes. "
+            f"Check {flag}, or pass a measurement as --target."
         )
     return labels
 

@@ -159,7 +159,7 @@ def _is_numeric_header(grid: _Grid, top: int, options: ReadOptions) -> bool:
     if top + 1 == len(grid.records):
         return False
     first, below = grid.text[top], grid.text[top + 1 :]
-    names = _COMMON_NAMES | {folded(name) for name in (options.label, options.id) if name}
+    names = _COMMON_NAMES | {folded(name) for name in options.named_columns}
     for column in np.flatnonzero(grid.word[top]):
         if folded(first[column]) in names and first[column] not in below[:, column]:
             return True

@@ -13,6 +13,8 @@ class ReadOptions:
     """The input flags. None means "find it out". Columns are given by name or by position."""
 
     label: str | None = None
+    target: str | None = None
+    color: str | None = None
     id: str | None = None
     columns: list[str] = field(default_factory=list)
     exclude: list[str] = field(default_factory=list)
@@ -30,6 +32,11 @@ class ReadOptions:
     use_rep: str | None = None
     # Whether the numbers are distances between the rows.
     precomputed: bool | None = None
+
+    @property
+    def named_columns(self) -> list[str]:
+        """The columns that flags give a role, as they were typed."""
+        return [name for name in (self.label, self.target, self.color, self.id) if name]
 
     def __post_init__(self) -> None:
         check_choice("--scale", self.scale, SCALES)

@@ -30,6 +30,8 @@ class Preparation:
     named: bool = True
     id: str | None = None
     label: str | None = None
+    target: str | None = None
+    color: str | None = None
     # One value a matrix column. A prepared value is (x - center) / scale.
     fill: list[float] | None = None
     center: list[float] | None = None
@@ -94,7 +96,8 @@ class Preparation:
         wanted = [*self.features, *self.columns, *filter(None, [self.id])]
         if table.matrix is not None or (self.named and table.named):
             return _by_name(wanted, names)
-        unlabelled = [name for name in self.columns if name != self.label]
+        answers = self.label, self.target, self.color
+        unlabelled = [name for name in self.columns if name not in answers]
         for layout in self.columns, unlabelled, self.features:
             if len(layout) == len(names) and set(self.features) <= set(layout):
                 return dict(zip(layout, names, strict=True))

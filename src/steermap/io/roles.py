@@ -1,5 +1,6 @@
 """Which columns are the features and the id, and why the others are left out."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 
 import polars as pl
@@ -25,16 +26,18 @@ class Roles:
     features: list[str]
     vector_widths: dict[str, int]
     id: str | None
-    # The reason for each column that is not a feature, the label or the id.
+    # The reason for each column that is not a feature and was given no other role.
     left_out: dict[str, str]
 
 
-def assign_roles(table: Table, options: ReadOptions, label: str | None, id: str | None) -> Roles:
-    """`label` and `id` are the columns that the user named, if any."""
+def assign_roles(
+    table: Table, options: ReadOptions, label: str | None, id: str | None, shown: Collection[str]
+) -> Roles:
+    """`label` and `id` are the columns that the user named; `shown`, the target and the colour."""
     frame, names = table.frame, table.frame.columns
     excluded = set(select_columns(options.exclude, names, "--exclude"))
     chosen = select_columns(options.columns, names, "--columns")
-    free = [column for column in frame if column.name not in (label, id)]
+    free = [column for column in frame if column.name not in (label, id, *shown)]
     verdicts = {column.name: judge(column, first=column.name == names[0]) for column in free}
     if id is None and _has_row_names(table) and names[0] in verdicts:
         verdicts[names[0]] = Verdict(Kind.IDS)
@@ -125,7 +128,10 @@ def _voice_doubts(
         )
     for name in features if label is None else []:
         if " ".join(name_words(name)) in _LABEL_NAMES:
-            warn(f"column {name!r} is used as a feature. If it is the class, pass --label {name}.")
+            warn(
+                f"column {name!r} is used as a feature. If it is the class, pass --label {name}; "
+                f"if it is a number to explain, --target {name}."
+            )
 
 
 def _reason(verdict: Verdict, chosen: bool) -> str:

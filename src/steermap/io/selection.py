@@ -1,7 +1,7 @@
-"""A table's features, label and id, taken out of it as the flags ask."""
+"""A table's features, label, target, colour and id, taken out of it as the flags ask."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
@@ -18,6 +18,7 @@ from steermap.io.stacking import GrowingMatrix, stacked_frame
 from steermap.io.table import Table, find_column, match_column, positional_name, select_columns
 from steermap.runtime.notices import warn
 
+_SHOWN_FLAGS = ("target", "color")
 _TOTAL_WORDS = {"total", "totals", "sum", "summe", "gesamt", "mean", "average"}
 
 
@@ -33,17 +34,33 @@ class Selection:
     columns: list[str]
     notes: list[str]
     decimal: str | None = None
+    # The columns of --target and --color that were given, under "target" and "color".
+    shown: dict[str, str] = field(default_factory=dict)
 
 
 def select(table: Table, options: ReadOptions, later: Iterable[Table] = ()) -> Selection:
     """`later` are any further batches of a text file. They take the roles found in `table`."""
     if table.n_rows == 0:
         raise ValueError("the file has no rows of data")
-    own = replace(options, label=None) if options.labels else options
+    own = _for_own_columns(options, table) if options.labels else options
     selection = _from_frame(table, own, later) if table.matrix is None else _from_array(table, own)
     if options.labels:
-        return _with_labels_file(selection, Path(options.labels), options.label)
+        return _with_labels_file(selection, Path(options.labels), options)
     return selection
+
+
+def _typed_shown(options: ReadOptions) -> dict[str, str]:
+    return {flag: typed for flag in _SHOWN_FLAGS if (typed := getattr(options, flag))}
+
+
+def _for_own_columns(options: ReadOptions, table: Table) -> ReadOptions:
+    """The label is in the labels file, and so is a target or colour that the table lacks."""
+    names = [*table.frame.columns, *(table.matrix_names or [])]
+    target, color = (
+        typed if typed and match_column(typed, names) else None
+        for typed in (options.target, options.color)
+    )
+    return replace(options, label=None, target=target, color=color)
 
 
 def _from_frame(table: Table, options: ReadOptions, later: Iterable[Table]) -> Selection:
@@ -51,7 +68,10 @@ def _from_frame(table: Table, options: ReadOptions, later: Iterable[Table]) -> S
     real = _without_trailing_blanks(frame)
     label = find_column(options.label, real, "--label") if options.label else None
     id = find_column(options.id, real, "--id") if options.id else None
-    roles = assign_roles(table, options, label, id)
+    shown = {
+        flag: find_column(typed, real, f"--{flag}") for flag, typed in _typed_shown(options).items()
+    }
+    roles = assign_roles(table, options, label, id, shown.values())
     first, described, decimal = _split(table, roles, table.decimal or options.decimal, options)
     growing = GrowingMatrix(first, table.n_rows + table.rows_to_come)
     rests, notes = [described], dict.fromkeys(table.notes)
@@ -61,10 +81,12 @@ def _from_frame(table: Table, options: ReadOptions, later: Iterable[Table]) -> S
         rests.append(described)
         notes |= dict.fromkeys(batch.notes)
     matrix, rest = growing.matrix, stacked_frame(rests, decimal)
-    if _ends_in_totals(matrix, rest):
+    # A row of totals has a number under a measurement, where a class or a name would be blank.
+    measured = [name for name in shown.values() if judge(rest[name]).kind is Kind.NUMBERS]
+    if _ends_in_totals(matrix, rest.drop(set(measured) - {label})):
         warn("the last row holds the totals or means of the others, and is left out")
         matrix, rest = matrix[:-1], rest[:-1]
-    return Selection(matrix, roles, label, rest, frame.columns, list(notes), decimal)
+    return Selection(matrix, roles, label, rest, frame.columns, list(notes), decimal, shown)
 
 
 def _split(
@@ -108,7 +130,7 @@ def _ends_in_totals(matrix: Array, rest: pl.DataFrame) -> bool:
 
 
 def _from_array(table: Table, options: ReadOptions) -> Selection:
-    """The label and the id are beside the matrix, or failing that among its columns."""
+    """The columns that flags name are beside the matrix, or failing that among its columns."""
     matrix: Matrix = table.matrix
     names = table.matrix_names or [positional_name(j) for j in range(matrix.shape[1])]
     rest = table.frame
@@ -118,13 +140,22 @@ def _from_array(table: Table, options: ReadOptions) -> Selection:
         if typed is None or (name := match_column(typed, table.frame.columns)):
             return typed and name
         name = match_column(typed, names) or find_column(typed, rest.columns or names, flag)
-        values = to_dense(matrix[:, [names.index(name)]])
-        rest = pl.DataFrame([*rest, pl.Series(name, values[:, 0].astype(float))])
+        if name not in rest.columns:
+            values = to_dense(matrix[:, [names.index(name)]])
+            rest = pl.DataFrame([*rest, pl.Series(name, values[:, 0].astype(float))])
         return name
 
-    label = find(options.label, "--label") or (None if options.labels else table.default_label)
+    shown = {
+        flag: name
+        for flag, typed in _typed_shown(options).items()
+        if (name := find(typed, f"--{flag}"))
+    }
+    label = find(options.label, "--label")
+    if not (label or options.labels or table.default_label in shown.values()):
+        label = table.default_label
     id = find(options.id, "--id")
-    spare = {column.name: judge(column) for column in rest if column.name not in (label, id)}
+    taken = (label, id, *shown.values())
+    spare = {column.name: judge(column) for column in rest if column.name not in taken}
     id = id or likely_id(rest, spare)
     excluded = select_columns(options.exclude, names, "--exclude")
     unwanted = {*excluded, *rest.columns[table.frame.width :]}
@@ -137,15 +168,21 @@ def _from_array(table: Table, options: ReadOptions) -> Selection:
         matrix = matrix[:, [position[name] for name in features]]
     left_out = {name: "describes the rows" for name in spare if name != id}
     left_out |= dict.fromkeys(excluded, "by --exclude")
-    return Selection(matrix, Roles(features, {}, id, left_out), label, rest, names, table.notes)
+    roles = Roles(features, {}, id, left_out)
+    return Selection(matrix, roles, label, rest, names, table.notes, shown=shown)
 
 
-def _with_labels_file(selection: Selection, path: Path, typed: str | None) -> Selection:
-    roles, rest = selection.roles, selection.rest
+def _with_labels_file(selection: Selection, path: Path, options: ReadOptions) -> Selection:
+    roles, rest, typed = selection.roles, selection.rest, options.label
     n_rows = selection.matrix.shape[0]
     extra = read_labels_file(path, n_rows, rest[roles.id] if roles.id else None)
     label = find_column(typed, extra.columns, f"--label, in {path.name}") if typed else None
-    others = [column for column in extra if column.name != label]
+    shown = {
+        flag: find_column(name, extra.columns, f"--{flag}, in the table or in {path.name}")
+        for flag, name in _typed_shown(options).items()
+        if flag not in selection.shown
+    }
+    others = [column for column in extra if column.name not in (label, *shown.values())]
     # Names are nearly all different, as classes are not.
     names = [
         column.name
@@ -162,12 +199,14 @@ def _with_labels_file(selection: Selection, path: Path, typed: str | None) -> Se
     }
     id = roles.id or (new[names[0]] if names else None)
     label = new[label] if label else None
+    shown = selection.shown | {flag: new[name] for flag, name in shown.items()}
     left_out = roles.left_out | {
-        n: f"from {path.name}" for n in new.values() if n not in (label, id)
+        n: f"from {path.name}" for n in new.values() if n not in (label, id, *shown.values())
     }
     return replace(
         selection,
         roles=replace(roles, id=id, left_out=left_out),
         label=label,
+        shown=shown,
         rest=pl.DataFrame([*rest, *extra.rename(new)]),
     )
