@@ -1,4 +1,4 @@
-"""Two ways to read a report: its data without a browser, and with a mouse in Chromium."""
+"""Ways to read a figure's dots, a report's data, and a report with a mouse in Chromium."""
 
 import base64
 import csv
@@ -7,6 +7,7 @@ import re
 from pathlib import Path
 
 import numpy as np
+from matplotlib.colors import to_hex
 
 # Where Plotly itself draws a position, whatever the page's own script believes.
 _PIXELS = """(panel) => {
@@ -19,6 +20,13 @@ _PIXELS = """(panel) => {
     return ends.map((end) => corner[name] + axis._offset + axis.l2p(end));
   });
 }"""
+
+
+def colors_by_row(ax, Z):
+    (dots,) = ax.collections
+    drawn = zip(dots.get_offsets().tolist(), dots.get_facecolors(), strict=True)
+    color_at = {tuple(place): to_hex(color) for place, color in drawn}
+    return np.array([color_at[tuple(place)] for place in Z.tolist()])
 
 
 def unpack(value):

@@ -12,7 +12,7 @@ from sklearn.neighbors import NearestNeighbors
 
 import steermap as sm
 from steermap.reporting import payload
-from steermap.reporting.palette import PALETTE, ramp
+from steermap.reporting.palette import GREY, PALETTE, ramp, target_ramp
 from tests.reporting.reader import Reader
 
 AWKWARD = ["</script><b>x", "=1+1", "$a_b$", "東京 Ελλάς", "<!--<script>", 'a,"b"']
@@ -180,6 +180,34 @@ def test_awkward_text_stays_text_and_fits_a_phone(open_page, blobs, tmp_path):
     assert lines[0]["'=1+1"] == AWKWARD[0]
     reader["#selection-table tbody button"].first.click()
     expect(reader["#point-id"]).to_have_text(AWKWARD[0])
+    assert "x" not in reader["b"].all_inner_texts()
+    assert reader.page.evaluate("document.documentElement.scrollWidth") <= 390
+
+
+def test_a_continuous_target_shades_the_page_and_reaches_the_download(open_page, blobs, tmp_path):
+    X, name = blobs[0], AWKWARD[0]
+    Z = np.column_stack([np.arange(120) // 10, np.arange(120) % 10]) * 1.0
+    y = 1000 + np.arange(120) / 3
+    y[[30, 31, 60]] = np.nan, np.nan, 1e6
+    sm.report(X, Z, y, target_name=name, path=tmp_path / "r.html")
+    reader = open_page(tmp_path / "r.html", width=390)
+    expect(reader["#coloring option:checked"]).to_have_text(name)
+    expect(reader[".ramp-title"]).to_have_text(name)
+    expect(reader[".ramp-ends span"]).to_have_text(["1000", "1039 or more"])
+    expect(reader["#names, #confusion, #suspects"]).to_have_count(0)
+    colors = [*target_ramp()[::21], GREY]
+    assert nearest_color(colors_on_screen(reader, Z, [0, 40, 80, 60, 30]), colors) == [*range(5)]
+
+    reader.click(Z, 50)
+    expect(reader["#point-facts dt"].first).to_have_text(name)
+    expect(reader["#point-facts dd"].first).to_have_text("1016.667")
+    reader["#point-select"].click()
+    lines = reader.download("#selection-download")
+    rows = [int(line["id"]) for line in lines]
+    assert np.array_equal([float(line[name] or "nan") for line in lines], y[rows], equal_nan=True)
+    reader["#legend button[title=missing]"].click()
+    lines = reader.download("#selection-download")
+    assert [(line["id"], line[name]) for line in lines] == [("30", ""), ("31", "")]
     assert "x" not in reader["b"].all_inner_texts()
     assert reader.page.evaluate("document.documentElement.scrollWidth") <= 390
 

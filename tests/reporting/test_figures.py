@@ -5,7 +5,6 @@ import warnings
 import numpy as np
 import pytest
 from matplotlib import pyplot
-from matplotlib.colors import to_hex
 from matplotlib.figure import Figure
 from matplotlib.image import imread
 from sklearn.manifold import trustworthiness
@@ -16,6 +15,7 @@ from steermap.data.labels import as_labels
 from steermap.reporting.geometry import class_anchors
 from steermap.reporting.images import write_comparison_images, write_map_image
 from steermap.reporting.palette import GREY, PALETTE, as_rgb
+from tests.reporting.reader import colors_by_row
 
 # Machado, Oliveira and Fernandes (2009): what is left of linear RGB without one kind of cone.
 PROTANOPIA = [[0.152, 1.053, -0.205], [0.115, 0.786, 0.099], [-0.004, -0.048, 1.052]]
@@ -32,13 +32,6 @@ def comparison(blobs):
     X, _, y = blobs
     methods = {"isomap": sm.Isomap(n_neighbors=45), "_random $a": GaussianRandomProjection(2)}
     return sm.compare(X, y, methods=methods, seeds=3, k=10)
-
-
-def colors_by_row(ax, Z):
-    (dots,) = ax.collections
-    drawn = zip(dots.get_offsets().tolist(), dots.get_facecolors(), strict=True)
-    color_at = {tuple(place): to_hex(color) for place, color in drawn}
-    return np.array([color_at[tuple(place)] for place in Z.tolist()])
 
 
 def legend_names(holder):

@@ -12,6 +12,7 @@ from sklearn.manifold import trustworthiness
 import steermap as sm
 from steermap.data.labels import as_labels
 from steermap.indicators.audit import Audit
+from steermap.indicators.twin import twin_test
 from steermap.reporting import evidence, page, payload
 from steermap.reporting.columns import kept_columns, size_of
 from steermap.reporting.features import best_features, page_features
@@ -43,9 +44,24 @@ def test_a_map_that_invents_classes_is_called_out():
     text = page_text(sm.report(X, Sorter().fit_transform(X, y), y, shuffle=shuffle))
     assert "even when the labels are shuffled" in text
     assert "near chance in the data" in text
-    text = page_text(sm.report(X, X[:, :2], y, shuffle=sm.shuffle_test(sm.PCA(), X, y)))
+    text = page_text(sm.report(X, X[:, :2], y, twin=twin_test(Sorter(), X, y)))
+    assert "was split in two at random" in text
+    assert "passes the twin test" not in text
+    twin = twin_test(sm.PCA(), X, y)
+    text = page_text(sm.report(X, X[:, :2], y, shuffle=sm.shuffle_test(sm.PCA(), X, y), twin=twin))
+    assert "passes the twin test" in text
+    assert f"purity {twin.purity:.2f}" in text
     assert "passes the shuffle test" in text
     assert "Caution" not in text
+
+
+def test_the_page_says_whether_the_map_was_steered(blobs):
+    X, Z, y = blobs
+    steered, unsteered = {"steering_": np.float64(0.4)}, {"steering_": 0.0}
+    assert "steered with strength 0.4." in page_text(sm.report(X, Z, y, settings=steered))
+    assert "was not steered" in page_text(sm.report(X, Z, y, settings=unsteered))
+    assert "steered" not in page_text(sm.report(X, Z, settings=unsteered))
+    assert "steered" not in page_text(sm.report(X, Z, y))
 
 
 def test_results_at_hand_are_not_computed_again(blobs, monkeypatch):

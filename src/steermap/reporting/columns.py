@@ -9,13 +9,19 @@ import numpy as np
 from steermap.data.labels import UNLABELLED, Labels, is_missing
 from steermap.data.matrix import Array
 from steermap.reporting.packing import Json, pack_counts, pack_floats
-from steermap.reporting.palette import Scale
-from steermap.reporting.wording import TERMS, UNLABELLED_NAME, as_text, class_names, reading_order
+from steermap.reporting.palette import Scale, target_ramp
+from steermap.reporting.wording import (
+    MISSING_NAME,
+    TERMS,
+    UNLABELLED_NAME,
+    as_text,
+    class_names,
+    reading_order,
+)
 
 # Numbers with no more distinct values than this, such as years, are shown as categories.
 _MOST_NUMERIC_LEVELS = 12
 _CELL_LENGTHS = (400, 100, 25)
-_MISSING = "missing"
 
 
 def as_column(name: str, values: Any, n_rows: int) -> Array:
@@ -60,6 +66,23 @@ def score_column(key: str, values: Array, scale: Scale) -> Json:
     return {"key": key, "meaning": meaning} | _number_column(title.lower(), values, scale, 4)
 
 
+def target_column(name: str, values: Array, scale: Scale) -> Json:
+    heading = f"{name} (target)" if name in ("id", "label") else name
+    return _number_column(heading, values, scale, 8) | {"ramp": target_ramp()}
+
+
+def beside_target(columns: dict[str, Array], name: str, values: Array) -> dict[str, Array]:
+    """A column with the target's name is left out if it is the target, and otherwise renamed."""
+    same = columns.get(name)
+    if (
+        same is not None
+        and same.dtype.kind in "iuf"
+        and np.array_equal(same, values, equal_nan=True)
+    ):
+        return {other: column for other, column in columns.items() if other != name}
+    return {f"{name} (table)" if other == name else other: c for other, c in columns.items()}
+
+
 def kept_columns(columns: dict[str, Array], room: int) -> tuple[list[Json], list[str]]:
     """The columns that fit in `room` bytes, long cells cut if need be; and notes of any loss."""
     kept, notes = {}, []
@@ -97,7 +120,7 @@ def _kept_column(name: str, values: Array, longest: int | None) -> Json:
         if values.dtype.kind == "f" or np.abs(numbers).max() < 2**53:
             scale = Scale(float(np.nanmin(numbers)), float(np.nanmax(numbers)))
             return _number_column(name, numbers, scale, 4 if values.dtype == np.float32 else 8)
-    return class_column(name, _text_levels(values, longest), _MISSING)
+    return class_column(name, _text_levels(values, longest), MISSING_NAME)
 
 
 def _text_levels(values: Array, longest: int | None) -> Labels:
@@ -114,4 +137,6 @@ def _cell_text(value: Any) -> str:
 
 
 def _number_column(name: str, values: Array, scale: Scale, width: int) -> Json:
-    return {"name": name, "values": pack_floats(values, width), "missing": _MISSING} | vars(scale)
+    return {"name": name, "values": pack_floats(values, width), "missing": MISSING_NAME} | vars(
+        scale
+    )

@@ -1,15 +1,17 @@
 """A comparison in words and in a table."""
 
+import numpy as np
 import polars as pl
 
 from steermap.comparison import Comparison
-from steermap.reporting.evidence import Evidence
+from steermap.indicators.regression import R2_SCORES
 from steermap.reporting.findings import Finding, overlap
 from steermap.reporting.packing import Json
 from steermap.reporting.palette import color_of
+from steermap.reporting.payload import Source
 from steermap.reporting.wording import TERMS
 
-# More kNN gain or map accuracy is not better: a method can have both by ignoring the data.
+# More kNN gain, accuracy or R² is not better: a method can have them by ignoring the data.
 _HIGHER_IS_BETTER = (
     "trustworthiness",
     "continuity",
@@ -17,13 +19,20 @@ _HIGHER_IS_BETTER = (
     "between_class_trustworthiness",
     "within_class_continuity",
 )
-_SCORES = (*_HIGHER_IS_BETTER, "knn_gain", "knn_accuracy", "data_knn_accuracy", "seconds")
+_SCORES = (
+    *_HIGHER_IS_BETTER,
+    "knn_gain",
+    "knn_accuracy",
+    "data_knn_accuracy",
+    *R2_SCORES,
+    "seconds",
+)
 _FORMATS = dict.fromkeys(_SCORES, ".3f") | {"knn_gain": "+.3f", "seconds": ".2f"}
 
 
 def indicator_table(comparison: Comparison) -> Json:
     table = comparison.table
-    scores = [name for name in _SCORES if not table[name].has_nulls()]
+    scores = [name for name in _SCORES if _is_scored(table, name)]
     best = comparison.medians.select(_HIGHER_IS_BETTER).max().row(0, named=True)
     rows = [
         {
@@ -40,7 +49,7 @@ def indicator_table(comparison: Comparison) -> Json:
     return {"headings": headings, "rows": rows, "caption": f"{caption} The best is in bold."}
 
 
-def comparison_findings(comparison: Comparison, evidence: Evidence | None) -> list[Finding]:
+def comparison_findings(comparison: Comparison, source: Source) -> list[Finding]:
     medians = comparison.medians
     ranked = medians.sort("recall", descending=True, maintain_order=True)
     first, last = ranked.row(0, named=True), ranked.row(-1, named=True)
@@ -52,8 +61,9 @@ def comparison_findings(comparison: Comparison, evidence: Evidence | None) -> li
             f"{_leader(medians, 'trustworthiness')} and {_leader(medians, 'continuity')}.",
         )
     ]
-    if evidence is not None:
-        findings += [*_separation(medians), overlap(evidence)]
+    if source.evidence is not None:
+        findings += [*_separation(medians), overlap(source.evidence)]
+    findings += _prediction(medians, _scored_target(comparison, source))
     failures = comparison.failures.items()
     return findings + [Finding(f"{name} failed:", why, caution=True) for name, why in failures]
 
@@ -77,6 +87,32 @@ def _separation(medians: pl.DataFrame) -> list[Finding]:
         "parts the classes more than the data does."
     )
     return [Finding(lead, detail)]
+
+
+def _prediction(medians: pl.DataFrame, name: str) -> list[Finding]:
+    if not _is_scored(medians, "knn_r2"):
+        return []
+    ranked = medians.sort("knn_r2", maintain_order=True)
+    low, high = ranked.row(0, named=True), ranked.row(-1, named=True)
+    lead = f"In the data, neighbours predict {name} with R² {low['data_knn_r2']:.2f}."
+    detail = (
+        f"In the maps, R² goes from {low['knn_r2']:.2f} ({low['method']}) to "
+        f"{high['knn_r2']:.2f} ({high['method']}). A map that scores far above the data shows a "
+        "smoother trend than the data has."
+    )
+    return [Finding(lead, detail)]
+
+
+def _scored_target(comparison: Comparison, source: Source) -> str:
+    """The page may be shaded by other numbers than those that the maps were scored on."""
+    scored, shown = comparison.values, source.measurements
+    if scored is None or shown is None or not np.array_equal(scored, shown.values, equal_nan=True):
+        return "the target"
+    return source.target_phrase
+
+
+def _is_scored(table: pl.DataFrame, score: str) -> bool:
+    return score in table.columns and not table[score].has_nulls()
 
 
 def _cell(runs: pl.Series, best: float | None) -> Json:

@@ -6,13 +6,15 @@ from functools import partial
 import numpy as np
 from scipy import sparse
 
-from steermap.data.labels import Labels
+from steermap.data.labels import Labels, as_labels
 from steermap.data.matrix import Array, Matrix, to_dense
+from steermap.data.targets import Measurements
 from steermap.reporting.packing import Json, pack_counts, pack_floats
 from steermap.runtime.threads import run_chunks, run_tasks
 
 MOST_FEATURES = 50
 _LEVELS = 256
+_BANDS = 10
 _VALUES_A_BLOCK = 1 << 21
 
 
@@ -23,6 +25,15 @@ def page_features(
     values = to_dense(matrix[:, chosen][rows])
     columns = zip(chosen, values.T, strict=True)
     return run_tasks([partial(_in_bytes, names[feature], column) for feature, column in columns])
+
+
+def value_bands(measurements: Measurements) -> Labels:
+    """Tenths of the rows by value. A feature that parts them is related to the value."""
+    values, known = measurements.values, measurements.known
+    edges = np.quantile(values[known], np.linspace(0, 1, _BANDS + 1)[1:-1])
+    # Counted from both sides, so that a value which many rows share has a band of its own.
+    bands = np.searchsorted(edges, values, "left") + np.searchsorted(edges, values, "right")
+    return as_labels(np.where(known, bands, np.nan), len(values))
 
 
 def parts_classes(labels: Labels | None) -> bool:

@@ -1,16 +1,21 @@
 """The plain sentences with which a page opens."""
 
+from numbers import Real
 from typing import NamedTuple
 
 from steermap.indicators.cautions import cautions
 from steermap.indicators.quality import Quality
 from steermap.indicators.shuffle import ShuffleTest
+from steermap.indicators.twin import TwinTest
 from steermap.io.table import counted
 from steermap.reporting.evidence import Evidence
+from steermap.reporting.payload import Source
 from steermap.reporting.wording import class_names
 
 # A difference in accuracy, and a share of two classes' rows, below which neither is remarked on.
 _NOTABLE_GAP, _NOTABLE_OVERLAP = 0.03, 0.05
+# The same for an R², or a difference between two.
+_NOTABLE_R2 = 0.05
 _MOST_PAIRS_NAMED = 3
 
 
@@ -20,19 +25,58 @@ class Finding(NamedTuple):
     caution: bool = False
 
 
-def map_findings(
-    quality: Quality, shuffle: ShuffleTest | None, evidence: Evidence | None
-) -> list[Finding]:
-    warnings = [Finding("Caution.", text, caution=True) for text in cautions(quality, shuffle)]
-    findings = [_neighbors(quality), *warnings]
-    if evidence is not None:
-        findings += [*_separation(quality), overlap(evidence)]
-    if shuffle is not None and not shuffle.invents_classes:
+class Fit(NamedTuple):
+    """What is known of the method that made a map."""
+
+    shuffle: ShuffleTest | None
+    twin: TwinTest | None
+    steering: object
+
+
+def map_findings(quality: Quality, fit: Fit, source: Source) -> list[Finding]:
+    warnings = cautions(quality, fit.shuffle, fit.twin)
+    findings = [
+        _neighbors(quality),
+        *(Finding("Caution.", text, caution=True) for text in warnings),
+    ]
+    if source.evidence is not None:
+        findings += [*_separation(quality), overlap(source.evidence)]
+    # Scores that were handed in may be of a target that the page does not hold.
+    name = "the target" if source.measurements is None else source.target_phrase
+    findings += _prediction(quality, name)
+    has_target = source.labels is not None or source.measurements is not None
+    return findings + _steering(fit.steering, has_target) + _passed_tests(fit)
+
+
+def _steering(strength: object, has_target: bool) -> list[Finding]:
+    # The page may be coloured by another column than the one that steered, so none is named.
+    if not isinstance(strength, Real):
+        return []
+    if strength == 0:
+        detail = "It comes from the features alone, so no label or target has shaped it."
+        return [Finding("The map was not steered.", detail)] if has_target else []
+    detail = (
+        "Neighbours with different labels or target values attract each other less, but only "
+        "where the data supports the difference. 0 is no steering, and 1 is the most."
+    )
+    return [Finding(f"The map was steered with strength {float(strength):.2g}.", detail)]
+
+
+def _passed_tests(fit: Fit) -> list[Finding]:
+    """A test that fails is among the cautions."""
+    findings = []
+    if fit.shuffle is not None and not fit.shuffle.invents_classes:
         detail = (
             f"Fitted again on shuffled labels, it leaves them mixed (kNN gain "
-            f"{shuffle.knn_gain:+.3f}), so it does not invent classes from nothing."
+            f"{fit.shuffle.knn_gain:+.3f}, where 0 is right)."
         )
         findings.append(Finding("The method passes the shuffle test.", detail))
+    if fit.twin is not None and not fit.twin.invents_classes:
+        detail = (
+            "Fitted again with the largest class split in two at random, it leaves the halves "
+            f"mixed (purity {fit.twin.purity:.2f}, where 0.5 is right)."
+        )
+        findings.append(Finding("The method passes the twin test.", detail))
     return findings
 
 
@@ -61,6 +105,25 @@ def _separation(quality: Quality) -> list[Finding]:
         f"A point's nearest neighbours name its class {in_data:.0%} of the time in the data and "
         f"{in_map:.0%} in the map; always naming the largest class scores "
         f"{quality.chance_accuracy:.0%}."
+    )
+    return [Finding(lead, detail)]
+
+
+def _prediction(quality: Quality, name: str) -> list[Finding]:
+    in_map, in_data = quality.knn_r2, quality.data_knn_r2
+    if in_map is None or in_data is None:
+        return []
+    if max(in_map, in_data) < _NOTABLE_R2:
+        lead = f"Neighbours say little about {name}, in the map or in the data."
+    elif abs(in_map - in_data) < _NOTABLE_R2:
+        lead = f"Neighbours predict {name} about as well in the map as in the data."
+    else:
+        how = "better" if in_map > in_data else "less well"
+        lead = f"Neighbours predict {name} {how} in the map than in the data."
+    detail = (
+        f"The mean of a point's nearest neighbours predicts its value with R² {in_map:.2f} in the "
+        f"map and {in_data:.2f} in the data. 1 is perfect, and always guessing the overall mean "
+        "scores 0."
     )
     return [Finding(lead, detail)]
 

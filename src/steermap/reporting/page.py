@@ -15,16 +15,19 @@ from steermap.indicators.audit import Audit
 from steermap.indicators.curves import Curves, quick_sample, subject_curves
 from steermap.indicators.quality import Quality, assess_subject, usable_k
 from steermap.indicators.shuffle import ShuffleTest
-from steermap.indicators.subject import as_subject, data_space, optional_labels
+from steermap.indicators.subject import as_subject, data_space
+from steermap.indicators.twin import TwinTest
 from steermap.io.table import counted
 from steermap.neighbors.graph import NeighborGraph
 from steermap.neighbors.space import Metric, Space
 from steermap.reporting.columns import as_column, as_columns
 from steermap.reporting.evidence import gather_evidence
+from steermap.reporting.findings import Fit
 from steermap.reporting.payload import Source
 from steermap.reporting.rendering import render
 from steermap.reporting.sections import Content, comparison_content, map_content
 from steermap.reporting.series import first_maps
+from steermap.reporting.targets import name_of, read_targets
 from steermap.runtime.files import whole_file
 from steermap.runtime.threads import using_threads
 
@@ -58,6 +61,8 @@ def report(
     Z: Any,
     y: Any = None,
     *,
+    target: str | Sequence[str] = "auto",
+    target_name: str | None = None,
     path: str | os.PathLike[str] | None = None,
     ids: Any = None,
     columns: Any = None,
@@ -69,37 +74,65 @@ def report(
     curves: Curves | None = None,
     audit: Audit | None = None,
     shuffle: ShuffleTest | None = None,
+    twin: TwinTest | None = None,
     notes: Sequence[str] = (),
     settings: Mapping[str, Any] | None = None,
     title: str | None = None,
     n_jobs: int | None = None,
 ) -> Report:
-    """Make the page for a map from any tool, or for a comparison, and return a `Report`.
+    """Make the page for a map from any tool, or for a comparison.
 
-    Args:
-        X: the data, dense or sparse; or its distances, with `metric="precomputed"`.
-        Z: the map, one row for each row of X; or what `compare` returned.
-        y: labels, which may leave rows unlabelled. A comparison brings its own.
-        path: where to write the page, if anywhere.
-        ids: a name for each row; by default a pandas frame's index, or row numbers from 0.
-        columns: more to show of each row and to colour by, as a data frame or a dict.
-        feature_names: by default a data frame's own, or column numbers from 0.
-        metric, k: as for `assess`.
-        graph, quality, curves, audit: results already at hand for this data and map, which are
-            then not computed again.
-        shuffle: the result of `shuffle_test`, which is never run unasked.
-        notes: sentences for the page's "What was read".
-        settings: names and values for its "Settings", such as `model.get_params()`.
-        title: its heading.
-        n_jobs: threads; all cores by default.
+    Parameters
+    ----------
+    X : array-like or sparse matrix of shape (n_samples, n_features)
+        The data; or its distances, with `metric="precomputed"`.
+    Z : array-like of shape (n_samples, n_components), or Comparison
+        The map, or what `compare` returned.
+    y : array-like of shape (n_samples,) or (n_samples, 2), optional
+        A class or a number for each row, or one column of each. Some may be missing. A comparison
+        brings its own.
+    target : {"auto", "classes", "continuous"} or a list of them, default="auto"
+        How to read `y`, or each of its columns. "auto" shades by numbers that look like
+        measurements, not class codes.
+    target_name : str, optional
+        What the page calls a continuous `y`. By default its name, if it is a series.
+    path : str or path, optional
+        Where to write the page.
+    ids : array-like of shape (n_samples,), optional
+        A name for each row. By default a pandas frame's index, or row numbers from 0.
+    columns : data frame or dict, optional
+        More to show of each row and to colour by.
+    feature_names : sequence of str, optional
+        By default a data frame's own, or column numbers from 0.
+    metric, k
+        As for `assess`.
+    graph, quality, curves, audit : optional
+        Results already at hand for this data and map, which are then not computed again.
+    shuffle, twin : optional
+        The results of `shuffle_test` and `twin_test`, which are never run unasked.
+    notes : sequence of str
+        Sentences for the page's "What was read".
+    settings : dict, optional
+        Names and values for its "Settings", such as `model.get_params()`. If they include
+        SteerMap's `steering_`, the page says whether the map was steered, and how strongly.
+    title : str, optional
+        The page's heading.
+    n_jobs : int, optional
+        The number of threads; all cores by default.
+
+    Returns
+    -------
+    Report
     """
     with using_threads(n_jobs):
         space = data_space(X, metric, graph)
         _check_rows(Z, space.n_rows, quality=quality, curves=curves, audit=audit)
-        labels = optional_labels(Z.labels if y is None and _compares(Z) else y, space.n_rows)
+        labels, measurements = read_targets(Z, y, space.n_rows, target)
         source = Source(
             space=space,
             labels=labels,
+            measurements=measurements,
+            target_name=name_of(y, target_name),
             ids=as_column("ids", _default_ids(X, space) if ids is None else ids, space.n_rows),
             columns=as_columns(columns, space.n_rows),
             feature_names=_feature_names(X, feature_names, space),
@@ -109,7 +142,8 @@ def report(
             content, k = comparison_content(source, Z), Z.k
         else:
             k = usable_k(k, space.n_rows) if quality is None else quality.k
-            content = _scored_map(source, Z, k, quality, curves, shuffle)
+            fit = Fit(shuffle, twin, (settings or {}).get("steering_"))
+            content = _scored_map(source, Z, k, quality, curves, fit)
 
     title = title or ("Maps compared" if _compares(Z) else "Map report")
     notes = [notes] if isinstance(notes, str) else list(notes) or [_described(source)]
@@ -130,15 +164,15 @@ def _scored_map(
     k: int,
     quality: Quality | None,
     curves: Curves | None,
-    shuffle: ShuffleTest | None,
+    fit: Fit,
 ) -> Content:
-    subject = as_subject(source.space, Z, source.labels)
+    subject = as_subject(source.space, Z, source.labels, source.measurements)
     if quality is None:
         quality = assess_subject(subject, k, "auto", np.random.default_rng(0))
     if curves is None:
         n_scored = quick_sample(subject.n_rows, _FEWEST_CURVE_ROWS)
         curves = subject_curves(subject, n_scored, np.random.default_rng(0))
-    return map_content(source, subject.layout.matrix, quality, curves, shuffle)
+    return map_content(source, subject.layout.matrix, quality, curves, fit)
 
 
 def _check_rows(Z: Any, n_rows: int, **results: Quality | Curves | Audit | None) -> None:
@@ -169,5 +203,6 @@ def _feature_names(X: Any, given: Sequence[str] | None, space: Space) -> list[st
 def _described(source: Source) -> str:
     n_features = len(source.feature_names)
     held = counted(n_features, "feature") if n_features else "distances"
-    labelled = "no labels" if source.labels is None else "labels"
+    given = [("labels", source.labels), ("a continuous target", source.measurements)]
+    labelled = " and ".join(name for name, column in given if column is not None) or "no labels"
     return f"{source.space.n_rows:,} rows of {held}, with {labelled}."

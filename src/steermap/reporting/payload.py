@@ -1,6 +1,7 @@
 """The data that the page's script reads, and notes of what had to be left out of it."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -8,17 +9,26 @@ import numpy as np
 from steermap.comparison import Band
 from steermap.data.labels import Labels
 from steermap.data.matrix import Array
+from steermap.data.targets import Measurements
 from steermap.indicators.sharing import REPORTED_NEIGHBORS
 from steermap.indicators.subject import nearest_rows
 from steermap.io.table import counted
 from steermap.neighbors.space import Space
-from steermap.reporting.columns import class_column, kept_columns, score_column, size_of
+from steermap.reporting.columns import (
+    beside_target,
+    class_column,
+    kept_columns,
+    score_column,
+    size_of,
+    target_column,
+)
 from steermap.reporting.evidence import Evidence
-from steermap.reporting.features import MOST_FEATURES, page_features, parts_classes
+from steermap.reporting.features import MOST_FEATURES, page_features, parts_classes, value_bands
 from steermap.reporting.geometry import class_anchors, drawing_order, flatten
 from steermap.reporting.packing import Json, pack_counts, pack_floats
 from steermap.reporting.palette import GREY, PALETTE, Scale, ramp
 from steermap.reporting.rows import shown_rows
+from steermap.reporting.targets import UNNAMED_TARGET
 from steermap.reporting.wording import as_text
 
 MOST_POINTS = 100_000
@@ -36,10 +46,24 @@ class Source:
 
     space: Space
     labels: Labels | None
+    measurements: Measurements | None
+    target_name: str
     evidence: Evidence | None
     ids: Array
     columns: dict[str, Array]
     feature_names: list[str]
+
+    @property
+    def target_phrase(self) -> str:
+        """What a sentence calls the continuous target."""
+        return "the target" if self.target_name == UNNAMED_TARGET else self.target_name
+
+    @cached_property
+    def groups(self) -> Labels | None:
+        """The groups of rows that the page's features are chosen to tell apart."""
+        if self.labels is None and self.measurements is not None:
+            return value_bands(self.measurements)
+        return self.labels
 
 
 def payload(
@@ -55,14 +79,20 @@ def payload(
     space = source.space if len(rows) == source.space.n_rows else source.space.subset(rows)
     neighbors = nearest_rows(space, min(REPORTED_NEIGHBORS, len(rows) - 1)).indices
     ids = [as_text(value) for value in source.ids[rows]]
-    room = max(_ROOM_FOR_TEXT - size_of(ids), _LEAST_ROOM_FOR_COLUMNS)
-    kept, losses = kept_columns({n: values[rows] for n, values in source.columns.items()}, room)
+    target, columns = None, source.columns
+    if source.measurements is not None:
+        name, values = source.target_name, source.measurements.values
+        target = target_column(name, values[rows], Scale.of_measurements(values))
+        columns = beside_target(columns, name, values)
+    room = max(_ROOM_FOR_TEXT - size_of(ids) - size_of(target), _LEAST_ROOM_FOR_COLUMNS)
+    kept, losses = kept_columns({n: values[rows] for n, values in columns.items()}, room)
     data: Json = {
         "ids": ids,
         "order": pack_counts(drawing_order(len(rows))),
         "colors": {"palette": PALETTE, "grey": GREY, "ramp": ramp()},
         "maps": [_map(name, positions[rows], shown) for name, positions in maps.items()],
         "classes": None if shown is None else class_column("label", shown),
+        "target": target,
         "scores": [score_column(k, v[rows], Scale.of_ratios(v)) for k, v in distortions.items()],
         "kept": kept,
         "neighbors": pack_counts(neighbors),
@@ -99,7 +129,7 @@ def _map(name: str, positions: Array, labels: Labels | None) -> Json:
 def _features(source: Source, rows: Array) -> list[Json]:
     if not source.feature_names:
         return []
-    return page_features(source.space.matrix, source.labels, source.feature_names, rows)
+    return page_features(source.space.matrix, source.groups, source.feature_names, rows)
 
 
 def _confusion(evidence: Evidence, rows: Array) -> Json:
@@ -129,6 +159,7 @@ def _limits(source: Source, n_neighbors: int) -> list[str]:
         return [f"{held}. The data came as distances, so it has no features to compare."]
     if n_features <= MOST_FEATURES:
         return [f"{held}, and {counted(n_features, 'feature')} at one byte a value."]
-    merit = "best part the classes" if parts_classes(source.labels) else "vary most"
+    merit = "follow the target best" if source.labels is None else "best part the classes"
+    merit = merit if parts_classes(source.groups) else "vary most"
     chosen = f"the {MOST_FEATURES} of {n_features:,} features that {merit}"
     return [f"{held}, and {chosen}, at one byte a value."]

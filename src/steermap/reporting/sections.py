@@ -8,11 +8,10 @@ from steermap.comparison import Comparison
 from steermap.data.matrix import Array
 from steermap.indicators.curves import Curves
 from steermap.indicators.quality import Quality
-from steermap.indicators.shuffle import ShuffleTest
 from steermap.io.table import counted
 from steermap.reporting.comparison_table import comparison_findings, indicator_table
 from steermap.reporting.evidence import MOST_CLASSES
-from steermap.reporting.findings import Finding, map_findings
+from steermap.reporting.findings import Finding, Fit, map_findings
 from steermap.reporting.geometry import flattening_note
 from steermap.reporting.packing import Json
 from steermap.reporting.palette import color_of
@@ -24,16 +23,17 @@ from steermap.reporting.series import (
     shown_indicators,
     up_to_half,
 )
+from steermap.reporting.targets import UNNAMED_TARGET
 from steermap.reporting.wording import TERMS
 
 Content = dict[str, Any]
 
 
 def map_content(
-    source: Source, positions: Array, quality: Quality, curves: Curves, shuffle: ShuffleTest | None
+    source: Source, positions: Array, quality: Quality, curves: Curves, fit: Fit
 ) -> Content:
     distortions = {name: getattr(quality, name) for name in ("false_neighbors", "missed_neighbors")}
-    findings = map_findings(quality, shuffle, source.evidence)
+    findings = map_findings(quality, fit, source)
     content = _shared_content(source, {"": positions}, distortions, findings)
     indicators = shown_indicators(curves)
     content["data"]["curves"] = [[_map_curve(curves, name, quality.k)] for name in indicators]
@@ -48,7 +48,7 @@ def map_content(
 
 def comparison_content(source: Source, comparison: Comparison) -> Content:
     maps = first_maps(comparison)
-    findings = comparison_findings(comparison, source.evidence)
+    findings = comparison_findings(comparison, source)
     content = _shared_content(source, maps, {}, findings)
     indicators = shown_indicators(comparison)
     content["data"]["curves"] = [_method_curves(comparison, name) for name in indicators]
@@ -102,6 +102,10 @@ def _subtitle(source: Source) -> str:
         parts.append(counted(len(source.labels.classes), "class", "es"))
         if not source.labels.known.all():
             parts.append(f"{np.count_nonzero(~source.labels.known):,} unlabelled")
+    if source.measurements is not None:
+        n_missing = np.count_nonzero(~source.measurements.known)
+        name = "a continuous target" if source.target_name == UNNAMED_TARGET else source.target_name
+        parts.append(name + (f" (missing for {n_missing:,})" if n_missing else ""))
     return " · ".join(parts)
 
 

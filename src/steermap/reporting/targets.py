@@ -1,22 +1,34 @@
 """What a picture is coloured by, and what that is called."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from steermap.comparison import Comparison
-from steermap.data.parameters import check_choice
-from steermap.data.targets import TARGET_KINDS, Target, as_target
+from steermap.data.labels import Labels
+from steermap.data.targets import Measurements, Target
+from steermap.indicators.subject import labels_and_values, optional_labels
 from steermap.reporting.wording import as_text
 
 UNNAMED_TARGET = "target"
 
 
-def shown_target(Z: Any, y: Any, n_rows: int, kind: str) -> Target | None:
-    """Read `y`, or without it a comparison's own. One with no value at all counts as none."""
-    check_choice("target", kind, TARGET_KINDS)
+def read_targets(
+    Z: Any, y: Any, n_rows: int, kinds: str | Sequence[str]
+) -> tuple[Labels | None, Measurements | None]:
+    """The classes and the numbers in `y`, or without it a comparison's own."""
     if y is None and isinstance(Z, Comparison):
-        y, kind = Z.labels, "classes" if kind == "auto" else kind
-    target = None if y is None else as_target(y, n_rows, kind)
-    return target if target is not None and target.known.any() else None
+        if kinds == "auto":
+            values = None if Z.values is None else Measurements(Z.values)
+            return optional_labels(Z.labels, n_rows), values
+        wanted, other = (Z.values, Z.labels) if kinds == "continuous" else (Z.labels, Z.values)
+        y = other if wanted is None else wanted
+    return labels_and_values(y, n_rows, kinds)
+
+
+def shown_target(Z: Any, y: Any, n_rows: int, kind: str) -> Target | None:
+    """What a figure is coloured by. It has room for one column, and prefers the classes."""
+    labels, measurements = read_targets(Z, y, n_rows, kind)
+    return measurements if labels is None else labels
 
 
 def name_of(y: Any, given: str | None) -> str:

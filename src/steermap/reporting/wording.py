@@ -37,6 +37,8 @@ TERMS = {
     "knn_gain": Term("kNN gain", "Above 0, classes look purer in the map than in the data."),
     "knn_accuracy": Term("Map accuracy", "How often neighbours in the map name a point's class."),
     "data_knn_accuracy": Term("Data accuracy", "The same in the data."),
+    "knn_r2": Term("Map R²", "How well neighbours in the map predict a point's value."),
+    "data_knn_r2": Term("Data R²", "The same in the data."),
     "false_neighbors": Term(
         "False neighbours",
         "How many times farther, in the data, a point's map neighbours are than its true ones. "

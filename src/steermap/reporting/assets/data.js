@@ -17,9 +17,10 @@ const data = JSON.parse(document.getElementById("data").textContent, (_, value) 
 );
 const allRows = data.ids.map((_, row) => row);
 
-// A column has either `levels` and a code a row, or a number a row. The classes, the table's
-// kept columns and the scores are all columns, so each can colour the map and fill a table.
-const columns = [data.classes, ...data.scores, ...data.kept].filter(Boolean);
+// A column has either `levels` and a code a row, or a number a row. The classes, the continuous
+// target, the kept columns and the scores are all columns: each can colour the map and fill a table.
+const targets = [data.classes, data.target].filter(Boolean);
+const columns = [...targets, ...data.scores, ...data.kept];
 
 function cellValue(column, row) {
   if (column.levels) return column.levels[column.codes[row]] ?? "";
@@ -31,6 +32,7 @@ function cellValue(column, row) {
 function cellText(column, row) {
   const value = cellValue(column, row);
   if (value === "") return column.missing;
+  if (column === data.target && !Number.isInteger(value)) return String(+value.toPrecision(7));
   return data.scores.includes(column) ? value.toFixed(2) : String(value);
 }
 
@@ -39,11 +41,14 @@ function levelColor(column, code) {
   return code < column.levels.length ? palette[code % palette.length] : grey;
 }
 
+const rampOf = (column) => column.ramp ?? data.colors.ramp;
+
 function rowColor(column, row) {
-  const { palette, ramp, grey } = data.colors;
+  const { palette, grey } = data.colors;
   if (!column) return palette[0];
   if (column.levels) return levelColor(column, column.codes[row]);
   if (Number.isNaN(column.values[row])) return grey;
+  const ramp = rampOf(column);
   const warp = column.log ? Math.log : Number;
   const share =
     (warp(column.values[row]) - warp(column.low)) / (warp(column.high) - warp(column.low));

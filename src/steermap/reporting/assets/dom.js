@@ -17,7 +17,7 @@ const rounded = (value) => String(Number(value.toPrecision(Math.abs(value) < 100
 
 function cellContent(column, row) {
   const text = cellText(column, row);
-  return column === data.classes ? [swatch(rowColor(column, row)), text] : [text];
+  return targets.includes(column) ? [swatch(rowColor(column, row)), text] : [text];
 }
 
 function rowFacts(row) {

@@ -49,13 +49,39 @@ function levelKey(column) {
   return [key, element("p", { className: "hint" }, `${cut}Click entries to select their points.`)];
 }
 
+function missingKey(column) {
+  const rows = allRows.filter((row) => Number.isNaN(column.values[row]));
+  if (!rows.length) return [];
+  const entry = element(
+    "button",
+    { title: column.missing, onclick: () => select(rows, `with ${column.name} missing`) },
+    swatch(data.colors.grey),
+    element("span", {}, column.missing),
+    element("small", {}, count(rows.length)),
+  );
+  return [element("div", { className: "entries" }, entry)];
+}
+
+// Three digits, or as many more as it takes to tell the ends of a narrow range apart.
+function rampEnds({ low, high }) {
+  const size = Math.max(Math.abs(low), Math.abs(high));
+  const digits = Math.min(15, Math.ceil(Math.log10(size / (high - low))) + 2);
+  const precise = (end) => String(Number(end.toPrecision(Math.max(digits, 5))));
+  return [low, high].map(high > low && digits > 3 ? precise : rounded);
+}
+
 function rampKey(column) {
-  const background = `linear-gradient(to right, ${data.colors.ramp})`;
-  const clipped = column.values.some((value) => value > column.high);
-  const ends = [rounded(column.low), rounded(column.high) + (clipped ? " or more" : "")];
+  const background = `linear-gradient(to right, ${rampOf(column)})`;
+  const [low, high] = rampEnds(column);
+  // A ratio falls below 1 only by rounding.
+  const below = !column.log && column.values.some((value) => value < column.low);
+  const above = column.values.some((value) => value > column.high);
+  const ends = [low + (below ? " or less" : ""), high + (above ? " or more" : "")];
   return [
+    element("h3", { className: "ramp-title" }, column.name),
     element("div", { className: "ramp", style: { background } }),
     element("div", { className: "ramp-ends" }, ...ends.map((end) => element("span", {}, end))),
+    ...missingKey(column),
     element("p", { className: "hint" }, column.meaning ?? ""),
   ];
 }

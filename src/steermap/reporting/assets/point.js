@@ -25,7 +25,7 @@ function startSearch() {
 }
 
 function neighborEntry(row) {
-  const label = data.classes ? [element("span", {}, ...cellContent(data.classes, row))] : [];
+  const label = targets.map((column) => element("span", {}, ...cellContent(column, row)));
   return element("li", {}, rowLink(row), ...label);
 }
 
