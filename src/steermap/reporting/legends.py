@@ -57,13 +57,9 @@ def draw_color_bar(axes: list[Axes], shades: ScalarMappable, values: Array, name
     )
     bar.set_label(shortened(name, _LONGEST_BAR_TITLE), **plain_text([name]))
     if np.isnan(values).any():
-        key = _blank({UNLABELLED: MISSING_NAME}, "o") | {"labels": [MISSING_NAME]}
-        place: dict[str, Any] = {
-            "loc": "upper left",
-            "bbox_to_anchor": (0, -0.06),
-            "borderaxespad": 0,
-        }
-        bar.ax.legend(**key, **place, borderpad=0, handlelength=1)
+        key = _blank({UNLABELLED: MISSING_NAME}, "o")
+        key.update(labels=[MISSING_NAME], borderaxespad=0, borderpad=0, handlelength=1)
+        bar.ax.legend(**key, loc="upper left", bbox_to_anchor=(0, -0.06))
 
 
 def _blank(entries: dict[int, str], markers: str) -> dict[str, Any]:
