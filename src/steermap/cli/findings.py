@@ -21,7 +21,7 @@ from steermap.indicators.fitting import as_y
 from steermap.indicators.quality import Quality, assess
 from steermap.indicators.sharing import usual_audit
 from steermap.indicators.shuffle import ShuffleTest
-from steermap.indicators.twin import TwinTest
+from steermap.indicators.twin import MAX_TWIN_PURITY, TwinTest
 from steermap.io.coordinates import coordinate_columns
 from steermap.io.dataset import Dataset
 from steermap.neighbors.graph import NeighborGraph
@@ -176,7 +176,10 @@ def summarise(findings: Findings, title: str, folder: Path) -> None:
         gain = f"kNN gain {shuffle.knn_gain:+.3f} on shuffled labels"
         lines["shuffle test"] = f"{gain}: {_verdict(shuffle)}"
     if twin is not None:
-        lines["twin test"] = f"purity {twin.purity:.3f}, where 0.5 is right: {_verdict(twin)}"
+        purity = f"purity {twin.purity:.3f}, where 0.5 is right"
+        lines["twin test"] = f"{purity}: {_verdict(twin)}"
+        if twin.purity > MAX_TWIN_PURITY and not twin.invents_classes:
+            lines["twin test"] += f", as luck can do that in a class of {twin.n_split:,} rows"
     sampled = f", scored on a sample of {quality.n_scored:,}" if quality.sampled else ""
     show(f"{title}: {quality.n_rows:,} rows{sampled}, k = {quality.k}")
     for name, value in lines.items():
