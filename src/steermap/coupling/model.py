@@ -1,4 +1,4 @@
-"""A coupling is four choices. Its loss and gradient here are what every engine must match."""
+"""A coupling is four choices, and any prior from labels. Every engine must match its gradient."""
 
 from dataclasses import dataclass, replace
 
@@ -9,6 +9,7 @@ from scipy.special import logsumexp
 from steermap.coupling.affinities import LOG_ZERO, Affinity, Complete, on_all_pairs
 from steermap.coupling.divergences import Divergence, TwoWay
 from steermap.coupling.kernels import Kernel
+from steermap.coupling.label_prior import LabelPrior
 from steermap.coupling.priors import Prior
 from steermap.data.matrix import Array
 from steermap.neighbors.space import Space, rows_per_block
@@ -24,6 +25,7 @@ class Coupling:
     kernel: Kernel
     prior: Prior
     divergence: Divergence
+    label_prior: LabelPrior | None = None
 
     def suited_to(self, space: Space) -> "Coupling":
         """The same coupling, with neighbourhoods no larger than the data allows."""
@@ -35,6 +37,8 @@ class Coupling:
             complete = self.affinity.complete(space, directed=self.prior is Prior.DEGREE)
         else:
             complete = on_all_pairs(self.affinity.edges(space))
+        if self.label_prior:
+            complete = self.label_prior.on_all_pairs(complete, space.n_rows)
         if self.prior is not Prior.EDGES:
             return complete
         floored = isinstance(self.divergence, TwoWay)

@@ -27,6 +27,14 @@ def check_range(name: str, value: Any, least: float = 0, most: float = math.inf)
     return float(value)
 
 
+def check_auto_or_range(name: str, value: Any, most: float = math.inf) -> float | None:
+    """None stands for "auto"."""
+    if isinstance(value, str):
+        check_choice(f"{name}, if it is not a number,", value, ["auto"])
+        return None
+    return check_range(name, value, most=most)
+
+
 def check_positive(name: str, value: Any) -> float:
     if not _is_number(value) or value <= 0:
         raise ValueError(f"{name} must be a number above 0; got {value!r}")

@@ -14,8 +14,8 @@ TargetKind: TypeAlias = Literal["auto", "classes", "continuous"]
 TARGET_KINDS = ("auto", "classes", "continuous")
 
 # Up to this many different numbers are always classes: grades, doses, the letters of an alphabet.
-_FEW_VALUES = 30
-# A measurement has rare values in its tails. If every value has this many rows, they are classes.
+_FEW_VALUES = 26
+# A measurement has rare values in its tails. Whole numbers that each have this many rows are codes.
 _ROWS_IN_A_CLASS = 5
 
 
@@ -28,6 +28,11 @@ class Measurements:
     @property
     def known(self) -> Array:
         return ~np.isnan(self.values)
+
+    def standardized(self) -> Array:
+        """The values with mean 0 and standard deviation 1."""
+        values = self.values / (np.nanmax(np.abs(self.values)) or 1)  # No square may overflow.
+        return (values - np.nanmean(values)) / (np.nanstd(values) or 1)
 
     def take(self, rows: Array) -> "Measurements":
         return Measurements(self.values[rows])
@@ -47,10 +52,10 @@ def looks_continuous(labels: Labels) -> bool:
     if labels.classes.dtype.kind not in "iuf" or len(labels.classes) <= _FEW_VALUES:
         return False
     values = labels.classes.astype(np.float64)
-    if labels.counts.min() >= _ROWS_IN_A_CLASS:
-        return False
     if np.any(values != np.round(values)):
         return True
+    if labels.counts.min() >= _ROWS_IN_A_CLASS:
+        return False
     # Class codes leave few gaps in their range, and usually count from 0 or 1.
     filled = len(values) / (values[-1] - values[0] + 1)
     return bool(filled < (0.5 if values[0] in (0, 1) else 0.95))

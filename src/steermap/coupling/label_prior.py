@@ -1,0 +1,144 @@
+"""A prior on edges from the labels: it weakens those between rows whose labels differ."""
+
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+import numpy as np
+from scipy import sparse
+from scipy.special import logsumexp
+
+from steermap.coupling.affinities import Complete
+from steermap.coupling.evidence import ClassMixing, as_evidence, known_neighbors
+from steermap.data.labels import UNLABELLED, Labels
+from steermap.data.matrix import Array
+from steermap.data.targets import Measurements, Target
+from steermap.neighbors.space import Space, rows_per_block
+from steermap.neighbors.votes import prediction_score
+from steermap.runtime.threads import run_chunks
+
+_WIDTH = 0.5  # Two numbers differ once they are more than this many standard deviations apart.
+_LEAST_WEIGHT = 1e-3  # At full strength, a row among strangers must still have somewhere to be.
+_ROWS_AT_ONCE = 2048
+
+
+class Column(Protocol):
+    """One column of y, with each row's nearest rows that have a value in it."""
+
+    @property
+    def target(self) -> Target: ...
+
+    @property
+    def neighbors(self) -> Array: ...
+
+    @property
+    def has_evidence(self) -> bool: ...
+
+    def penalty(self, rows: Array, others: Array) -> Array:
+        """For each pair, from 0 to 1: how much the labels differ, times the evidence for them."""
+
+
+class ClassColumn:
+    def __init__(self, target: Labels, neighbors: Array) -> None:
+        self.target, self.neighbors = target, neighbors
+        self._mixing = ClassMixing.of(target, neighbors)
+        touching = sparse.triu(self._mixing.links, 1)
+        evidence = self._mixing.evidence(touching.row, touching.col)
+        # Classes that no near neighbour joins are as distinct as can be.
+        self.has_evidence = bool(evidence.any() if len(evidence) else len(target.classes) > 1)
+
+    def penalty(self, rows: Array, others: Array) -> Array:
+        own, other = self.target.codes[rows], self.target.codes[others]
+        between = np.flatnonzero((own != other) & (np.minimum(own, other) != UNLABELLED))
+        penalties = np.zeros(len(rows), np.float32)
+        penalties[between] = self._mixing.evidence(own[between], other[between])
+        return penalties
+
+
+class NumberColumn:
+    def __init__(self, target: Measurements, neighbors: Array) -> None:
+        self.target, self.neighbors = target, neighbors
+        self._values = (target.standardized() / _WIDTH).astype(np.float32)
+        known = np.flatnonzero(target.known)
+        r_squared = prediction_score(target, known, neighbors[known])
+        # On shuffled values, the R² of ten neighbours is -0.1 with about this standard error.
+        self._evidence = np.float32(as_evidence(r_squared, 0.8 / np.sqrt(len(known))))
+        self.has_evidence = bool(self._evidence > 0 and np.ptp(self._values[known]) > 0)
+
+    def penalty(self, rows: Array, others: Array) -> Array:
+        gaps = np.nan_to_num(self._values[rows] - self._values[others])
+        return -self._evidence * np.expm1(-(gaps**2) / 2)
+
+
+def supported_columns(space: Space, targets: list[Target], searched: int) -> tuple[Column, ...]:
+    """The columns of y that the data's neighbourhoods bear out at all."""
+
+    def column(target: Target) -> Column:
+        neighbors = known_neighbors(space, target, searched)
+        if isinstance(target, Labels):
+            return ClassColumn(target, neighbors)
+        return NumberColumn(target, neighbors)
+
+    return tuple(each for each in map(column, targets) if each.has_evidence)
+
+
+@dataclass(frozen=True)
+class LabelPrior:
+    """π = Π (1 - strength·penalty) over the columns, and P' ∝ πᵢⱼ·Pᵢⱼ·√(rᵢ·rⱼ).
+
+    rᵢ = Σⱼ Pᵢⱼ / Σⱼ πᵢⱼ·Pᵢⱼ gives a row back the weight that it lost, so that a row among other
+    classes is not cast out of the map.
+    """
+
+    columns: tuple[Column, ...]
+    strength: float
+
+    def weights(self, rows: Array, others: Array) -> Array:
+        weights = np.ones(len(rows), np.float32)
+        for column in self.columns:
+            weights *= 1 - np.float32(self.strength) * column.penalty(rows, others)
+        return np.maximum(weights, _LEAST_WEIGHT, out=weights)
+
+    def on_edges(self, edges: Any) -> Any:
+        """P' for a sparse P whose rows sum to 1 on average."""
+        n_rows, starts, others = edges.shape[0], edges.indptr, edges.indices
+        values, roots = np.empty_like(edges.data), np.empty(n_rows, np.float32)
+
+        def weigh(start: int, stop: int) -> None:
+            span, counts = slice(starts[start], starts[stop]), np.diff(starts[start : stop + 1])
+            rows, plain = np.repeat(np.arange(start, stop), counts), edges.data[span]
+            values[span] = plain * self.weights(rows, others[span])
+            before, after = (
+                np.bincount(rows - start, p, len(counts)) for p in (plain, values[span])
+            )
+            roots[start:stop] = np.sqrt(before / np.maximum(after, 1e-30))
+
+        def restore(start: int, stop: int) -> float:
+            span, counts = slice(starts[start], starts[stop]), np.diff(starts[start : stop + 1])
+            values[span] *= np.repeat(roots[start:stop], counts) * roots[others[span]]
+            return float(values[span].sum(dtype=np.float64))
+
+        run_chunks(weigh, n_rows, _ROWS_AT_ONCE)
+        values *= np.float32(n_rows / sum(run_chunks(restore, n_rows, _ROWS_AT_ONCE)))
+        return sparse.csr_array((values, others, starts), edges.shape)
+
+    def on_all_pairs(self, complete: Complete, n_rows: int) -> Complete:
+        """The same for a P on all pairs."""
+        every = np.arange(n_rows)
+
+        def weighted(rows: Array) -> Array:
+            weights = self.weights(np.repeat(rows, n_rows), np.tile(every, len(rows)))
+            return complete.log_rows(rows) + np.log(weights).reshape(len(rows), n_rows)
+
+        def log_sums(log_rows: Any) -> Array:
+            def work(start: int, stop: int) -> Array:
+                return logsumexp(log_rows(every[start:stop]), axis=1)
+
+            return np.concatenate(run_chunks(work, n_rows, rows_per_block(4 * n_rows)))
+
+        log_roots = (log_sums(complete.log_rows) - log_sums(weighted)) / 2
+
+        def restored(rows: Array) -> Array:
+            return weighted(rows) + log_roots[rows, None] + log_roots
+
+        log_excess = logsumexp(log_sums(restored)) - np.log(n_rows)
+        return Complete(lambda rows: restored(rows) - log_excess, complete.sigma)
