@@ -11,6 +11,7 @@ from .indicators.confusion import confusion as confusion
 from .indicators.curves import curves as curves
 from .indicators.quality import assess as assess
 from .indicators.shuffle import shuffle_test as shuffle_test
+from .indicators.twin import twin_test as twin_test
 from .io.applying import apply as apply
 from .io.model_file import load as load
 from .io.model_file import save as save
@@ -32,6 +33,7 @@ from .methods.nca import NCA as NCA
 from .methods.nerv import NeRV as NeRV
 from .methods.pca import PCA as PCA
 from .methods.sne import SNE as SNE
+from .methods.steermap import SteerMap as SteerMap
 from .methods.supervised_isomap import SupervisedIsomap as SupervisedIsomap
 from .methods.supervised_umap import SupervisedUMAP as SupervisedUMAP
 from .methods.symmetric_sne import SymmetricSNE as SymmetricSNE

@@ -12,6 +12,7 @@ FOR_LARGE_DATA = {
     **{name: {} for name in ("kernelpca", "laplacianeigenmaps", "diffusionmap")},
     **{name: {"n_landmarks": 40} for name in ("mds", "isomap", "supervisedisomap", "lle")},
     **{name: {"engine": "grid"} for name in ("symmetricsne", "tsne", "graphcoupling", "catsne")},
+    "steermap": {"engine": "grid"},
     **{
         name: {"engine": "sampled"}
         for name in ("classnerv", "nerv", "sne", "largevis", "umap", "supervisedumap")

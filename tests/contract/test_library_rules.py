@@ -40,6 +40,7 @@ def test_defaults_are_seeded_silent_and_on_all_cores(case, capfd):
     assert type(model) is getattr(sm, METHODS[case])
     assert (model.n_components, model.random_state, model.n_jobs) == (2, 0, None)
     assert (model.unsupervised_twin is not None) == (case in SUPERVISED)
+    assert model.uses_labels == (case in SUPERVISED | {"steermap"})
     assert ("metric" not in model.get_params()) == (case in FEATURES_ONLY)
     hasty(case).fit(*blobs(40))
     assert capfd.readouterr() == ("", "")
@@ -90,7 +91,7 @@ def test_global_state_is_left_as_found(case):
     assert numba.get_num_threads() == numba.config.NUMBA_NUM_THREADS
 
 
-@pytest.mark.parametrize("case", sorted(set(METHODS) - SUPERVISED))
+@pytest.mark.parametrize("case", sorted(set(METHODS) - SUPERVISED - {"steermap"}))
 def test_an_unsupervised_method_ignores_labels(case):
     X, y = blobs(40)
     np.testing.assert_array_equal(hasty(case).fit_transform(X, y), hasty(case).fit_transform(X))
@@ -102,6 +103,13 @@ def test_a_supervised_method_without_labels_names_its_twin(case):
     assert model.unsupervised_twin.lower() in set(METHODS) - SUPERVISED
     with pytest.raises(ValueError, match=f"use {model.unsupervised_twin}"):
         model.fit(blobs(40)[0])
+
+
+@every_supervised
+def test_a_method_for_classes_warns_of_a_continuous_y(case):
+    X, _ = blobs(60)
+    with pytest.warns(UserWarning, match="y looks continuous.*60 values.*SteerMap"):
+        hasty(case).fit(X, X[:, 0])
 
 
 @every_supervised

@@ -36,7 +36,10 @@ class ExactPairsEngine:
 
     def gradient(self, positions: Array, exaggeration: float = 1.0) -> Array:
         if isinstance(self._divergence, Bernoulli | TwoWay):
-            return self._loss_and_gradient(positions)[1]
+            gradient = self._loss_and_gradient(positions)[1]
+            if exaggeration != 1:
+                gradient += 4 * (exaggeration - 1) * self._sums(positions, _ATTRACTION)[1]
+            return gradient
         (mass, _, _), pull, push = self._sums(positions, _ATTRACTION)
         return 4 * (exaggeration * pull + push / mass)
 

@@ -26,9 +26,9 @@ from steermap.engines.edges import (
 )
 from steermap.engines.far_field import FarField
 from steermap.engines.grid import rows_per_edge_task
-from steermap.engines.pairs import evaluate, kernel_numbers
+from steermap.engines.pairs import evaluate, kernel_numbers, pair_weights, steering
 from steermap.runtime import lanes as ln
-from steermap.runtime.jit import kernel
+from steermap.runtime.jit import inline, kernel
 from steermap.runtime.threads import run_chunks
 
 
@@ -37,8 +37,11 @@ class SteeredGridEngine:
 
     def __init__(self, map_kernel: Kernel, divergence: TwoWay, edges: Edges, n_axes: int) -> None:
         codes, weights = divergence.codes, divergence.weights
-        self._kernel = kernel_numbers(map_kernel)
-        self._edges, self._reliefs, self._fixed_loss = _weigh_edges(divergence, edges, n_axes)
+        self._kernel, self._edges = kernel_numbers(map_kernel), edges
+        self._steering = steering(divergence, len(codes))
+        # The class at each edge's far end, which would cost a second gather to look up.
+        blind = codes.max() < 0
+        self._far_codes = None if blind else self._steering[1][edges.targets // n_pairs(n_axes)]
         # Each layer is a grouping of the points, and the weights that its pairs add.
         layers = [
             (np.zeros_like(codes), weights[UNKNOWN if codes.min() < 0 else BETWEEN]),
@@ -52,12 +55,14 @@ class SteeredGridEngine:
         ]
 
     def gradient(self, positions: Array, exaggeration: float = 1.0) -> Array:
-        return self._loss_and_gradient(positions, with_loss=False)[1]
+        return self._loss_and_gradient(positions, exaggeration, with_loss=False)[1]
 
     def loss(self, positions: Array) -> float:
-        return self._loss_and_gradient(positions, with_loss=True)[0]
+        return self._loss_and_gradient(positions, 1.0, with_loss=True)[0]
 
-    def _loss_and_gradient(self, positions: Array, with_loss: bool) -> tuple[float, Array]:
+    def _loss_and_gradient(
+        self, positions: Array, exaggeration: float, with_loss: bool
+    ) -> tuple[float, Array]:
         """The loss is whole only `with_loss`."""
         # On a copy, so that watching a run doesn't change when its trees are grown anew.
         layers = copy.deepcopy(self._layers) if with_loss else self._layers
@@ -65,7 +70,7 @@ class SteeredGridEngine:
         totals = [layer.totals().tolist() for layer in sums]
         mass, floor = max(totals[0][0], 1e-30), FLOOR / len(positions) ** 2
         shift = -float(np.log(mass * floor))  # ln(q / floor) = ln K + shift
-        loss, g_sum, gradient = self._along_edges(positions, mass, shift, with_loss)
+        loss, g_sum, gradient = self._along_edges(positions, mass, exaggeration, with_loss)
         factors = []
         for (_, missed, false, count), (k, k_log_k, log_k) in zip(layers, totals, strict=True):
             excess, surprise = k / mass - floor * count, (k_log_k + shift * k) / mass
@@ -74,24 +79,26 @@ class SteeredGridEngine:
             g_sum += missed * excess + false * surprise
             factors.append([(missed + false * shift) / mass, false / mass, -missed * floor])
         factors[0][0] -= g_sum / mass  # The normaliser's part, over all pairs.
+        factors[0][2] -= (exaggeration - 1) * floor
         for layer, layer_factors in zip(sums, factors, strict=True):
             gradient += layer.force(layer_factors)
         return loss, 4 * gradient
 
     def _along_edges(
-        self, positions: Array, mass: float, shift: float, with_loss: bool
+        self, positions: Array, mass: float, exaggeration: float, with_loss: bool
     ) -> tuple[float, float, Array]:
         n_rows, n_axes = positions.shape
         points = with_even_width(positions)
         forces = np.empty_like(points)
-        problem = (self._kernel, self._reliefs, n_rows / mass, shift, with_loss)
+        numbers = (FLOOR / n_rows, n_rows / mass, exaggeration - 1.0, with_loss)
+        problem = (self._kernel, *self._steering, *numbers)
 
         def work(start: int, stop: int) -> tuple[float, float]:
             walk = (points, points.reshape(-1, 2), self._edges, new_scratch(n_axes))
-            return _correct(walk, problem, forces, start, stop)
+            return _correct(walk, problem, self._far_codes, forces, start, stop)
 
         loss, g_sum = np.sum(run_chunks(work, n_rows, rows_per_edge_task(n_rows)), axis=0) / n_rows
-        return float(loss) + self._fixed_loss / n_rows, float(g_sum), forces[:, :n_axes] / n_rows
+        return float(loss), float(g_sum), forces[:, :n_axes] / n_rows
 
 
 def _count_pairs(groups: Array) -> float:
@@ -99,46 +106,43 @@ def _count_pairs(groups: Array) -> float:
     return float(sizes @ (sizes - 1))
 
 
-def _weigh_edges(divergence: TwoWay, edges: Edges, n_axes: int) -> tuple[Edges, Array, float]:
-    """An edge adds -pull - relief·q to ∂loss/∂ln q. Give both, and the loss that no map changes."""
-    starts, targets, affinities = edges
-    n_rows = len(starts) - 1
-    floor, pulls, reliefs = FLOOR / n_rows, np.zeros_like(affinities), np.zeros_like(affinities)
-
-    def work(start: int, stop: int) -> float:
-        span = slice(starts[start], starts[stop])
-        rows = np.repeat(np.arange(start, stop), np.diff(starts[start : stop + 1]))
-        missed, false = divergence.pair_weights(rows, targets[span] // n_pairs(n_axes))
-        p = np.maximum(affinities[span], floor)
-        rise, log_rise = p - floor, np.log(p / floor)
-        pulls[span], reliefs[span] = missed * rise, false * log_rise
-        return float(np.sum(missed * (p * log_rise - rise) + false * rise))
-
-    return Edges(starts, targets, pulls), reliefs, sum(run_chunks(work, n_rows, 256))
+@inline
+def _edge_weights(weights: Array, own: float, far_codes: Array | None, at: int) -> Any:
+    if far_codes is None:
+        return ln.splat(weights[UNKNOWN, 0]), ln.splat(weights[UNKNOWN, 1])
+    return pair_weights(weights, own, ln.load(far_codes, at))
 
 
 @kernel
-def _correct(walk: Any, problem: Any, forces: Array, start: int, stop: int) -> tuple[float, float]:
+def _correct(
+    walk: Any, problem: Any, far_codes: Array | None, forces: Array, start: int, stop: int
+) -> tuple[float, float]:
     """What the edges add by having their own P and not the floor. All is N times too large."""
-    points, pairs, (starts, targets, pulls), scratch = walk
-    map_kernel, reliefs, share, shift, with_loss = problem
-    loss = g_sum = 0.0
+    points, pairs, (starts, targets, affinities), scratch = walk
+    map_kernel, weights, codes, floor, q_per_k, extra_pull, with_loss = problem
+    per_floor, loss, g_sum = 1 / floor, 0.0, 0.0
     for i in range(start, stop):
         fx = fy = g_sums = ln.splat(0)
         point, end = points[i], starts[i + 1]
         for at in range(starts[i], end, ln.WIDTH):
             dx, dy, squares = offsets_to(pairs, targets, at, point, scratch)
             k, _, slope = evaluate(map_kernel, squares)
-            g = -read_edges(pulls, at, end) - read_edges(reliefs, at, end) * k * share
-            f = g * slope
+            missed, false = _edge_weights(weights, codes[i], far_codes, at)
+            rise = ln.maximum(read_edges(affinities, at, end) - floor, 0)
+            g = -missed * rise - false * ln.log(1 + rise * per_floor) * k * q_per_k
+            f = (g - extra_pull * rise) * slope
             g_sums, fx, fy = g_sums + g, fx + f * dx, fy + f * dy
             add_further_axes(f, scratch)
         write_force(fx, fy, scratch, forces[i])
         g_sum += ln.total(g_sums)
         if with_loss:
             for at in range(starts[i], end, ln.WIDTH):
-                squares = offsets_to(pairs, targets, at, point, scratch)[2]
-                k, log_k, _ = evaluate(map_kernel, squares)
-                loss -= ln.total(read_edges(pulls, at, end) * (log_k + shift))
-                loss -= ln.total(read_edges(reliefs, at, end) * k * share)
+                k, log_k, _ = evaluate(
+                    map_kernel, offsets_to(pairs, targets, at, point, scratch)[2]
+                )
+                missed, false = _edge_weights(weights, codes[i], far_codes, at)
+                rise = ln.maximum(read_edges(affinities, at, end) - floor, 0)
+                log_rise, log_q = ln.log(1 + rise * per_floor), log_k + ln.log(q_per_k * per_floor)
+                loss += ln.total(missed * ((rise + floor) * log_rise - rise * (1 + log_q)))
+                loss += ln.total(false * (rise - log_rise * k * q_per_k))
     return loss, g_sum

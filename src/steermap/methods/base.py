@@ -11,6 +11,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from steermap.data.labels import Labels, as_labels
 from steermap.data.matrix import Array, Matrix, as_matrix
 from steermap.data.parameters import Seed, as_generator, check_whole
+from steermap.data.targets import looks_continuous
 from steermap.neighbors.novelty import NOVELTY_NEIGHBORS, novelty, typical_gaps
 from steermap.neighbors.precomputed import PrecomputedSpace
 from steermap.neighbors.search import make_space
@@ -41,9 +42,12 @@ class Embedding(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
     n_jobs: int | None = None
     verbose: bool | int = False
 
+    uses_labels: ClassVar[bool] = False
+    # For a method that cannot do without labels, the one to name when they are missing.
     unsupervised_twin: ClassVar[str | None] = None
 
-    def _embed(self, space: Space, labels: Labels | None, rng: np.random.Generator) -> Array:
+    def _embed(self, space: Space, labels: Any, rng: np.random.Generator) -> Array:
+        """`labels` are what `_labels` made of y."""
         raise NotImplementedError
 
     def _place(self, matrix: Matrix) -> Array:
@@ -78,15 +82,16 @@ class Embedding(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
             raise
         return self
 
-    def _fit(self, space: Space, labels: Labels | None) -> None:
+    def _fit(self, space: Space, labels: Any) -> None:
         firsts = space.equal_rows()
         if not firsts.any():
             warn("all rows are equal, so the map is a single point")
         positions = self._embed(space, labels, as_generator(self.random_state))
         # Equal rows share one position: nothing in the data can part them.
         self.embedding_ = np.asarray(positions, np.float64)[firsts]
-        self._label_codes = None if labels is None else labels.codes
-        self._classes = None if labels is None else labels.classes
+        classes = self._classes_among(labels)
+        self._label_codes = None if classes is None else classes.codes
+        self._classes = None if classes is None else classes.classes
         precomputed = self._metric == "precomputed"
         self._training_rows = None if precomputed else space.matrix.copy()
         self._gaps = typical_gaps(space) if precomputed else None
@@ -157,8 +162,8 @@ class Embedding(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
             return sparse.csr_array(matrix)
         return matrix
 
-    def _labels(self, y: Any, n_rows: int) -> Labels | None:
-        if self.unsupervised_twin is None:
+    def _labels(self, y: Any, n_rows: int) -> Any:
+        if not self.uses_labels:
             return None
         labels = None if y is None else as_labels(y, n_rows)
         if labels is None or not labels.known.any():
@@ -166,6 +171,15 @@ class Embedding(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
                 f"{type(self).__name__} requires y to be passed, but the target y is None or has "
                 f"no label. Without labels, use {self.unsupervised_twin}."
             )
+        if looks_continuous(labels):
+            warn(
+                f"y looks continuous, but {type(self).__name__} takes each of its "
+                f"{len(labels.classes):,} values for a class. To steer by a number, use SteerMap."
+            )
+        return labels
+
+    def _classes_among(self, labels: Any) -> Labels | None:
+        """The classes by which new rows are placed and named."""
         return labels
 
     @property

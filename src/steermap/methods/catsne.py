@@ -31,6 +31,7 @@ class CatSNE(NeighborEmbedding):
 
     theta: float = 0.9
 
+    uses_labels: ClassVar[bool] = True
     unsupervised_twin: ClassVar[str] = "TSNE"
 
     def _coupling(self, space: Space, labels: Labels | None) -> Coupling:

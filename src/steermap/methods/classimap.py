@@ -18,4 +18,5 @@ class ClassiMap(DDHDS):
     attributes are those of DDHDS.
     """
 
+    uses_labels: ClassVar[bool] = True
     unsupervised_twin: ClassVar[str | None] = "DDHDS"

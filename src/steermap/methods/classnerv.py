@@ -1,11 +1,12 @@
 """ClassNeRV (Colange, Peltonen, Aupetit, Dutykh and Lespinats, 2020)."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import ClassVar
 
 import numpy as np
 
 from steermap.coupling.divergences import TwoWay
+from steermap.coupling.evidence import distinct_classes
 from steermap.coupling.model import Coupling
 from steermap.data.labels import Labels
 from steermap.data.matrix import Array
@@ -23,6 +24,7 @@ class ClassNeRV(NeRV):
     epsilon: how hard to steer, from 0 to min(tau, 1 - tau). Too hard parts even random labels.
         "auto" steers less the larger the largest class is. "calibrate" fits shuffled labels
         several times, and takes the most at which they stay mixed. `epsilon_` is the value used.
+        Both steer classes that the data does not tell apart as one class; a number does not.
     weights: in place of tau and epsilon, twice the weights on missed and false neighbours within
         a class, then on missed and false neighbours between classes.
     """
@@ -30,6 +32,7 @@ class ClassNeRV(NeRV):
     epsilon: float | str = "auto"
     weights: tuple[float, float, float, float] | None = None
 
+    uses_labels: ClassVar[bool] = True
     unsupervised_twin: ClassVar[str] = "NeRV"
 
     def _coupling(self, space: Space, labels: Labels | None) -> Coupling:
@@ -40,6 +43,13 @@ class ClassNeRV(NeRV):
             raise ValueError(f"weights must be four numbers or None; got {self.weights!r}")
         weights = np.array([check_range("each of weights", weight) for weight in self.weights])
         return self._weighing(TwoWay.ablated(weights, labels.codes))
+
+    def _with_evidence(self, coupling: Coupling, space: Space, labels: Labels) -> Coupling:
+        if self.weights is not None or not isinstance(self.epsilon, str):
+            return coupling
+        assert isinstance(coupling.divergence, TwoWay)
+        codes = distinct_classes(space, labels, coupling.affinity.n_neighbors)
+        return replace(coupling, divergence=replace(coupling.divergence, codes=codes))
 
     def _steered(self, epsilon: float, labels: Labels) -> Coupling:
         return self._weighing(TwoWay.steered(self.tau, epsilon, labels.codes))

@@ -40,6 +40,7 @@ class NCA(Projection):
     init: str = "lda"
     max_iter: int = 100
 
+    uses_labels: ClassVar[bool] = True
     unsupervised_twin: ClassVar[str | None] = "PCA"
 
     def _embed(self, space: Space, labels: Labels | None, rng: np.random.Generator) -> Array:

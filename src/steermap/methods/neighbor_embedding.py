@@ -10,7 +10,6 @@ from steermap.coupling.divergences import Bernoulli
 from steermap.coupling.kernels import describe, from_description
 from steermap.coupling.model import Coupling
 from steermap.coupling.priors import Prior
-from steermap.data.labels import Labels
 from steermap.data.matrix import Array, as_map, as_matrix
 from steermap.data.parameters import check_whole
 from steermap.engines.monitor import Callback, Monitor
@@ -42,8 +41,12 @@ class NeighborEmbedding(MetricEmbedding):
     engine: str = "auto"
     callback: Callback | None = None
 
-    def _coupling(self, space: Space, labels: Labels | None) -> Coupling:
+    def _coupling(self, space: Space, labels: Any) -> Coupling:
         raise NotImplementedError
+
+    def _with_evidence(self, coupling: Coupling, space: Space, labels: Any) -> Coupling:
+        """Add what takes a neighbour search, now that an engine has accepted the job."""
+        return coupling
 
     def _solve(self, problem: Problem) -> Solution:
         """The schedule that suits the prior. A method with settings for it overrides this."""
@@ -57,15 +60,14 @@ class NeighborEmbedding(MetricEmbedding):
             case Prior.BINARY:
                 return Epochs().solve(problem)
 
-    def _embed(self, space: Space, labels: Labels | None, rng: np.random.Generator) -> Array:
-        return self._run(self._coupling(space, labels), space, rng)
-
-    def _run(self, coupling: Coupling, space: Space, rng: np.random.Generator) -> Array:
+    def _embed(self, space: Space, labels: Any, rng: np.random.Generator) -> Array:
+        coupling = self._coupling(space, labels)
         if self.callback is not None and not callable(self.callback):
             raise ValueError(f"callback must be a function or None; got {self.callback!r}")
         monitor = Monitor(self.callback)
         with monitor.progress_bar(type(self).__name__) if self.verbose else nullcontext():
             problem = self._problem(coupling, space, rng, monitor)
+            problem.coupling = self._with_evidence(problem.coupling, space, labels)
             solution = self._solve(problem)
         self.engine_, self.stress_, self.n_iter_ = problem.engine, solution.stress, monitor.steps
         if isinstance(coupling.divergence, Bernoulli):
@@ -92,6 +94,7 @@ class NeighborEmbedding(MetricEmbedding):
         positions, labels = as_map(Z, space.n_rows), self._labels(y, space.n_rows)
         with using_threads(self.n_jobs):
             coupling = self._coupling(space, labels).suited_to(space)
+            coupling = self._with_evidence(coupling, space, labels)
             return coupling.stress(coupling.target(space), positions)
 
     def _place_among(self, neighbors: Array, distances: Array) -> Array:

@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import Any
 
 _CLASSES = (
+    "SteerMap",
     *("ClassNeRV", "NeRV", "SNE", "SymmetricSNE", "TSNE", "LargeVis", "UMAP", "GraphCoupling"),
     *("PCA", "CCPCA", "KernelPCA", "MDS", "Isomap", "LaplacianEigenmaps", "LLE", "DiffusionMap"),
     *("DDHDS", "NCA", "SupervisedIsomap", "ClassiMap", "SupervisedUMAP", "CatSNE"),

@@ -40,7 +40,7 @@ class TSNE(NeighborEmbedding):
         return Exaggerated(
             check_range("early_exaggeration", self.early_exaggeration, least=1),
             None if rate == "auto" else check_positive("learning_rate", rate),
-            check_range("global_weight", self.global_weight),
+            global_weight=check_range("global_weight", self.global_weight),
         ).solve(problem)
 
     @property

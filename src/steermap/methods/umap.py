@@ -64,6 +64,6 @@ class UMAP(NeighborEmbedding):
         ).solve(problem)
 
     def _labels(self, y: Any, n_rows: int) -> Labels | None:
-        if y is not None and self.unsupervised_twin is None:
+        if y is not None and not self.uses_labels:
             warn("UMAP ignores y. To let labels shape the map, use SupervisedUMAP.")
         return super()._labels(y, n_rows)

@@ -3,9 +3,29 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.spatial.distance import pdist, squareform
 
 from steermap.data.matrix import Array
 from steermap.schedules.problem import Problem
+
+# Beyond this weight, on 70,000 rows, the pull starts to cost neighbours. Fewer rows bear more.
+_USUAL_WEIGHT, _USUAL_ROWS = 2e-4, 70_000
+_COMPARED_ROWS = 300
+
+
+def suitable_weight(problem: Problem) -> float:
+    """Weaker the worse PCA keeps the data's distances, since a poor layout tears clusters."""
+    space = problem.space
+    if not space.has_all_pairs:
+        return 0.0
+    rows = np.sort(np.random.default_rng(0).permutation(space.n_rows)[:_COMPARED_ROWS])
+    in_data = squareform(space.subset(rows).distances(slice(None)), checks=False)
+    layout = problem.principal_layout[rows]
+    in_layout = pdist(layout / (np.abs(layout).max() or 1))
+    if np.ptp(in_data) == 0 or np.ptp(in_layout) == 0:
+        return 0.0
+    fidelity = max(0, np.corrcoef(in_data / in_data.max(), in_layout)[0, 1])
+    return float(fidelity * _USUAL_WEIGHT * (_USUAL_ROWS / space.n_rows) ** 0.25)
 
 
 @dataclass(frozen=True)
@@ -21,7 +41,7 @@ class Anchor:
         if not problem.space.has_all_pairs:
             raise ValueError("global_weight needs features or all distances, not only a graph")
         from_start = not problem.start_is_given and problem.init in ("pca", "ccpca")
-        layout = start.astype(np.float64) if from_start else problem.start("pca")
+        layout = start.astype(np.float64) if from_start else problem.principal_layout
         layout = layout - layout.mean(axis=0)
         layout /= np.abs(layout).max() or 1
         if not from_start:  # Turn it to face the start, so that the pull doesn't fold the map.

@@ -1,7 +1,5 @@
 """What the schedules for priors E and B share: a start, and a run of steps."""
 
-from collections.abc import Callable
-
 import numpy as np
 
 from steermap.coupling.divergences import Bernoulli, TwoWay
@@ -20,42 +18,51 @@ _SOFTENING = 1e-2
 
 
 class Stage:
-    """A run of steps under one coupling, with the rows in the order that its engine reads best."""
+    """A run of steps under one coupling, with the rows in the order that its engine reads best.
 
-    def __init__(self, problem: Problem, coupling: Coupling, start: Array) -> None:
+    The caller moves `positions` in place.
+    """
+
+    def __init__(
+        self, problem: Problem, coupling: Coupling, start: Array, anchor: Anchor | None
+    ) -> None:
         dense = problem.engine in ("exact", "reference")
         self._order = np.arange(len(start)) if dense else spatial_order(start)
-        self._problem, self._engine = problem, _make_engine(problem, coupling, self._order)
+        self._problem, self._anchor = problem, anchor and anchor.take(self._order)
         self.positions = start[self._order].astype(np.float32)
+        self.switch_to(coupling)
 
-    def run(
-        self,
-        steps: range,
-        n_steps: int,
-        move: Callable[[int, Array], None],
-        anchor: Anchor | None,
-        exaggeration: float = 1.0,
-    ) -> Solution:
-        """Take these of the run's `n_steps`. `move(step, gradient)` changes `positions`."""
-        held = anchor and anchor.take(self._order)
-        for step in steps:
-            gradient = self._engine.gradient(self.positions, exaggeration)
-            move(step, gradient + held.pull(self.positions) if held else gradient)
-            if self._problem.monitor.step((step + 1) / n_steps, self._look):
-                break
-        stress, positions = self._look()
-        return Solution(positions, stress)
+    def switch_to(self, coupling: Coupling) -> None:
+        """Go on under another loss."""
+        vars(self).pop("_engine", None)  # Free its edges before the next are made.
+        self.coupling, self._engine = coupling, _make_engine(self._problem, coupling, self._order)
 
-    def _look(self) -> tuple[float, Array]:
-        share = self._problem.coupling.stress_per_loss(len(self.positions))
-        return self._engine.loss(self.positions) * share, in_row_order(self.positions, self._order)
+    def gradient(self, exaggeration: float = 1.0) -> Array:
+        gradient = self._engine.gradient(self.positions, exaggeration)
+        return gradient + self._anchor.pull(self.positions) if self._anchor else gradient
+
+    def count_step(self, done: float) -> bool:
+        """Report a step, with `done` the share of the run behind it. True means stop."""
+        return self._problem.monitor.step(done, lambda: (self._stress(), self.map()))
+
+    def map(self) -> Array:
+        return in_row_order(self.positions, self._order)
+
+    def solution(self) -> Solution:
+        prior = self.coupling.label_prior
+        return Solution(self.map(), self._stress(), steering=prior.strength if prior else 0.0)
+
+    def _stress(self) -> float:
+        share = self.coupling.stress_per_loss(len(self.positions))
+        return self._engine.loss(self.positions) * share
 
 
 def _make_engine(problem: Problem, coupling: Coupling, order: Array) -> Engine:
     if problem.engine in ("exact", "reference"):
         dense = ExactPairsEngine if problem.engine == "exact" else ReferenceEngine
         return dense(coupling, problem.target(coupling), len(order))
-    edges, divergence = pack(problem.edges, order, problem.n_axes), coupling.divergence
+    prior, divergence = coupling.label_prior, coupling.divergence
+    edges = pack(prior.on_edges(problem.edges) if prior else problem.edges, order, problem.n_axes)
     match divergence:
         case Bernoulli():
             return SampledPairsEngine(coupling.kernel, divergence, edges, problem.rng, _SOFTENING)

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from steermap.coupling.affinities import Fuzzy
-from steermap.data.matrix import Array
 from steermap.engines.optimisers import Adam
 from steermap.schedules.anchor import Anchor
 from steermap.schedules.descent import Stage, scaled_start
@@ -28,21 +27,17 @@ class Epochs:
         start = scaled_start(problem, _START_SPREAD * min(1, np.sqrt(2 / problem.n_axes)))
         anchor = Anchor.of(problem, start, _ANCHOR_SCALE * self.global_weight)
 
-        def descend(start: Array, epochs: range) -> Solution:
-            stage = Stage(problem, problem.coupling, start)
-            optimiser = Adam(stage.positions, _DECAYS)
-
-            def move(epoch: int, gradient: Array) -> None:
-                rate = _RATE * self.learning_rate * (1 - epoch / n_epochs)
-                optimiser.step(stage.positions, gradient, rate)
-
-            return stage.run(epochs, n_epochs, move, anchor)
-
         # A second stage orders the rows anew, once neighbours have come together.
-        early = descend(start, range(n_epochs // 5))
-        if problem.monitor.stopped:
-            return early
-        return descend(early.positions, range(n_epochs // 5, n_epochs))
+        for epochs in range(n_epochs // 5), range(n_epochs // 5, n_epochs):
+            stage = Stage(problem, problem.coupling, start, anchor)
+            optimiser = Adam(stage.positions, _DECAYS)
+            for epoch in epochs:
+                rate = _RATE * self.learning_rate * (1 - epoch / n_epochs)
+                optimiser.step(stage.positions, stage.gradient(), rate)
+                if stage.count_step((epoch + 1) / n_epochs):
+                    return stage.solution()
+            start = stage.map()
+        return stage.solution()
 
 
 def _usual_epochs(problem: Problem) -> int:

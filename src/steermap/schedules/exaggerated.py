@@ -1,17 +1,17 @@
-"""Prior E: momentum, first with the attraction exaggerated so that clusters can form."""
+"""Prior E, the classic way: momentum, with the attraction exaggerated until clusters form."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field
 
 import numpy as np
 
-from steermap.coupling.divergences import KullbackLeibler, TwoWay
+from steermap.coupling.divergences import TwoWay
 from steermap.coupling.kernels import Gaussian
-from steermap.coupling.model import Coupling
 from steermap.data.matrix import Array
 from steermap.engines.optimisers import Momentum
 from steermap.schedules.anchor import Anchor
 from steermap.schedules.descent import Stage, scaled_start
 from steermap.schedules.problem import Problem, Solution
+from steermap.schedules.refinement import Refinement, with_kl
 
 _STEPS, _EARLY_STEPS = 750, 250
 _TWO_WAY_STEPS = 540  # Its forces are stronger, and its maps settle sooner.
@@ -22,7 +22,9 @@ _START_SPREAD = 1e-4
 class Exaggerated:
     early_exaggeration: float = 12.0
     learning_rate: float | None = None  # In scikit-learn's units. None is N / (4·exaggeration).
+    exaggeration: float = 1.0  # After the early steps.
     global_weight: float = 0.0
+    refinement: Refinement = field(default_factory=Refinement)
 
     def solve(self, problem: Problem) -> Solution:
         coupling, n_rows = problem.coupling, problem.space.n_rows
@@ -33,26 +35,22 @@ class Exaggerated:
         anchor = Anchor.of(problem, start, 4 * self.global_weight / n_rows)
         longest_step = 0.3 if isinstance(coupling.kernel, Gaussian) else 5.0
 
-        def descend(loss: Coupling, start: Array, steps: range, exaggeration: float) -> Solution:
-            stage, rate = (
-                Stage(problem, loss, start),
-                self.learning_rate or n_rows / 4 / exaggeration,
-            )
+        for loss, steps, exaggeration in (
+            (with_kl(coupling), range(n_early), self.early_exaggeration),
+            (self.refinement.first_loss(coupling), range(n_early, n_steps), self.exaggeration),
+        ):
+            stage = Stage(problem, loss, start, anchor)
             optimiser = Momentum(stage.positions, longest_step)
-
-            def move(step: int, gradient: Array) -> None:
-                optimiser.step(stage.positions, gradient, rate)
+            rate = self.learning_rate or n_rows / 4 / exaggeration
+            for step in steps:
+                self.refinement.revise(stage, coupling, step - n_early, n_steps - n_early)
+                optimiser.step(stage.positions, stage.gradient(exaggeration), rate)
                 if step % 10 == 0:
                     _keep_resolved(stage.positions)
-
-            return stage.run(steps, n_steps, move, anchor, exaggeration)
-
-        # Only KL has an attraction to exaggerate, so any other divergence starts out as KL.
-        plain = replace(coupling, divergence=KullbackLeibler())
-        early = descend(plain, start, range(n_early), self.early_exaggeration)
-        if problem.monitor.stopped:
-            return early
-        return descend(coupling, early.positions, range(n_early, n_steps), 1.0)
+                if stage.count_step((step + 1) / n_steps):
+                    return stage.solution()
+            start = stage.map()
+        return stage.solution()
 
 
 def _keep_resolved(positions: Array) -> None:

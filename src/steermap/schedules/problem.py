@@ -19,6 +19,7 @@ class Solution(NamedTuple):
     positions: Array
     stress: float
     bandwidths: Array | None = None  # Each row's σ, where the map's kernel uses the data's.
+    steering: float = 0.0  # The label prior's strength at the end.
 
 
 @dataclass
@@ -48,9 +49,16 @@ class Problem:
         """The complete affinities of this coupling, or of a stage on the way to it."""
         return coupling.target(self._table)
 
-    def start(self, init: str | None = None) -> Array:
-        chosen = self.init if init is None else init
-        return make_start(chosen, self.space, lambda: self.edges, self.n_axes, self.rng)
+    @cached_property
+    def principal_layout(self) -> Array:
+        return self._layout("pca")
+
+    def start(self) -> Array:
+        by_pca = not self.start_is_given and self.init == "pca"
+        return self.principal_layout.copy() if by_pca else self._layout(self.init)
+
+    def _layout(self, init: Any) -> Array:
+        return make_start(init, self.space, lambda: self.edges, self.n_axes, self.rng)
 
     def steps(self, default: int) -> int:
         return default if self.max_iter is None else self.max_iter
