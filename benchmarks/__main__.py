@@ -6,9 +6,11 @@ from pathlib import Path
 
 def main() -> None:
     # Imported here, because every measuring process imports this file and must stay small.
-    from benchmarks import fits, guards, services
+    from benchmarks import fits, guards, services, trust
 
     every = [
+        *(trust.maps, trust.peer_maps, trust.invented_classes),
+        *(trust.overlap, trust.genomes, trust.numbers),
         *(fits.isolet, fits.tsne, fits.umap, fits.classnerv, fits.student, fits.small),
         *(fits.supervised_umap, fits.pixels, fits.other_data, fits.growth),
         *(services.start_up, services.neighbors, services.assess, services.transform),

@@ -19,7 +19,7 @@ def ours(method: str, **parameters: Any) -> Fit:
     import steermap
 
     model = getattr(steermap, method)(n_jobs=THREADS, **parameters)
-    return model.fit_transform
+    return lambda X, y: model.fit_transform(X, y if model.uses_labels else None)
 
 
 def scikit_learn() -> Fit:
@@ -63,6 +63,12 @@ def umap_learn(supervised: bool = False, **parameters: Any) -> Fit:
     return lambda X, y: model.fit_transform(X, np.int64(y) if supervised else None)
 
 
+def pacmap(method: str) -> Fit:
+    import pacmap
+
+    return lambda X, y: getattr(pacmap, method)(random_state=0).fit_transform(X)
+
+
 PEERS: dict[str, Callable[[], Fit]] = {
     "scikit-learn TSNE": scikit_learn,
     "openTSNE": open_tsne,
@@ -70,6 +76,8 @@ PEERS: dict[str, Callable[[], Fit]] = {
     "manifolds-rs TSNE, fft": lambda: manifolds_tsne("fft"),
     "manifolds-rs TSNE, Barnes-Hut": lambda: manifolds_tsne("barnes_hut"),
     "manifolds-rs UMAP": manifolds_umap,
+    "PaCMAP": lambda: pacmap("PaCMAP"),
+    "LocalMAP": lambda: pacmap("LocalMAP"),
     "umap-learn, default": umap_learn,
     "umap-learn, new path": lambda: umap_learn(compatibility_layout=False),
     "supervised umap-learn, default": lambda: umap_learn(supervised=True),

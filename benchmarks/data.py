@@ -2,15 +2,21 @@
 
 import gzip
 import tempfile
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import polars as pl
 from scipy import sparse
-from sklearn.decomposition import PCA
+from sklearn.datasets import load_diabetes
+from sklearn.decomposition import PCA, TruncatedSVD
+from sklearn.feature_extraction.text import TfidfTransformer
+from sklearn.preprocessing import normalize, scale
 
 from steermap.runtime.files import whole_file
 
+FASHION = "fashion_pca50"
 # Where Debian's dataset-fashion-mnist puts the images, if the data folder has no copy of them.
 DEBIAN_IMAGES = Path("/usr/share/datasets/fashion-mnist")
 
@@ -21,14 +27,72 @@ def load(folder: Path, name: str, n_rows: int | None = None) -> tuple[Any, Any]:
         X = X.reshape(len(X), -1).astype(np.float32) / 255
     elif name == "fashion_shifted":
         X, y = _shifted_fashion(folder)
+    elif name in _PREPARED:
+        X, y = _PREPARED[name](folder)
     else:
-        path = folder / "arrays" / f"{name}.npz"
-        stored = np.load(path)
-        X, y = stored["X"] if "X" in stored else sparse.load_npz(path).tocsr(), stored["y"]
+        X, y = _stored(folder, name)
     if name == "worm_neuron_counts":
         counts = sparse.csr_array(X, dtype=np.float32)
         X = (counts * (1e4 / counts.sum(axis=1))[:, None]).tocsr().log1p()
     return X[:n_rows], np.array(y[:n_rows])
+
+
+def _banking(folder: Path) -> tuple[Any, Any]:
+    table = pl.read_parquet(folder / "tables" / "banking77_train.parquet")
+    (vectors,) = [column for column in table if column.dtype.is_nested()]
+    codes = np.unique(table["intent"], return_inverse=True)[1]
+    return np.array(vectors.to_list(), np.float32), codes
+
+
+def _dblp(folder: Path) -> tuple[Any, Any]:
+    X, y = load(folder, "dblp_minilm")
+    return X.astype(np.float32) / 400, y
+
+
+def _news(folder: Path) -> tuple[Any, Any]:
+    counts, y = load(folder, "20ng_sparse")
+    weights = TfidfTransformer().fit_transform(counts)
+    return normalize(TruncatedSVD(100, random_state=0).fit_transform(weights)), y
+
+
+def _worm(folder: Path) -> tuple[Any, Any]:
+    """Scaled to the median depth, logged, the 2,000 most variable genes, then 50 components."""
+    counts, y = _stored(folder, "worm_neuron_counts")
+    counts = counts.toarray() if sparse.issparse(counts) else counts
+    depths = counts.sum(axis=1, keepdims=True, dtype=np.float32)
+    logged = np.log1p(counts * (np.median(depths) / depths))
+    variable = np.argsort(logged.var(axis=0))[-2000:]
+    return PCA(50, random_state=0).fit_transform(logged[:, variable]), y
+
+
+def _genomes(folder: Path) -> tuple[Any, Any]:
+    X, populations = load(folder, "genomes_pca50")
+    return X, np.unique(populations, return_inverse=True)[1]
+
+
+def _wine(folder: Path) -> tuple[Any, Any]:
+    table = pl.read_csv(
+        folder / "tables" / "winequality-red.csv", separator=";", infer_schema_length=None
+    )
+    table = table.unique(maintain_order=True)
+    return scale(table.drop("quality").to_numpy()), table["quality"].to_numpy()
+
+
+_PREPARED: dict[str, Callable[[Path], tuple[Any, Any]]] = {
+    "banking": _banking,
+    "dblp": _dblp,
+    "news": _news,
+    "worm": _worm,
+    "genomes": _genomes,
+    "wine": _wine,
+    "diabetes": lambda folder: load_diabetes(return_X_y=True),
+}
+
+
+def _stored(folder: Path, name: str) -> tuple[Any, Any]:
+    path = folder / "arrays" / f"{name}.npz"
+    stored = np.load(path)
+    return stored["X"] if "X" in stored else sparse.load_npz(path).tocsr(), stored["y"]
 
 
 def relabel(y: Any, how: str) -> Any:

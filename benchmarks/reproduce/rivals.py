@@ -59,7 +59,12 @@ def methods(perplexity: int) -> dict[str, Any]:
         sm.SupervisedUMAP(n_neighbors=15),
     )
     steered = {name: sm.ClassNeRV(perplexity=perplexity, epsilon=e) for name, e in STEERED.items()}
-    return steered | dict(zip(UNSUPERVISED + SUPERVISED, unsupervised + supervised, strict=True))
+    extension = {"SteerMap (our extension)": sm.SteerMap(perplexity=perplexity)}
+    return (
+        steered
+        | extension
+        | dict(zip(UNSUPERVISED + SUPERVISED, unsupervised + supervised, strict=True))
+    )
 
 
 def claims(scores: dict[str, Scores], ours: str) -> list[Claim]:
