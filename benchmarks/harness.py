@@ -2,10 +2,11 @@
 
 import multiprocessing
 import os
+import statistics
 import sys
 import time
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from concurrent.futures import ProcessPoolExecutor
 from typing import Any
 
@@ -13,6 +14,7 @@ from benchmarks.contenders import THREADS
 
 Row = dict[str, Any]
 
+ROUNDS = 3
 _THREAD_VARIABLES = ("OMP", "OPENBLAS", "MKL", "NUMBA", "RAYON")
 
 
@@ -21,6 +23,24 @@ def isolated(measure: Callable[..., Row], *arguments: Any, **options: Any) -> Ro
     context = multiprocessing.get_context("spawn")
     with ProcessPoolExecutor(1, context, warnings.simplefilter, ("ignore",)) as pool:
         return pool.submit(measure, *arguments, **options).result()
+
+
+def alternate(
+    contenders: Mapping[str, Callable[[], Any]], rounds: int = ROUNDS
+) -> dict[str, tuple[Any, Row]]:
+    """Each contender's result and median time. They take turns, so that drift hits all alike."""
+    results: dict[str, Any] = {}
+    times: dict[str, list[float]] = {name: [] for name in contenders}
+    for _ in range(rounds):
+        for name, work in contenders.items():
+            start = time.perf_counter()
+            results[name] = work()
+            times[name].append(time.perf_counter() - start)
+    return {name: (results[name], summary(times[name])) for name in contenders}
+
+
+def summary(times: list[float]) -> Row:
+    return {"seconds": statistics.median(times), "rounds": [round(each, 4) for each in times]}
 
 
 def timed(work: Callable[[], Any], patience: float = 2.0) -> tuple[Any, Row]:

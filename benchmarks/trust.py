@@ -90,11 +90,15 @@ def overlap(folder: Path) -> None:
 def genomes(folder: Path) -> None:
     X, _ = load(folder, "genomes")
     chosen, rows = np.random.default_rng(0).permutation(len(X))[:1000], []
-    for weight in "auto", 0.002, 0.01:
-        Z = sm.SteerMap(global_weight=weight).fit_transform(X)
+    for model in (
+        sm.SteerMap(),
+        sm.SteerMap(perplexity=10, exaggeration=1, global_weight=0.02),
+        sm.PCA(),
+    ):
+        Z = model.fit_transform(X)
         correlation = spearmanr(pdist(X[chosen]), pdist(Z[chosen])).statistic
         scores = {"recall of 10": sm.assess(X, Z, k=10).recall, "Spearman": correlation}
-        rows.append({"global_weight": str(weight)} | scores)
+        rows.append({"method": str(model)} | scores)
     record("genomes", rows)
 
 

@@ -5,7 +5,7 @@ from sklearn.metrics import confusion_matrix
 from sklearn.neighbors import KNeighborsClassifier
 
 import steermap as sm
-from steermap.indicators.votes import majority
+from steermap.neighbors.votes import majority
 
 
 def test_counts_agree_with_scikit_learn(blobs):

@@ -11,7 +11,7 @@ from steermap.data.matrix import Array
 from steermap.indicators.sampling import Moments, sample_rows
 from steermap.indicators.scores import Scores, score_rows
 from steermap.indicators.subject import Subject
-from steermap.indicators.votes import VOTERS, majority
+from steermap.neighbors.votes import VOTERS, majority
 
 # Between two classes, chance is 0.5. A verdict needs this many rows of each.
 _PAIR_NEAR_CHANCE, _PAIR_PARTED, _FEWEST_IN_PAIR = 0.6, 0.85, 20

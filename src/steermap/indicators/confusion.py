@@ -11,8 +11,9 @@ from steermap.data.labels import UNLABELLED, Labels
 from steermap.data.matrix import Array
 from steermap.data.parameters import Seed, as_generator, check_whole, lowered
 from steermap.indicators.subject import data_space, required_labels
-from steermap.indicators.votes import VOTERS, cast_votes
+from steermap.indicators.votes import cast_votes
 from steermap.neighbors.graph import NeighborGraph
+from steermap.neighbors.votes import VOTERS
 from steermap.runtime.memory import require_memory
 from steermap.runtime.threads import using_threads
 

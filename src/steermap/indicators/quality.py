@@ -7,16 +7,19 @@ from typing import Any
 
 import numpy as np
 
+from steermap.data.labels import as_labels
 from steermap.data.matrix import Array
 from steermap.data.parameters import Seed, as_generator, check_whole, lowered
+from steermap.data.targets import Measurements
 from steermap.indicators.accuracy import vote_accuracy
 from steermap.indicators.distortions import LazyDistortions, measure_distortions
 from steermap.indicators.regression import R2_SCORES, neighbor_r2
 from steermap.indicators.sampling import SampleSize, sample_rows
 from steermap.indicators.scores import INDICATORS, score_rows
 from steermap.indicators.subject import Subject, as_subject, data_space, labels_and_values
-from steermap.indicators.votes import VOTERS, draw_lots
+from steermap.indicators.votes import draw_lots
 from steermap.neighbors.graph import NeighborGraph
+from steermap.neighbors.votes import VOTERS
 from steermap.runtime.threads import using_threads
 
 # The scores of a Quality, in the order in which tables show them. R2_SCORES come after these.
@@ -128,7 +131,11 @@ def assess(
     """
     with using_threads(n_jobs):
         space = data_space(X, metric, graph)
-        subject = as_subject(space, Z, *labels_and_values(y, space.n_rows, target))
+        labels, values = labels_and_values(y, space.n_rows, target)
+        guessed = target == "auto" and labels is None and not isinstance(y, Measurements)
+        if guessed and values and np.all(values.values[values.known] % 1 == 0):
+            labels = as_labels(values.values, space.n_rows)  # They may be class codes after all.
+        subject = as_subject(space, Z, labels, values)
         k = usable_k(k, subject.n_rows)
         return assess_subject(subject, k, sample_size, as_generator(random_state), n_jobs)
 

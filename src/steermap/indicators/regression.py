@@ -6,7 +6,7 @@ from steermap.data.matrix import Array
 from steermap.indicators.sampling import Moments, sample_rows
 from steermap.indicators.scores import Scores, score_rows
 from steermap.indicators.subject import Subject
-from steermap.indicators.votes import VOTERS
+from steermap.neighbors.votes import VOTERS
 
 R2_SCORES = ("knn_r2", "data_knn_r2")
 

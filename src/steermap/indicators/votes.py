@@ -6,8 +6,7 @@ from steermap.data.labels import UNLABELLED, Labels
 from steermap.data.matrix import Array
 from steermap.indicators.subject import nearest_rows
 from steermap.neighbors.space import Space
-
-VOTERS = 10
+from steermap.neighbors.votes import majority
 
 
 def cast_votes(space: Space, labels: Labels, k: int, rng: np.random.Generator) -> Array:
@@ -23,16 +22,3 @@ def cast_votes(space: Space, labels: Labels, k: int, rng: np.random.Generator) -
 def draw_lots(n_rows: int, rng: np.random.Generator) -> Array:
     """From a child generator, or labels drawn from the same seed would win or lose every tie."""
     return rng.spawn(1)[0].random(n_rows)
-
-
-def majority(ballots: Array, lots: Array) -> Array:
-    """The commonest class in each row of `ballots`. A row's lot, in [0, 1), settles a tie."""
-    ballots = np.sort(ballots, axis=1)
-    support = np.zeros(ballots.shape, dtype=np.int32)
-    for ballot in ballots.T:
-        support += ballots == ballot[:, None]
-    support[ballots == UNLABELLED] = 0
-    # Tied classes hold equally many ballots, so a fair draw of a ballot is one of a class.
-    leading = np.cumsum(support == support.max(axis=1, keepdims=True), axis=1, dtype=np.int32)
-    drawn = np.argmax(leading > (lots * leading[:, -1])[:, None], axis=1)
-    return ballots[np.arange(len(ballots)), drawn]

@@ -11,8 +11,9 @@ from steermap.data.labels import UNLABELLED, Labels
 from steermap.data.matrix import Array
 from steermap.indicators.audit import PERPLEXITY, Audit, audit_labels
 from steermap.indicators.confusion import count_votes
-from steermap.indicators.votes import VOTERS, cast_votes
+from steermap.indicators.votes import cast_votes
 from steermap.neighbors.space import Space
+from steermap.neighbors.votes import VOTERS
 
 MOST_CLASSES = 500
 
