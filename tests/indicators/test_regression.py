@@ -22,7 +22,7 @@ def leave_one_out_r2(points, values):
 @pytest.mark.parametrize("k", [3, 30])
 @pytest.mark.parametrize("n_missing", [0, 150])
 def test_r2_is_scikit_learns_on_the_rows_that_have_a_value(k, n_missing):
-    quality = sm.assess(X, Z, [None] * n_missing + t[n_missing:].tolist(), k)
+    quality = sm.assess(X, Z, [None] * n_missing + (t[n_missing:] + 0.5).tolist(), k)
     assert quality.knn_r2 == pytest.approx(leave_one_out_r2(Z[n_missing:], t[n_missing:]))
     assert quality.data_knn_r2 == pytest.approx(leave_one_out_r2(X[n_missing:], t[n_missing:]))
     assert (quality.knn_accuracy, quality.knn_gain, quality.n_labelled) == (None, None, 0)
@@ -66,3 +66,9 @@ def test_a_map_sorted_by_the_target_draws_a_caution():
     (caution,) = cautions(sm.assess(X, np.column_stack([t, X[:, 0]]), t))
     assert "1.00 in the map" in caution
     assert cautions(sm.assess(X, Z, t)) == []
+
+
+def test_whole_numbers_that_may_be_class_codes_keep_their_class_scores():
+    guessed, as_classes = sm.assess(X, Z, t), sm.assess(X, Z, t, target="classes")
+    assert guessed.knn_r2 == sm.assess(X, Z, t, target="continuous").knn_r2
+    assert guessed.knn_accuracy == as_classes.knn_accuracy is not None
