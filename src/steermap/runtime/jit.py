@@ -23,4 +23,22 @@ def kernel(function: Function) -> Function:
 def inline(function: Function) -> Function:
     """Compile a helper that only kernels call, and that becomes part of them."""
     compile_ = numba.njit(forceinline=True, no_cpython_wrapper=True, **_OPTIONS)
-    return cast(Function, compile_(function))
+    return cast(Function, _ignoring_constants(compile_(function)))
+
+
+def _ignoring_constants(helper: Any) -> Any:
+    """Compile once for all integers, not again for each constant that a caller passes.
+
+    Numba also takes a counter for its first value, until it has seen the loop. LLVM folds true
+    constants anyway. The method is not a documented one: without it, compiling only takes longer.
+    """
+    resolve = getattr(helper, "get_call_template", None)
+
+    def resolve_plainly(kinds: Any, *others: Any, **options: Any) -> Any:
+        if isinstance(kinds, tuple | list):
+            kinds = tuple(getattr(kind, "literal_type", kind) for kind in kinds)
+        return cast(Any, resolve)(kinds, *others, **options)
+
+    if resolve is not None:
+        helper.get_call_template = resolve_plainly
+    return helper

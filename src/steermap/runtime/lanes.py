@@ -15,7 +15,7 @@ import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic, models, overload, register_model
+from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
 WIDTH = 16
 
@@ -105,15 +105,18 @@ def _binary(result: Any, build: Callable[..., Any]) -> Any:
 
 
 def _define(operations: list[Any], result: Any, build: Callable[..., Any]) -> None:
-    compiled = _binary(result, build)
+    """Give operators their code directly. An `overload` would compile a function for each use."""
 
-    def choose(left, right):  # type: ignore[no-untyped-def]  # noqa: ANN001, ANN202
-        # Numba compares this signature with the lambda's, annotations included.
-        if isinstance(left, _VectorType) or isinstance(right, _VectorType):
-            return lambda left, right: compiled(left, right)
+    def typer(left: Any, right: Any) -> Any:
+        return result if _lanes in (left, right) else None
 
+    _, generate = _elementwise(result, build)
     for operation in operations:
-        overload(operation, jit_options={"forceinline": True})(choose)
+        type_callable(operation)(lambda _: typer)
+        lower_builtin(operation, _VectorType, _VectorType)(generate)
+        for scalar in types.Number, types.Boolean:
+            lower_builtin(operation, _VectorType, scalar)(generate)
+            lower_builtin(operation, scalar, _VectorType)(generate)
 
 
 _define([operator.add, operator.iadd], _lanes, lambda b, x, y: b.fadd(x, y, flags=_FUSE))
@@ -194,16 +197,12 @@ def _log(builder: Any, x: Any) -> Any:
     return builder.fadd(whole, builder.fmul(m, _polynomial(builder, m, _LOG1P)), flags=_FUSE)
 
 
-_negate = _unary(_lanes, lambda b, x: b.fneg(x))
-
-
-@overload(operator.neg, jit_options={"forceinline": True})
-def _choose_negation(value):  # type: ignore[no-untyped-def]  # noqa: ANN001, ANN202
-    return (lambda value: _negate(value)) if value == _lanes else None
-
+type_callable(operator.neg)(lambda _: lambda value: _lanes if value == _lanes else None)
+lower_builtin(operator.neg, _VectorType)(_elementwise(_lanes, lambda b, x: b.fneg(x))[1])
 
 splat = _unary(_lanes, lambda _, x: x)
 sqrt = _unary(_lanes, lambda b, x: _llvm(b, f"llvm.sqrt.v{WIDTH}f32", _FLOATS, x))
+absolute = _unary(_lanes, lambda b, x: _llvm(b, f"llvm.fabs.v{WIDTH}f32", _FLOATS, x))
 exp = _unary(_lanes, _exp)  # For x < 88; never below 2^-60.
 log = _unary(_lanes, _log)  # For x > 0.
 maximum = _binary(_lanes, _larger)
