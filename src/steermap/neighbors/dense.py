@@ -7,13 +7,18 @@ from scipy.spatial.distance import cdist
 
 from steermap.data.matrix import Array, Matrix, to_dense
 from steermap.neighbors.graph import NeighborGraph
-from steermap.neighbors.index import ClusteredIndex, Lists
+from steermap.neighbors.index import ClusteredIndex
+from steermap.neighbors.lists import Lists
+from steermap.neighbors.pairs import pair_squares
+from steermap.neighbors.quantized import MAX_COLUMNS
 from steermap.neighbors.space import Metric, Space, rows_per_block, without_self
-from steermap.runtime import lanes as ln
+from steermap.neighbors.wide import WideIndex
 from steermap.runtime.jit import kernel
 from steermap.runtime.threads import run_chunks
 
 EXACT_ROWS = 12_000
+_EXACT_OPERATIONS = 2e10  # Rows² × columns: about a second.
+WIDE_COLUMNS = 128  # From here on, rounded rows save more than ranking the candidates costs.
 _FAR = 1e15  # Squares of coordinates up to this stay finite in float32.
 
 
@@ -25,14 +30,15 @@ class DenseSpace(Space):
             # A centre among the values and a power of two keep equal distances equal.
             sample = np.sort(matrix[:: max(1, self.n_rows // 200)], axis=0)
             self._centre = sample[len(sample) // 2].astype(np.float64)
-            span = np.max(matrix.max(axis=0) / 2 - matrix.min(axis=0) / 2)
+            span = _half_span(matrix)
             self.unit = float(np.ldexp(1.0, int(np.frexp(span)[1]) - 4))
 
     @cached_property
     def points(self) -> Array:  # type: ignore[override]
-        return self._prepared(self.matrix, np.float32)
+        return self.prepared(self.matrix, np.float32)
 
-    def _prepared(self, matrix: Matrix, dtype: type) -> Array:
+    def prepared(self, matrix: Matrix, dtype: type) -> Array:
+        """Any rows, in the coordinates of `points`."""
         prepared: Array = np.empty((matrix.shape[0], matrix.shape[1] + self.chords), dtype)
 
         def work(start: int, stop: int) -> None:
@@ -48,19 +54,20 @@ class DenseSpace(Space):
         return prepared
 
     def _from_squares(self, squares: Array) -> Array:
-        """Distances under the metric, in the place of float64 squared distances of points."""
+        """Distances under the metric, from squared distances of points. Overwrites float64."""
+        squares = squares.astype(np.float64, copy=False)
         if self.chords:
             return np.multiply(squares, 0.5, out=squares)
         return np.multiply(np.sqrt(squares, out=squares), self.unit, out=squares)
 
     @cached_property
     def _precise(self) -> tuple[Array, Array]:
-        points = self._prepared(self.matrix, np.float64)
+        points = self.prepared(self.matrix, np.float64)
         return points, np.einsum("ij,ij->i", points, points)
 
     def distances_from(self, queries: Matrix) -> Array:
         points, norms = self._precise
-        queries = self._prepared(queries, np.float64)
+        queries = self.prepared(queries, np.float64)
         if points.shape[1] <= 4:
             return self._from_squares(cdist(queries, points, "sqeuclidean"))
         squares = queries @ points.T
@@ -68,25 +75,44 @@ class DenseSpace(Space):
         return self._from_squares(squares)
 
     def pair_distances(self, indices: Array) -> Array:
-        points, squares = self.points, np.empty(indices.shape)
-        indices = np.ascontiguousarray(indices, np.int32)
-        run_chunks(lambda *rows: _pair_squares(points, indices, squares, *rows), self.n_rows, 2048)
-        return self._from_squares(squares)
+        points, distances = self.points, np.empty(indices.shape)
+
+        def work(start: int, stop: int) -> None:
+            squares = pair_squares(points[start:stop], points, indices[start:stop])
+            distances[start:stop] = self._from_squares(squares)
+
+        run_chunks(work, self.n_rows, 2048)
+        return distances
 
     @cached_property
-    def _index(self) -> Lists | ClusteredIndex:
-        exact = self.n_rows <= EXACT_ROWS and self.n_rows**2 * self.points.shape[1] <= 2e10
-        return Lists.in_blocks(self.points) if exact else ClusteredIndex(self.points)
+    def _index(self) -> Lists | ClusteredIndex | WideIndex:
+        if is_small(self.points):
+            return Lists(self.points)
+        wide = WIDE_COLUMNS <= self.points.shape[1] <= MAX_COLUMNS
+        return WideIndex(self.points) if wide else ClusteredIndex(self.points)
 
     def search(self, queries: Matrix, k: int) -> tuple[Array, Array]:
-        return self._search_points(self._prepared(queries, np.float32), min(k, self.n_rows))
+        points = self.prepared(queries, np.float32)
+        indices, squares = self._index.search(points, min(k, self.n_rows))
+        return indices, self._from_squares(squares)
 
     def _search_graph(self, k: int) -> NeighborGraph:
-        return without_self(*self._search_points(self.points, k + 1))
+        return without_self(*self._index.search(self.points, k + 1), self._from_squares)
 
-    def _search_points(self, points: Array, k: int) -> tuple[Array, Array]:
-        indices, squares = self._index.search(points, k)
-        return indices, self._from_squares(squares.astype(np.float64))
+
+def is_small(points: Array) -> bool:
+    """Whether to compare all pairs."""
+    return len(points) <= EXACT_ROWS and len(points) * points.size <= _EXACT_OPERATIONS
+
+
+def _half_span(matrix: Array) -> float:
+    """Half the range of the widest column. The whole range could overflow."""
+
+    def work(start: int, stop: int) -> tuple[Array, Array]:
+        return matrix[start:stop].min(axis=0), matrix[start:stop].max(axis=0)
+
+    least, most = zip(*run_chunks(work, len(matrix), rows_per_block(matrix.shape[1])), strict=True)
+    return float(np.max(np.max(most, axis=0) / 2 - np.min(least, axis=0) / 2))
 
 
 def _directions(rows: Array, centred: bool) -> Array:
@@ -111,20 +137,3 @@ def _squares_from_products(products: Array, queries: Array, points: Array, norms
                 row[j] = 0
                 for feature in range(points.shape[1]):
                     row[j] += (queries[i, feature] - points[j, feature]) ** 2
-
-
-@kernel
-def _pair_squares(points: Array, indices: Array, squares: Array, start: int, stop: int) -> None:
-    n_features = points.shape[1]
-    whole = n_features - n_features % ln.WIDTH
-    for i in range(start, stop):
-        for slot in range(indices.shape[1]):
-            here, there = points[i], points[indices[i, slot]]
-            sums = ln.splat(0)
-            for at in range(0, whole, ln.WIDTH):
-                difference = ln.load(here, at) - ln.load(there, at)
-                sums += difference * difference
-            square = float(ln.total(sums))
-            for feature in range(whole, n_features):
-                square += (here[feature] - there[feature]) ** 2
-            squares[i, slot] = square

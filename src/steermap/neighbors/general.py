@@ -45,6 +45,6 @@ class GeneralSpace(Space):
         return pairwise_distances(*(m.astype(dtype) for m in matrices), metric, **self._estimates)
 
     def subset(self, rows: Array) -> Space:
-        space = GeneralSpace(self.matrix[rows], self.metric)
+        space = type(self)(self.matrix[rows], self.metric)
         space._estimates = self._estimates
         return space

@@ -6,14 +6,21 @@ from scipy import sparse
 
 from steermap.data.matrix import Matrix, as_matrix
 from steermap.data.parameters import check_choice, check_whole, lowered
+from steermap.neighbors.bits import BitSpace
 from steermap.neighbors.dense import DenseSpace
 from steermap.neighbors.general import BOOLEAN_METRICS, OTHER_METRICS, GeneralSpace
 from steermap.neighbors.graph import NeighborGraph
+from steermap.neighbors.manhattan import ManhattanSpace
 from steermap.neighbors.precomputed import PrecomputedSpace
 from steermap.neighbors.space import Metric, Space
 from steermap.neighbors.sparse import SparseSpace
 from steermap.runtime.threads import using_threads
 
+COMPILED_ROWS = 2000  # Up to here, SciPy compares all pairs in less time than compiling takes.
+_COMPILED_SPACES: dict[Metric, type[Space]] = {
+    "manhattan": ManhattanSpace,
+    **dict.fromkeys(["hamming", "matching", "jaccard"], BitSpace),
+}
 _ALIASES = {
     **dict.fromkeys(["l2", "minkowski", "nan_euclidean"], "euclidean"),
     **dict.fromkeys(["l1", "cityblock"], "manhattan"),
@@ -31,6 +38,8 @@ def make_space(matrix: Matrix, metric: Metric = "euclidean", graph: Any = None) 
         space = SparseSpace(matrix, metric)
     elif not sparse.issparse(matrix) and metric in ("euclidean", "cosine", "correlation"):
         space = DenseSpace(matrix, metric)
+    elif not (sparse.issparse(matrix) or callable(metric)) and len(matrix) > COMPILED_ROWS:
+        space = _COMPILED_SPACES.get(metric, GeneralSpace)(matrix, metric)
     else:
         space = GeneralSpace(matrix, metric)
     if graph is not None:
@@ -52,7 +61,7 @@ def neighbor_graph(
     """Find each row's nearest other rows, to hand to any number of methods as `graph=`.
 
     The default serves perplexity 30. The search is exact for small data; for large data it is
-    widened until it finds about 97% of a sample's true neighbours.
+    widened until it finds 96% to 98% of a sample's true neighbours.
     """
     matrix = as_matrix(X)
     if (n_rows := matrix.shape[0]) < 2:

@@ -24,6 +24,15 @@ def nearest_in_tiles(
     keys = np.full((len(lengths), k + k // 3 + 12), _NOTHING, np.int64)
     minima = np.empty(ln.padded(3 * k + 16), np.float32)
     _collect(distances, distances.view(np.int32), lengths, tiles, ids, k, minima, keys)
+    return _least(keys, k)
+
+
+def nearest_candidates(indices: Array, distances: Array, k: int) -> tuple[Array, Array]:
+    """The k least of each row's few candidates, with their distances as float32."""
+    return _least(distances.astype(np.float32).view(np.int32).astype(np.int64) << 32 | indices, k)
+
+
+def _least(keys: Array, k: int) -> tuple[Array, Array]:
     keys.sort(axis=1)
     return keys[:, :k].astype(np.int32), (keys[:, :k] >> 32).astype(np.int32).view(np.float32)
 

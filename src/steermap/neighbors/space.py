@@ -100,12 +100,24 @@ class Space(ABC):
         return self._finder.firsts if queries is None else self._finder.find(queries)
 
 
-def without_self(indices: Array, distances: Array) -> NeighborGraph:
-    """Drop each row from its own list, by index. One that its copies crowded out drops its last."""
-    own = np.arange(len(indices))
-    odd = np.flatnonzero(indices[:, 0] != own)
-    is_self = indices[odd] == odd[:, None]
-    is_self[~is_self.any(axis=1), -1] = True
-    for lists in indices, distances:
-        lists[odd, 1:] = lists[odd][~is_self].reshape(len(odd), lists.shape[1] - 1)
-    return NeighborGraph._in_order(indices[:, 1:], distances[:, 1:])
+def without_self(
+    indices: Array, distances: Array, convert: Callable[[Array], Array] = np.asarray
+) -> NeighborGraph:
+    """Drop each row from its own list, by index. One that its copies crowded out drops its last.
+
+    `convert` turns a block of what the search compared into distances under the metric.
+    """
+    shape = (len(indices), indices.shape[1] - 1)
+    others, converted = np.empty(shape, np.int32), np.empty(shape)
+
+    def work(start: int, stop: int) -> None:
+        found, values = indices[start:stop], distances[start:stop]
+        odd = np.flatnonzero(found[:, 0] != np.arange(start, stop))
+        is_self = found[odd] == start + odd[:, None]
+        is_self[~is_self.any(axis=1), -1] = True
+        for lists in found, values:
+            lists[odd, 1:] = lists[odd][~is_self].reshape(len(odd), shape[1])
+        others[start:stop], converted[start:stop] = found[:, 1:], convert(values[:, 1:])
+
+    run_chunks(work, len(indices), rows_per_block(4 * indices.shape[1]))
+    return NeighborGraph._in_order(others, converted)

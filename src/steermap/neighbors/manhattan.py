@@ -1,0 +1,48 @@
+"""Many dense rows under the Manhattan distance, searched as Euclidean rows are."""
+
+from functools import cached_property
+
+import numpy as np
+
+from steermap.data.matrix import Array, Matrix
+from steermap.neighbors.dense import DenseSpace, is_small
+from steermap.neighbors.general import GeneralSpace
+from steermap.neighbors.graph import NeighborGraph
+from steermap.neighbors.index import ClusteredIndex
+from steermap.neighbors.lists import Lists, ManhattanLists
+from steermap.neighbors.space import rows_per_block, without_self
+from steermap.runtime.threads import run_chunks
+
+
+class ManhattanSpace(GeneralSpace):
+    @cached_property
+    def _scaled(self) -> DenseSpace:
+        """Its centred float32 points serve this metric too."""
+        return DenseSpace(self.matrix, "euclidean")
+
+    @cached_property
+    def _index(self) -> Lists | ClusteredIndex:
+        points = self._scaled.points
+        return (
+            ManhattanLists(points) if is_small(points) else ClusteredIndex(points, ManhattanLists)
+        )
+
+    def _from_sums(self, sums: Array) -> Array:
+        return np.multiply(sums, self._scaled.unit, dtype=np.float64)
+
+    def pair_distances(self, indices: Array) -> Array:
+        points = self._scaled.points
+
+        def work(start: int, stop: int) -> Array:
+            return np.abs(points[indices[start:stop]] - points[start:stop, None]).sum(axis=2)
+
+        step = rows_per_block(indices.shape[1] * points.shape[1])
+        return self._from_sums(np.vstack(run_chunks(work, self.n_rows, step)))
+
+    def search(self, queries: Matrix, k: int) -> tuple[Array, Array]:
+        points = self._scaled.prepared(queries, np.float32)
+        indices, sums = self._index.search(points, min(k, self.n_rows))
+        return indices, self._from_sums(sums)
+
+    def _search_graph(self, k: int) -> NeighborGraph:
+        return without_self(*self._index.search(self._scaled.points, k + 1), self._from_sums)
