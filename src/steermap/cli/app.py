@@ -11,6 +11,7 @@ import typer
 from steermap import __version__
 from steermap.cli import apply, commands
 from steermap.cli.console import plain_streams, say, spoken_warnings
+from steermap.cli.starting import owns_process
 from steermap.runtime.signals import handled_by
 
 BAD_INPUT, INTERRUPTED = 2, 130
@@ -52,6 +53,7 @@ def run() -> None:
     # Imports leave objects that never die. Collecting among them, on the way and again at exit,
     # would take a quarter of a small job's time.
     gc.set_threshold(100_000)
+    owns_process.set(True)
     status = main()
     gc.freeze()
     sys.exit(status)

@@ -5,7 +5,14 @@ from pathlib import Path
 from typing import Any
 
 from steermap.cli.console import say
-from steermap.cli.findings import SHARED_FILES, examine, row_table, summarise, write_findings
+from steermap.cli.findings import (
+    SHARED_FILES,
+    drawing_map,
+    examine,
+    row_table,
+    summarise,
+    write_findings,
+)
 from steermap.cli.inputs import announced, input_files, metric_of, read_options
 from steermap.indicators.sharing import shared_graph
 from steermap.io.coordinates import read_map
@@ -38,7 +45,8 @@ def assess_file(
         dataset = replace(dataset, account=[*dataset.account, origin])
         metric = metric_of(dataset, metric)
         graph = shared_graph(dataset.matrix, dataset.scored_labels, metric, k)
-        findings = examine(dataset, positions, metric, graph, k, seed)
+        with drawing_map(dataset, positions, draft, title):
+            findings = examine(dataset, positions, metric, graph, k, seed)
         write_csv(row_table(findings), draft / _ROWS)
         write_findings(findings, draft, title, {"map": map_path.name, "metric": metric})
     summarise(findings, title, output)

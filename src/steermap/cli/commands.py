@@ -15,6 +15,7 @@ from steermap.cli.flags import (
     parse_settings,
     with_input_flags,
 )
+from steermap.cli.starting import compiling_ahead, importing
 from steermap.methods.registry import METHODS
 
 _METHOD_NAMES = ", ".join(METHODS)
@@ -22,9 +23,11 @@ _METHOD_NAMES = ", ".join(METHODS)
 
 def demo(*, output: Folder = Path("steermap-demo")) -> None:
     """Map scikit-learn's handwritten digits."""
-    from steermap.cli.mapping import map_digits
+    with compiling_ahead(None):
+        with importing():
+            from steermap.cli.mapping import map_digits
 
-    map_digits(output)
+        map_digits(output)
 
 
 @with_input_flags()
@@ -63,17 +66,19 @@ def map_table(
     ] = None,
 ) -> None:
     """Map a table, score the map and write a report."""
-    from steermap.cli.mapping import Plan, map_file
-
-    plan = Plan(method, parse_settings(settings), seed, k, shuffle_test)
-    if fit_sample is not None:
-        from steermap.cli.mapping_sample import map_sample
-
-        map_sample(input, reading, plan, output, fit_sample, scheduler)
-    elif scheduler is not None:
+    if scheduler is not None and fit_sample is None:
         raise ValueError("--scheduler places rows on a map of a sample. Give --fit-sample N too.")
-    else:
-        map_file(input, reading, plan, output)
+    with compiling_ahead(method):
+        with importing():
+            from steermap.cli.mapping import Plan, map_file
+
+        plan = Plan(method, parse_settings(settings), seed, k, shuffle_test)
+        if fit_sample is None:
+            map_file(input, reading, plan, output)
+        else:
+            from steermap.cli.mapping_sample import map_sample
+
+            map_sample(input, reading, plan, output, fit_sample, scheduler)
 
 
 @with_input_flags()
@@ -98,7 +103,8 @@ def assess(
     k: Neighbors = 30,
 ) -> None:
     """Score a map from any tool against its table, and write a report."""
-    from steermap.cli.assessing import assess_file
+    with importing():
+        from steermap.cli.assessing import assess_file
 
     assess_file(input, reading, map_path, map_columns or [], output, metric=metric, k=k, seed=seed)
 
@@ -118,7 +124,8 @@ def compare(
     k: Neighbors = 30,
 ) -> None:
     """Map a table with several methods, and score them side by side."""
-    from steermap.cli.comparing import compare_file
+    with importing():
+        from steermap.cli.comparing import compare_file
 
     names = [name.strip() for name in (methods or "").split(",") if name.strip()]
     parameters = parse_settings(settings)

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -27,6 +28,7 @@ from steermap.io.dataset import Dataset
 from steermap.neighbors.graph import NeighborGraph
 from steermap.reporting.images import write_map_image
 from steermap.reporting.page import report
+from steermap.runtime.background import in_background
 
 SHARED_FILES = ("quality.json", "map.png", "report.html")
 _SCORE_NAMES = {
@@ -91,8 +93,18 @@ def label_column(labels: Labels) -> pl.Series:
     return pl.Series([*labels.classes.tolist(), None]).gather(labels.codes)
 
 
+def drawing_map(
+    dataset: Dataset, positions: Array, folder: Path, title: str
+) -> AbstractContextManager[Any]:
+    """Write map.png during the block, as drawing can use only one core."""
+    name, pictured = pictured_column(dataset)
+    return in_background(
+        partial(write_map_image, folder / "map.png", positions, pictured, title, name)
+    )
+
+
 def write_findings(findings: Findings, folder: Path, title: str, settings: dict[str, Any]) -> None:
-    """Write quality.json, map.png and report.html."""
+    """Write quality.json and report.html."""
     say("Writing the report.")
     dataset, shuffle, twin = findings.dataset, findings.shuffle, findings.twin
     document = findings.quality.to_dict() | {
@@ -106,8 +118,7 @@ def write_findings(findings: Findings, folder: Path, title: str, settings: dict[
         "color": findings.color_quality and findings.color_quality.to_dict(),
     }
     (folder / "quality.json").write_text(json.dumps(document, indent=2, default=str) + "\n")
-    name, pictured = pictured_column(dataset)
-    write_map_image(folder / "map.png", findings.positions, pictured, title, name)
+    _, pictured = pictured_column(dataset)
     # The report's sections on classes are about the column that it shows, and no other.
     shows_labels = pictured is dataset.scored_labels
     own = findings.color_quality or findings.quality

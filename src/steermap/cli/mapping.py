@@ -1,16 +1,16 @@
 """The work of `steermap map` and `steermap demo`."""
 
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Any
-
-import polars as pl
 
 from steermap.cli.console import say
 from steermap.cli.defaults import default_method, used_settings
 from steermap.cli.findings import (
     SHARED_FILES,
     Findings,
+    drawing_map,
     examine,
     row_table,
     summarise,
@@ -25,14 +25,15 @@ from steermap.cli.inputs import (
     refuse_target_setting,
 )
 from steermap.cli.refitting import with_tests
+from steermap.cli.rehearsal import share_compiling
 from steermap.indicators.fitting import as_y, declare_target
 from steermap.indicators.sharing import fit_sharing_graph
 from steermap.io.csv_writer import write_csv
 from steermap.io.dataset import Dataset, prepare, read_dataset
+from steermap.io.digits import digits_table
 from steermap.io.model_file import bundle, save_bundle
 from steermap.io.options import ReadOptions
 from steermap.io.output import results_folder
-from steermap.io.table import Table
 from steermap.methods.registry import make_method
 
 MAP_FILES = ("map.csv", "sample.csv", "model.steermap", *SHARED_FILES)
@@ -61,13 +62,8 @@ class Plan:
 
 
 def map_digits(output: Path) -> None:
-    from sklearn.datasets import load_digits
-
-    digits = load_digits()
-    frame = pl.DataFrame(digits.data, schema=digits.feature_names).with_columns(digit=digits.target)
-    table = Table(frame, notes=["scikit-learn's handwritten digits, of 8 by 8 pixels."])
     with results_folder(output, MAP_FILES, []) as draft:
-        dataset = announced(prepare(table, ReadOptions(label="digit")))
+        dataset = announced(prepare(digits_table(), ReadOptions(label="digit")))
         findings, title = fit_and_report(dataset, Plan(), "handwritten digits", draft)
         write_csv(row_table(findings), draft / "map.csv")
     summarise(findings, title, output)
@@ -91,11 +87,15 @@ def fit_and_report(dataset: Dataset, plan: Plan, source: str, folder: Path) -> t
     declare_target(model, kind)
     model.set_params(verbose=plan.parameters.get("verbose", True))
     labels = dataset.scored_labels
-    positions, graph = fit_sharing_graph(model, dataset.matrix, y, labels, metric, plan.k)
-    findings = examine(dataset, positions, metric, graph, plan.k, plan.seed)
+    prepare_fit = partial(share_compiling, model, len(dataset.ids))
+    positions, graph = fit_sharing_graph(
+        model, dataset.matrix, y, labels, metric, plan.k, before_fit=prepare_fit
+    )
+    title = f"{name} map of {source}"
+    with drawing_map(dataset, positions, folder, title):
+        findings = examine(dataset, positions, metric, graph, plan.k, plan.seed)
     findings = with_tests(findings, model, plan.shuffle, plan.seed)
     model.set_params(verbose=False)
     save_bundle(bundle(model, labels, dataset.preparation), folder / "model.steermap")
-    title = f"{name} map of {source}"
     write_findings(findings, folder, title, used_settings(model))
     return findings, title

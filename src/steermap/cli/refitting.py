@@ -1,7 +1,10 @@
 """The shuffle test and the twin test, as `steermap map` runs them after a fit."""
 
 from dataclasses import replace
+from functools import partial
 from typing import Any
+
+from sklearn.base import clone
 
 from steermap.cli.console import say
 from steermap.cli.findings import Findings
@@ -9,8 +12,15 @@ from steermap.indicators.shuffle import shuffle_test
 from steermap.indicators.twin import MIN_ROWS_TO_SPLIT, twin_test
 from steermap.io.dataset import Dataset
 from steermap.methods.neighborhoods import neighbors_used
+from steermap.methods.steermap import SteerMap
+from steermap.runtime.background import in_background
+from steermap.runtime.threads import thread_count, using_threads
 
 _MOST_ROWS_TESTED = 20_000
+# A fit of so few rows cannot keep the cores busy, and is over too soon to need a progress bar.
+_MOST_ROWS_SIDE_BY_SIDE = 5_000
+_SHUFFLING = "Fitting again on shuffled labels, to see whether the method invents classes."
+_SPLITTING = "Fitting again with the largest class split at random, to see whether the halves part."
 
 
 def with_tests(findings: Findings, model: Any, asked: bool | None, seed: int) -> Findings:
@@ -19,14 +29,26 @@ def with_tests(findings: Findings, model: Any, asked: bool | None, seed: int) ->
     if not _are_wanted(model, findings.dataset, asked) or labels is None:
         return findings
     graph = findings.graph if neighbors_used(model) else None
-    say("Fitting again on shuffled labels, to see whether the method invents classes.")
-    shuffle = shuffle_test(model, X, labels, findings.quality.k, graph=graph, random_state=seed)
-    if labels.counts.max() < MIN_ROWS_TO_SPLIT:
+    given: dict[str, Any] = {"X": X, "y": labels, "graph": graph, "random_state": seed}
+    run_shuffle, run_twin = (
+        partial(shuffle_test, k=findings.quality.k, **given),
+        partial(twin_test, **given),
+    )
+    can_split = labels.counts.max() >= MIN_ROWS_TO_SPLIT
+    say(_SHUFFLING)
+    if can_split and isinstance(model, SteerMap) and X.shape[0] <= _MOST_ROWS_SIDE_BY_SIDE:
+        say(_SPLITTING)
+        with using_threads(model.n_jobs):
+            quiet = clone(model).set_params(verbose=False, n_jobs=max(1, thread_count() // 2))
+            with in_background(partial(run_twin, quiet)) as twin:
+                shuffle = run_shuffle(quiet)
+        return replace(findings, shuffle=shuffle, twin=twin.result())
+    shuffle = run_shuffle(model)
+    if not can_split:
         say(f"No twin test: it needs a class of at least {MIN_ROWS_TO_SPLIT} rows.")
         return replace(findings, shuffle=shuffle)
-    say("Fitting again with the largest class split at random, to see whether the halves part.")
-    twin = twin_test(model, X, labels, graph=graph, random_state=seed)
-    return replace(findings, shuffle=shuffle, twin=twin)
+    say(_SPLITTING)
+    return replace(findings, shuffle=shuffle, twin=run_twin(model))
 
 
 def _are_wanted(model: Any, dataset: Dataset, asked: bool | None) -> bool:

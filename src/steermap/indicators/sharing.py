@@ -1,5 +1,6 @@
 """One neighbour search for a fit and for all the evidence that goes with its map."""
 
+from collections.abc import Callable
 from typing import Any
 
 from steermap.coupling.affinities import Entropic
@@ -30,13 +31,16 @@ def fit_sharing_graph(
     metric: Metric,
     k: int,
     stored: NeighborGraph | None = None,
+    before_fit: Callable[[], None] = lambda: None,
 ) -> tuple[Array, NeighborGraph]:
     """The map, and the data's graph to score it by. A `stored` graph serves the fit alone.
 
-    `y` steers a model that takes it. `labels` are those that will be audited.
+    `y` steers a model that takes it. `labels` are those that will be audited. `before_fit` is
+    called between the search and the fit.
     """
     needed = 0 if stored else neighbors_used(model)
     found = shared_graph(matrix, labels, metric, max(needed, k)) if needed else None
+    before_fit()
     positions = model.fit_transform(matrix, y if model.uses_labels else None, graph=stored or found)
     return positions, found or shared_graph(matrix, labels, metric, k)
 
