@@ -71,3 +71,19 @@ def test_one_row_very_far_away_leaves_a_sampled_map_finite(unit, metric):
     data = (np.random.default_rng(0).normal(size=(33, 3)) + 1e12 * np.eye(33, 1)) * unit
     model = sm.ClassNeRV(engine="sampled", perplexity=10, metric=metric)
     assert np.isfinite(model.fit_transform(data, y[:33])).all()
+
+
+def test_fewer_steps_on_more_rows_reach_the_stress_of_the_whole_schedule():
+    data, labels = (part[:1000] for part in load_digits(return_X_y=True))
+    short, whole = (sm.ClassNeRV(max_iter=steps).fit(data, labels) for steps in (None, 500))
+    assert short.n_iter_ < whole.n_iter_
+    assert short.stress_ <= 1.02 * whole.stress_
+
+
+def test_isolet_keeps_its_quality(shared_data):
+    stored = np.load(shared_data / "arrays" / "isolet5.npz")
+    data, labels = stored["X"], stored["y"]
+    quality = sm.assess(data, sm.ClassNeRV().fit_transform(data, labels), labels)
+    assert quality.trustworthiness > 0.978
+    assert quality.continuity > 0.967
+    assert quality.between_class_trustworthiness > 0.992

@@ -9,14 +9,21 @@ from scipy.optimize import minimize
 
 from steermap.coupling.affinities import Complete, Entropic
 from steermap.coupling.bandwidths import map_unit
+from steermap.coupling.kernels import Gaussian
 from steermap.coupling.model import Coupling
 from steermap.data.matrix import Array
 from steermap.engines.engine import ReferenceEngine
 from steermap.engines.exact_rows import ExactRowsEngine
+from steermap.schedules.choice import EXACT_ROWS
 from steermap.schedules.problem import Problem, Solution
 
 _COARSE_STEPS, _FINAL_STEPS = 100, 500
 _TOLERANCE = 1e-7
+# A step costs N², and on more rows than this the late steps of a stage change little that can be
+# measured. So the steps get fewer, until a fit costs what the sampled engine's does.
+_MOST_ROWS_IN_FULL, _LEAST_SHARE_OF_STEPS = 600, 0.1
+# Beyond this, the tables of P cost as much as the steps, and every second stage is left out.
+_MOST_ROWS_HALVING = 1600
 
 
 def falling_perplexity(
@@ -24,7 +31,7 @@ def falling_perplexity(
 ) -> Solution:
     """`share_of_run` and `watched` are for a run of which this is only the first part."""
     coupling, n_rows, monitor = problem.coupling, problem.space.n_rows, problem.monitor
-    stages, n_final = _stages(problem), problem.steps(_FINAL_STEPS)
+    stages, n_coarse, n_final = _plan(problem)
 
     def descend(number: int, start: Array) -> tuple[Solution, Array]:
         """One stage's result, and its map in the data's units, from which the next one starts."""
@@ -33,7 +40,7 @@ def falling_perplexity(
         # A kernel without the data's bandwidths makes its map in this unit; so do we, for any.
         unit = map_unit(target.sigma)
         shown = unit if coupling.kernel.data_bandwidths else 1.0
-        budget = n_final if number == len(stages) - 1 else min(_COARSE_STEPS, n_final)
+        budget = n_final if number == len(stages) - 1 else n_coarse
         steps_before = monitor.steps
 
         def on_step(loss: float, current: Array) -> bool:
@@ -53,6 +60,20 @@ def falling_perplexity(
         if monitor.stopped:
             break
     return solution
+
+
+def _plan(problem: Problem) -> tuple[list[Coupling], int, int]:
+    """The stages, the most steps in each coarse one, and the most in the last."""
+    stages, n_rows, coupling = _stages(problem), problem.space.n_rows, problem.coupling
+    is_default = problem.max_iter is None and problem.engine == "exact" and len(stages) > 1
+    in_between = _MOST_ROWS_IN_FULL < n_rows <= EXACT_ROWS[coupling.prior]
+    if not (is_default and in_between and isinstance(coupling.kernel, Gaussian)):
+        n_final = problem.steps(_FINAL_STEPS)
+        return stages, min(_COARSE_STEPS, n_final), n_final
+    share = max((_MOST_ROWS_IN_FULL / n_rows) ** 2, _LEAST_SHARE_OF_STEPS)
+    stride = 1 if n_rows <= _MOST_ROWS_HALVING else 2
+    kept = stages[(len(stages) - 1) % stride :: stride]
+    return kept, round(stride * share * _COARSE_STEPS), round(share * _FINAL_STEPS)
 
 
 def _stages(problem: Problem) -> list[Coupling]:
