@@ -39,33 +39,6 @@ def start_up(folder: Path) -> None:
     print_table("Whole commands; a first run compiles", rows)
 
 
-def _search(folder: Path, tool: str, k: int) -> Row:
-    import faiss
-
-    import steermap as sm
-
-    X = load(folder, FASHION)[0].astype(np.float32)
-
-    def by_faiss() -> Any:
-        index = faiss.index_factory(X.shape[1], f"IVF{int(len(X) ** 0.5)},Flat")
-        index.train(X)
-        index.add(X)
-        index.nprobe = 6 if k < 30 else 9
-        return index.search(X, k + 1)[1]
-
-    search = by_faiss if tool == "faiss" else lambda: sm.neighbor_graph(X, k).indices
-    search()
-    found, cost = timed(search)
-    true = faiss.knn(X[::70], X, k + 1)[1][:, 1:]
-    recall = float(np.mean([np.isin(*pair).mean() for pair in zip(true, found[::70], strict=True)]))
-    return {"search": tool, "neighbours": k} | cost | {"recall": recall}
-
-
-def neighbors(folder: Path) -> None:
-    rows = [isolated(_search, folder, tool, k) for k in (15, 90) for tool in ("steermap", "faiss")]
-    print_table("Neighbours of 70,000 Fashion rows", rows)
-
-
 def _score(folder: Path, tool: str) -> Row:
     X, y = load(folder, FASHION, 10_000)
     X = X + np.random.default_rng(0).normal(0, 1e-4, X.shape)  # No ties, which tools order freely.
