@@ -14,6 +14,9 @@ POOR_RECALL = 0.7
 RECALL_SAMPLE = 240
 KEPT_PROBES = 20
 _MOST_SCANNED = 40_000  # Points a query; bounds the time on data that has no clusters.
+FLAT_CENTROIDS = 1024  # More are grouped into lists themselves, or finding them would dominate.
+_CENTROIDS_PER_PROBE = 20  # How many of those to compare for each one that is wanted.
+_FEWEST_CENTROIDS = 300  # A point that is put in a distant list is found by no one.
 
 
 class ClusteredIndex:
@@ -34,8 +37,8 @@ class ClusteredIndex:
         centroids = _centroids(points, n_lists, lists, encode)
         self.rows = encode(points)
         self.sample = np.random.default_rng(0).integers(n_points, size=RECALL_SAMPLE)
-        self._centroids = lists(centroids)
-        self._nearest_lists = self._centroids.search(self.rows, min(KEPT_PROBES, len(centroids)))[0]
+        self._centroids = _Centroids(centroids, lists, encode)
+        self._nearest_lists = self._centroids.search(self.rows, min(KEPT_PROBES, len(centroids)))
         self._membership = np.ascontiguousarray(self._nearest_lists[:, 0])
         self.lists = lists(self.rows, self._membership, len(centroids))
         self._true: dict[int, Array] = {}
@@ -50,7 +53,7 @@ class ClusteredIndex:
         """The k nearest in each query's `n_probes` nearest lists."""
         if queries is self.rows and n_probes <= KEPT_PROBES:
             return self.lists.search(queries, k, self._nearest_lists[:, :n_probes])
-        return self.lists.search(queries, k, self._centroids.search(queries, n_probes)[0])
+        return self.lists.search(queries, k, self._centroids.search(queries, n_probes))
 
     def true_neighbors(self, k: int) -> Array:
         """The k nearest of all the points, for each point of the sample."""
@@ -58,17 +61,44 @@ class ClusteredIndex:
             self._true[k] = self.lists.search(self.rows[self.sample], k)[0]
         return self._true[k]
 
-    def probes_needed(self, k: int) -> tuple[int, float]:
-        """How many lists to scan, and the recall that they give the sample."""
+    def probes_needed(self, k: int, recall: float = TARGET_RECALL) -> tuple[int, float]:
+        """How many lists to scan for this recall, and the recall that they give the sample."""
         n_lists = len(self.lists.sizes)
         if k not in self._recalls:
-            by_distance = self._centroids.search(self.rows[self.sample], n_lists)[0]
+            by_distance = self._centroids.search(self.rows[self.sample], n_lists)
             true_lists = self._membership[self.true_neighbors(k)]
             ranks = np.take_along_axis(np.argsort(by_distance, axis=1), true_lists, axis=1)
             self._recalls[k] = np.cumsum(np.bincount(ranks.ravel(), minlength=n_lists)) / ranks.size
-        most = max(1, max(_MOST_SCANNED, 8 * k) * n_lists // len(self.rows))
-        needed = min(int(np.searchsorted(self._recalls[k], TARGET_RECALL)) + 1, most)
+        needed = int(np.searchsorted(self._recalls[k], recall)) + 1
+        needed = min(needed, self.lists_holding(max(_MOST_SCANNED, 8 * k)))
         return needed, self._recalls[k][needed - 1]
+
+    def lists_holding(self, n_points: int) -> int:
+        """How many lists of the mean size hold that many points."""
+        n_lists = len(self.lists.sizes)
+        return min(max(1, n_points * n_lists // len(self.rows)), n_lists)
+
+
+class _Centroids:
+    """Finds the nearest centroids: among all if they are few, or else through an index of them."""
+
+    def __init__(self, points: Array, lists: type[Lists], encode: Callable[[Array], Any]) -> None:
+        self._index: Lists | ClusteredIndex
+        if len(points) <= FLAT_CENTROIDS:
+            self._index = lists(encode(points))
+        else:
+            self._index = ClusteredIndex(points, lists, encode)
+
+    @property
+    def order(self) -> Array:
+        """An order in which near centroids tend to follow each other."""
+        return (self._index if isinstance(self._index, Lists) else self._index.lists).order
+
+    def search(self, queries: Any, k: int) -> Array:
+        if isinstance(self._index, Lists):
+            return self._index.search(queries, k)[0]
+        compared = max(_FEWEST_CENTROIDS, _CENTROIDS_PER_PROBE * k)
+        return self._index.scan(queries, k, self._index.lists_holding(compared))[0]
 
 
 def warn_of_poor_recall(recall: float) -> None:
@@ -81,13 +111,14 @@ def warn_of_poor_recall(recall: float) -> None:
 
 def _centroids(
     points: Array, n_lists: int, lists: type[Lists], encode: Callable[[Array], Any]
-) -> Any:
+) -> Array:
     """A few rounds of k-means on a sample. The lists need only be compact, not the best."""
-    sample = points[np.random.default_rng(0).permutation(len(points))[: 24 * n_lists]]
-    queries = encode(sample)
-    centroids = queries[:n_lists]
+    size = max(24 * min(n_lists, FLAT_CENTROIDS), 10 * n_lists)
+    sample = points[np.random.default_rng(0).permutation(len(points))[:size]]
+    queries, centroids = encode(sample), sample[:n_lists]
     for _ in range(4):
-        nearest = lists(centroids).search(queries, 1)[0][:, 0]
+        nearest = _Centroids(centroids, lists, encode).search(queries, 1)[:, 0]
         taken, membership = np.unique(nearest, return_inverse=True)
-        centroids = encode(group_means(sample, membership, len(taken)).astype(np.float32))
-    return centroids
+        centroids = group_means(sample, membership, len(taken)).astype(np.float32)
+    # Lists are searched in their order, so lists that share candidates should be adjacent.
+    return centroids[_Centroids(centroids, lists, encode).order]

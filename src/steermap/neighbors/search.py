@@ -61,7 +61,7 @@ def neighbor_graph(
     """Find each row's nearest other rows, to hand to any number of methods as `graph=`.
 
     The default serves perplexity 30. The search is exact for small data; for large data it is
-    widened until it finds 96% to 98% of a sample's true neighbours.
+    widened until it finds 95% to 98% of a sample's true neighbours.
     """
     matrix = as_matrix(X)
     if (n_rows := matrix.shape[0]) < 2:

@@ -81,6 +81,11 @@ class Space(ABC):
             self._found_graph = self._search_graph(k)
         return self._found_graph.nearest(k)
 
+    def forget_search(self) -> None:
+        """Free the neighbours found and any index. They are made again if they are needed."""
+        self._found_graph = None
+        vars(self).pop("_index", None)
+
     def _search_graph(self, k: int) -> NeighborGraph:
         return without_self(*self.search(self.matrix, k + 1))
 

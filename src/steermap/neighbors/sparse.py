@@ -77,7 +77,8 @@ class SparseSpace(Space):
         candidates = self._candidates(k + 1)
         distances = self.pair_distances(candidates)
         best = np.lexsort((candidates, distances))[:, : k + 1]
-        return without_self(*(np.take_along_axis(a, best, 1) for a in (candidates, distances)))
+        indices, distances = (np.take_along_axis(a, best, 1) for a in (candidates, distances))
+        return without_self(indices, distances)
 
     def _candidates(self, k: int) -> Array:
         """Neighbours in a low-rank sketch: as many as hold most of a sample's true ones."""

@@ -14,9 +14,23 @@ from steermap.neighbors.selection import nearest_candidates
 from steermap.runtime.threads import run_chunks
 
 SHORT_SCAN = 1500  # Points a query. Past this, following links gains more recall for the time.
+_SEED_RECALL = 0.85  # From here, one round of links reaches `_LINK_RECALL`.
+_LONGEST_LISTS = 160  # Points in the mean list. Short lists waste less of a short scan.
 _LINKED_NEIGHBORS = 16  # As many links again lead back. More find no more for the time.
-_DEPTHS = (16, 24, 32, 48, 64, 96, 128)  # How many of a row's nearest have their links followed.
+_DEPTHS = (
+    8,
+    12,
+    16,
+    24,
+    32,
+    48,
+    64,
+    96,
+    128,
+)  # How many of a row's nearest have their links followed.
 _LINK_RECALL = 0.96
+_LINK_COST = 50  # Following one row's links takes as long as scanning this many points.
+_SETUP_COST = 200  # Making the links and measuring the seeds again, in the same unit.
 _CHECKED_NEIGHBORS = 30  # A map needs its nearest neighbours right far more than its last.
 # With a squared rounding error above this share of the k-th squared distance, true neighbours
 # begin to drop out of the spare candidates.
@@ -31,11 +45,8 @@ class WideIndex:
         self._points = points
         centre = np.median(points[:: max(1, len(points) // 200)], axis=0)
         self._encode = partial(quantize, centre=centre)
-        # Short lists suit a short scan, but every row is compared with every centroid.
-        n_lists = max(int(min(3 * np.sqrt(len(points)), 1024)), min(len(points) // 1000, 4096))
-        self._index = ClusteredIndex(
-            points, QuantizedLists, self._encode, min(n_lists, len(points))
-        )
+        n_lists = max(int(3 * np.sqrt(len(points))), len(points) // _LONGEST_LISTS)
+        self._index = ClusteredIndex(points, QuantizedLists, self._encode, n_lists)
 
     @cached_property
     def _unrounded(self) -> ClusteredIndex:
@@ -61,13 +72,19 @@ class WideIndex:
         """A function from rows to their candidates, unless a sample does better with lists."""
         index = self._index
         n_probes, list_recall = index.probes_needed(k)
-        short = max(1, min(SHORT_SCAN * len(index.lists.sizes) // len(index.rows), KEPT_PROBES))
-        # Links cost about as much as a short scan again, and more for many neighbours.
-        if n_probes <= short * (2 + k / 32):
+        # With one list each, no link would lead out of a list.
+        short = max(
+            2,
+            min(
+                index.probes_needed(k, _SEED_RECALL)[0],
+                index.lists_holding(SHORT_SCAN),
+                KEPT_PROBES,
+            ),
+        )
+        depths = sorted({max(depth, k // 2) for depth in _DEPTHS})
+        if n_probes <= short + index.lists_holding(_LINK_COST * depths[0] + _SETUP_COST):
             return None
-        seeds = index.scan(
-            index.rows, max(n_candidates, min(_LINKED_NEIGHBORS, len(index.rows))), short
-        )[0]
+        seeds = index.scan(index.rows, max(n_candidates, _LINKED_NEIGHBORS), short)[0]
         links = two_way_links(seeds[:, :_LINKED_NEIGHBORS])
 
         def follow(depth: int, rows: Array) -> Array:
@@ -75,7 +92,9 @@ class WideIndex:
             return found[:, :n_candidates]
 
         true = index.true_neighbors(k)[:, :_CHECKED_NEIGHBORS]
-        for depth in (max(each, k // 2) for each in _DEPTHS):
+        for depth in depths:
+            if n_probes < index.lists_holding(_LINK_COST * depth):
+                break
             found = follow(depth, index.sample)
             recall = (true[:, :, None] == found[:, None, :]).any(axis=2).mean()
             if recall >= min(_LINK_RECALL, list_recall):
@@ -100,5 +119,5 @@ class WideIndex:
 
 
 def _too_coarse(rounded: QuantizedRows, kth_squares: Array) -> Array:
-    """Rows whose neighbours are too close to tell apart in bytes, as in a tight, distant cluster."""
+    """Rows whose neighbours bytes cannot tell apart, as in a tight and distant cluster."""
     return (kth_squares > 0) & (rounded.squared_errors > _MAX_ROUNDING * kth_squares)
