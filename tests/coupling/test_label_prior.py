@@ -24,6 +24,12 @@ SPACE = make_space(X)
 PRIOR = LabelPrior(supported_columns(SPACE, [as_labels(y, N), Measurements(X[:, 3])], 30), 0.6)
 
 
+def steered(edges):
+    graph = edges.indptr, edges.indices
+    values = PRIOR.on_edges(*graph, edges.data, PRIOR.penalties(*graph, np.arange(N)))
+    return sparse.csr_array((values, edges.indices, edges.indptr))
+
+
 def test_evidence_by_hand():
     """Classes 0 and 1: A = B = 2,000, so mixing would give 1,000 links. κ = 0.2, give or take
     1/√1000. Classes 0 and 2 never touch. Class 3 is one row."""
@@ -42,7 +48,7 @@ def test_both_forms_of_the_prior_follow_the_formula():
     r = p.sum(axis=1) / (pi * p).sum(axis=1)
     expected = pi * p * np.sqrt(np.outer(r, r))
     expected *= N / expected.sum()
-    assert_allclose(PRIOR.on_edges(edges).toarray(), expected, rtol=1e-4)
+    assert_allclose(steered(edges).toarray(), expected, rtol=1e-4)
     complete = PRIOR.on_all_pairs(on_all_pairs(edges), N)
     assert_allclose(np.exp(complete.log_rows(np.arange(N))), expected, rtol=1e-4)
 
@@ -54,7 +60,7 @@ def test_steermaps_engines_match_the_reference(n_axes, exaggeration):
     target = coupling.target(SPACE)
     Z = np.random.default_rng(0).normal(0, 2, (N, n_axes)).astype(np.float32)
     loss, gradient = coupling.loss_and_gradient(target, Z.astype(float), exaggeration)
-    edges = pack(PRIOR.on_edges(coupling.affinity.edges(SPACE)), np.arange(N), n_axes)
+    edges = pack(steered(coupling.affinity.edges(SPACE)), np.arange(N), n_axes)
     for engine, tolerance in [
         (ExactPairsEngine(coupling, target, N), 1e-4),
         (SteeredGridEngine(Student(), coupling.divergence, edges, n_axes), 0.02),

@@ -11,7 +11,7 @@ from steermap.coupling.divergences import Bernoulli, KullbackLeibler, TwoWay
 from steermap.coupling.kernels import Gaussian, Power, Student
 from steermap.coupling.model import FLOOR, Coupling
 from steermap.coupling.priors import Prior
-from steermap.engines import far_field, tree
+from steermap.engines import far_field, mesh, tree
 from steermap.engines.cells import draw_from_runs, find_runs, sort_into_cells
 from steermap.engines.edges import pack
 from steermap.engines.engine import ReferenceEngine
@@ -220,3 +220,18 @@ def test_bandwidths_of_wide_data_count_the_rows_beyond_the_neighbours():
     graph = space.neighbors(90)
     found = error(calibrate(graph, make_sketch(space, rng), 30, rng)[0], true)
     assert found < error(entropic_rows(graph.distances, 30)[1], true) / 2
+
+
+@pytest.mark.parametrize("n_moments", [1, 3])
+def test_a_mesh_cut_into_many_tasks_gives_the_same_sums(n_moments, monkeypatch):
+    Z, _ = clustered_map(1200, 2, 3)
+    Z, factors, found = Z[np.argsort(Z[:, 0])], [1, 0.3, -0.01][:n_moments], []
+    for size in 10**9, 100:
+        monkeypatch.setattr(mesh, "_POINTS_A_TASK", size)
+        monkeypatch.setattr(mesh, "_NODES_A_TASK", size)
+        mesh._spectra.cache_clear()
+        sums = Mesh(Z, Student(), n_moments)
+        found.append((sums.totals(), sums.force(factors)))
+    mesh._spectra.cache_clear()
+    assert_allclose(found[1][0], found[0][0], rtol=1e-4)
+    assert error(found[1][1], found[0][1]) < 1e-4

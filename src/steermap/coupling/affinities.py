@@ -18,9 +18,10 @@ from steermap.data.parameters import check_range, check_whole, lowered
 from steermap.neighbors.graph import NeighborGraph
 from steermap.neighbors.space import Space, rows_per_block
 from steermap.runtime.notices import warn
-from steermap.runtime.threads import run_chunks
+from steermap.runtime.threads import run_chunks, thread_count
 
 LOG_ZERO = -1e30  # Stands for ln 0, and keeps 0·ln 0 a number.
+_FEW_NEIGHBORS = 30  # Fewer would save little time.
 
 
 @dataclass(frozen=True)
@@ -40,10 +41,12 @@ class Entropic:
 
     perplexity: Any  # One number, or one a row.
     pooled: bool = False
+    reach: float = 3.0  # The sparse form has this many times the perplexity in neighbours.
 
     @property
     def n_neighbors(self) -> int:
-        return int(3 * np.max(self.perplexity))
+        widest = np.max(self.perplexity)
+        return int(min(3 * widest, max(self.reach * widest, _FEW_NEIGHBORS)))
 
     def suited_to(self, space: Space) -> "Entropic":
         if np.ndim(self.perplexity):
@@ -62,7 +65,7 @@ class Entropic:
 
     def directed(self, space: Space) -> Any:
         graph = space.neighbors(self.n_neighbors)
-        beta, sigma = entropic_rows(graph.distances, self.perplexity)
+        beta, sigma = entropic_rows(graph.distances, self.perplexity, np.float32)
         if self.pooled:
             log_kernel = -((graph.distances / sigma[:, None]) ** 2) / 2
             beta = np.exp(log_kernel - log_kernel.max())
@@ -70,9 +73,10 @@ class Entropic:
         return _on_graph(graph, beta)
 
     def edges(self, space: Space) -> Any:
-        half = self.directed(space)
-        half.data /= 2
-        return half + half.T
+        return self.symmetric(self.directed(space))
+
+    def symmetric(self, directed: Any) -> Any:
+        return _with_reverse(directed, _mean)
 
     def complete(self, space: Space, directed: bool) -> Complete:
         n_rows, every = space.n_rows, np.arange(space.n_rows)
@@ -130,7 +134,10 @@ class Fuzzy:
         return _on_graph(graph, np.exp(-gaps / sigma[:, None]))
 
     def edges(self, space: Space) -> Any:
-        return _union(self.directed(space))
+        return self.symmetric(self.directed(space))
+
+    def symmetric(self, directed: Any) -> Any:
+        return _with_reverse(directed, _union)
 
     def complete(self, space: Space, directed: bool) -> Complete:
         return on_all_pairs(self.edges(space))
@@ -143,28 +150,30 @@ class SupervisedFuzzy(Fuzzy):
     codes: Array
     target_weight: float
 
-    def edges(self, space: Space) -> Any:
-        union = super().edges(space).astype(np.float64)
-        owners = np.repeat(np.arange(space.n_rows), np.diff(union.indptr))
+    def symmetric(self, directed: Any) -> Any:
+        union = super().symmetric(directed).astype(np.float64)
+        owners = np.repeat(np.arange(len(self.codes)), np.diff(union.indptr))
         own, other = self.codes[owners], self.codes[union.indices]
         penalty = np.where(own == other, 0, 2.5 / max(1 - self.target_weight, 1e-12))
         union.data *= np.exp(-np.where((own == UNLABELLED) | (other == UNLABELLED), 1, penalty))
         peaks = union.max(axis=1).toarray().ravel()
         union.data /= np.where(peaks > 0, peaks, 1)[owners]
-        return _union(union.astype(np.float32))
+        return _with_reverse(union.astype(np.float32), _union)
 
 
 Affinity: TypeAlias = Entropic | Fuzzy
 
 
-def entropic_rows(distances: Array, perplexity: float | Array) -> tuple[Array, Array]:
+def entropic_rows(
+    distances: Array, perplexity: float | Array, dtype: type = np.float64
+) -> tuple[Array, Array]:
     """β and σ for rows of distances to neighbours."""
     sigma = with_fallback(entropic_bandwidths(distances, perplexity), distances)
-    beta = np.empty(distances.shape)
+    beta = np.empty(distances.shape, dtype)
 
     def work(start: int, stop: int) -> None:
         logits = _logits(distances[start:stop], sigma[start:stop, None])
-        weights = np.exp(logits - logits.max(axis=1, keepdims=True))
+        weights = np.exp(logits - logits.max(axis=1, keepdims=True), dtype=dtype)
         np.divide(weights, weights.sum(axis=1, keepdims=True), out=beta[start:stop])
 
     run_chunks(work, len(beta), rows_per_block(8 * distances.shape[1]))
@@ -196,14 +205,59 @@ def _log_mean(a: Array, b: Array) -> Array:
 def _on_graph(graph: NeighborGraph, values: Array) -> Any:
     n_rows, k = values.shape
     starts = np.arange(0, n_rows * k + 1, k, dtype=np.int32 if n_rows * k < 2**30 else np.int64)
-    # Smaller weights pull on nothing, and would be slow subnormals in float32.
-    weights = np.where((values > 1e-20) & (graph.distances < np.inf), values, 0).astype(np.float32)
-    return sparse.csr_array((weights.ravel(), graph.indices.flatten(), starts), (n_rows, n_rows))
+    columns, weights = np.empty((n_rows, k), np.int32), np.empty((n_rows, k), np.float32)
+
+    def work(start: int, stop: int) -> None:
+        rows = slice(start, stop)
+        # Smaller weights pull on nothing, and would be slow subnormals in float32.
+        kept = np.where((values[rows] > 1e-20) & (graph.distances[rows] < np.inf), values[rows], 0)
+        # Sorted by column, as SciPy merges sorted rows and scatters others across memory.
+        keys = graph.indices[rows].astype(np.int64) << 32 | kept.astype(np.float32).view(np.uint32)
+        keys.sort(axis=1)
+        columns[rows], weights[rows] = keys >> 32, keys.astype(np.uint32).view(np.float32)
+
+    run_chunks(work, n_rows, rows_per_block(8 * k))
+    return sparse.csr_array((weights.ravel(), columns.ravel(), starts), (n_rows, n_rows))
 
 
-def _union(p: Any) -> Any:
-    p.sort_indices()  # SciPy merges sorted rows, and scatters others across memory.
-    reverse = p.T.tocsr()
+def _with_reverse(p: Any, combine: Callable[[Any, Any], Any]) -> Any:
+    """combine(P, Pᵀ), a band of rows on each thread. The bits don't depend on the bands."""
+    n_rows = p.shape[0]
+
+    def work(start: int, stop: int) -> Any:
+        own = p[start:stop]
+        own.sum_duplicates()  # The gaps in a row are all edges to itself.
+        reverse = p[:, start:stop].T.tocsr()
+        reverse.sum_duplicates()
+        return combine(own, reverse)
+
+    # On large data, more bands than threads keep the temporary copies small.
+    n_bands = min(1 + n_rows // 8192, max(thread_count(), 4 * (n_rows > 300_000)))
+    return _stacked(run_chunks(work, n_rows, -(-n_rows // n_bands)))
+
+
+def _stacked(bands: list[Any]) -> Any:
+    """`sparse.vstack` on all threads. It empties the list, to free each band once it is copied."""
+    starts = np.r_[0, np.cumsum(np.concatenate([np.diff(band.indptr) for band in bands]))]
+    offsets = np.cumsum([0, *(band.nnz for band in bands)])
+    starts = starts.astype(np.int32 if offsets[-1] < 2**31 else np.int64)
+    columns, values = np.empty(offsets[-1], starts.dtype), np.empty(offsets[-1], np.float32)
+
+    def copy(at: int, _: int) -> None:
+        band, bands[at], span = bands[at], None, slice(offsets[at], offsets[at + 1])
+        columns[span], values[span] = band.indices, band.data
+
+    run_chunks(copy, len(bands), 1)
+    return sparse.csr_array((values, columns, starts), (len(starts) - 1,) * 2)
+
+
+def _mean(p: Any, reverse: Any) -> Any:
+    total = p + reverse
+    total.data /= 2
+    return total
+
+
+def _union(p: Any, reverse: Any) -> Any:
     union = p + reverse - p * reverse
     np.minimum(union.data, 1, out=union.data)
     return union

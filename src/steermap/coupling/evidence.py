@@ -1,6 +1,8 @@
 """How far the data's neighbourhoods bear out a set of labels."""
 
 from dataclasses import dataclass
+from functools import reduce
+from operator import add
 from typing import Any
 
 import numpy as np
@@ -10,6 +12,7 @@ from steermap.data.labels import UNLABELLED, Labels
 from steermap.data.matrix import Array
 from steermap.data.targets import Target
 from steermap.neighbors.space import Space
+from steermap.runtime.threads import even_chunk, run_chunks
 
 _NEIGHBORS = 15
 # Separation counts from this many standard errors above 0, which random labels seldom reach.
@@ -53,10 +56,12 @@ class ClassMixing:
 
     @classmethod
     def of(cls, labels: Labels, neighbors: Array) -> "ClassMixing":
-        rows, slots = np.nonzero(neighbors >= 0)
-        ends = labels.codes[rows], labels.codes[neighbors[rows, slots]]
-        shape = (len(labels.classes),) * 2
-        directed = sparse.csr_array((np.ones(len(rows)), ends), shape)
+        def count(start: int, stop: int) -> Any:
+            rows, slots = np.nonzero(neighbors[start:stop] >= 0)
+            ends = labels.codes[start + rows], labels.codes[neighbors[start + rows, slots]]
+            return sparse.csr_array((np.ones(len(rows)), ends), (len(labels.classes),) * 2)
+
+        directed = reduce(add, run_chunks(count, len(neighbors), even_chunk(len(neighbors), 8192)))
         return cls(directed + directed.T)
 
     def evidence(self, a: Array, b: Array) -> Array:

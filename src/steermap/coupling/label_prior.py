@@ -1,6 +1,8 @@
 """A prior on edges from the labels: it weakens those between rows whose labels differ."""
 
 from dataclasses import dataclass
+from functools import reduce
+from operator import imul
 from typing import Any, Protocol
 
 import numpy as np
@@ -19,6 +21,7 @@ from steermap.runtime.threads import run_chunks
 _WIDTH = 0.5  # Two numbers differ once they are more than this many standard deviations apart.
 _LEAST_WEIGHT = 1e-3  # At full strength, a row among strangers must still have somewhere to be.
 _ROWS_AT_ONCE = 2048
+_TABULATED_CLASSES = 300
 
 
 class Column(Protocol):
@@ -45,12 +48,21 @@ class ClassColumn:
         evidence = self._mixing.evidence(touching.row, touching.col)
         # Classes that no near neighbour joins are as distinct as can be.
         self.has_evidence = bool(evidence.any() if len(evidence) else len(target.classes) > 1)
+        self._table = None
+        if (count := len(target.classes)) <= _TABULATED_CLASSES:  # A look-up is much faster.
+            own, other = np.indices((count + 1, count + 1)).reshape(2, -1) + UNLABELLED
+            self._table = self._between(own, other)
 
     def penalty(self, rows: Array, others: Array) -> Array:
-        own, other = self.target.codes[rows], self.target.codes[others]
-        between = np.flatnonzero((own != other) & (np.minimum(own, other) != UNLABELLED))
-        penalties = np.zeros(len(rows), np.float32)
-        penalties[between] = self._mixing.evidence(own[between], other[between])
+        own, other = self.target.codes.take(rows), self.target.codes.take(others)
+        if self._table is None:
+            return self._between(own, other)
+        return self._table.take((own + 1) * (len(self.target.classes) + 1) + other + 1)
+
+    def _between(self, own: Array, other: Array) -> Array:
+        differ = np.flatnonzero((own != other) & (np.minimum(own, other) != UNLABELLED))
+        penalties = np.zeros(len(own), np.float32)
+        penalties[differ] = self._mixing.evidence(own[differ], other[differ])
         return penalties
 
 
@@ -92,41 +104,55 @@ class LabelPrior:
     columns: tuple[Column, ...]
     strength: float
 
-    def weights(self, rows: Array, others: Array) -> Array:
-        weights = np.ones(len(rows), np.float32)
-        for column in self.columns:
-            weights *= 1 - np.float32(self.strength) * column.penalty(rows, others)
-        return np.maximum(weights, _LEAST_WEIGHT, out=weights)
+    def penalties(self, starts: Array, others: Array, names: Array) -> Array:
+        """Each column's penalty on each edge of a CSR graph whose row i is row `names[i]`."""
+        penalties = np.empty((len(self.columns), starts[-1]), np.float32)
 
-    def on_edges(self, edges: Any) -> Any:
-        """P' for a sparse P whose rows sum to 1 on average."""
-        n_rows, starts, others = edges.shape[0], edges.indptr, edges.indices
-        values, roots = np.empty_like(edges.data), np.empty(n_rows, np.float32)
+        def work(start: int, stop: int) -> None:
+            span = slice(starts[start], starts[stop])
+            ends = np.repeat(names[start:stop], np.diff(starts[start : stop + 1]))
+            far_ends = names.take(others[span])
+            penalties[:, span] = [column.penalty(ends, far_ends) for column in self.columns]
+
+        run_chunks(work, len(names), _ROWS_AT_ONCE)
+        return penalties
+
+    def on_edges(self, starts: Array, others: Array, p: Array, penalties: Array) -> Array:
+        """The values of P' for those of a CSR matrix P whose rows sum to 1 on average."""
+        n_rows = len(starts) - 1
+        values, roots = np.zeros(len(p), np.float32), np.ones(n_rows, np.float32)
 
         def weigh(start: int, stop: int) -> None:
-            span, counts = slice(starts[start], starts[stop]), np.diff(starts[start : stop + 1])
-            rows, plain = np.repeat(np.arange(start, stop), counts), edges.data[span]
-            values[span] = plain * self.weights(rows, others[span])
+            span = slice(starts[start], starts[stop])
+            np.multiply(p[span], self._weights(penalties[:, span]), out=values[span])
+            rows = start + np.flatnonzero(np.diff(starts[start : stop + 1]))
             before, after = (
-                np.bincount(rows - start, p, len(counts)) for p in (plain, values[span])
+                np.add.reduceat(v[span], starts[rows] - span.start) for v in (p, values)
             )
-            roots[start:stop] = np.sqrt(before / np.maximum(after, 1e-30))
+            roots[rows] = np.sqrt(before / np.maximum(after, 1e-30))
 
         def restore(start: int, stop: int) -> float:
-            span, counts = slice(starts[start], starts[stop]), np.diff(starts[start : stop + 1])
-            values[span] *= np.repeat(roots[start:stop], counts) * roots[others[span]]
-            return float(values[span].sum(dtype=np.float64))
+            span = slice(starts[start], starts[stop])
+            values[span] *= np.repeat(roots[start:stop], np.diff(starts[start : stop + 1]))
+            values[span] *= roots.take(others[span])
+            return float(values[span].sum())
 
         run_chunks(weigh, n_rows, _ROWS_AT_ONCE)
-        values *= np.float32(n_rows / sum(run_chunks(restore, n_rows, _ROWS_AT_ONCE)))
-        return sparse.csr_array((values, others, starts), edges.shape)
+        factor = np.float32(n_rows / sum(run_chunks(restore, n_rows, _ROWS_AT_ONCE)))
+        run_chunks(lambda *at: imul(values[slice(*at)], factor), len(values), 1 << 20)
+        return values
+
+    def _weights(self, penalties: Any) -> Array:
+        weights = reduce(np.multiply, (1 - np.float32(self.strength) * each for each in penalties))
+        return np.maximum(weights, _LEAST_WEIGHT, out=weights)
 
     def on_all_pairs(self, complete: Complete, n_rows: int) -> Complete:
         """The same for a P on all pairs."""
         every = np.arange(n_rows)
 
         def weighted(rows: Array) -> Array:
-            weights = self.weights(np.repeat(rows, n_rows), np.tile(every, len(rows)))
+            pairs = np.repeat(rows, n_rows), np.tile(every, len(rows))
+            weights = self._weights([column.penalty(*pairs) for column in self.columns])
             return complete.log_rows(rows) + np.log(weights).reshape(len(rows), n_rows)
 
         def log_sums(log_rows: Any) -> Array:

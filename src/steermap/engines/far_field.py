@@ -21,12 +21,12 @@ _NODES_PER_POINT = 3.5  # With a finer grid, the tree is the faster. More moment
 
 
 class Sums(Protocol):
-    """Three moments, or only the first. `totals` comes first; both run other tasks `beside`."""
+    """Three moments, or only the first. `totals` comes first; it runs other tasks `beside`."""
 
     def totals(self, beside: Sequence[Task] = ()) -> Array:
         """Σ K, Σ K·ln K and Σ ln K."""
 
-    def force(self, factors: Sequence[float], beside: Sequence[Task] = ()) -> Array:
+    def force(self, factors: Sequence[float]) -> Array:
         """Σⱼ (a·K + b·K·ln K + c)·∂ln K/∂d²·(zᵢ - zⱼ) at each point, for the factors a, b, c."""
 
 
@@ -68,8 +68,7 @@ class TreeSums:
         totals[0] -= len(self._forest.order)  # Each point met itself, with K = 1.
         return totals[: len(self._forces)]
 
-    def force(self, factors: Sequence[float], beside: Sequence[Task] = ()) -> Array:
-        run_tasks(beside)
+    def force(self, factors: Sequence[float]) -> Array:
         weighted = np.array(factors, np.float32) @ self._forces.reshape(len(factors), -1)
         return weighted.reshape(self._forces.shape[1:])
 

@@ -17,7 +17,6 @@ from steermap.engines.edges import (
     write_force,
 )
 from steermap.engines.far_field import FarField
-from steermap.engines.mesh import Mesh
 from steermap.engines.pairs import evaluate, kernel_numbers
 from steermap.runtime import lanes as ln
 from steermap.runtime.jit import kernel
@@ -38,10 +37,7 @@ class GridEngine:
     def gradient(self, positions: Array, exaggeration: float = 1.0) -> Array:
         tasks, pull = self._attraction(positions, with_loss=False)
         sums = self._field.at(positions)
-        # A mesh works in two rounds that each leave threads idle; a tree does all in the first.
-        half = len(tasks) // 4 * 2 if isinstance(sums, Mesh) else len(tasks)
-        mass = max(sums.totals(beside=tasks[:half])[0], 1e-30)
-        gradient = sums.force([4 / mass], beside=tasks[half:])
+        gradient = sums.force([4 / max(sums.totals(beside=tasks)[0], 1e-30)])
         gradient += pull * np.float32(4 * exaggeration / len(pull))
         return gradient
 

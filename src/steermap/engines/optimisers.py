@@ -7,7 +7,7 @@ import numpy as np
 
 from steermap.data.matrix import Array
 from steermap.runtime.jit import kernel
-from steermap.runtime.threads import run_chunks
+from steermap.runtime.threads import even_chunk, run_chunks
 
 
 class Momentum:
@@ -44,7 +44,7 @@ class Adam:
         def work(start: int, stop: int) -> None:
             _adam_step(tuple(array[start:stop] for array in arrays), numbers)
 
-        run_chunks(work, len(positions), 20_000)
+        run_chunks(work, len(positions), even_chunk(len(positions), 10_000))
 
 
 @kernel

@@ -104,6 +104,11 @@ def run_tasks(tasks: Sequence[Callable[[], Result]]) -> list[Result]:
     return results
 
 
+def even_chunk(count: int, least: int, most_tasks: int = 32) -> int:
+    """The length of equal chunks of at least `least` items: one, or an even number of them."""
+    return -(-count // min(max(count // max(least, 1) // 2 * 2, 1), most_tasks))
+
+
 def chunk_tasks(
     work: Callable[[int, int], Result], count: int, chunk: int
 ) -> list[Callable[[], Result]]:

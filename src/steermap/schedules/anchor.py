@@ -6,6 +6,7 @@ import numpy as np
 from scipy.spatial.distance import pdist, squareform
 
 from steermap.data.matrix import Array
+from steermap.runtime.threads import even_chunk, run_chunks
 from steermap.schedules.problem import Problem
 
 # Beyond this weight, on 70,000 rows, the pull starts to cost neighbours. Fewer rows bear more.
@@ -52,7 +53,24 @@ class Anchor:
     def take(self, rows: Array) -> "Anchor":
         return Anchor(self.layout[rows], self.strength)
 
-    def pull(self, positions: Array) -> Array:
-        """strength·(z - s·a), with z centred and s matching the layout's norm to that of z."""
-        centred = positions - np.full(len(positions), 1 / len(positions), np.float32) @ positions
-        return self.strength * (centred - np.linalg.norm(centred) * self.layout)
+    def added_to(self, gradient: Array, positions: Array) -> Array:
+        """Add strength·(z - s·a), with z centred and s matching the layout's norm to that of z."""
+        n_rows, gradient = len(positions), np.ascontiguousarray(gradient, np.float32)
+        chunk = even_chunk(n_rows, 30_000)
+
+        def moments(start: int, stop: int) -> Array:
+            part = positions[start:stop]
+            return np.r_[np.vdot(part, part), np.ones(len(part), np.float32) @ part]
+
+        sums = np.array(run_chunks(moments, n_rows, chunk), np.float64).sum(axis=0)
+        squares, centre = sums[0], sums[1:] / n_rows
+        norm = float(np.sqrt(max(squares - n_rows * centre @ centre, 0)))
+
+        def add(start: int, stop: int) -> None:
+            pull = positions[start:stop] - norm * self.layout[start:stop]
+            for axis, offset in enumerate(centre.tolist()):  # Broadcasting over so few is slow.
+                pull[:, axis] -= offset
+            gradient[start:stop] += self.strength * pull
+
+        run_chunks(add, n_rows, chunk)
+        return gradient

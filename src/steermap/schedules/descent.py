@@ -1,11 +1,13 @@
 """What the schedules for priors E and B share: a start, and a run of steps."""
 
+from functools import cached_property
+
 import numpy as np
 
 from steermap.coupling.divergences import Bernoulli, TwoWay
 from steermap.coupling.model import Coupling
 from steermap.data.matrix import Array
-from steermap.engines.edges import in_row_order, pack, spatial_order
+from steermap.engines.edges import Edges, in_row_order, n_pairs, pack, spatial_order
 from steermap.engines.engine import Engine, ReferenceEngine
 from steermap.engines.exact_pairs import ExactPairsEngine
 from steermap.engines.grid import GridEngine
@@ -18,7 +20,7 @@ _SOFTENING = 1e-2
 
 
 class Stage:
-    """A run of steps under one coupling, with the rows in the order that its engine reads best.
+    """A run of steps, with the rows in the order that the engine reads best.
 
     The caller moves `positions` in place.
     """
@@ -26,20 +28,50 @@ class Stage:
     def __init__(
         self, problem: Problem, coupling: Coupling, start: Array, anchor: Anchor | None
     ) -> None:
-        dense = problem.engine in ("exact", "reference")
-        self._order = np.arange(len(start)) if dense else spatial_order(start)
-        self._problem, self._anchor = problem, anchor and anchor.take(self._order)
+        self._problem, self._order = problem, np.arange(len(start))
+        self._edges: Edges | None = None
+        self._penalties: Array | None = None
+        if problem.engine not in ("exact", "reference"):
+            self._order = spatial_order(start)
+            self._edges = pack(problem.edges, self._order, problem.n_axes)
+        self._anchor = anchor and anchor.take(self._order)
         self.positions = start[self._order].astype(np.float32)
         self.switch_to(coupling)
 
     def switch_to(self, coupling: Coupling) -> None:
-        """Go on under another loss."""
-        vars(self).pop("_engine", None)  # Free its edges before the next are made.
-        self.coupling, self._engine = coupling, _make_engine(self._problem, coupling, self._order)
+        """Go on under another divergence, or another strength of the label prior."""
+        self.coupling = coupling
+        vars(self).pop("_engine", None)
+
+    @cached_property
+    def _engine(self) -> Engine:
+        problem, coupling = self._problem, self.coupling
+        if self._edges is None:
+            dense = ExactPairsEngine if problem.engine == "exact" else ReferenceEngine
+            return dense(coupling, problem.target(coupling), len(self._order))
+        edges = self._steered(self._edges)
+        match divergence := coupling.divergence:
+            case Bernoulli():
+                return SampledPairsEngine(
+                    coupling.kernel, divergence, edges, problem.rng, _SOFTENING
+                )
+            case TwoWay():
+                divergence = divergence.take(self._order)
+                return SteeredGridEngine(coupling.kernel, divergence, edges, problem.n_axes)
+        return GridEngine(coupling.kernel, edges)
+
+    def _steered(self, edges: Edges) -> Edges:
+        if (prior := self.coupling.label_prior) is None:
+            return edges
+        stride = n_pairs(self._problem.n_axes)
+        graph = edges.starts, edges.targets if stride == 1 else edges.targets // stride
+        if self._penalties is None:
+            self._penalties = prior.penalties(*graph, self._order.astype(np.int32))
+        return edges._replace(weights=prior.on_edges(*graph, edges.weights, self._penalties))
 
     def gradient(self, exaggeration: float = 1.0) -> Array:
         gradient = self._engine.gradient(self.positions, exaggeration)
-        return gradient + self._anchor.pull(self.positions) if self._anchor else gradient
+        return self._anchor.added_to(gradient, self.positions) if self._anchor else gradient
 
     def count_step(self, done: float) -> bool:
         """Report a step, with `done` the share of the run behind it. True means stop."""
@@ -55,20 +87,6 @@ class Stage:
     def _stress(self) -> float:
         share = self.coupling.stress_per_loss(len(self.positions))
         return self._engine.loss(self.positions) * share
-
-
-def _make_engine(problem: Problem, coupling: Coupling, order: Array) -> Engine:
-    if problem.engine in ("exact", "reference"):
-        dense = ExactPairsEngine if problem.engine == "exact" else ReferenceEngine
-        return dense(coupling, problem.target(coupling), len(order))
-    prior, divergence = coupling.label_prior, coupling.divergence
-    edges = pack(prior.on_edges(problem.edges) if prior else problem.edges, order, problem.n_axes)
-    match divergence:
-        case Bernoulli():
-            return SampledPairsEngine(coupling.kernel, divergence, edges, problem.rng, _SOFTENING)
-        case TwoWay():
-            return SteeredGridEngine(coupling.kernel, divergence.take(order), edges, problem.n_axes)
-    return GridEngine(coupling.kernel, edges)
 
 
 def scaled_start(problem: Problem, spread: float) -> Array:

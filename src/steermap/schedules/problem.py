@@ -14,6 +14,9 @@ from steermap.neighbors.precomputed import tabulated
 from steermap.neighbors.space import Space
 from steermap.spectral.starts import make_start
 
+# Beyond this, the memory that a search holds matters more than the chance of using it again.
+_KEPT_SEARCH_ROWS = 300_000
+
 
 class Solution(NamedTuple):
     positions: Array
@@ -39,7 +42,14 @@ class Problem:
 
     @cached_property
     def edges(self) -> Any:
-        return self.coupling.affinity.edges(self.space)
+        directed = self.coupling.affinity.directed(self.space)
+        if self.space.n_rows > _KEPT_SEARCH_ROWS:
+            self.space.forget_search()
+        return self.coupling.affinity.symmetric(directed)
+
+    def forget_edges(self) -> None:
+        """Free their memory, once the last stage has made its own copy."""
+        vars(self).pop("edges", None)
 
     @cached_property
     def _table(self) -> Space:
