@@ -1,13 +1,14 @@
 """The estimator that every coupling shares. A method says which coupling it is, and little else."""
 
 from contextlib import nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
+from steermap.coupling.affinities import Entropic
 from steermap.coupling.divergences import Bernoulli
-from steermap.coupling.kernels import describe, from_description
+from steermap.coupling.kernels import Student, describe, from_description
 from steermap.coupling.model import Coupling
 from steermap.coupling.priors import Prior
 from steermap.data.matrix import Array, as_map, as_matrix
@@ -21,6 +22,7 @@ from steermap.runtime.threads import using_threads
 from steermap.schedules.choice import choose_engine
 from steermap.schedules.epochs import Epochs
 from steermap.schedules.exaggerated import Exaggerated
+from steermap.schedules.expanding import REACH, Expanding
 from steermap.schedules.falling import falling_perplexity
 from steermap.schedules.levels import growing_levels
 from steermap.schedules.problem import Problem, Solution
@@ -31,7 +33,7 @@ class NeighborEmbedding(MetricEmbedding):
     """A map whose random graph is as like the data's as can be.
 
     init: "pca", "ccpca", "spectral", "random", or an array of positions.
-    max_iter: steps of the optimiser; None lets the schedule choose.
+    max_iter: steps of the optimiser; None lets the schedule choose, and takes the fast one.
     engine: "auto", "exact", "reference", or the method's fast one, "grid" or "sampled".
     callback: called every ten steps with the step, the stress and the map; True stops the run.
     """
@@ -56,9 +58,18 @@ class NeighborEmbedding(MetricEmbedding):
             case Prior.DEGREE:
                 return falling_perplexity(problem)
             case Prior.EDGES:
-                return Exaggerated().solve(problem)
+                return self._schedule(problem.coupling)().solve(problem)
             case Prior.BINARY:
                 return Epochs().solve(problem)
+
+    @property
+    def _asks_for_classic(self) -> bool:
+        return self.max_iter is not None
+
+    def _schedule(self, coupling: Coupling) -> type[Expanding] | type[Exaggerated]:
+        """Under prior E. The fast schedule is for heavy tails, whose maps are slow to grow."""
+        suits = coupling.prior is Prior.EDGES and isinstance(coupling.kernel, Student)
+        return Expanding if suits and not self._asks_for_classic else Exaggerated
 
     def _embed(self, space: Space, labels: Any, rng: np.random.Generator) -> Array:
         coupling = self._coupling(space, labels)
@@ -82,6 +93,8 @@ class NeighborEmbedding(MetricEmbedding):
         engine = choose_engine(self._engine, coupling, space, self.n_components)
         steps = None if self.max_iter is None else check_whole("max_iter", self.max_iter, least=0)
         coupling = coupling.suited_to(space)
+        if self._schedule(coupling) is Expanding and isinstance(coupling.affinity, Entropic):
+            coupling = replace(coupling, affinity=replace(coupling.affinity, reach=REACH))
         return Problem(coupling, space, engine, self.n_components, self.init, steps, rng, monitor)
 
     @property

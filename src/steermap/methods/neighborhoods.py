@@ -5,6 +5,9 @@ from typing import Any
 import numpy as np
 
 from steermap.coupling.affinities import Entropic
+from steermap.methods.steermap import SteerMap
+from steermap.methods.tsne import TSNE
+from steermap.schedules.expanding import REACH
 
 
 def neighborhood_size(model: Any) -> float | None:
@@ -18,4 +21,6 @@ def neighbors_used(model: Any) -> int:
     size, on_all_pairs = neighborhood_size(model), ("exact", "reference")
     if size is None or not hasattr(model, "metric") or getattr(model, "engine", "") in on_all_pairs:
         return 0
+    if isinstance(model, TSNE | SteerMap) and not model._asks_for_classic:
+        return Entropic(size, reach=REACH).n_neighbors
     return Entropic(size).n_neighbors if hasattr(model, "perplexity") else int(size)

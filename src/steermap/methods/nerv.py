@@ -11,7 +11,6 @@ from steermap.data.labels import Labels
 from steermap.data.parameters import check_choice, check_range
 from steermap.methods.neighbor_embedding import NeighborEmbedding
 from steermap.neighbors.space import Space
-from steermap.schedules.exaggerated import Exaggerated
 from steermap.schedules.problem import Problem, Solution
 
 
@@ -36,7 +35,7 @@ class NeRV(NeighborEmbedding):
     def _solve(self, problem: Problem) -> Solution:
         weight = check_range("global_weight", self.global_weight)
         if self.kernel == "student":
-            return Exaggerated(global_weight=weight).solve(problem)
+            return self._schedule(problem.coupling)(global_weight=weight).solve(problem)
         if weight > 0:
             raise ValueError(
                 "global_weight needs kernel='student'; the Gaussian kernel keeps the layout itself"

@@ -17,8 +17,6 @@ from steermap.data.targets import Target, TargetKind, as_targets
 from steermap.methods.neighbor_embedding import NeighborEmbedding
 from steermap.neighbors.space import Space
 from steermap.schedules.anchor import suitable_weight
-from steermap.schedules.exaggerated import Exaggerated
-from steermap.schedules.expanding import Expanding
 from steermap.schedules.problem import Problem, Solution
 from steermap.schedules.refinement import FIRST_STRENGTH, Refinement
 
@@ -73,8 +71,7 @@ class SteerMap(NeighborEmbedding):
     def _solve(self, problem: Problem) -> Solution:
         weight = check_auto_or_range("global_weight", self.global_weight)
         self.global_weight_ = suitable_weight(problem) if weight is None else weight
-        schedule = Expanding if problem.max_iter is None else Exaggerated
-        solution = schedule(
+        solution = self._schedule(problem.coupling)(
             exaggeration=check_range("exaggeration", self.exaggeration, least=1),
             global_weight=self.global_weight_,
             refinement=Refinement(_TWO_WAY_SHARE, adjusts_steering=self.steering == "auto"),

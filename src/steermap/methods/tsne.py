@@ -12,35 +12,52 @@ from steermap.data.parameters import check_choice, check_positive, check_range
 from steermap.methods.neighbor_embedding import NeighborEmbedding
 from steermap.neighbors.space import Space
 from steermap.schedules.exaggerated import Exaggerated
+from steermap.schedules.expanding import Expanding
 from steermap.schedules.problem import Problem, Solution
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
 class TSNE(NeighborEmbedding):
-    """One edge a point in the data, N edges in the map, and heavy tails.
+    """t-distributed stochastic neighbour embedding (t-SNE).
+
+    By default it takes about 200 steps. Setting `max_iter`, `learning_rate` or
+    `early_exaggeration` selects the classic schedule, in which they mean what they do in
+    scikit-learn.
 
     perplexity: about how many neighbours each row attends to.
     early_exaggeration: the factor on attraction in the first third of the steps, 250 at most.
     learning_rate: in scikit-learn's units; "auto" is N / (4·exaggeration) in each phase.
+    exaggeration: the factor on attraction after the early steps. About 4 gives a map like UMAP's.
     global_weight: holds clusters where PCA has them; 0.0005 costs little local detail.
     method: scikit-learn's switch. "exact" is engine="exact"; "barnes_hut" leaves `engine` be.
     """
 
     perplexity: float = 30.0
-    early_exaggeration: float = 12.0
-    learning_rate: float | str = "auto"
+    early_exaggeration: float | None = None
+    learning_rate: float | str | None = None
+    exaggeration: float = 1.0
     global_weight: float = 0.0
     method: str = "barnes_hut"
+
+    @property
+    def _asks_for_classic(self) -> bool:
+        settings = self.max_iter, self.learning_rate, self.early_exaggeration
+        return any(setting is not None for setting in settings)
 
     def _coupling(self, space: Space, labels: Labels | None) -> Coupling:
         return Coupling(Entropic(self.perplexity), Student(), Prior.EDGES, KullbackLeibler())
 
     def _solve(self, problem: Problem) -> Solution:
-        rate = self.learning_rate
+        exaggeration = check_range("exaggeration", self.exaggeration, least=1)
+        weight = check_range("global_weight", self.global_weight)
+        if not self._asks_for_classic:
+            return Expanding(exaggeration, weight).solve(problem)
+        early, rate = self.early_exaggeration, self.learning_rate
         return Exaggerated(
-            check_range("early_exaggeration", self.early_exaggeration, least=1),
-            None if rate == "auto" else check_positive("learning_rate", rate),
-            global_weight=check_range("global_weight", self.global_weight),
+            check_range("early_exaggeration", 12 if early is None else early, least=1),
+            None if rate in (None, "auto") else check_positive("learning_rate", rate),
+            exaggeration,
+            weight,
         ).solve(problem)
 
     @property

@@ -14,6 +14,8 @@ from steermap.schedules.descent import Stage, scaled_start
 from steermap.schedules.problem import Problem, Solution
 from steermap.schedules.refinement import Refinement, with_kl
 
+# Neighbours a row, over the perplexity. The usual 3 takes longer and makes no better map.
+REACH = 2.0
 _USUAL_ROWS = 70_000  # The size for which the step and the spread below are stated.
 _EARLY_STEPS, _LATE_STEPS = 80, 120
 _DECAYS = (0.85, 0.9)
@@ -21,9 +23,9 @@ _LATE_RATE, _EARLY_RATE = 4.0, 1.4  # The length of the first step of each phase
 _START_SPREAD = 2.0
 # Too much exaggeration shrinks a map to a point, and how much that is depends on the data. So it
 # is lowered whenever the map is smaller than a spread that rises between these two.
-_LEAST_EXAGGERATION, _MOST_EXAGGERATION = 1.5, 7.0
+_LEAST_EXAGGERATION, _MOST_EXAGGERATION = 1.5, 8.0
 _HELD_SPREADS = (1.0, 4.5)
-_FEEDBACK = 0.1
+_FEEDBACK = 0.15
 # A smaller map loses recall, and a larger one trustworthiness. By the number of axes.
 _EXPANDED_SPREADS = {1: 60.0, 2: 37.0, 3: 22.0}
 # Twice the attraction, fading out halfway, lets rows that the expansion stranded find their way.
@@ -60,6 +62,7 @@ class Expanding:
         expanded = _resized(stage.map(), spread / tightness)
         del stage  # Its edges are as large as the next stage's.
         stage = Stage(problem, self.refinement.first_loss(problem.coupling), expanded, anchor)
+        problem.forget_edges()
         optimiser = Adam(stage.positions, _DECAYS)
         for step in range(n_late):
             done = step / n_late

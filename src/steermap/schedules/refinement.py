@@ -61,7 +61,7 @@ def adjusted(prior: LabelPrior, positions: Array) -> LabelPrior:
 def _excess_error(column: Column, positions: Array) -> float:
     known = np.flatnonzero(column.target.known)
     rows = np.sort(np.random.default_rng(0).permutation(known)[:_SCORED_ROWS])
-    tree = KDTree(positions[known], balanced_tree=False, compact_nodes=False)
+    tree = KDTree(positions[known], leafsize=128, balanced_tree=False, compact_nodes=False)
     found = tree.query(positions[rows], min(VOTERS + 1, len(known)), workers=thread_count())[1]
     in_map, in_data = (
         1 + _LEAST_ERROR - prediction_score(column.target, rows, neighbors)
