@@ -1,7 +1,7 @@
 """Us and the peers, each as a function from data and labels to a map.
 
-Every t-SNE runs 750 steps at perplexity 30 from a PCA start, which only tsne-h2pack lacks. Every
-UMAP has 15 neighbours, min_dist 0.1, and umap-learn's number of epochs.
+Every peer's t-SNE runs 750 steps at perplexity 30 from a PCA start, which only tsne-h2pack lacks.
+Every UMAP has 15 neighbours, min_dist 0.1, and umap-learn's number of epochs.
 scikit-learn's TSNE keeps its defaults.
 """
 
@@ -18,7 +18,7 @@ Fit = Callable[[Any, Any], Any]
 def ours(method: str, **parameters: Any) -> Fit:
     import steermap
 
-    model = getattr(steermap, method)(n_jobs=THREADS, **parameters)
+    model = getattr(steermap, method)(**{"n_jobs": THREADS} | parameters)
     return lambda X, y: model.fit_transform(X, y if model.uses_labels else None)
 
 
@@ -34,10 +34,10 @@ def open_tsne() -> Fit:
     return lambda X, y: TSNE(n_jobs=THREADS, random_state=0).fit(X)
 
 
-def h2pack() -> Fit:
+def h2pack(max_iter: int = 750) -> Fit:
     from tsne_h2pack import TSNE
 
-    model = TSNE(max_iter=750, knn_method="faiss", n_jobs=THREADS, random_state=0)
+    model = TSNE(max_iter=max_iter, knn_method="faiss", n_jobs=THREADS, random_state=0)
     return lambda X, y: model.fit_transform(X)
 
 
@@ -69,7 +69,7 @@ def pacmap(method: str) -> Fit:
     return lambda X, y: getattr(pacmap, method)(random_state=0).fit_transform(X)
 
 
-PEERS: dict[str, Callable[[], Fit]] = {
+PEERS: dict[str, Callable[..., Fit]] = {
     "scikit-learn TSNE": scikit_learn,
     "openTSNE": open_tsne,
     "tsne-h2pack": h2pack,
@@ -86,4 +86,4 @@ PEERS: dict[str, Callable[[], Fit]] = {
 
 
 def contender(name: str, parameters: dict[str, Any]) -> Fit:
-    return PEERS[name]() if name in PEERS else ours(name, **parameters)
+    return PEERS[name](**parameters) if name in PEERS else ours(name, **parameters)

@@ -1,4 +1,4 @@
-"""Quality that has no peer: invented classes, the engines' agreement, and the coarse layout."""
+"""Quality that has no peer: the choice of ε, the engines' agreement, and the coarse layout."""
 
 from pathlib import Path
 
@@ -6,25 +6,8 @@ import numpy as np
 from sklearn.metrics import roc_auc_score
 
 import steermap as sm
-from benchmarks.data import load, relabel
-from benchmarks.fits import FASHION
-from benchmarks.harness import print_table, timed
-
-
-def random_labels(folder: Path) -> None:
-    ways = [f"{shape} {count}" for shape in ("even", "skewed") for count in (2, 3, 5, 10)]
-    rows = []
-    for data, metric in ("isolet5", "euclidean"), ("20ng_sparse", "cosine"), (FASHION, "euclidean"):
-        X, y = load(folder, data)
-        graph = sm.neighbor_graph(X, metric=metric)
-        for kernel in "gaussian", "student":
-            row = {"data": data, "kernel": kernel}
-            for way in ways:
-                model, labels = sm.ClassNeRV(kernel=kernel, metric=metric), relabel(y, way)
-                Z = model.fit_transform(X, labels, graph=graph)
-                row[way] = sm.assess(X, Z, labels, metric=metric, sample_size=5000).knn_gain
-            rows.append(row)
-    print_table("kNN gain of default ClassNeRV on random labels", rows)
+from benchmarks.data import FASHION, load, relabel
+from benchmarks.results import record
 
 
 def calibration(folder: Path) -> None:
@@ -40,7 +23,7 @@ def calibration(folder: Path) -> None:
                 gain = sm.assess(X, model.embedding_, y).knn_gain
                 row |= {f"{rule}: epsilon": model.epsilon_, f"{rule}: kNN gain": gain}
             rows.append(row)
-    print_table("Choosing epsilon", rows)
+    record("calibration", rows)
 
 
 def stress(folder: Path) -> None:
@@ -50,15 +33,15 @@ def stress(folder: Path) -> None:
         ours = sm.ClassNeRV(perplexity=32, epsilon=0.5).fit(stored["X"], stored["y"]).stress_
         theirs = float(stored["reference_stress"])
         rows.append({"data": data, "ours": ours, "authors'": theirs, "ratio": ours / theirs})
-    print_table("Stress beside that of the authors' maps", rows)
+    record("stress", rows)
     X, y = load(folder, FASHION, 5000)
     rows = []
     for engine in "exact", "sampled":
         model = sm.ClassNeRV(engine=engine)
-        Z, cost = timed(lambda model=model: model.fit_transform(X, y))
-        rows.append({"engine": engine, "seconds": cost["seconds"], "stress": model.stress(X, Z, y)})
+        Z = model.fit_transform(X, y)
+        rows.append({"engine": engine, "stress": model.stress(X, Z, y)})
         rows[-1]["ratio"] = rows[-1]["stress"] / rows[0]["stress"]
-    print_table("Exact stress of each engine's map, 5,000 Fashion rows", rows)
+    record("engine_stress", rows)
 
 
 def global_weight(folder: Path) -> None:
@@ -70,7 +53,7 @@ def global_weight(folder: Path) -> None:
             coarse = 100 * sm.assess(X, Z, k=5000, sample_size=2000).r_nx
             row = {"method": method.__name__, "global_weight": str(weight)}
             rows.append(row | {"100·R_NX(N/2)": f"{coarse:.1f}", "recall": sm.assess(X, Z).recall})
-    print_table("global_weight, 10,000 Fashion rows", rows)
+    record("global_weight", rows)
 
 
 def suspects(folder: Path) -> None:
@@ -86,4 +69,4 @@ def suspects(folder: Path) -> None:
     X, y = load(folder, FASHION)
     model = sm.PCA().fit(X[:10_000][y[:10_000] != 8])
     rows[1]["AUROC"] = roc_auc_score(y[-10_000:] == 8, model.novelty(X[-10_000:]))
-    print_table("label_suspicion and novelty, Fashion", rows)
+    record("suspects", rows)
