@@ -6,14 +6,15 @@ from pathlib import Path
 
 def main() -> None:
     # Imported here, because every measuring process imports this file and must stay small.
-    from benchmarks import fits, guards, services, trust
+    from benchmarks import commands, fits, guards, services, trust
 
     every = [
         *(trust.maps, trust.peer_maps, trust.invented_classes),
         *(trust.overlap, trust.genomes, trust.numbers),
         *(fits.isolet, fits.tsne, fits.umap, fits.classnerv, fits.student, fits.small),
         *(fits.supervised_umap, fits.pixels, fits.other_data, fits.growth),
-        *(services.start_up, services.neighbors, services.assess, services.transform),
+        *(commands.commands, commands.cliff),
+        *(services.neighbors, services.assess, services.transform),
         *(guards.stress, guards.random_labels, guards.calibration),
         *(guards.global_weight, guards.suspects),
     ]
