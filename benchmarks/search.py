@@ -130,7 +130,7 @@ def _under_metric(folder: Path, metric: str) -> Row:
     from sklearn.neighbors import NearestNeighbors
 
     if metric == "manhattan":
-        X = np.asarray(load(folder, FASHION, 30_000)[0], np.float32)
+        X = np.asarray(load(folder, FASHION, 20_000)[0], np.float32)
     else:
         X = load(folder, "fashion_pixels", 4000)[0] > 0.5
 
