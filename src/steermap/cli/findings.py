@@ -26,7 +26,6 @@ from steermap.indicators.twin import MAX_TWIN_PURITY, TwinTest
 from steermap.io.coordinates import coordinate_columns
 from steermap.io.dataset import Dataset
 from steermap.neighbors.graph import NeighborGraph
-from steermap.reporting.images import write_map_image
 from steermap.reporting.page import report
 from steermap.runtime.background import in_background
 
@@ -101,6 +100,13 @@ def drawing_map(
     return in_background(
         partial(write_map_image, folder / "map.png", positions, pictured, title, name)
     )
+
+
+def write_map_image(*arguments: Any) -> None:
+    """Importing Matplotlib takes as long as drawing, so it goes into the background too."""
+    from steermap.reporting import images
+
+    images.write_map_image(*arguments)
 
 
 def write_findings(findings: Findings, folder: Path, title: str, settings: dict[str, Any]) -> None:

@@ -94,7 +94,7 @@ def fit_and_report(dataset: Dataset, plan: Plan, source: str, folder: Path) -> t
     title = f"{name} map of {source}"
     with drawing_map(dataset, positions, folder, title):
         findings = examine(dataset, positions, metric, graph, plan.k, plan.seed)
-    findings = with_tests(findings, model, plan.shuffle, plan.seed)
+        findings = with_tests(findings, model, plan.shuffle, plan.seed)
     model.set_params(verbose=False)
     save_bundle(bundle(model, labels, dataset.preparation), folder / "model.steermap")
     write_findings(findings, folder, title, used_settings(model))

@@ -102,7 +102,7 @@ def audit_labels(
             theirs = labels.codes[neighbors.indices[start:stop]]
             weights = np.where(theirs == UNLABELLED, 0.0, weights)
             suspicion[start:stop] = _dissent(weights, theirs, labels.codes[start:stop])
-            suggested[start:stop] = _heaviest_class(weights, theirs)
+            suggested[start:stop] = _heaviest_class(weights, theirs, len(labels.classes))
 
         run_chunks(audit_chunk, n_rows, _ROWS_A_CHUNK)
     complete = np.all(suggested != UNLABELLED)
@@ -115,12 +115,21 @@ def _dissent(weights: Array, theirs: Array, own: Array) -> Array:
     return against / np.where((total > 0) & (own != UNLABELLED), total, np.nan)
 
 
-def _heaviest_class(weights: Array, theirs: Array) -> Array:
+def _heaviest_class(weights: Array, theirs: Array, n_classes: int) -> Array:
+    if n_classes <= theirs.shape[1]:
+        cells = np.maximum(theirs, 0) + n_classes * np.arange(len(theirs))[:, None]
+        totals = np.bincount(cells.ravel(), weights.ravel(), len(theirs) * n_classes)
+        heaviest = totals.reshape(-1, n_classes).argmax(axis=1)
+    else:
+        heaviest = _heaviest_of_many(weights, theirs)
+    return np.where(weights.any(axis=1), heaviest, UNLABELLED)
+
+
+def _heaviest_of_many(weights: Array, theirs: Array) -> Array:
     """Classes are numbered anew within each row, so that any number of them costs the same."""
     order = np.argsort(theirs, axis=1)
     classes, sums = np.take_along_axis(theirs, order, 1), np.take_along_axis(weights, order, 1)
     opens = np.diff(classes, axis=1, prepend=UNLABELLED - 1) != 0
     totals = np.zeros_like(sums)
     totals[opens] = np.add.reduceat(sums.ravel(), np.flatnonzero(opens))
-    heaviest = classes[np.arange(len(classes)), totals.argmax(axis=1)]
-    return np.where(weights.any(axis=1), heaviest, UNLABELLED)
+    return classes[np.arange(len(classes)), totals.argmax(axis=1)]

@@ -10,17 +10,22 @@ from typing import NamedTuple
 import numpy as np
 
 from steermap.data.matrix import Array
+from steermap.neighbors.dense import DenseSpace
 from steermap.neighbors.space import Space
 from steermap.runtime.jit import inline, kernel
 
 # Distances in the data come in batches, as a matrix product is slow on few rows. The rest is done
 # in blocks that stay in the cache.
-_PAIRS_A_BATCH, _PAIRS_A_BLOCK = 1 << 21, 1 << 17
+_PAIRS_A_BATCH, _PAIRS_A_BLOCK = 4_000_000, 1 << 17
 # Up to this many neighbours, counting what lies before each is cheaper than sorting the row.
 _WIDEST_COUNTED = 100
 # The row number replaces the last bits of a distance. Taking at least this many (one part in
 # 10^12) lets distances that differ by rounding alone count as equal.
 _FEWEST_ROW_BITS = 12
+# With fewer columns, differences are as fast as a matrix product.
+_FEWEST_COLUMNS_MULTIPLIED = 5
+# A square below this share of the row's norm has lost too many digits, and is summed again.
+_CANCELLED = 1e-6
 _LAST = np.iinfo(np.int64).max
 
 
@@ -41,119 +46,157 @@ class Ranker:
         self._axes = np.ascontiguousarray(layout.matrix.T) / layout.unit
         self._mask = (1 << max(data.n_rows.bit_length(), _FEWEST_ROW_BITS)) - 1
         self.batch = min(max(_PAIRS_A_BATCH // data.n_rows, 16), 64)
-        data.distances(np.arange(1))  # A space prepares itself on first use: not once a thread.
+        self._points, self._norms = np.empty((0, 0)), np.empty(0)
+        if type(data) is DenseSpace and data.matrix.shape[1] >= _FEWEST_COLUMNS_MULTIPLIED:
+            self._points = data.prepared(data.matrix, np.float64)
+            self._norms = np.einsum("ij,ij->i", self._points, self._points)
+        else:
+            data.distances(np.arange(1))  # A space prepares itself on first use: not once a thread.
 
     def blocks(self, rows: Array) -> Iterator[tuple[slice, CrossRanks]]:
         """Yield part after part of `rows`, with its ranks."""
-        block = max(_PAIRS_A_BLOCK // self._data.n_rows, 1)
+        counted = self._width <= _WIDEST_COUNTED
+        block = self.batch if counted else max(_PAIRS_A_BLOCK // self._data.n_rows, 1)
         for first in range(0, len(rows), self.batch):
-            distances = self._data.distances(rows[first : first + self.batch])
-            for start in range(0, len(distances), block):
-                in_data = distances[start : start + block]
+            values = self._values(rows[first : first + self.batch])
+            for start in range(0, len(values), block):
+                in_data = values[start : start + block]
                 part = slice(first + start, first + start + len(in_data))
-                in_map = np.empty(in_data.shape)
-                _squared_distances(self._axes, rows[part], in_map)
-                keys = (self._keys(values, rows[part]) for values in (in_data, in_map))
-                yield part, self._rank(*keys)
+                yield part, self._rank(in_data, rows[part], counted)
 
-    def _keys(self, distances: Array, rows: Array) -> Array:
-        keys = np.ascontiguousarray(distances, np.float64).view(np.int64)
-        _pack(keys, rows, self._mask)
-        return keys
+    def _values(self, rows: Array) -> Array:
+        """Inner products with every row if there are `_points`, and distances otherwise."""
+        if len(self._points):
+            return self._points[rows] @ self._points.T
+        return np.ascontiguousarray(self._data.distances(rows), np.float64)
 
-    def _rank(self, data_keys: Array, map_keys: Array) -> CrossRanks:
-        ranks = CrossRanks(*np.empty((4, len(data_keys), self._width), dtype=np.int32))
-        scratch = np.empty(self._data.n_rows, dtype=np.int64)
-        if self._width <= _WIDEST_COUNTED:
-            _select_nearest(data_keys, self._mask, scratch, ranks.data_neighbors)
-            _select_nearest(map_keys, self._mask, scratch, ranks.map_neighbors)
-            _count_ranks(map_keys, ranks.data_neighbors, scratch, ranks.their_map_ranks)
-            _count_ranks(data_keys, ranks.map_neighbors, scratch, ranks.their_data_ranks)
-        else:
-            data_keys.sort()
-            map_keys.sort()
-            _read_ranks(data_keys, map_keys, self._mask, scratch.view(np.int32), *ranks[:2])
-            _read_ranks(map_keys, data_keys, self._mask, scratch.view(np.int32), *ranks[2:])
-        return ranks
+    def _rank(self, values: Array, rows: Array, counted: bool) -> CrossRanks:
+        n_rows, mask = self._data.n_rows, self._mask
+        ranks = np.empty((4, len(rows), self._width), np.int32)
+        keys = np.empty((1 if counted else len(rows), 2, n_rows), np.int64)
+        squares, scratch = np.empty(n_rows), np.empty(n_rows, np.int64)
+        spaces = self._points, self._norms, self._axes
+        _rank_rows(values, rows, *spaces, mask, counted, squares, scratch, keys, ranks)
+        if not counted:
+            keys.sort()
+            _read_ranks(keys, mask, scratch.view(np.int32), ranks)
+        return CrossRanks(*ranks)
 
 
 @kernel
-def _squared_distances(axes: Array, rows: Array, squares: Array) -> None:
-    """Ranks need no square root, and a map's few axes, each stored whole, vectorise well."""
+def _rank_rows(
+    values: Array,
+    rows: Array,
+    points: Array,
+    norms: Array,
+    axes: Array,
+    mask: int,
+    counted: bool,
+    squares: Array,
+    scratch: Array,
+    keys: Array,
+    ranks: Array,
+) -> None:
+    """Make each row's keys in the data and the map. If `counted`, rank them while in the cache."""
     for i in range(len(rows)):
-        row = squares[i]
-        for j in range(len(row)):
-            row[j] = 0
-        for index in range(len(axes)):
-            axis, here = axes[index], axes[index, rows[i]]
-            for j in range(len(row)):
-                row[j] += (axis[j] - here) ** 2
-
-
-@kernel
-def _pack(bits: Array, rows: Array, mask: int) -> None:
-    """The bits of floats that are not negative sort as the floats do."""
-    half = (mask + 1) // 2
-    for i in range(len(rows)):
-        row = bits[i]
-        for j in range(len(row)):
-            row[j] = (((row[j] & _LAST) + half) & ~mask) | j
-        row[rows[i]] = _LAST  # Left out by number, since a copy of the row is a true neighbour.
-
-
-@kernel
-def _select_nearest(keys: Array, mask: int, best: Array, neighbors: Array) -> None:
-    width = neighbors.shape[1]
-    for i in range(keys.shape[0]):
-        row = keys[i]
-        for place in range(width):
-            best[place] = _LAST
-        worst = _LAST
-        for j in range(len(row)):
-            if row[j] < worst:
-                _insert(best, width, row[j])
-                worst = best[width - 1]
-        for place in range(width):
-            neighbors[i, place] = best[place] & mask
+        own, both = rows[i], keys[0 if counted else i]
+        for side in range(2):
+            if side == 0:
+                _data_squares(values[i], own, points, norms, squares)
+            else:
+                _map_squares(axes, own, squares)
+            _pack(squares, own, mask, both[side])
+        if counted:
+            for side in range(2):
+                _select_nearest(both[side], mask, scratch, ranks[2 * side, i])
+                _count_ranks(both[1 - side], ranks[2 * side, i], scratch, ranks[2 * side + 1, i])
 
 
 @inline
-def _insert(best: Array, width: int, key: int) -> None:
-    place = width - 1
-    while place > 0 and best[place - 1] > key:
-        best[place] = best[place - 1]
-        place -= 1
-    best[place] = key
+def _data_squares(values: Array, own: int, points: Array, norms: Array, squares: Array) -> None:
+    """Ranks need no square root. Values that are distances already rank the same."""
+    if len(norms) == 0:
+        for j in range(len(squares)):
+            squares[j] = values[j]
+        return
+    norm, n_doubtful = norms[own], 0
+    for j in range(len(squares)):
+        squares[j] = norm + norms[j] - 2 * values[j]
+        n_doubtful += squares[j] < _CANCELLED * norm
+    if n_doubtful > (squares[own] < _CANCELLED * norm):
+        for j in range(len(squares)):
+            if squares[j] < _CANCELLED * norm:
+                squares[j] = 0
+                for feature in range(points.shape[1]):
+                    difference = points[own, feature] - points[j, feature]
+                    squares[j] += difference * difference
 
 
-@kernel
+@inline
+def _map_squares(axes: Array, own: int, squares: Array) -> None:
+    """A map's few axes, each stored whole, vectorise well."""
+    for j in range(len(squares)):
+        squares[j] = 0
+    for index in range(len(axes)):
+        here = axes[index, own]
+        for j in range(len(squares)):
+            difference = axes[index, j] - here
+            squares[j] += difference * difference
+
+
+@inline
+def _pack(squares: Array, own: int, mask: int, keys: Array) -> None:
+    """The bits of floats that are not negative sort as the floats do."""
+    half = (mask + 1) // 2
+    for j in range(len(keys)):
+        bits = np.float64(squares[j]).view(np.int64)
+        keys[j] = (((bits & _LAST) + half) & ~mask) | j
+    keys[own] = _LAST  # Left out by number, since a copy of the row is a true neighbour.
+
+
+@inline
+def _select_nearest(keys: Array, mask: int, best: Array, neighbors: Array) -> None:
+    width, worst = len(neighbors), _LAST
+    for place in range(width):
+        best[place] = _LAST
+    for j in range(len(keys)):
+        if keys[j] < worst:
+            place = width - 1
+            while place > 0 and best[place - 1] > keys[j]:
+                best[place] = best[place - 1]
+                place -= 1
+            best[place] = keys[j]
+            worst = best[width - 1]
+    for place in range(width):
+        neighbors[place] = best[place] & mask
+
+
+@inline
 def _count_ranks(keys: Array, wanted: Array, nearer: Array, ranks: Array) -> None:
-    for i in range(keys.shape[0]):
-        row = keys[i]
-        farthest = 0
-        for place in range(wanted.shape[1]):
-            farthest = max(farthest, row[wanted[i, place]])
-        # In a fair map few rows come before the farthest wanted one, and only they are counted.
-        count = np.uint64(0)
-        for j in range(len(row)):
-            nearer[count] = row[j]
-            count += np.uint64(row[j] < farthest)
-        for place in range(wanted.shape[1]):
-            key, rank = row[wanted[i, place]], 1
-            for j in range(np.int64(count)):
-                rank += nearer[j] < key
-            ranks[i, place] = rank
+    farthest = 0
+    for place in range(len(wanted)):
+        if keys[wanted[place]] > farthest:
+            farthest = keys[wanted[place]]
+    # In a fair map few rows come before the farthest wanted one, and only they are counted.
+    count = np.uint64(0)
+    for j in range(len(keys)):
+        nearer[count] = keys[j]
+        count += np.uint64(keys[j] < farthest)
+    for place in range(len(wanted)):
+        key, rank = keys[wanted[place]], 1
+        for j in range(np.int64(count)):
+            rank += nearer[j] < key
+        ranks[place] = rank
 
 
 @kernel
-def _read_ranks(
-    here: Array, there: Array, mask: int, rank_of: Array, neighbors: Array, ranks: Array
-) -> None:
-    """From sorted keys: the first neighbours `here`, and their ranks `there`."""
-    for i in range(here.shape[0]):
-        for place in range(there.shape[1] - 1):
-            rank_of[np.uint64(there[i, place] & mask)] = place + 1
-        for place in range(neighbors.shape[1]):
-            neighbor = np.uint64(here[i, place] & mask)
-            neighbors[i, place] = neighbor
-            ranks[i, place] = rank_of[neighbor]
+def _read_ranks(keys: Array, mask: int, rank_of: Array, ranks: Array) -> None:
+    """From sorted keys: the first neighbours in each space, and their ranks in the other."""
+    for i in range(len(keys)):
+        for side in range(2):
+            for place in range(keys.shape[2] - 1):
+                rank_of[np.uint64(keys[i, 1 - side, place] & mask)] = place + 1
+            for place in range(ranks.shape[2]):
+                neighbor = np.uint64(keys[i, side, place] & mask)
+                ranks[2 * side, i, place] = neighbor
+                ranks[2 * side + 1, i, place] = rank_of[neighbor]

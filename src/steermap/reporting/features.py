@@ -73,10 +73,13 @@ def best_features(matrix: Matrix, labels: Labels | None) -> Array:
 def _in_bytes(name: str, values: Array) -> Json:
     """Levels spread evenly over the distinct values: counts stay exact, outliers cost nothing."""
     values = values.astype(np.float64)
-    distinct = np.unique(values)
+    order = np.argsort(values)  # One sort serves both the distinct values and the codes.
+    rising = values[order]
+    distinct = rising[np.r_[True, rising[1:] != rising[:-1]]]
     places = np.linspace(0, len(distinct) - 1, min(_LEVELS, len(distinct)))
     levels = distinct[np.rint(places).astype(np.intp)]
-    codes = np.searchsorted((levels[:-1] + levels[1:]) / 2, values)
+    codes = np.empty(len(values), np.intp)
+    codes[order] = np.searchsorted((levels[:-1] + levels[1:]) / 2, rising)
     # Each level is the mean of its values, so that the means of selections have no bias.
     sizes = np.bincount(codes)
     means = np.bincount(codes, weights=values) / np.maximum(sizes, 1)

@@ -4,8 +4,6 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
-from matplotlib import colormaps
-from matplotlib.colors import to_hex
 
 from steermap.data.matrix import Array
 
@@ -48,6 +46,10 @@ def ramp() -> list[str]:
 
 def target_ramp() -> list[str]:
     """Viridis, in which equal steps look equal; from light to dark, like `ramp`."""
+    # Imported here, as a page without a continuous target needs no Matplotlib.
+    from matplotlib import colormaps
+    from matplotlib.colors import to_hex
+
     places = np.linspace(_PALEST_VIRIDIS, 0, _RAMP_STEPS)
     return [to_hex(color) for color in colormaps["viridis"](places)]
 
