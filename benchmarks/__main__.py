@@ -1,4 +1,4 @@
-"""python -m benchmarks DATA_FOLDER [SUITE ...]: time, memory and quality beside the peers'."""
+"""python -m benchmarks DATA_FOLDER [SUITE ...]: measure, and write docs/benchmarks.md anew."""
 
 import argparse
 from pathlib import Path
@@ -6,17 +6,17 @@ from pathlib import Path
 
 def main() -> None:
     # Imported here, because every measuring process imports this file and must stay small.
-    from benchmarks import commands, fits, guards, services, trust
+    from benchmarks import commands, cores, fits, guards, page, schedules, search, services, trust
 
     every = [
         *(trust.maps, trust.peer_maps, trust.invented_classes),
-        *(trust.overlap, trust.genomes, trust.numbers),
-        *(fits.isolet, fits.tsne, fits.umap, fits.classnerv, fits.student, fits.small),
-        *(fits.supervised_umap, fits.pixels, fits.other_data, fits.growth),
-        *(commands.commands, commands.cliff),
-        *(services.neighbors, services.assess, services.transform),
-        *(guards.stress, guards.random_labels, guards.calibration),
-        *(guards.global_weight, guards.suspects),
+        *(trust.overlap, trust.genomes, trust.numbers, schedules.schedules),
+        *(fits.tsne, fits.steermap, fits.umap, fits.embeddings, fits.small, fits.other_peers),
+        *(fits.growth, cores.cores, commands.commands, commands.cliff),
+        *(search.wide_search, search.search_growth, search.other_metrics),
+        *(services.reading, services.assess, services.report, services.transform),
+        *(guards.stress, guards.calibration, guards.global_weight, guards.suspects),
+        *(guards.supervised_umap, guards.other_data),
     ]
     suites = {suite.__name__: suite for suite in every}
     parser = argparse.ArgumentParser(description=__doc__)
@@ -27,6 +27,7 @@ def main() -> None:
         parser.error(f"no such suite: {', '.join(sorted(unknown))}")
     for name in arguments.suites or suites:
         suites[name](arguments.folder)
+    page.write()
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Quality that has no peer: the choice of ε, the engines' agreement, and the coarse layout."""
+"""Checks of quality that involve no timing."""
 
 from pathlib import Path
 
@@ -6,8 +6,10 @@ import numpy as np
 from sklearn.metrics import roc_auc_score
 
 import steermap as sm
+from benchmarks.contenders import PEERS, contender
 from benchmarks.data import FASHION, load, relabel
 from benchmarks.results import record
+from benchmarks.scores import quality
 
 
 def calibration(folder: Path) -> None:
@@ -70,3 +72,28 @@ def suspects(folder: Path) -> None:
     model = sm.PCA().fit(X[:10_000][y[:10_000] != 8])
     rows[1]["AUROC"] = roc_auc_score(y[-10_000:] == 8, model.novelty(X[-10_000:]))
     record("suspects", rows)
+
+
+def supervised_umap(folder: Path) -> None:
+    """Continuity varies too much between fits for one pair to compare the two."""
+    X, y = load(folder, "isolet5")
+    X, rows = np.array(X, np.float32), []
+    for name in "SupervisedUMAP", "supervised umap-learn, default":
+        # Ours takes a seed. The peer has none, and varies by itself.
+        seeds = [{} if name in PEERS else {"random_state": seed} for seed in range(10)]
+        scores = [quality(X, contender(name, seed)(X, y), y) for seed in seeds]
+        medians = {key: np.median([each[key] for each in scores]) for key in ("T", "C", "accuracy")}
+        rows.append({"method": name} | medians)
+    record("supervised_umap", rows)
+
+
+def other_data(folder: Path) -> None:
+    rows = []
+    for data, metric in ("20ng_sparse", "cosine"), ("mammoth_10k", "euclidean"):
+        X, y = load(folder, data)
+        graph = sm.neighbor_graph(X, metric=metric)
+        for model in sm.SteerMap(), sm.ClassNeRV(), sm.ClassNeRV(kernel="student"), sm.TSNE():
+            row = {"data": data, "method": str(model)}
+            Z = model.set_params(metric=metric).fit_transform(X, y, graph=graph)
+            rows.append(row | quality(X, Z, y, metric))
+    record("other_data", rows)

@@ -1,45 +1,52 @@
-"""What surrounds a fit: start-up, the neighbour search, scoring, and placing new rows."""
+"""What surrounds a fit: reading a table, scoring a map, writing its page, and placing new rows."""
 
-import os
-import subprocess
-import sys
 import tempfile
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import polars as pl
 
 from benchmarks.contenders import THREADS
-from benchmarks.data import load
-from benchmarks.fits import FASHION
-from benchmarks.harness import Row, isolated, print_table, timed
+from benchmarks.data import FASHION, load
+from benchmarks.harness import Job, Row, alternate, race
+from benchmarks.results import record
+
+_CSV_BYTES, _CSV_COLUMNS = 1e9, 50
 
 
-def start_up(folder: Path) -> None:
+def _write_table(path: Path) -> None:
+    """Normal numbers with six decimals. One block of rows is repeated, to be quick."""
+    values = np.random.default_rng(0).normal(size=(20_000, _CSV_COLUMNS))
+    frame = pl.DataFrame(values, schema=[f"feature_{j}" for j in range(_CSV_COLUMNS)])
+    header, _, rows = frame.write_csv(float_precision=6).encode().partition(b"\n")
+    with path.open("wb") as file:
+        file.write(header + b"\n")
+        while file.tell() < _CSV_BYTES:
+            file.write(rows)
+
+
+def reading(folder: Path) -> None:
+    from steermap.io.dataset import read_dataset
+    from steermap.io.options import ReadOptions
+
     with tempfile.TemporaryDirectory() as scratch:
-        environment = os.environ | {"NUMBA_CACHE_DIR": scratch}
-        command = [sys.executable, "-m", "steermap"]
-
-        def run(title: str, arguments: list[Any], patience: float = 0) -> Row:
-            options = {"env": environment, "check": True, "capture_output": True}
-            _, cost = timed(lambda: subprocess.run(arguments, **options), patience)
-            return {"command": title, "seconds": cost["seconds"]}
-
-        rows = [
-            run("import steermap", [sys.executable, "-c", "import steermap"], patience=1),
-            run("steermap --help", [*command, "--help"], patience=2),
-        ]
-        isolet = [folder / "tables" / "isolet5.data.gz", "--label", "-1"]
-        for name, given in ("Isolet", isolet), ("Fashion", [folder / "arrays" / f"{FASHION}.npz"]):
-            environment["NUMBA_CACHE_DIR"] = str(Path(scratch, name))
-            arguments = [*command, "map", *given, "-o", Path(scratch, "out")]
-            rows += [
-                run(f"steermap map, {name}, {turn} run", arguments) for turn in ("first", "later")
-            ]
-    print_table("Whole commands; a first run compiles", rows)
+        _write_table(path := Path(scratch, "table.csv"))
+        timed = alternate(
+            {
+                "Polars, to a frame": lambda: pl.read_csv(path).height,
+                "Polars, to a matrix": lambda: len(pl.read_csv(path).to_numpy(order="c")),
+                "steermap, to a prepared matrix": lambda: len(
+                    read_dataset(path, ReadOptions()).ids
+                ),
+            }
+        )
+    rows = [{"reader": name} | times for name, (_, times) in timed.items()]
+    record("reading", [row | {"ratio": row["seconds"] / rows[0]["seconds"]} for row in rows])
 
 
-def _score(folder: Path, tool: str) -> Row:
+def _score_job(folder: Path, tool: str) -> Job:
     X, y = load(folder, FASHION, 10_000)
     X = X + np.random.default_rng(0).normal(0, 1e-4, X.shape)  # No ties, which tools order freely.
 
@@ -51,28 +58,41 @@ def _score(folder: Path, tool: str) -> Row:
             return [
                 value for part in ZADU(measures, X).measure(X[:, :2], y) for value in part.values()
             ]
-        if tool == "scikit-learn":
-            from sklearn.manifold import trustworthiness
-
-            return [trustworthiness(X, X[:, :2], n_neighbors=30)]
         import steermap as sm
 
         q = sm.assess(X, X[:, :2], y)
         by_class = [q.between_class_trustworthiness, q.within_class_continuity]
         return [q.trustworthiness, q.continuity, *by_class]
 
+    def describe(values: list[float]) -> Row:
+        names = ("T", "C", "T between", "C within")
+        return {name: f"{value:.8f}" for name, value in zip(names, values, strict=True)}
+
     score(X[:500], y[:500])
-    values, cost = timed(lambda: score(X, y))
-    names = ("T", "C", "T between", "C within")
-    return {"tool": tool} | cost | {n: f"{v:.8f}" for n, v in zip(names, values, strict=False)}
+    return Job(lambda: score(X, y), describe)
 
 
 def assess(folder: Path) -> None:
-    rows = [isolated(_score, folder, tool) for tool in ("steermap", "zadu", "scikit-learn")]
-    print_table("Exact indicators, 10,000 Fashion rows", rows)
+    record("assess", race({t: partial(_score_job, folder, t) for t in ("steermap", "zadu")}))
 
 
-def _place(folder: Path, name: str) -> Row:
+def report(folder: Path) -> None:
+    import steermap as sm
+
+    X, y = load(folder, FASHION)
+    graph = sm.neighbor_graph(X)
+    Z = sm.SteerMap().fit_transform(X, y, graph=graph)
+    known = {"graph": graph, "quality": sm.assess(X, Z, y, graph=graph)}
+    with tempfile.TemporaryDirectory() as scratch:
+        write = partial(sm.report, X, Z, y, path=(path := Path(scratch, "report.html")), **known)
+        write()
+        timed = alternate({"fit": lambda: sm.SteerMap().fit(X, y), "page, with its audit": write})
+        rows = [{"step": name} | times for name, (_, times) in timed.items()]
+        rows[1]["MB"] = f"{path.stat().st_size / 1e6:.1f}"
+    record("report", rows)
+
+
+def _place_job(folder: Path, name: str) -> Job:
     from sklearn.neighbors import KNeighborsClassifier
 
     import steermap as sm
@@ -87,13 +107,15 @@ def _place(folder: Path, name: str) -> Row:
         model = getattr(sm, name)(n_jobs=THREADS).fit(X[old], y[old])
         Z = model.embedding_
     model.transform(X[-5:])
-    placed, cost = timed(lambda: model.transform(X[new]))
-    _, single = timed(lambda: model.transform(X[-1:]), patience=0.3)
-    accuracy = KNeighborsClassifier(10).fit(Z, y[old]).score(np.asarray(placed), y[new])
-    times = {"seconds": cost["seconds"], "seconds for one row": single["seconds"]}
-    return {"method": name} | times | {"10-NN accuracy": accuracy}
+
+    def describe(placed: Any) -> Row:
+        _, single = alternate({"one row": lambda: model.transform(X[-1:])})["one row"]
+        accuracy = KNeighborsClassifier(10).fit(Z, y[old]).score(np.asarray(placed), y[new])
+        return {"seconds for one row": single["seconds"], "accuracy": accuracy}
+
+    return Job(lambda: model.transform(X[new]), describe)
 
 
 def transform(folder: Path) -> None:
-    rows = [isolated(_place, folder, name) for name in ("TSNE", "ClassNeRV", "UMAP", "openTSNE")]
-    print_table("Placing the last 10,000 Fashion rows on a map of the first 10,000", rows)
+    names = ("SteerMap", "TSNE", "ClassNeRV", "UMAP", "openTSNE")
+    record("transform", race({name: partial(_place_job, folder, name) for name in names}))

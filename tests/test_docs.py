@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 
 import steermap as sm
+from benchmarks import page as benchmark_page
 from steermap.cli import main
 
 ROOT = Path(__file__).parents[1]
@@ -51,3 +52,7 @@ def test_links_lead_somewhere(page):
 def test_the_api_page_names_all_that_is_public():
     named = set(re.findall(r"`(\w+)", (ROOT / "docs" / "api.md").read_text("utf-8")))
     assert {*sm.__all__, *sm.coupling.__all__, *sm.datasets.__all__, *sm.tl.__all__} <= named
+
+
+def test_the_benchmark_page_is_what_the_raw_results_give():
+    assert benchmark_page.PAGE.read_text("utf-8") == benchmark_page.render()
