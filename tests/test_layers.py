@@ -10,8 +10,9 @@ import pytest
 import steermap
 
 LAYERS = (
-    *("runtime", "data", "datasets", "neighbors", "coupling", "spectral", "engines", "schedules"),
-    *("methods", "indicators", "comparison", "io", "reporting", "tl", "cli", "__main__"),
+    *("runtime", "validation", "datasets", "tables", "neighbors", "coupling", "spectral"),
+    *("engines", "optimize", "placement", "methods", "indicators", "model_file", "workflows"),
+    *("plots", "html", "tl", "cli", "__main__"),
 )
 
 

@@ -5,8 +5,8 @@ import numpy as np
 import steermap as sm
 from benchmarks.reproduce.results import Check, Claim, Result, markdown
 from benchmarks.reproduce.study import Study, compare_all
-from steermap.data.matrix import Array
-from steermap.reporting.canvas import new_axes
+from steermap.plots.canvas import new_axes
+from steermap.validation.matrix import Array
 
 DATA_SETS = ()
 

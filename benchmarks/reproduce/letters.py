@@ -6,7 +6,7 @@ import polars as pl
 import steermap as sm
 from benchmarks.reproduce.results import Check, Claim, Result, markdown
 from benchmarks.reproduce.study import Study
-from steermap.reporting.canvas import new_axes
+from steermap.plots.canvas import new_axes
 
 DATA_SETS = ("isolet5",)
 

@@ -10,8 +10,8 @@ from scipy.sparse.csgraph import connected_components
 import steermap as sm
 from benchmarks.reproduce.results import Check, Claim, Result, markdown
 from benchmarks.reproduce.study import Study
-from steermap.data.matrix import Array
-from steermap.reporting.canvas import new_axes
+from steermap.plots.canvas import new_axes
+from steermap.validation.matrix import Array
 
 DATA_SETS = ()
 

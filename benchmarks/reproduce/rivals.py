@@ -5,8 +5,8 @@ from typing import Any
 import steermap as sm
 from benchmarks.reproduce.results import Check, Claim, Result, by_method, scores_table
 from benchmarks.reproduce.study import PERPLEXITIES, TITLES, Study, compare_all
-from steermap.reporting.canvas import new_axes
-from steermap.reporting.comparison_figures import CHART_SIZE, PAIR_SIZE, plot_tradeoffs
+from steermap.plots.canvas import new_axes
+from steermap.plots.comparison_figures import CHART_SIZE, PAIR_SIZE, plot_tradeoffs
 
 DATA_SETS = tuple(TITLES)
 

@@ -3,19 +3,13 @@
 from . import coupling as coupling
 from . import datasets as datasets
 from . import tl as tl
-from .comparison import compare as compare
+from .html.page import report as report
 from .indicators.audit import audit_labels as audit_labels
 from .indicators.audit import label_suspicion as label_suspicion
 from .indicators.audit import suggest_labels as suggest_labels
 from .indicators.confusion import confusion as confusion
 from .indicators.curves import curves as curves
 from .indicators.quality import assess as assess
-from .indicators.shuffle import shuffle_test as shuffle_test
-from .indicators.twin import twin_test as twin_test
-from .io.applying import apply as apply
-from .io.model_file import load as load
-from .io.model_file import save as save
-from .io.sampling import sample as sample
 from .methods.catsne import CatSNE as CatSNE
 from .methods.ccpca import CCPCA as CCPCA
 from .methods.classimap import ClassiMap as ClassiMap
@@ -39,13 +33,19 @@ from .methods.supervised_umap import SupervisedUMAP as SupervisedUMAP
 from .methods.symmetric_sne import SymmetricSNE as SymmetricSNE
 from .methods.tsne import TSNE as TSNE
 from .methods.umap import UMAP as UMAP
+from .model_file.saving import load as load
+from .model_file.saving import save as save
 from .neighbors.graph import NeighborGraph as NeighborGraph
 from .neighbors.search import neighbor_graph as neighbor_graph
-from .reporting.comparison_figures import plot_tradeoffs as plot_tradeoffs
-from .reporting.figures import plot as plot
-from .reporting.figures import plot_confusion as plot_confusion
-from .reporting.figures import plot_curves as plot_curves
-from .reporting.figures import plot_distortions as plot_distortions
-from .reporting.page import report as report
+from .plots.comparison_figures import plot_tradeoffs as plot_tradeoffs
+from .plots.figures import plot as plot
+from .plots.figures import plot_confusion as plot_confusion
+from .plots.figures import plot_curves as plot_curves
+from .plots.figures import plot_distortions as plot_distortions
+from .tables.sampling import sample as sample
+from .workflows.applying import apply as apply
+from .workflows.comparison import compare as compare
+from .workflows.shuffle import shuffle_test as shuffle_test
+from .workflows.twin import twin_test as twin_test
 
 __version__: str

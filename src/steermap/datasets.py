@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from steermap.data.matrix import Array
-from steermap.data.parameters import Seed, as_generator, check_whole
+from steermap.validation.matrix import Array
+from steermap.validation.parameters import Seed, as_generator, check_whole
 
 __all__ = ["make_globe"]
 

@@ -6,16 +6,16 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from steermap.data.labels import Labels, as_labels
-from steermap.data.matrix import Matrix, as_matrix
-from steermap.data.parameters import check_choice, check_whole
-from steermap.data.targets import Target, as_target
-from steermap.indicators.fitting import takes_numbers
 from steermap.indicators.quality import assess
-from steermap.indicators.sharing import fit_sharing_graph, usual_audit
 from steermap.methods.registry import make_method
 from steermap.neighbors.graph import NeighborGraph
 from steermap.runtime.threads import using_threads
+from steermap.validation.labels import Labels, as_labels
+from steermap.validation.matrix import Matrix, as_matrix
+from steermap.validation.parameters import check_choice, check_whole
+from steermap.validation.targets import Target, as_target
+from steermap.workflows.fitting import takes_numbers
+from steermap.workflows.sharing import fit_sharing_graph, usual_audit
 
 __all__ = ["embed"]
 

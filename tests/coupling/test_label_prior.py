@@ -11,12 +11,12 @@ from steermap.coupling.kernels import Student
 from steermap.coupling.label_prior import LabelPrior, supported_columns
 from steermap.coupling.model import Coupling
 from steermap.coupling.priors import Prior
-from steermap.data.labels import as_labels
-from steermap.data.targets import Measurements
 from steermap.engines.edges import pack
-from steermap.engines.exact_pairs import ExactPairsEngine
-from steermap.engines.steered_grid import SteeredGridEngine
+from steermap.engines.exact.pairs import ExactPairsEngine
+from steermap.engines.grid.two_way import SteeredGridEngine
 from steermap.neighbors.search import make_space
+from steermap.validation.labels import as_labels
+from steermap.validation.targets import Measurements
 
 N = 150
 X, y = make_blobs(N, 4, centers=3 * np.eye(3, 4), random_state=0)

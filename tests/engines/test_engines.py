@@ -11,21 +11,21 @@ from steermap.coupling.divergences import Bernoulli, KullbackLeibler, TwoWay
 from steermap.coupling.kernels import Gaussian, Power, Student
 from steermap.coupling.model import FLOOR, Coupling
 from steermap.coupling.priors import Prior
-from steermap.engines import far_field, mesh, tree
-from steermap.engines.cells import draw_from_runs, find_runs, sort_into_cells
 from steermap.engines.edges import pack
-from steermap.engines.engine import ReferenceEngine
-from steermap.engines.exact_pairs import ExactPairsEngine
-from steermap.engines.exact_rows import ExactRowsEngine
-from steermap.engines.far_field import FarField, TreeSums
-from steermap.engines.grid import GridEngine
-from steermap.engines.mesh import Mesh
+from steermap.engines.exact.pairs import ExactPairsEngine
+from steermap.engines.exact.rows import ExactRowsEngine
+from steermap.engines.grid import far_field, mesh, tree
+from steermap.engines.grid.far_field import FarField, TreeSums
+from steermap.engines.grid.kl import GridEngine
+from steermap.engines.grid.mesh import Mesh
+from steermap.engines.grid.two_way import SteeredGridEngine
 from steermap.engines.pairs import kernel_numbers
-from steermap.engines.row_table import calibrate, make_table
-from steermap.engines.sampled_pairs import SampledPairsEngine
-from steermap.engines.sampled_rows import SampledRowsEngine
-from steermap.engines.sketch import make_sketch
-from steermap.engines.steered_grid import SteeredGridEngine
+from steermap.engines.reference import ReferenceEngine
+from steermap.engines.sampled.cells import draw_from_runs, find_runs, sort_into_cells
+from steermap.engines.sampled.pairs import SampledPairsEngine
+from steermap.engines.sampled.row_table import calibrate, make_table
+from steermap.engines.sampled.rows import SampledRowsEngine
+from steermap.engines.sampled.sketch import make_sketch
 from steermap.neighbors.search import make_space
 
 N = 53

@@ -14,9 +14,9 @@ from sklearn.datasets import load_digits, make_blobs
 
 import steermap as sm
 from steermap.coupling.affinities import Fuzzy
-from steermap.engines import far_field
+from steermap.engines.grid import far_field
 from steermap.neighbors.search import make_space
-from steermap.spectral import starts
+from steermap.optimize import starts
 
 N = 45
 rng = np.random.default_rng(0)

@@ -11,7 +11,7 @@ from sklearn.neighbors import NeighborhoodComponentsAnalysis
 from sklearn.preprocessing import scale
 
 import steermap as sm
-from steermap.engines.distance_stress import DistanceStress
+from steermap.engines.exact.distance_stress import DistanceStress
 
 
 @pytest.fixture(scope="module")

@@ -9,8 +9,8 @@ from scipy.stats import spearmanr
 from sklearn.datasets import load_diabetes, load_digits, make_blobs
 
 import steermap as sm
-from steermap.data.labels import Labels
-from steermap.data.targets import as_target
+from steermap.validation.labels import Labels
+from steermap.validation.targets import as_target
 
 X, y = (part[:900] for part in load_digits(return_X_y=True))
 NOISY = X + np.random.default_rng(0).normal(0, 6, X.shape)  # Flattening mixes these classes.

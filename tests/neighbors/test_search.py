@@ -6,10 +6,10 @@ from scipy.spatial.distance import cdist
 from sklearn.datasets import load_digits, make_blobs
 
 import steermap as sm
-from steermap.data.matrix import as_matrix
 from steermap.neighbors import dense as dense_module
 from steermap.neighbors import sparse as sparse_module
 from steermap.neighbors.search import make_space
+from steermap.validation.matrix import as_matrix
 
 
 def brute_force(distances, k):

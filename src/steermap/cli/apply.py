@@ -35,8 +35,8 @@ def apply(
     ] = None,
 ) -> None:
     """Place new rows on a saved map. A job that was stopped, run again, carries on."""
-    from steermap.io import applying
-    from steermap.io.table import counted
+    from steermap.tables.table import counted
+    from steermap.workflows import applying
 
     if output.is_dir() or not output.suffix:
         is_parquet = input.is_dir() or input.suffix.lower() in (".parquet", ".pq")

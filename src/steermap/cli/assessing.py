@@ -14,11 +14,11 @@ from steermap.cli.findings import (
     write_findings,
 )
 from steermap.cli.inputs import announced, input_files, metric_of, read_options
-from steermap.indicators.sharing import shared_graph
-from steermap.io.coordinates import read_map
-from steermap.io.csv_writer import write_csv
-from steermap.io.dataset import read_dataset
-from steermap.io.output import results_folder
+from steermap.tables.coordinates import read_map
+from steermap.tables.csv_writer import write_csv
+from steermap.tables.dataset import read_dataset
+from steermap.workflows.output import results_folder
+from steermap.workflows.sharing import shared_graph
 
 # Not map.csv, which is often the very file under assessment.
 _ROWS = "rows.csv"

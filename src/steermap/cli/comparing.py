@@ -15,16 +15,16 @@ from steermap.cli.inputs import (
     read_options,
     refuse_target_setting,
 )
-from steermap.comparison import Comparison, compare
-from steermap.data.parameters import check_choice
-from steermap.indicators.fitting import as_y
-from steermap.indicators.sharing import shared_graph
-from steermap.io.coordinates import coordinate_columns
-from steermap.io.csv_writer import write_csv
-from steermap.io.dataset import read_dataset
-from steermap.io.output import results_folder
 from steermap.methods.registry import make_method
-from steermap.reporting.images import write_comparison_images
+from steermap.plots.images import write_comparison_images
+from steermap.tables.coordinates import coordinate_columns
+from steermap.tables.csv_writer import write_csv
+from steermap.tables.dataset import read_dataset
+from steermap.validation.parameters import check_choice
+from steermap.workflows.comparison import Comparison, compare
+from steermap.workflows.fitting import as_y
+from steermap.workflows.output import results_folder
+from steermap.workflows.sharing import shared_graph
 
 _FILES = ("comparison.csv", "maps.csv", "maps.png", "curves.png", "tradeoffs.png", "report.html")
 _HEADINGS = {

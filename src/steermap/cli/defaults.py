@@ -3,8 +3,8 @@
 from typing import Any
 
 from steermap.cli.console import say
-from steermap.io.dataset import Dataset
 from steermap.methods.registry import make_method
+from steermap.tables.dataset import Dataset
 
 DEFAULT_METHOD = "steermap"
 _UNSAID = ("verbose", "n_jobs", "callback")

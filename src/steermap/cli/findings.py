@@ -13,21 +13,21 @@ import polars as pl
 from steermap import __version__
 from steermap.cli.console import say, show, warnings_so_far
 from steermap.cli.defaults import with_earlier_keys
-from steermap.data.labels import Labels
-from steermap.data.matrix import Array
-from steermap.data.targets import Target
+from steermap.html.page import report
 from steermap.indicators.audit import Audit
-from steermap.indicators.cautions import cautions
-from steermap.indicators.fitting import as_y
 from steermap.indicators.quality import Quality, assess
-from steermap.indicators.sharing import usual_audit
-from steermap.indicators.shuffle import ShuffleTest
-from steermap.indicators.twin import MAX_TWIN_PURITY, TwinTest
-from steermap.io.coordinates import coordinate_columns
-from steermap.io.dataset import Dataset
 from steermap.neighbors.graph import NeighborGraph
-from steermap.reporting.page import report
 from steermap.runtime.background import in_background
+from steermap.tables.coordinates import coordinate_columns
+from steermap.tables.dataset import Dataset
+from steermap.validation.labels import Labels
+from steermap.validation.matrix import Array
+from steermap.validation.targets import Target
+from steermap.workflows.cautions import cautions
+from steermap.workflows.fitting import as_y
+from steermap.workflows.sharing import usual_audit
+from steermap.workflows.shuffle import ShuffleTest
+from steermap.workflows.twin import MAX_TWIN_PURITY, TwinTest
 
 SHARED_FILES = ("quality.json", "map.png", "report.html")
 _SCORE_NAMES = {
@@ -104,7 +104,7 @@ def drawing_map(
 
 def write_map_image(*arguments: Any) -> None:
     """Importing Matplotlib takes as long as drawing, so it goes into the background too."""
-    from steermap.reporting import images
+    from steermap.plots import images
 
     images.write_map_image(*arguments)
 

@@ -4,10 +4,10 @@ from pathlib import Path
 from typing import Any
 
 from steermap.cli.console import say
-from steermap.indicators.fitting import takes_numbers
-from steermap.io.dataset import Dataset
-from steermap.io.options import ReadOptions
 from steermap.methods.base import LEAST_ROWS
+from steermap.tables.dataset import Dataset
+from steermap.tables.options import ReadOptions
+from steermap.workflows.fitting import takes_numbers
 
 
 def read_options(reading: dict[str, Any], metric: str | None) -> ReadOptions:

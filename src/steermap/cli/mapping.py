@@ -26,15 +26,15 @@ from steermap.cli.inputs import (
 )
 from steermap.cli.refitting import with_tests
 from steermap.cli.rehearsal import share_compiling
-from steermap.indicators.fitting import as_y, declare_target
-from steermap.indicators.sharing import fit_sharing_graph
-from steermap.io.csv_writer import write_csv
-from steermap.io.dataset import Dataset, prepare, read_dataset
-from steermap.io.digits import digits_table
-from steermap.io.model_file import bundle, save_bundle
-from steermap.io.options import ReadOptions
-from steermap.io.output import results_folder
 from steermap.methods.registry import make_method
+from steermap.model_file.saving import bundle, save_bundle
+from steermap.tables.csv_writer import write_csv
+from steermap.tables.dataset import Dataset, prepare, read_dataset
+from steermap.tables.digits import digits_table
+from steermap.tables.options import ReadOptions
+from steermap.workflows.fitting import as_y, declare_target
+from steermap.workflows.output import results_folder
+from steermap.workflows.sharing import fit_sharing_graph
 
 MAP_FILES = ("map.csv", "sample.csv", "model.steermap", *SHARED_FILES)
 

@@ -11,15 +11,15 @@ from steermap.cli.console import say, show
 from steermap.cli.findings import row_table, summarise
 from steermap.cli.inputs import announced, read_options
 from steermap.cli.mapping import MAP_FILES, Plan, fit_and_report
-from steermap.data.matrix import Array
-from steermap.io.applying import apply
-from steermap.io.csv_writer import write_csv
-from steermap.io.dataset import prepare
-from steermap.io.formats import file_format, read_batches, read_table
-from steermap.io.options import ReadOptions
-from steermap.io.output import results_folder
-from steermap.io.sampling import choose_rows, sample_frames
-from steermap.io.table import Table, counted
+from steermap.tables.csv_writer import write_csv
+from steermap.tables.dataset import prepare
+from steermap.tables.formats.detection import file_format, read_batches, read_table
+from steermap.tables.options import ReadOptions
+from steermap.tables.sampling import choose_rows, sample_frames
+from steermap.tables.table import Table, counted
+from steermap.validation.matrix import Array
+from steermap.workflows.applying import apply
+from steermap.workflows.output import results_folder
 
 # The flags that the model file does not remember, as a new file may need others.
 _FILE_FLAGS = ("id", "header", "sep", "decimal", "sheet")

@@ -8,13 +8,13 @@ from sklearn.base import clone
 
 from steermap.cli.console import say
 from steermap.cli.findings import Findings
-from steermap.indicators.shuffle import shuffle_test
-from steermap.indicators.twin import MIN_ROWS_TO_SPLIT, twin_test
-from steermap.io.dataset import Dataset
 from steermap.methods.neighborhoods import neighbors_used
 from steermap.methods.steermap import SteerMap
 from steermap.runtime.background import in_background
 from steermap.runtime.threads import thread_count, using_threads
+from steermap.tables.dataset import Dataset
+from steermap.workflows.shuffle import shuffle_test
+from steermap.workflows.twin import MIN_ROWS_TO_SPLIT, twin_test
 
 _MOST_ROWS_TESTED = 20_000
 # A fit of so few rows cannot keep the cores busy, and is over too soon to need a progress bar.

@@ -56,7 +56,7 @@ def rehearse_fit() -> None:
 
 def _most_exact_rows() -> int:
     from steermap.coupling.priors import Prior
-    from steermap.schedules.choice import EXACT_ROWS
+    from steermap.engines.registry import EXACT_ROWS
 
     return EXACT_ROWS[Prior.EDGES]
 

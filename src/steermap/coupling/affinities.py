@@ -12,13 +12,13 @@ import numpy as np
 from scipy import sparse
 
 from steermap.coupling.bandwidths import entropic_bandwidths, fuzzy_bandwidths, with_fallback
-from steermap.data.labels import UNLABELLED
-from steermap.data.matrix import Array
-from steermap.data.parameters import check_range, check_whole, lowered
 from steermap.neighbors.graph import NeighborGraph
 from steermap.neighbors.space import Space, rows_per_block
 from steermap.runtime.notices import warn
 from steermap.runtime.threads import run_chunks, thread_count
+from steermap.validation.labels import UNLABELLED
+from steermap.validation.matrix import Array
+from steermap.validation.parameters import check_range, check_whole, lowered
 
 LOG_ZERO = -1e30  # Stands for ln 0, and keeps 0·ln 0 a number.
 _FEW_NEIGHBORS = 30  # Fewer would save little time.

@@ -4,11 +4,11 @@ import math
 
 import numpy as np
 
-from steermap.data.matrix import Array
 from steermap.neighbors.space import rows_per_block
 from steermap.runtime import lanes as ln
 from steermap.runtime.jit import inline, kernel
 from steermap.runtime.threads import run_chunks
+from steermap.validation.matrix import Array
 
 _TOLERANCE = 2e-6
 _NEGLIGIBLE_LOGIT = 60.0

@@ -8,8 +8,8 @@ from typing import TypeAlias
 
 import numpy as np
 
-from steermap.data.labels import UNLABELLED
-from steermap.data.matrix import Array
+from steermap.validation.labels import UNLABELLED
+from steermap.validation.matrix import Array
 
 WITHIN, BETWEEN, UNKNOWN = range(3)
 

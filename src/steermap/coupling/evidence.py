@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from steermap.data.labels import UNLABELLED, Labels
-from steermap.data.matrix import Array
-from steermap.data.targets import Target
 from steermap.neighbors.space import Space
 from steermap.runtime.threads import even_chunk, run_chunks
+from steermap.validation.labels import UNLABELLED, Labels
+from steermap.validation.matrix import Array
+from steermap.validation.targets import Target
 
 _NEIGHBORS = 15
 # Separation counts from this many standard errors above 0, which random labels seldom reach.

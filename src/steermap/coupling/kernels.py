@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from scipy.optimize import curve_fit
 
-from steermap.data.matrix import Array
+from steermap.validation.matrix import Array
 
 TOUCHING = 1e-12  # Added to d² where a kernel is infinite at 0.
 

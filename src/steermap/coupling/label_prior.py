@@ -11,12 +11,12 @@ from scipy.special import logsumexp
 
 from steermap.coupling.affinities import Complete
 from steermap.coupling.evidence import ClassMixing, as_evidence, known_neighbors
-from steermap.data.labels import UNLABELLED, Labels
-from steermap.data.matrix import Array
-from steermap.data.targets import Measurements, Target
 from steermap.neighbors.space import Space, rows_per_block
 from steermap.neighbors.votes import prediction_score
 from steermap.runtime.threads import run_chunks
+from steermap.validation.labels import UNLABELLED, Labels
+from steermap.validation.matrix import Array
+from steermap.validation.targets import Measurements, Target
 
 _WIDTH = 0.5  # Two numbers differ once they are more than this many standard deviations apart.
 _LEAST_WEIGHT = 1e-3  # At full strength, a row among strangers must still have somewhere to be.

@@ -11,9 +11,9 @@ from steermap.coupling.divergences import Divergence, TwoWay
 from steermap.coupling.kernels import Kernel
 from steermap.coupling.label_prior import LabelPrior
 from steermap.coupling.priors import Prior
-from steermap.data.matrix import Array
 from steermap.neighbors.space import Space, rows_per_block
 from steermap.runtime.threads import run_chunks
+from steermap.validation.matrix import Array
 
 # Under prior E, a two-way divergence floors P at this over N², which makes it sparse.
 FLOOR = 0.01

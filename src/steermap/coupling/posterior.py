@@ -11,9 +11,9 @@ from sklearn.utils import check_array
 from steermap.coupling.affinities import LOG_ZERO
 from steermap.coupling.kernels import KERNELS
 from steermap.coupling.priors import Prior
-from steermap.data.matrix import Array, group_means
-from steermap.data.parameters import Seed, as_generator, check_choice, check_positive
 from steermap.runtime.memory import require_memory
+from steermap.validation.matrix import Array, group_means
+from steermap.validation.parameters import Seed, as_generator, check_choice, check_positive
 
 
 def edge_probabilities(

@@ -5,8 +5,8 @@ from enum import StrEnum
 import numpy as np
 from scipy.special import logsumexp
 
-from steermap.data.matrix import Array
-from steermap.data.parameters import check_choice
+from steermap.validation.matrix import Array
+from steermap.validation.parameters import check_choice
 
 
 class Prior(StrEnum):

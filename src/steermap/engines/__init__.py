@@ -1,1 +1,1 @@
-"""Engines compute the gradient of a coupling; optimisers follow it."""
+"""Engines compute the loss and gradient of a coupling. The registry chooses among them."""

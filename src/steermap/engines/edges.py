@@ -8,11 +8,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from steermap.data.matrix import Array
 from steermap.runtime import lanes as ln
 from steermap.runtime.jit import inline, kernel
 from steermap.runtime.lanes import Lanes
 from steermap.runtime.threads import run_chunks
+from steermap.validation.matrix import Array
 
 _READ_AHEAD = 512  # Amid the gathers, the processor fails to see that edges are read in order.
 

@@ -6,10 +6,10 @@ import numpy as np
 
 from steermap.coupling.divergences import BETWEEN, UNKNOWN, WITHIN, Divergence, TwoWay
 from steermap.coupling.kernels import TOUCHING, Gaussian, Kernel, Power, Student
-from steermap.data.matrix import Array
 from steermap.runtime import lanes as ln
 from steermap.runtime.jit import inline
 from steermap.runtime.lanes import Lanes
+from steermap.validation.matrix import Array
 
 GAUSSIAN, STUDENT, POWER = range(3)
 

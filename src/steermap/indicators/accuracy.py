@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from steermap.data.labels import Labels
-from steermap.data.matrix import Array
 from steermap.indicators.sampling import Moments, sample_rows
 from steermap.indicators.scores import Scores, score_rows
 from steermap.indicators.subject import Subject
 from steermap.neighbors.votes import VOTERS, majority
+from steermap.validation.labels import Labels
+from steermap.validation.matrix import Array
 
 # Between two classes, chance is 0.5. A verdict needs this many rows of each.
 _PAIR_NEAR_CHANCE, _PAIR_PARTED, _FEWEST_IN_PAIR = 0.6, 0.85, 20

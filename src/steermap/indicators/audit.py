@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 
 from steermap.coupling.affinities import Entropic, entropic_rows
-from steermap.data.labels import UNLABELLED
-from steermap.data.matrix import Array
-from steermap.data.parameters import check_range
 from steermap.indicators.subject import data_space, nearest_rows, required_labels
 from steermap.neighbors.graph import NeighborGraph
 from steermap.runtime.threads import run_chunks, using_threads
+from steermap.validation.labels import UNLABELLED
+from steermap.validation.matrix import Array
+from steermap.validation.parameters import check_range
 
 PERPLEXITY = 30.0
 _ROWS_A_CHUNK = 8192

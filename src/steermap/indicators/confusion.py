@@ -7,15 +7,15 @@ import numpy as np
 from scipy.cluster import hierarchy
 from scipy.spatial.distance import squareform
 
-from steermap.data.labels import UNLABELLED, Labels
-from steermap.data.matrix import Array
-from steermap.data.parameters import Seed, as_generator, check_whole, lowered
 from steermap.indicators.subject import data_space, required_labels
 from steermap.indicators.votes import cast_votes
 from steermap.neighbors.graph import NeighborGraph
 from steermap.neighbors.votes import VOTERS
 from steermap.runtime.memory import require_memory
 from steermap.runtime.threads import using_threads
+from steermap.validation.labels import UNLABELLED, Labels
+from steermap.validation.matrix import Array
+from steermap.validation.parameters import Seed, as_generator, check_whole, lowered
 
 # The best order of a tree's leaves takes cubic time; any order keeps the blocks together.
 _MOST_FINELY_ORDERED = 500

@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from steermap.data.matrix import Array
-from steermap.data.parameters import Seed, as_generator
 from steermap.indicators.sampling import SampleSize, sample_rows
 from steermap.indicators.scores import INDICATORS, score_rows
 from steermap.indicators.subject import Subject, as_subject, data_space
 from steermap.runtime.threads import using_threads
+from steermap.validation.matrix import Array
+from steermap.validation.parameters import Seed, as_generator
 
 _USUAL_SAMPLE = 1000
 _QUICK_PAIRS = 16_000_000

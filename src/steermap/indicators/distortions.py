@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from steermap.data.matrix import Array
 from steermap.indicators.subject import Subject, nearest_rows
 from steermap.neighbors.space import Space
 from steermap.runtime.threads import using_threads
+from steermap.validation.matrix import Array
 
 
 class Distortions(NamedTuple):

@@ -7,10 +7,6 @@ from typing import Any
 
 import numpy as np
 
-from steermap.data.labels import as_labels
-from steermap.data.matrix import Array
-from steermap.data.parameters import Seed, as_generator, check_whole, lowered
-from steermap.data.targets import Measurements
 from steermap.indicators.accuracy import vote_accuracy
 from steermap.indicators.distortions import LazyDistortions, measure_distortions
 from steermap.indicators.regression import R2_SCORES, neighbor_r2
@@ -21,6 +17,10 @@ from steermap.indicators.votes import draw_lots
 from steermap.neighbors.graph import NeighborGraph
 from steermap.neighbors.votes import VOTERS
 from steermap.runtime.threads import using_threads
+from steermap.validation.labels import as_labels
+from steermap.validation.matrix import Array
+from steermap.validation.parameters import Seed, as_generator, check_whole, lowered
+from steermap.validation.targets import Measurements
 
 # The scores of a Quality, in the order in which tables show them. R2_SCORES come after these.
 SCORES = (*INDICATORS, "knn_accuracy", "data_knn_accuracy")

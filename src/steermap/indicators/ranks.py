@@ -9,10 +9,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from steermap.data.matrix import Array
 from steermap.neighbors.dense import DenseSpace
 from steermap.neighbors.space import Space
 from steermap.runtime.jit import inline, kernel
+from steermap.validation.matrix import Array
 
 # Distances in the data come in batches, as a matrix product is slow on few rows. The rest is done
 # in blocks that stay in the cache.

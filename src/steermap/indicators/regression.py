@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from steermap.data.matrix import Array
 from steermap.indicators.sampling import Moments, sample_rows
 from steermap.indicators.scores import Scores, score_rows
 from steermap.indicators.subject import Subject
 from steermap.neighbors.votes import VOTERS
+from steermap.validation.matrix import Array
 
 R2_SCORES = ("knn_r2", "data_knn_r2")
 

@@ -5,8 +5,8 @@ from typing import Literal, TypeAlias
 
 import numpy as np
 
-from steermap.data.matrix import Array
-from steermap.data.parameters import check_whole
+from steermap.validation.matrix import Array
+from steermap.validation.parameters import check_whole
 
 SampleSize: TypeAlias = int | Literal["auto"] | None
 

@@ -8,13 +8,13 @@ from operator import add
 
 import numpy as np
 
-from steermap.data.labels import UNLABELLED
-from steermap.data.matrix import Array
 from steermap.indicators.ranks import Ranker
 from steermap.indicators.sampling import Moments
 from steermap.indicators.subject import Subject
 from steermap.runtime.jit import inline, kernel
 from steermap.runtime.threads import run_chunks
+from steermap.validation.labels import UNLABELLED
+from steermap.validation.matrix import Array
 
 INDICATORS = (
     "trustworthiness",

@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from steermap.data.labels import Labels, as_labels
-from steermap.data.matrix import Array, as_map, as_matrix
-from steermap.data.targets import Measurements, as_target, as_targets
 from steermap.neighbors.graph import NeighborGraph
 from steermap.neighbors.search import make_space
 from steermap.neighbors.space import Space
 from steermap.runtime.notices import warn
+from steermap.validation.labels import Labels, as_labels
+from steermap.validation.matrix import Array, as_map, as_matrix
+from steermap.validation.targets import Measurements, as_target, as_targets
 
 _FEWEST_ROWS = 3
 

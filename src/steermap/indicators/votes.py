@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from steermap.data.labels import UNLABELLED, Labels
-from steermap.data.matrix import Array
 from steermap.indicators.subject import nearest_rows
 from steermap.neighbors.space import Space
 from steermap.neighbors.votes import majority
+from steermap.validation.labels import UNLABELLED, Labels
+from steermap.validation.matrix import Array
 
 
 def cast_votes(space: Space, labels: Labels, k: int, rng: np.random.Generator) -> Array:

@@ -8,16 +8,16 @@ from scipy import sparse
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from steermap.data.labels import Labels, as_labels
-from steermap.data.matrix import Array, Matrix, as_matrix
-from steermap.data.parameters import Seed, as_generator, check_whole
-from steermap.data.targets import looks_continuous
-from steermap.neighbors.novelty import NOVELTY_NEIGHBORS, novelty, typical_gaps
 from steermap.neighbors.precomputed import PrecomputedSpace
 from steermap.neighbors.search import make_space
 from steermap.neighbors.space import Metric, Space
+from steermap.placement.novelty import NOVELTY_NEIGHBORS, novelty, typical_gaps
 from steermap.runtime.notices import warn
 from steermap.runtime.threads import using_threads
+from steermap.validation.labels import Labels, as_labels
+from steermap.validation.matrix import Array, Matrix, as_matrix
+from steermap.validation.parameters import Seed, as_generator, check_whole
+from steermap.validation.targets import looks_continuous
 
 LEAST_ROWS = 4
 _PLACING_NEIGHBORS = 32

@@ -10,11 +10,11 @@ from steermap.coupling.divergences import KullbackLeibler
 from steermap.coupling.kernels import Student
 from steermap.coupling.model import Coupling
 from steermap.coupling.priors import Prior
-from steermap.data.labels import Labels
-from steermap.data.matrix import Array
-from steermap.data.parameters import check_range
 from steermap.methods.neighbor_embedding import NeighborEmbedding
 from steermap.neighbors.space import Space
+from steermap.validation.labels import Labels
+from steermap.validation.matrix import Array
+from steermap.validation.parameters import check_range
 
 _ALL_PAIRS_ROWS = 5000
 _LARGE_DATA_PERPLEXITY = 64

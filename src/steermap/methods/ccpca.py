@@ -4,13 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from steermap.data.labels import Labels
-from steermap.data.matrix import Array
-from steermap.data.parameters import check_positive, check_whole
 from steermap.methods.base import MetricEmbedding
 from steermap.neighbors.space import Space
 from steermap.spectral.components import ccpca
 from steermap.spectral.principal import fix_signs
+from steermap.validation.labels import Labels
+from steermap.validation.matrix import Array
+from steermap.validation.parameters import check_positive, check_whole
 
 
 @dataclass(kw_only=True, repr=False, eq=False)

@@ -8,13 +8,13 @@ import numpy as np
 from steermap.coupling.divergences import TwoWay
 from steermap.coupling.evidence import distinct_classes
 from steermap.coupling.model import Coupling
-from steermap.data.labels import Labels
-from steermap.data.matrix import Array
-from steermap.data.parameters import as_generator, check_choice, check_range
-from steermap.engines.monitor import Monitor
 from steermap.methods.epsilon import calibrated_epsilon, safe_epsilon
 from steermap.methods.nerv import NeRV
 from steermap.neighbors.space import Space
+from steermap.optimize.progress import Monitor
+from steermap.validation.labels import Labels
+from steermap.validation.matrix import Array
+from steermap.validation.parameters import as_generator, check_choice, check_range
 
 
 @dataclass(kw_only=True, repr=False, eq=False)

@@ -6,17 +6,17 @@ from typing import Any
 
 import numpy as np
 
-from steermap.data.labels import UNLABELLED, Labels
-from steermap.data.matrix import Array, as_map, as_matrix
-from steermap.data.parameters import check_range, check_whole
-from steermap.engines.distance_stress import DistanceStress
-from steermap.engines.monitor import Monitor
+from steermap.engines.exact.distance_stress import DistanceStress
 from steermap.methods.base import MetricEmbedding
 from steermap.neighbors.search import make_space
 from steermap.neighbors.space import Space
+from steermap.optimize.progress import Monitor
 from steermap.runtime.memory import require_memory
 from steermap.runtime.threads import using_threads
 from steermap.spectral.scaling import distances_to, scale
+from steermap.validation.labels import UNLABELLED, Labels
+from steermap.validation.matrix import Array, as_map, as_matrix
+from steermap.validation.parameters import check_range, check_whole
 
 _FALLING_SHARE = 0.75  # λ rests at its last value for the remaining steps.
 

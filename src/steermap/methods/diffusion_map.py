@@ -5,12 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from steermap.data.labels import Labels
-from steermap.data.matrix import Array
-from steermap.data.parameters import check_positive, check_range, check_whole
 from steermap.methods.walk import WalkEmbedding
 from steermap.neighbors.space import Space
 from steermap.spectral.edges import Edges, bridged, nearest
+from steermap.validation.labels import Labels
+from steermap.validation.matrix import Array
+from steermap.validation.parameters import check_positive, check_range, check_whole
 
 _LARGEST_EXPONENT = 20.0  # An edge much lighter than this allows would be lost in rounding.
 

@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from steermap.data.labels import Labels
-from steermap.data.matrix import Array
 from steermap.methods.walk import WalkEmbedding
 from steermap.neighbors.space import Space
 from steermap.spectral.edges import Edges, bridged, nearest
+from steermap.validation.labels import Labels
+from steermap.validation.matrix import Array
 
 _BRIDGE_WEIGHT = 0.02  # Light, so that its bridges do not pull a small piece apart.
 

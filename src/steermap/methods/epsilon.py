@@ -4,10 +4,10 @@ from collections.abc import Callable
 
 import numpy as np
 
-from steermap.data.labels import Labels
-from steermap.data.matrix import Array
 from steermap.neighbors.dense import DenseSpace
 from steermap.neighbors.space import Space
+from steermap.validation.labels import Labels
+from steermap.validation.matrix import Array
 
 _LADDER = (1.0, 0.8, 0.6, 0.4, 0.2, 0.1)  # Shares of the largest ε.
 # A kNN gain on shuffled labels above this shows as patches of colour in the map.

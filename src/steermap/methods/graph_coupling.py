@@ -7,10 +7,10 @@ from steermap.coupling.divergences import Bernoulli, KullbackLeibler
 from steermap.coupling.kernels import KERNELS
 from steermap.coupling.model import Coupling
 from steermap.coupling.priors import Prior, check_pair
-from steermap.data.labels import Labels
-from steermap.data.parameters import check_choice, check_positive, check_range, check_whole
 from steermap.methods.neighbor_embedding import NeighborEmbedding
 from steermap.neighbors.space import Space
+from steermap.validation.labels import Labels
+from steermap.validation.parameters import check_choice, check_positive, check_range, check_whole
 
 
 @dataclass(kw_only=True, repr=False, eq=False)

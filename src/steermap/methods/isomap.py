@@ -4,14 +4,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from steermap.data.labels import Labels
-from steermap.data.matrix import Array, Matrix
 from steermap.methods.base import MetricEmbedding
 from steermap.neighbors.space import Space
 from steermap.spectral.edges import Edges, bridged, nearest
 from steermap.spectral.geodesics import GEODESIC_LANDMARKS, geodesics, geodesics_through
 from steermap.spectral.products import in_chunks
 from steermap.spectral.scaling import choose_landmarks, require_distance_table, scale, triangulate
+from steermap.validation.labels import Labels
+from steermap.validation.matrix import Array, Matrix
 
 
 @dataclass(kw_only=True, repr=False, eq=False)

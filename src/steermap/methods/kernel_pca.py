@@ -8,15 +8,15 @@ import numpy as np
 from sklearn import decomposition
 from sklearn.metrics.pairwise import pairwise_kernels
 
-from steermap.data.labels import Labels
-from steermap.data.matrix import Array, Matrix
-from steermap.data.parameters import check_choice, check_positive, check_range, check_whole
 from steermap.methods.base import Embedding
 from steermap.neighbors.space import Space
 from steermap.runtime.memory import require_memory
 from steermap.spectral.principal import fix_signs
 from steermap.spectral.products import in_chunks, project, row_by_row
 from steermap.spectral.scaling import distances_to
+from steermap.validation.labels import Labels
+from steermap.validation.matrix import Array, Matrix
+from steermap.validation.parameters import check_choice, check_positive, check_range, check_whole
 
 KERNELS = ("rbf", "linear", "poly", "sigmoid", "cosine")
 _DIRECT_ROWS = 1000

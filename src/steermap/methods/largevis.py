@@ -7,10 +7,10 @@ from steermap.coupling.divergences import Bernoulli
 from steermap.coupling.kernels import Power
 from steermap.coupling.model import Coupling
 from steermap.coupling.priors import Prior
-from steermap.data.labels import Labels
-from steermap.data.parameters import check_positive
 from steermap.methods.neighbor_embedding import NeighborEmbedding
 from steermap.neighbors.space import Space
+from steermap.validation.labels import Labels
+from steermap.validation.parameters import check_positive
 
 
 @dataclass(kw_only=True, repr=False, eq=False)

@@ -7,9 +7,6 @@ import numpy as np
 from sklearn.manifold import locally_linear_embedding
 from threadpoolctl import ThreadpoolController
 
-from steermap.data.labels import Labels
-from steermap.data.matrix import Array, Matrix, to_dense
-from steermap.data.parameters import check_positive
 from steermap.methods.base import Embedding
 from steermap.neighbors.search import make_space
 from steermap.neighbors.space import Space
@@ -20,6 +17,9 @@ from steermap.spectral.edges import Edges, nearest
 from steermap.spectral.principal import fix_signs, principal_axes
 from steermap.spectral.products import blend, in_chunks
 from steermap.spectral.scaling import EXACT_ROWS, choose_landmarks
+from steermap.validation.labels import Labels
+from steermap.validation.matrix import Array, Matrix, to_dense
+from steermap.validation.parameters import check_positive
 
 _native_pools = cache(ThreadpoolController)  # Finding them takes longer than a small fit.
 

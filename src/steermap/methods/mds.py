@@ -4,8 +4,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from steermap.data.labels import Labels
-from steermap.data.matrix import Array, Matrix
 from steermap.methods.base import MetricEmbedding
 from steermap.neighbors.space import Space
 from steermap.spectral.products import in_chunks, row_by_row
@@ -16,6 +14,8 @@ from steermap.spectral.scaling import (
     scale,
     triangulate,
 )
+from steermap.validation.labels import Labels
+from steermap.validation.matrix import Array, Matrix
 
 
 @dataclass(kw_only=True, repr=False, eq=False)

@@ -7,13 +7,13 @@ import numpy as np
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.neighbors import NeighborhoodComponentsAnalysis
 
-from steermap.data.labels import Labels
-from steermap.data.matrix import Array, to_dense
-from steermap.data.parameters import check_choice, check_whole
 from steermap.methods.projection import Projection
 from steermap.neighbors.space import Space
 from steermap.runtime.memory import require_memory
 from steermap.spectral.principal import principal_axes
+from steermap.validation.labels import Labels
+from steermap.validation.matrix import Array, to_dense
+from steermap.validation.parameters import check_choice, check_whole
 
 
 @dataclass(kw_only=True, repr=False, eq=False)

@@ -11,21 +11,21 @@ from steermap.coupling.divergences import Bernoulli
 from steermap.coupling.kernels import Student, describe, from_description
 from steermap.coupling.model import Coupling
 from steermap.coupling.priors import Prior
-from steermap.data.matrix import Array, as_map, as_matrix
-from steermap.data.parameters import check_whole
-from steermap.engines.monitor import Callback, Monitor
-from steermap.engines.placement import FrozenMap
+from steermap.engines.registry import choose_engine
 from steermap.methods.base import MetricEmbedding
 from steermap.neighbors.search import make_space
 from steermap.neighbors.space import Space
+from steermap.optimize.epochs import Epochs
+from steermap.optimize.exaggerated import Exaggerated
+from steermap.optimize.expanding import REACH, Expanding
+from steermap.optimize.falling import falling_perplexity
+from steermap.optimize.levels import growing_levels
+from steermap.optimize.problem import Problem, Solution
+from steermap.optimize.progress import Callback, Monitor
+from steermap.placement.transform import FrozenMap
 from steermap.runtime.threads import using_threads
-from steermap.schedules.choice import choose_engine
-from steermap.schedules.epochs import Epochs
-from steermap.schedules.exaggerated import Exaggerated
-from steermap.schedules.expanding import REACH, Expanding
-from steermap.schedules.falling import falling_perplexity
-from steermap.schedules.levels import growing_levels
-from steermap.schedules.problem import Problem, Solution
+from steermap.validation.matrix import Array, as_map, as_matrix
+from steermap.validation.parameters import check_whole
 
 
 @dataclass(kw_only=True, repr=False, eq=False)

@@ -7,7 +7,7 @@ import numpy as np
 from steermap.coupling.affinities import Entropic
 from steermap.methods.steermap import SteerMap
 from steermap.methods.tsne import TSNE
-from steermap.schedules.expanding import REACH
+from steermap.optimize.expanding import REACH
 
 
 def neighborhood_size(model: Any) -> float | None:

@@ -7,11 +7,11 @@ from steermap.coupling.divergences import TwoWay
 from steermap.coupling.kernels import KERNELS, Gaussian, Student
 from steermap.coupling.model import Coupling
 from steermap.coupling.priors import Prior
-from steermap.data.labels import Labels
-from steermap.data.parameters import check_choice, check_range
 from steermap.methods.neighbor_embedding import NeighborEmbedding
 from steermap.neighbors.space import Space
-from steermap.schedules.problem import Problem, Solution
+from steermap.optimize.problem import Problem, Solution
+from steermap.validation.labels import Labels
+from steermap.validation.parameters import check_choice, check_range
 
 
 @dataclass(kw_only=True, repr=False, eq=False)

@@ -4,12 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from steermap.data.labels import Labels
-from steermap.data.matrix import Array
-from steermap.data.parameters import check_positive
 from steermap.methods.projection import Projection
 from steermap.neighbors.space import Space
 from steermap.spectral.principal import principal_axes
+from steermap.validation.labels import Labels
+from steermap.validation.matrix import Array
+from steermap.validation.parameters import check_positive
 
 
 @dataclass(kw_only=True, repr=False, eq=False)

@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass
 
-from steermap.data.matrix import Array, Matrix
 from steermap.methods.base import Embedding
 from steermap.spectral.principal import fix_signs
 from steermap.spectral.products import project
+from steermap.validation.matrix import Array, Matrix
 
 
 @dataclass(kw_only=True, repr=False, eq=False)

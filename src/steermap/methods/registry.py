@@ -14,7 +14,7 @@ METHODS = {name.lower(): name for name in _CLASSES}
 
 def make_method(name: str, **parameters: Any) -> Any:
     # Imported here, so that the command's help can list the names without loading NumPy.
-    from steermap.data.parameters import check_choice
+    from steermap.validation.parameters import check_choice
 
     class_name = METHODS[check_choice("method", str(name).lower(), METHODS)]
     model = getattr(import_module("steermap"), class_name)()

@@ -11,14 +11,14 @@ from steermap.coupling.kernels import Student
 from steermap.coupling.label_prior import LabelPrior, supported_columns
 from steermap.coupling.model import Coupling
 from steermap.coupling.priors import Prior
-from steermap.data.labels import Labels
-from steermap.data.parameters import check_auto_or_range, check_range
-from steermap.data.targets import Target, TargetKind, as_targets
 from steermap.methods.neighbor_embedding import NeighborEmbedding
 from steermap.neighbors.space import Space
-from steermap.schedules.anchor import suitable_weight
-from steermap.schedules.problem import Problem, Solution
-from steermap.schedules.refinement import FIRST_STRENGTH, Refinement
+from steermap.optimize.anchor import suitable_weight
+from steermap.optimize.problem import Problem, Solution
+from steermap.optimize.refinement import FIRST_STRENGTH, Refinement
+from steermap.validation.labels import Labels
+from steermap.validation.parameters import check_auto_or_range, check_range
+from steermap.validation.targets import Target, TargetKind, as_targets
 
 _TAU = 0.75  # The weight on missed neighbours. At 0.5 the gaps between clusters fill in.
 _TWO_WAY_SHARE = 0.25  # Its steps cost more than KL's, and a few have most of the effect.

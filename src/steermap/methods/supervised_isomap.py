@@ -5,9 +5,6 @@ from typing import ClassVar
 
 import numpy as np
 
-from steermap.data.labels import Labels
-from steermap.data.matrix import Array
-from steermap.data.parameters import check_positive, check_range
 from steermap.methods.base import MetricEmbedding
 from steermap.neighbors.space import Space
 from steermap.spectral.edges import Edges, bridged, nearest
@@ -18,6 +15,9 @@ from steermap.spectral.scaling import (
     require_distance_table,
     scale,
 )
+from steermap.validation.labels import Labels
+from steermap.validation.matrix import Array
+from steermap.validation.parameters import check_positive, check_range
 
 # Up to here, a pair of two classes is never less dissimilar than an equally distant pair of one.
 _LARGEST_ALPHA = 0.64

@@ -5,10 +5,10 @@ from typing import ClassVar
 
 from steermap.coupling.affinities import SupervisedFuzzy
 from steermap.coupling.model import Coupling
-from steermap.data.labels import Labels
-from steermap.data.parameters import check_range
 from steermap.methods.umap import UMAP
 from steermap.neighbors.space import Space
+from steermap.validation.labels import Labels
+from steermap.validation.parameters import check_range
 
 
 @dataclass(kw_only=True, repr=False, eq=False)

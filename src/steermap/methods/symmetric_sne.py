@@ -7,9 +7,9 @@ from steermap.coupling.divergences import KullbackLeibler
 from steermap.coupling.kernels import Gaussian
 from steermap.coupling.model import Coupling
 from steermap.coupling.priors import Prior
-from steermap.data.labels import Labels
 from steermap.methods.neighbor_embedding import NeighborEmbedding
 from steermap.neighbors.space import Space
+from steermap.validation.labels import Labels
 
 
 @dataclass(kw_only=True, repr=False, eq=False)

@@ -7,13 +7,13 @@ from steermap.coupling.divergences import KullbackLeibler
 from steermap.coupling.kernels import Student
 from steermap.coupling.model import Coupling
 from steermap.coupling.priors import Prior
-from steermap.data.labels import Labels
-from steermap.data.parameters import check_choice, check_positive, check_range
 from steermap.methods.neighbor_embedding import NeighborEmbedding
 from steermap.neighbors.space import Space
-from steermap.schedules.exaggerated import Exaggerated
-from steermap.schedules.expanding import Expanding
-from steermap.schedules.problem import Problem, Solution
+from steermap.optimize.exaggerated import Exaggerated
+from steermap.optimize.expanding import Expanding
+from steermap.optimize.problem import Problem, Solution
+from steermap.validation.labels import Labels
+from steermap.validation.parameters import check_choice, check_positive, check_range
 
 
 @dataclass(kw_only=True, repr=False, eq=False)

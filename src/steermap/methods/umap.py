@@ -11,14 +11,14 @@ from steermap.coupling.divergences import Bernoulli
 from steermap.coupling.kernels import Power
 from steermap.coupling.model import Coupling
 from steermap.coupling.priors import Prior
-from steermap.data.labels import Labels
-from steermap.data.matrix import Array
-from steermap.data.parameters import check_positive, check_range, check_whole
 from steermap.methods.neighbor_embedding import NeighborEmbedding
 from steermap.neighbors.space import Space
+from steermap.optimize.epochs import Epochs
+from steermap.optimize.problem import Problem, Solution
 from steermap.runtime.notices import warn
-from steermap.schedules.epochs import Epochs
-from steermap.schedules.problem import Problem, Solution
+from steermap.validation.labels import Labels
+from steermap.validation.matrix import Array
+from steermap.validation.parameters import check_positive, check_range, check_whole
 
 
 @dataclass(kw_only=True, repr=False, eq=False)

@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from steermap.data.matrix import Array, Matrix
 from steermap.methods.base import MetricEmbedding
 from steermap.neighbors.graph import NeighborGraph
 from steermap.spectral.products import blend, row_sums
 from steermap.spectral.walks import slowest_modes
+from steermap.validation.matrix import Array, Matrix
 
 _LEAST_DIVISOR = 0.5  # Dividing by a smaller eigenvalue would throw new rows off the map.
 

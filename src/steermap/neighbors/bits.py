@@ -8,13 +8,13 @@ from functools import cached_property
 
 import numpy as np
 
-from steermap.data.matrix import Array, Matrix, to_dense
 from steermap.neighbors.general import GeneralSpace
 from steermap.neighbors.selection import nearest_in_tiles
 from steermap.neighbors.space import rows_per_block
 from steermap.runtime import lanes as ln
 from steermap.runtime.jit import kernel
 from steermap.runtime.threads import run_chunks
+from steermap.validation.matrix import Array, Matrix, to_dense
 
 _BLOCK = 256  # Rows that stay in the cache while a batch of queries is compared with them.
 _QUERIES = 16

@@ -3,10 +3,10 @@
 import numpy as np
 from scipy import sparse
 
-from steermap.data.matrix import Array, Matrix
 from steermap.runtime.hashing import mix
 from steermap.runtime.jit import kernel
 from steermap.runtime.threads import run_chunks
+from steermap.validation.matrix import Array, Matrix
 
 
 class RowFinder:

@@ -5,7 +5,6 @@ from functools import cached_property
 import numpy as np
 from scipy.spatial.distance import cdist
 
-from steermap.data.matrix import Array, Matrix, to_dense
 from steermap.neighbors.graph import NeighborGraph
 from steermap.neighbors.index import ClusteredIndex
 from steermap.neighbors.lists import Lists
@@ -15,6 +14,7 @@ from steermap.neighbors.space import Metric, Space, rows_per_block, without_self
 from steermap.neighbors.wide import WideIndex
 from steermap.runtime.jit import kernel
 from steermap.runtime.threads import run_chunks
+from steermap.validation.matrix import Array, Matrix, to_dense
 
 EXACT_ROWS = 12_000
 _EXACT_OPERATIONS = 2e10  # Rows² × columns: about a second.

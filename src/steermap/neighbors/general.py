@@ -6,8 +6,8 @@ import numpy as np
 from scipy import sparse
 from sklearn.metrics import pairwise_distances
 
-from steermap.data.matrix import Array, Matrix, to_dense
 from steermap.neighbors.space import Metric, Space, rows_per_block
+from steermap.validation.matrix import Array, Matrix, to_dense
 
 BOOLEAN_METRICS = ("dice", "jaccard", "rogerstanimoto", "russellrao", "sokalsneath", "yule")
 OTHER_METRICS = (

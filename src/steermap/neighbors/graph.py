@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from steermap.data.matrix import Array
-from steermap.data.parameters import check_whole
+from steermap.validation.matrix import Array
+from steermap.validation.parameters import check_whole
 
 
 @dataclass(eq=False)

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from steermap.data.matrix import Array, group_means
 from steermap.neighbors.lists import Lists
 from steermap.runtime.notices import warn
+from steermap.validation.matrix import Array, group_means
 
 TARGET_RECALL = 0.975
 POOR_RECALL = 0.7

@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from steermap.data.matrix import Array
 from steermap.neighbors.quantized import QuantizedRows
 from steermap.runtime import lanes as ln
 from steermap.runtime.byte_products import STEP, byte_dot
 from steermap.runtime.jit import inline, kernel
 from steermap.runtime.threads import run_chunks, thread_count
+from steermap.validation.matrix import Array
 
 _AHEAD = 4  # Rows that are on their way from memory while one is compared.
 _EMPTY = (1 << 63) - 1  # Sorts last, and counts as followed.

@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from steermap.data.matrix import Array
 from steermap.neighbors.selection import nearest_in_tiles
 from steermap.runtime import lanes as ln
 from steermap.runtime.jit import inline, kernel
 from steermap.runtime.threads import run_chunks
+from steermap.validation.matrix import Array
 
 _BLOCK = 256
 _QUERIES = 96

@@ -4,7 +4,6 @@ from functools import cached_property
 
 import numpy as np
 
-from steermap.data.matrix import Array, Matrix
 from steermap.neighbors.dense import DenseSpace, is_small
 from steermap.neighbors.general import GeneralSpace
 from steermap.neighbors.graph import NeighborGraph
@@ -12,6 +11,7 @@ from steermap.neighbors.index import ClusteredIndex
 from steermap.neighbors.lists import Lists, ManhattanLists
 from steermap.neighbors.space import rows_per_block, without_self
 from steermap.runtime.threads import run_chunks
+from steermap.validation.matrix import Array, Matrix
 
 
 class ManhattanSpace(GeneralSpace):

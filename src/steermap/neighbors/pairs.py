@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from steermap.data.matrix import Array
 from steermap.runtime import lanes as ln
 from steermap.runtime.jit import kernel
+from steermap.validation.matrix import Array
 
 
 def pair_squares(queries: Array, points: Array, indices: Array) -> Array:

@@ -3,10 +3,10 @@
 import numpy as np
 from scipy import sparse
 
-from steermap.data.matrix import Array, Matrix
 from steermap.neighbors.graph import NeighborGraph, stored_lists
 from steermap.neighbors.space import Space
 from steermap.runtime.threads import run_chunks
+from steermap.validation.matrix import Array, Matrix
 
 _TABULATED_ROWS = 4000
 

@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from steermap.data.matrix import Array
 from steermap.neighbors.lists import Lists, list_visitors, six_from
 from steermap.runtime import lanes as ln
 from steermap.runtime.byte_products import GROUP, STEP, tile_dots
 from steermap.runtime.jit import kernel
 from steermap.runtime.threads import run_chunks
+from steermap.validation.matrix import Array
 
 MAX_COLUMNS = 1 << 17  # A sum of this many products of bytes still fits an int32.
 _BLOCK_VALUES = 1 << 17  # A block of floats stays in the second-level cache.

@@ -4,8 +4,6 @@ from typing import Any
 
 from scipy import sparse
 
-from steermap.data.matrix import Matrix, as_matrix
-from steermap.data.parameters import check_choice, check_whole, lowered
 from steermap.neighbors.bits import BitSpace
 from steermap.neighbors.dense import DenseSpace
 from steermap.neighbors.general import BOOLEAN_METRICS, OTHER_METRICS, GeneralSpace
@@ -15,6 +13,8 @@ from steermap.neighbors.precomputed import PrecomputedSpace
 from steermap.neighbors.space import Metric, Space
 from steermap.neighbors.sparse import SparseSpace
 from steermap.runtime.threads import using_threads
+from steermap.validation.matrix import Matrix, as_matrix
+from steermap.validation.parameters import check_choice, check_whole, lowered
 
 COMPILED_ROWS = 2000  # Up to here, SciPy compares all pairs in less time than compiling takes.
 _COMPILED_SPACES: dict[Metric, type[Space]] = {

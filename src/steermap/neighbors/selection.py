@@ -6,9 +6,9 @@ the pairs do.
 
 import numpy as np
 
-from steermap.data.matrix import Array
 from steermap.runtime import lanes as ln
 from steermap.runtime.jit import inline, kernel
+from steermap.validation.matrix import Array
 
 _NOTHING = (0x7F800000 << 32) | 0xFFFFFFFF  # Index -1 at distance infinity.
 _LARGEST = float(np.finfo(np.float32).max)

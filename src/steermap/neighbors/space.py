@@ -6,12 +6,12 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from steermap.data.matrix import Array, Matrix
 from steermap.neighbors.copies import RowFinder
 from steermap.neighbors.graph import NeighborGraph
 from steermap.neighbors.selection import nearest_in_rows
 from steermap.runtime.memory import require_memory
 from steermap.runtime.threads import run_chunks
+from steermap.validation.matrix import Array, Matrix
 
 Metric: TypeAlias = str | Callable[[Array, Array], float]
 

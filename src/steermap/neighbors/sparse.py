@@ -7,13 +7,13 @@ import numpy as np
 from scipy import sparse
 from sklearn.utils.extmath import randomized_svd
 
-from steermap.data.matrix import Array, Matrix
 from steermap.neighbors.dense import DenseSpace
 from steermap.neighbors.graph import NeighborGraph
 from steermap.neighbors.index import RECALL_SAMPLE, warn_of_poor_recall
 from steermap.neighbors.space import Metric, Space, without_self
 from steermap.runtime.jit import kernel
 from steermap.runtime.threads import run_chunks
+from steermap.validation.matrix import Array, Matrix
 
 EXACT_OPERATIONS = 1e11
 _SKETCH_WIDTH = 96

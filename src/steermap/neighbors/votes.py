@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from steermap.data.labels import UNLABELLED, Labels
-from steermap.data.matrix import Array
-from steermap.data.targets import Target
+from steermap.validation.labels import UNLABELLED, Labels
+from steermap.validation.matrix import Array
+from steermap.validation.targets import Target
 
 VOTERS = 10
 

@@ -5,13 +5,13 @@ from functools import cached_property, partial
 
 import numpy as np
 
-from steermap.data.matrix import Array
 from steermap.neighbors.index import KEPT_PROBES, ClusteredIndex, warn_of_poor_recall
 from steermap.neighbors.links import follow_links, two_way_links
 from steermap.neighbors.pairs import pair_squares
 from steermap.neighbors.quantized import QuantizedLists, QuantizedRows, quantize
 from steermap.neighbors.selection import nearest_candidates
 from steermap.runtime.threads import run_chunks
+from steermap.validation.matrix import Array
 
 SHORT_SCAN = 1500  # Points a query. Past this, following links gains more recall for the time.
 _SEED_RECALL = 0.85  # From here, one round of links reaches `_LINK_RECALL`.

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from steermap.data.matrix import Array, Matrix, to_dense
 from steermap.spectral.products import row_sums
+from steermap.validation.matrix import Array, Matrix, to_dense
 
 _VALUES_A_BLOCK = 1 << 20
 

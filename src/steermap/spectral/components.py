@@ -6,11 +6,11 @@ from scipy.sparse.csgraph import connected_components
 
 from steermap.coupling.affinities import Entropic, entropic_rows
 from steermap.coupling.posterior import draw_in_rows
-from steermap.data.matrix import Array, group_means
 from steermap.neighbors.space import Space
 from steermap.runtime.notices import warn
 from steermap.runtime.threads import run_chunks
 from steermap.spectral.principal import principal_axes, principal_coordinates
+from steermap.validation.matrix import Array, group_means
 
 _LEAST_AXES = 64  # Wider data is cut to this many principal axes first.
 

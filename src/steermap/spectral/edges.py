@@ -7,12 +7,12 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse import csgraph
 
-from steermap.data.matrix import Array, Matrix
-from steermap.data.parameters import check_whole, lowered
 from steermap.neighbors.graph import NeighborGraph
 from steermap.neighbors.space import Space
 from steermap.runtime.notices import warn
 from steermap.runtime.threads import run_tasks
+from steermap.validation.matrix import Array, Matrix
+from steermap.validation.parameters import check_whole, lowered
 
 _BRIDGES_A_PIECE = 32
 _PAIRS_SEARCHED = 25_000_000

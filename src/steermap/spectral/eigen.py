@@ -5,8 +5,8 @@ from collections.abc import Callable
 import numpy as np
 from scipy import linalg
 
-from steermap.data.matrix import Array, Matrix, to_dense
 from steermap.runtime.notices import warn
+from steermap.validation.matrix import Array, Matrix, to_dense
 
 _DIRECT_ROWS = 500
 _SPARE_VECTORS = 3  # They widen the gap on which the wanted vectors converge.

@@ -3,9 +3,9 @@
 import numpy as np
 from scipy.sparse import csgraph
 
-from steermap.data.matrix import Array
 from steermap.runtime.threads import run_chunks
 from steermap.spectral.edges import Edges
+from steermap.validation.matrix import Array
 
 GEODESIC_LANDMARKS = 300
 _SOURCES_A_CHUNK = 16

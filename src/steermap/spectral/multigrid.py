@@ -10,7 +10,7 @@ import numpy as np
 from scipy import linalg, sparse
 from scipy.sparse import csgraph
 
-from steermap.data.matrix import Array, Matrix
+from steermap.validation.matrix import Array, Matrix
 
 _COARSEST_NODES = 300
 _DAMPING = 0.8

@@ -4,9 +4,9 @@ import numpy as np
 from scipy import linalg, sparse
 from scipy.sparse.linalg import LinearOperator
 
-from steermap.data.matrix import Array, Matrix
 from steermap.neighbors.space import Space, rows_per_block
 from steermap.runtime.threads import run_chunks
+from steermap.validation.matrix import Array, Matrix
 
 _COVARIANCE_WIDTH = 1200
 _SAMPLE_ROWS = 10_000

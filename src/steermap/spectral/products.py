@@ -5,9 +5,9 @@ from collections.abc import Callable
 import numpy as np
 from scipy import sparse
 
-from steermap.data.matrix import Array, Matrix
 from steermap.runtime.jit import kernel
 from steermap.runtime.threads import run_chunks
+from steermap.validation.matrix import Array, Matrix
 
 _ROWS_A_CHUNK = 256
 

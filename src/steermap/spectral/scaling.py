@@ -4,14 +4,14 @@ from typing import Any
 
 import numpy as np
 
-from steermap.data.matrix import Array
-from steermap.data.parameters import check_whole
 from steermap.neighbors.space import Space
 from steermap.runtime.memory import require_memory
 from steermap.runtime.threads import run_chunks
 from steermap.spectral.eigen import leading_eigenpairs
 from steermap.spectral.principal import fix_signs
 from steermap.spectral.products import in_chunks, project
+from steermap.validation.matrix import Array
+from steermap.validation.parameters import check_whole
 
 EXACT_ROWS = 3000
 _NEGLIGIBLE = 1e-12

@@ -3,10 +3,10 @@
 import numpy as np
 from scipy import sparse
 
-from steermap.data.matrix import Array, Matrix
 from steermap.spectral.eigen import leading_eigenpairs
 from steermap.spectral.multigrid import laplacian_inverse
 from steermap.spectral.principal import fix_signs
+from steermap.validation.matrix import Array, Matrix
 
 
 def slowest_modes(weights: Matrix, count: int, rng: np.random.Generator) -> tuple[Array, Array]:

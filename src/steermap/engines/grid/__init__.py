@@ -1,0 +1,1 @@
+"""Engines that take repulsion from a grid or a tree."""

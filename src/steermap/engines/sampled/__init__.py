@@ -1,0 +1,1 @@
+"""Engines that estimate repulsion from a sample of pairs."""

@@ -1,0 +1,125 @@
+"""A comparison in words and in a table."""
+
+import numpy as np
+import polars as pl
+
+from steermap.html.findings import Finding, overlap
+from steermap.html.packing import Json
+from steermap.html.payload import Source
+from steermap.indicators.regression import R2_SCORES
+from steermap.plots.palette import color_of
+from steermap.plots.wording import TERMS
+from steermap.workflows.comparison import Comparison
+
+# More kNN gain, accuracy or R² is not better: a method can have them by ignoring the data.
+_HIGHER_IS_BETTER = (
+    "trustworthiness",
+    "continuity",
+    "recall",
+    "between_class_trustworthiness",
+    "within_class_continuity",
+)
+_SCORES = (
+    *_HIGHER_IS_BETTER,
+    "knn_gain",
+    "knn_accuracy",
+    "data_knn_accuracy",
+    *R2_SCORES,
+    "seconds",
+)
+_FORMATS = dict.fromkeys(_SCORES, ".3f") | {"knn_gain": "+.3f", "seconds": ".2f"}
+
+
+def indicator_table(comparison: Comparison) -> Json:
+    table = comparison.table
+    scores = [name for name in _SCORES if _is_scored(table, name)]
+    best = comparison.medians.select(_HIGHER_IS_BETTER).max().row(0, named=True)
+    rows = [
+        {
+            "name": method,
+            "color": color_of(index),
+            "cells": [_cell(table.filter(method=method)[name], best.get(name)) for name in scores],
+        }
+        for index, method in enumerate(comparison.maps)
+    ]
+    caption = f"At k = {comparison.k}{', on a sample of the points' * comparison.sampled}."
+    if (n_seeds := table["seed"].n_unique()) > 1:
+        caption += f" Medians of {n_seeds} seeds, over their range; the maps show the first seed."
+    headings = [TERMS[name].title if name in TERMS else name.title() for name in scores]
+    return {"headings": headings, "rows": rows, "caption": f"{caption} The best is in bold."}
+
+
+def comparison_findings(comparison: Comparison, source: Source) -> list[Finding]:
+    medians = comparison.medians
+    ranked = medians.sort("recall", descending=True, maintain_order=True)
+    first, last = ranked.row(0, named=True), ranked.row(-1, named=True)
+    lead = f"{first['method']} keeps {first['recall']:.0%} of a point's {comparison.k} nearest"
+    against = f" neighbours, the most here; {last['method']} keeps {last['recall']:.0%}."
+    findings = [
+        Finding(
+            lead + (against if len(medians) > 1 else " neighbours."),
+            f"{_leader(medians, 'trustworthiness')} and {_leader(medians, 'continuity')}.",
+        )
+    ]
+    if source.evidence is not None:
+        findings += [*_separation(medians), overlap(source.evidence)]
+    findings += _prediction(medians, _scored_target(comparison, source))
+    failures = comparison.failures.items()
+    return findings + [Finding(f"{name} failed:", why, caution=True) for name, why in failures]
+
+
+def _leader(medians: pl.DataFrame, score: str) -> str:
+    method, value = medians.top_k(1, by=score).select("method", score).row(0)
+    return f"{method} has the best {score} ({value:.3f})"
+
+
+def _separation(medians: pl.DataFrame) -> list[Finding]:
+    if medians["knn_accuracy"].has_nulls():
+        return []
+    ranked = medians.sort("knn_accuracy", maintain_order=True)
+    low, high = ranked.row(0, named=True), ranked.row(-1, named=True)
+    lead = (
+        f"In the data, neighbours name a point's class {low['data_knn_accuracy']:.0%} of the time."
+    )
+    detail = (
+        f"In the maps they do so from {low['knn_accuracy']:.0%} ({low['method']}) to "
+        f"{high['knn_accuracy']:.0%} ({high['method']}). A map that scores far above the data "
+        "parts the classes more than the data does."
+    )
+    return [Finding(lead, detail)]
+
+
+def _prediction(medians: pl.DataFrame, name: str) -> list[Finding]:
+    if not _is_scored(medians, "knn_r2"):
+        return []
+    ranked = medians.sort("knn_r2", maintain_order=True)
+    low, high = ranked.row(0, named=True), ranked.row(-1, named=True)
+    lead = f"In the data, neighbours predict {name} with R² {low['data_knn_r2']:.2f}."
+    detail = (
+        f"In the maps, R² goes from {low['knn_r2']:.2f} ({low['method']}) to "
+        f"{high['knn_r2']:.2f} ({high['method']}). A map that scores far above the data shows a "
+        "smoother trend than the data has."
+    )
+    return [Finding(lead, detail)]
+
+
+def _scored_target(comparison: Comparison, source: Source) -> str:
+    """The page may be shaded by other numbers than those that the maps were scored on."""
+    scored, shown = comparison.values, source.measurements
+    if scored is None or shown is None or not np.array_equal(scored, shown.values, equal_nan=True):
+        return "the target"
+    return source.target_phrase
+
+
+def _is_scored(table: pl.DataFrame, score: str) -> bool:
+    return score in table.columns and not table[score].has_nulls()
+
+
+def _cell(runs: pl.Series, best: float | None) -> Json:
+    values = runs.min(), runs.median(), runs.max()
+    low, median, high = (format(value, _FORMATS[runs.name]) for value in values)
+    return {
+        "median": median,
+        "spread": f"{low} to {high}" if low != high else "",
+        "best": best is not None and median == format(best, _FORMATS[runs.name]),
+    }

@@ -1,0 +1,66 @@
+"""What the data space says of the labels, with no map."""
+
+from collections import Counter
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from steermap.coupling.affinities import Entropic
+from steermap.indicators.audit import PERPLEXITY, Audit, audit_labels
+from steermap.indicators.confusion import count_votes
+from steermap.indicators.votes import cast_votes
+from steermap.neighbors.space import Space
+from steermap.neighbors.votes import VOTERS
+from steermap.validation.labels import UNLABELLED, Labels
+from steermap.validation.matrix import Array
+
+MOST_CLASSES = 500
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """For each row: the class that its neighbours vote for, and the audit's verdict.
+
+    `order` lists the classes with those that are taken for each other side by side.
+    """
+
+    labels: Labels
+    votes: Array
+    order: Array
+    suspicion: Array
+    suggested: Labels
+
+    @cached_property
+    def tally(self) -> Counter[tuple[int, int]]:
+        """How many rows of each class have each vote."""
+        voted = self.votes != UNLABELLED
+        return Counter(
+            zip(self.labels.codes[voted].tolist(), self.votes[voted].tolist(), strict=True)
+        )
+
+    @cached_property
+    def suspects(self) -> Array:
+        """The rows for which another class outweighs their own, most suspect first."""
+        rows = np.flatnonzero((self.suspicion > 0) & (self.suggested.codes != self.labels.codes))
+        return rows[np.argsort(-self.suspicion[rows], kind="stable")]
+
+
+def gather_evidence(space: Space, labels: Labels | None, audit: Audit | None) -> Evidence | None:
+    """None where labels say nothing: with one class, or with a class for nearly every row."""
+    if labels is None or not 2 <= np.count_nonzero(labels.counts) <= MOST_CLASSES:
+        return None
+    if audit is None:
+        # Searched here, so that the votes and the page find the same graph in the space's cache.
+        graph = space.neighbors(Entropic(PERPLEXITY).n_neighbors)
+        audit = audit_labels(space.matrix, labels, metric=space.metric, graph=graph)
+    n_voters = min(VOTERS, int(labels.known.sum()) - 1)
+    votes = cast_votes(space, labels, n_voters, np.random.default_rng(0))
+    order = _codes(count_votes(labels, votes).classes, labels)
+    suggested = Labels(_codes(audit.suggestions, labels), labels.classes)
+    return Evidence(labels, votes, order, audit.suspicion, suggested)
+
+
+def _codes(names: Array, labels: Labels) -> Array:
+    code_of = {name: code for code, name in enumerate(labels.classes.tolist())}
+    return np.array([code_of.get(name, UNLABELLED) for name in names.tolist()], dtype=np.int32)

@@ -1,0 +1,147 @@
+"""The plain sentences with which a page opens."""
+
+from numbers import Real
+from typing import NamedTuple
+
+from steermap.html.evidence import Evidence
+from steermap.html.payload import Source
+from steermap.indicators.quality import Quality
+from steermap.plots.wording import class_names
+from steermap.tables.table import counted
+from steermap.workflows.cautions import cautions
+from steermap.workflows.shuffle import ShuffleTest
+from steermap.workflows.twin import TwinTest
+
+# A difference in accuracy, and a share of two classes' rows, below which neither is remarked on.
+_NOTABLE_GAP, _NOTABLE_OVERLAP = 0.03, 0.05
+# The same for an R², or a difference between two.
+_NOTABLE_R2 = 0.05
+_MOST_PAIRS_NAMED = 3
+
+
+class Finding(NamedTuple):
+    lead: str
+    detail: str
+    caution: bool = False
+
+
+class Fit(NamedTuple):
+    """What is known of the method that made a map."""
+
+    shuffle: ShuffleTest | None
+    twin: TwinTest | None
+    steering: object
+
+
+def map_findings(quality: Quality, fit: Fit, source: Source) -> list[Finding]:
+    warnings = cautions(quality, fit.shuffle, fit.twin)
+    findings = [
+        _neighbors(quality),
+        *(Finding("Caution.", text, caution=True) for text in warnings),
+    ]
+    if source.evidence is not None:
+        findings += [*_separation(quality), overlap(source.evidence)]
+    # Scores that were handed in may be of a target that the page does not hold.
+    name = "the target" if source.measurements is None else source.target_phrase
+    findings += _prediction(quality, name)
+    has_target = source.labels is not None or source.measurements is not None
+    return findings + _steering(fit.steering, has_target) + _passed_tests(fit)
+
+
+def _steering(strength: object, has_target: bool) -> list[Finding]:
+    # The page may be coloured by another column than the one that steered, so none is named.
+    if not isinstance(strength, Real):
+        return []
+    if strength == 0:
+        detail = "It comes from the features alone, so no label or target has shaped it."
+        return [Finding("The map was not steered.", detail)] if has_target else []
+    detail = (
+        "Neighbours with different labels or target values attract each other less, but only "
+        "where the data supports the difference. 0 is no steering, and 1 is the most."
+    )
+    return [Finding(f"The map was steered with strength {float(strength):.2g}.", detail)]
+
+
+def _passed_tests(fit: Fit) -> list[Finding]:
+    """A test that fails is among the cautions."""
+    findings = []
+    if fit.shuffle is not None and not fit.shuffle.invents_classes:
+        detail = (
+            f"Fitted again on shuffled labels, it leaves them mixed (kNN gain "
+            f"{fit.shuffle.knn_gain:+.3f}, where 0 is right)."
+        )
+        findings.append(Finding("The method passes the shuffle test.", detail))
+    if fit.twin is not None and not fit.twin.invents_classes:
+        detail = (
+            "Fitted again with the largest class split in two at random, it leaves the halves "
+            f"mixed (purity {fit.twin.purity:.2f}, where 0.5 is right)."
+        )
+        findings.append(Finding("The method passes the twin test.", detail))
+    return findings
+
+
+def _neighbors(quality: Quality) -> Finding:
+    lead = f"On average, {quality.recall:.0%} of a point's {quality.k} nearest neighbours survive."
+    detail = (
+        f"Trustworthiness is {quality.trustworthiness:.3f} (are neighbours in the map near in the "
+        f"data?) and continuity {quality.continuity:.3f} (the reverse), where 1 is perfect and a "
+        "random map scores about 0.5."
+    )
+    if quality.sampled:
+        detail += f" These are means over {quality.n_scored:,} sampled points."
+    return Finding(lead, detail)
+
+
+def _separation(quality: Quality) -> list[Finding]:
+    in_map, in_data = quality.knn_accuracy, quality.data_knn_accuracy
+    if in_map is None or in_data is None:
+        return []
+    if abs(in_map - in_data) < _NOTABLE_GAP:
+        lead = "Classes separate about as well in the map as in the data."
+    else:
+        lead = f"Classes separate {'better' if in_map > in_data else 'less well'} in the map than "
+        lead += "in the data."
+    detail = (
+        f"A point's nearest neighbours name its class {in_data:.0%} of the time in the data and "
+        f"{in_map:.0%} in the map; always naming the largest class scores "
+        f"{quality.chance_accuracy:.0%}."
+    )
+    return [Finding(lead, detail)]
+
+
+def _prediction(quality: Quality, name: str) -> list[Finding]:
+    in_map, in_data = quality.knn_r2, quality.data_knn_r2
+    if in_map is None or in_data is None:
+        return []
+    if max(in_map, in_data) < _NOTABLE_R2:
+        lead = f"Neighbours say little about {name}, in the map or in the data."
+    elif abs(in_map - in_data) < _NOTABLE_R2:
+        lead = f"Neighbours predict {name} about as well in the map as in the data."
+    else:
+        how = "better" if in_map > in_data else "less well"
+        lead = f"Neighbours predict {name} {how} in the map than in the data."
+    detail = (
+        f"The mean of a point's nearest neighbours predicts its value with R² {in_map:.2f} in the "
+        f"map and {in_data:.2f} in the data. 1 is perfect, and always guessing the overall mean "
+        "scores 0."
+    )
+    return [Finding(lead, detail)]
+
+
+def overlap(evidence: Evidence) -> Finding:
+    names, sizes, tally = class_names(evidence.labels), evidence.labels.counts, evidence.tally
+    pairs = {(min(pair), max(pair)) for pair in tally if pair[0] != pair[1]}
+    shares = {(a, b): (tally[a, b] + tally[b, a]) / (sizes[a] + sizes[b]) for a, b in sorted(pairs)}
+    worst = sorted(shares, key=shares.__getitem__, reverse=True)[:_MOST_PAIRS_NAMED]
+    worst = [pair for pair in worst if shares[pair] >= _NOTABLE_OVERLAP]
+    suspects = f"Neighbours disagree with {counted(len(evidence.suspects), 'label')}."
+    if not worst:
+        detail = f"In every pair, under {_NOTABLE_OVERLAP:.0%} of points are taken for the other."
+        return Finding("No two classes overlap much in the data.", f"{detail} {suspects}")
+    (a, b), *others = worst
+    detail = f"{shares[a, b]:.0%} of their points are taken for the other class."
+    if others:
+        named = [f"{names[c]} and {names[d]} ({shares[c, d]:.0%})" for c, d in others]
+        detail += f" Next: {'; '.join(named)}."
+    lead = f"Classes {names[a]} and {names[b]} overlap most in the data."
+    return Finding(lead, f"{detail} {suspects}")

@@ -1,0 +1,1 @@
+"""From a start to a map: starts, optimisers, schedules and progress."""

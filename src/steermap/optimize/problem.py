@@ -1,0 +1,74 @@
+"""One fit: what a schedule is given, and what it gives back."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from steermap.coupling.affinities import Complete
+from steermap.coupling.model import Coupling
+from steermap.neighbors.precomputed import tabulated
+from steermap.neighbors.space import Space
+from steermap.optimize.progress import Monitor
+from steermap.optimize.starts import make_start
+from steermap.validation.matrix import Array
+
+# Beyond this, the memory that a search holds matters more than the chance of using it again.
+_KEPT_SEARCH_ROWS = 300_000
+
+
+class Solution(NamedTuple):
+    positions: Array
+    stress: float
+    bandwidths: Array | None = None  # Each row's σ, where the map's kernel uses the data's.
+    steering: float = 0.0  # The label prior's strength at the end.
+
+
+@dataclass
+class Problem:
+    coupling: Coupling
+    space: Space
+    engine: str
+    n_axes: int
+    init: Any
+    max_iter: int | None
+    rng: np.random.Generator
+    monitor: Monitor
+
+    @property
+    def start_is_given(self) -> bool:
+        return not isinstance(self.init, str)
+
+    @cached_property
+    def edges(self) -> Any:
+        directed = self.coupling.affinity.directed(self.space)
+        if self.space.n_rows > _KEPT_SEARCH_ROWS:
+            self.space.forget_search()
+        return self.coupling.affinity.symmetric(directed)
+
+    def forget_edges(self) -> None:
+        """Free their memory, once the last stage has made its own copy."""
+        vars(self).pop("edges", None)
+
+    @cached_property
+    def _table(self) -> Space:
+        return tabulated(self.space)
+
+    def target(self, coupling: Coupling) -> Complete:
+        """The complete affinities of this coupling, or of a stage on the way to it."""
+        return coupling.target(self._table)
+
+    @cached_property
+    def principal_layout(self) -> Array:
+        return self._layout("pca")
+
+    def start(self) -> Array:
+        by_pca = not self.start_is_given and self.init == "pca"
+        return self.principal_layout.copy() if by_pca else self._layout(self.init)
+
+    def _layout(self, init: Any) -> Array:
+        return make_start(init, self.space, lambda: self.edges, self.n_axes, self.rng)
+
+    def steps(self, default: int) -> int:
+        return default if self.max_iter is None else self.max_iter

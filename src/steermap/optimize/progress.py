@@ -1,0 +1,41 @@
+"""Counts a run's steps, shows its progress, and lets a callback watch or stop it."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any, TypeAlias
+
+from steermap.validation.matrix import Array
+
+Callback: TypeAlias = Callable[[int, float, Array], bool | None]
+
+STEPS_PER_CALLBACK = 10
+
+
+class Monitor:
+    def __init__(self, callback: Callback | None = None) -> None:
+        self.steps, self.stopped = 0, False
+        self._callback = callback
+        self._show: Callable[[float], None] = lambda done: None
+
+    def step(self, done: float, look: Callable[[], tuple[float, Array]] | None = None) -> bool:
+        """Count a step, with `done` the share of the run behind it. True means stop.
+
+        `look()` gives the stress and the whole map, and is only called for a callback.
+        """
+        self.steps += 1
+        self._show(done)
+        if self._callback and look and self.steps % STEPS_PER_CALLBACK == 0:
+            self.stopped = bool(self._callback(self.steps, *look()))
+        return self.stopped
+
+    @contextmanager
+    def progress_bar(self, title: str) -> Iterator[None]:
+        from rich.console import Console
+        from rich.progress import Progress, TimeElapsedColumn
+
+        columns: Any = (*Progress.get_default_columns()[:-1], TimeElapsedColumn())
+        with Progress(*columns, console=Console(stderr=True), redirect_stdout=False) as bar:
+            task = bar.add_task(title, total=1)
+            self._show = lambda done: bar.update(task, completed=done)
+            yield
+            bar.update(task, completed=1)

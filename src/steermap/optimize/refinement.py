@@ -1,0 +1,70 @@
+"""How the loss changes while a map under prior E is refined, whichever schedule runs it."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.spatial import KDTree
+
+from steermap.coupling.divergences import KullbackLeibler
+from steermap.coupling.label_prior import Column, LabelPrior
+from steermap.coupling.model import Coupling
+from steermap.neighbors.votes import VOTERS, prediction_score
+from steermap.optimize.descent import Stage
+from steermap.runtime.threads import thread_count
+from steermap.validation.matrix import Array
+
+# Automatic steering starts here, which is about right for images, text and cells.
+FIRST_STRENGTH = 0.35
+_MOST_STRENGTH = 0.8
+_CHECKS = (0.35, 0.55, 0.75)  # When the strength is adjusted, as shares of the refinement.
+_SCORED_ROWS = 5000
+_LEAST_ERROR = 0.02  # Added to both errors, so that a few rows of easy data don't swing the ratio.
+
+
+@dataclass(frozen=True)
+class Refinement:
+    """`two_way_share` of the steps, at the end, use a two-way divergence in place of KL."""
+
+    two_way_share: float = 1.0
+    adjusts_steering: bool = False
+
+    def first_loss(self, coupling: Coupling) -> Coupling:
+        return coupling if self.two_way_share == 1 else with_kl(coupling)
+
+    def revise(self, stage: Stage, final: Coupling, step: int, n_steps: int) -> None:
+        """Call before each step. `final` is the method's own coupling."""
+        loss, checks = stage.coupling, [int(share * n_steps) for share in _CHECKS]
+        if self.adjusts_steering and loss.label_prior and step > 0 and step in checks:
+            loss = replace(loss, label_prior=adjusted(loss.label_prior, stage.map()))
+        if self.two_way_share < 1 and step == int((1 - self.two_way_share) * n_steps):
+            loss = replace(loss, divergence=final.divergence)
+        if loss is not stage.coupling:
+            stage.switch_to(loss)
+
+
+def with_kl(coupling: Coupling) -> Coupling:
+    """Clusters form best, and fastest, under KL, so any other divergence starts out as that."""
+    return replace(coupling, divergence=KullbackLeibler())
+
+
+def adjusted(prior: LabelPrior, positions: Array) -> LabelPrior:
+    """Labels may repair the mixing that flattening causes, and no more.
+
+    So the prior gets stronger if the map predicts the labels worse than the data does, and weaker
+    if better. The log of the errors' ratio falls by at most about 1 for a unit of strength, so a
+    step of that size doesn't overshoot.
+    """
+    excess = min(_excess_error(column, positions) for column in prior.columns)
+    return replace(prior, strength=float(np.clip(prior.strength + excess, 0, _MOST_STRENGTH)))
+
+
+def _excess_error(column: Column, positions: Array) -> float:
+    known = np.flatnonzero(column.target.known)
+    rows = np.sort(np.random.default_rng(0).permutation(known)[:_SCORED_ROWS])
+    tree = KDTree(positions[known], leafsize=128, balanced_tree=False, compact_nodes=False)
+    found = tree.query(positions[rows], min(VOTERS + 1, len(known)), workers=thread_count())[1]
+    in_map, in_data = (
+        1 + _LEAST_ERROR - prediction_score(column.target, rows, neighbors)
+        for neighbors in (known[found[:, 1:]], column.neighbors[rows])
+    )
+    return float(np.log(in_map / in_data))

@@ -1,0 +1,1 @@
+"""New rows on a fitted map: their positions and their novelty."""

@@ -1,0 +1,1 @@
+"""Matplotlib figures, and the colours and wording that the page shares."""

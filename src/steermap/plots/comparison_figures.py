@@ -1,0 +1,99 @@
+"""Figures of a comparison: the maps side by side, bands along k, and the paired indicators."""
+
+import math
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from steermap.plots.canvas import axes_for, draw_band, style_chart, style_curve_axes
+from steermap.plots.dots import draw_classes, draw_measurements
+from steermap.plots.legends import draw_color_bar, draw_shared_legend, legend_entries
+from steermap.plots.lettering import plain_text, set_title
+from steermap.plots.palette import color_of
+from steermap.plots.series import first_maps, marked_size, shown_indicators, up_to_half
+from steermap.plots.wording import TERMS
+from steermap.validation.matrix import Array
+from steermap.validation.targets import Measurements, Target
+from steermap.workflows.comparison import Comparison
+
+PANEL_SIZE, CHART_SIZE, PAIR_SIZE = (3.6, 3.8), (3.9, 3.3), (4.2, 4.0)
+_PAIRS = (
+    ("trustworthiness", "continuity"),
+    ("between_class_trustworthiness", "within_class_continuity"),
+)
+_MARKERS = "osD^vP<X>"
+
+
+def maps_across(n_maps: int) -> int:
+    return max(3, math.ceil(math.sqrt(n_maps)))
+
+
+def pairs_of(comparison: Comparison) -> list[tuple[str, str]]:
+    return [pair for pair in _PAIRS if pair[0] in shown_indicators(comparison)]
+
+
+def plot_maps(
+    comparison: Comparison, target: Target | None, target_name: str, ax: Any, title: str | None
+) -> Array:
+    maps = first_maps(comparison)
+    axes = axes_for(ax, len(maps), PANEL_SIZE, maps_across(len(maps)))
+    panels = list(zip(axes, maps.values(), strict=True))
+    if isinstance(target, Measurements):
+        shades = [draw_measurements(panel, positions, target.values) for panel, positions in panels]
+        draw_color_bar(axes, shades[0], target.values, target_name)
+    else:
+        for panel, positions in panels:
+            draw_classes(panel, positions, target)
+        draw_shared_legend(axes, legend_entries(target))
+    for panel, method in zip(axes, maps, strict=True):
+        set_title(panel, method)
+    if title:
+        axes[0].figure.suptitle(title, **plain_text([title]))
+    return np.array(axes)
+
+
+def plot_bands(comparison: Comparison, indicators: list[str], ax: Any) -> Array:
+    axes = axes_for(ax, len(indicators), CHART_SIZE)
+    for chart, indicator in zip(axes, indicators, strict=True):
+        for index, method in enumerate(comparison.maps):
+            band = up_to_half(comparison.band(method, indicator))
+            draw_band(chart, band, color_of(index), method)
+            if mark := marked_size(band, comparison.neighborhood_sizes.get(method)):
+                _mark(chart, mark, index)
+        style_curve_axes(chart)
+        set_title(chart, TERMS[indicator].title)
+    draw_shared_legend(axes, dict(enumerate(comparison.maps)), _MARKERS)
+    return np.array(axes)
+
+
+def plot_tradeoffs(comparison: Comparison, *, ax: Any = None) -> Array:
+    """Place each method by its trustworthiness and continuity, and return the axes.
+
+    With labels, a second axes does the same for their between-class and within-class forms. Up
+    and to the right is better. A mark is the median over the seeds, and its bars span them all.
+
+    Args:
+        comparison: what `compare` returned.
+        ax: where to draw: two axes, or one without labels. By default a new figure.
+    """
+    pairs = pairs_of(comparison)
+    axes = axes_for(ax, len(pairs), PAIR_SIZE)
+    for chart, (across, up) in zip(axes, pairs, strict=True):
+        for index, method in enumerate(comparison.maps):
+            runs = comparison.table.filter(method=method).select(across, up).to_numpy()
+            low, median, high = np.quantile(runs, [0, 0.5, 1], axis=0)
+            chart.plot([low[0], high[0]], [median[1]] * 2, color=color_of(index), linewidth=1)
+            chart.plot([median[0]] * 2, [low[1], high[1]], color=color_of(index), linewidth=1)
+            _mark(chart, (median[0], median[1]), index)
+        at = f" at k = {comparison.k}"
+        chart.set(xlabel=TERMS[across].title + at, ylabel=TERMS[up].title + at)
+        chart.locator_params(nbins=5)
+        style_chart(chart)
+    draw_shared_legend(axes, dict(enumerate(comparison.maps)), _MARKERS)
+    return np.array(axes)
+
+
+def _mark(ax: Axes, point: tuple[float, float], index: int) -> None:
+    shape = _MARKERS[index % len(_MARKERS)]
+    ax.plot(*point, shape, color=color_of(index), markersize=8, markeredgecolor="white", zorder=3)

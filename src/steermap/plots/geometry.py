@@ -1,0 +1,54 @@
+"""Where things go on a flat picture of a map."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.spatial.distance import cdist
+
+from steermap.validation.labels import Labels
+from steermap.validation.matrix import Array
+
+_MOST_NAMES = 200
+_PROBES = 150
+
+
+class Anchor(NamedTuple):
+    """Where a class's name is written."""
+
+    code: int
+    x: float
+    y: float
+
+
+def flatten(positions: Array) -> Array:
+    """Two coordinates a row: a map's first two, or its only one over a random strip."""
+    if positions.shape[1] > 1:
+        return positions[:, :2]
+    height = np.ptp(positions) / 5
+    strip = np.random.default_rng(0).uniform(0, height, len(positions))
+    return np.column_stack([positions[:, 0], strip])
+
+
+def flattening_note(n_dimensions: int) -> str:
+    """What `flatten` did, or nothing for a map that was flat already."""
+    if n_dimensions == 1:
+        return "The map has one dimension; heights are random, to part the points."
+    return f"The first 2 of the map's {n_dimensions} dimensions." if n_dimensions > 2 else ""
+
+
+def drawing_order(n_rows: int) -> Array:
+    """A fixed shuffle, so that no class is always on top of a table sorted by class."""
+    return np.random.default_rng(0).permutation(n_rows)
+
+
+def class_anchors(points: Array, labels: Labels) -> list[Anchor]:
+    """The densest spot of each class, largest class first. A mean may fall in empty space."""
+    order = drawing_order(len(points))
+    codes, counts = labels.codes[order], labels.counts
+    anchors = []
+    for code in np.argsort(-counts, kind="stable")[: min(_MOST_NAMES, np.count_nonzero(counts))]:
+        members = points[order[codes == code][:_PROBES]]
+        nearest = np.sort(cdist(members, members), axis=1)[:, : len(members) // 2 + 1]
+        x, y = members[nearest.sum(axis=1).argmin()]
+        anchors.append(Anchor(int(code), float(x), float(y)))
+    return anchors

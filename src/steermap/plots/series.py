@@ -1,0 +1,44 @@
+"""What is drawn of curves and comparisons, alike in figures and in the page."""
+
+import numpy as np
+
+from steermap.indicators.curves import Curves
+from steermap.plots.wording import CURVES
+from steermap.validation.matrix import Array
+from steermap.workflows.comparison import Band, Comparison
+
+
+def first_maps(comparison: Comparison) -> dict[str, Array]:
+    """Each method's map at its first seed."""
+    if not comparison.maps:
+        failures = "; ".join(f"{name}: {why}" for name, why in comparison.failures.items())
+        raise ValueError(f"there is nothing to show, as every method failed ({failures})")
+    return {method: next(iter(by_seed.values())) for method, by_seed in comparison.maps.items()}
+
+
+def shown_indicators(result: Curves | Comparison) -> list[str]:
+    """The usual curves, less those that need labels if there were none."""
+    if isinstance(result, Comparison):
+        by_seed = result.curves[next(iter(first_maps(result)))]
+        result = next(iter(by_seed.values()))
+    return [name for name in CURVES if getattr(result, name) is not None]
+
+
+def error_band(curves: Curves, indicator: str) -> Band:
+    """One map's curve, between two standard errors either way."""
+    values, margin = getattr(curves, indicator), 2 * curves.standard_errors[indicator]
+    return up_to_half(Band(curves.k, values - margin, values, np.minimum(values + margin, 1)))
+
+
+def up_to_half(band: Band) -> Band:
+    """The part that is drawn. Past half the rows, "near" has lost its meaning."""
+    drawn = band.k <= max(2, (band.k[-1] + 2) // 2)
+    return Band(*(line[drawn] for line in band))
+
+
+def marked_size(band: Band, size: float | None) -> tuple[float, float] | None:
+    """The point of a curve at a neighbourhood size, if the curve reaches it."""
+    if size is None or not band.k[0] <= size <= band.k[-1]:
+        return None
+    value = float(np.interp(size, band.k, band.median))
+    return (size, value) if np.isfinite(value) else None

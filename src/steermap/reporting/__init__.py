@@ -1,1 +1,0 @@
-"""Figures, and the HTML page that shows where a map can be believed."""

@@ -1,0 +1,1 @@
+"""What each column holds, and its role: feature, label, target or id."""

@@ -1,0 +1,206 @@
+"""Cells as numbers, however they are spelled. Each cell's value depends on that cell alone."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import polars as pl
+
+from steermap.validation.matrix import Array
+
+MISSING_LABELS = ["", "NA", "N/A", "n/a", "NaN", "nan", "?", "#N/A", "<NA>", "NULL", "null"]
+_MISSING_NUMBER = (
+    r"(?i)^(|n\.?/?a\.?|[-+]?nan|null|none|missing|<na>|\\N|\?+|\.+|[-–—]+"
+    r"|#(n/a|nv|div/0!|value!|ref!|name\?|num!|null!))$"
+)
+_MAY_BE_FORMATTED = r"^[^a-zA-Z]*[0-9０-９][^a-zA-Z]*$|^\s*(?i-u:true|false)\s*$"
+_TYPOGRAPHY = {
+    **{chr(0xFF00 + ord(plain) - 0x20): plain for plain in "0123456789.,+-%"},
+    **dict.fromkeys("−–", "-"),
+    **dict.fromkeys("\u00a0\u202f\u2009", " "),
+    "’": "'",
+}
+# Digits that only one of the two marks explains. 1,234 and 1.234 are explained by both.
+_NEEDS = {
+    ".": r"(^|[^\d.])(0?\.\d+|\d{4,}\.\d+|\d+\.(\d{0,2}|\d{4,}))([^\d.,]|$)|,\d{3}[.,]|\.\d+[eE]",
+    ",": r"(^|[^\d,])(0?,\d+|\d{4,},\d+|\d+,(\d{1,2}|\d{4,}))([^\d.,]|$)|\.\d{3}[.,]|,\d+[eE]",
+}
+_ITEM = r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?"
+_BRACKETED = r"(?i)^\s*(array\()?[\[({]([-+.\de,;\s]|nan|null|none)*\d([-+.\de,;\s]|nan|null|none)*"
+_VECTOR = (
+    rf"{_BRACKETED}[\])}}]\)?\s*$|^\s*([-+]?\d*\.\d+(e[-+]?\d+)?[,;\s]+){{2}}({_ITEM}[,;\s]*)+$"
+)
+
+
+def is_missing(cells: pl.Series) -> pl.Series:
+    if cells.dtype == pl.String:
+        return cells.str.strip_chars().str.contains(_MISSING_NUMBER).fill_null(True)
+    return cells.is_nan().fill_null(True) if cells.dtype.is_float() else cells.is_null()
+
+
+def parse_numbers(cells: pl.Series, decimal: str | None) -> pl.Series:
+    """Float64, null where a cell is no number. With no mark known, commas are not guessed at."""
+    if cells.dtype != pl.String:
+        return cells.cast(pl.Float64, strict=False)
+    plain = cells.str.strip_chars()
+    if decimal == ",":
+        plain = plain.str.replace(".", "_", literal=True).str.replace(",", ".", literal=True)
+    numbers = plain.cast(pl.Float64, strict=False)
+    if numbers.null_count() > cells.null_count():
+        odd = (numbers.is_null() & cells.is_not_null()).arg_true()
+        odd = odd.filter(cells.gather(odd).str.contains(_MAY_BE_FORMATTED))
+        if len(odd):
+            numbers = numbers.scatter(odd, _parse_formatted(cells.gather(odd), decimal))
+    return numbers
+
+
+def _parse_formatted(cells: pl.Series, decimal: str | None) -> pl.Series:
+    """Numbers as a spreadsheet shows them: 1,234.5, (12), 12-, $12, 12%, TRUE."""
+    text = (
+        cells.str.replace_many(list(_TYPOGRAPHY), list(_TYPOGRAPHY.values()))
+        .str.strip_chars()
+        .str.replace(r"(?i)^true$", "1")
+        .str.replace(r"(?i)^false$", "0")
+        .str.replace(r"^\((.*)\)$", "-${1}")
+        .str.replace(r"^(-?)\p{Sc} ?| ?\p{Sc}$", "${1}")
+        .str.replace(r"^([\d.,' ]+)-$", "-${1}")
+    )
+    percent = text.str.ends_with("%")
+    text = text.str.replace(r" ?%$", "")
+    group = {".": "[, ']", ",": "[. ']", None: "[ ']"}[decimal]
+    grouped = text.str.contains(rf"^[-+]?[1-9]\d{{0,2}}({group}\d{{3}})+([{decimal or '.'}]\d*)?$")
+    text = text.str.replace_all(group, "").zip_with(grouped, text)
+    if decimal == ",":
+        text = text.str.replace(".", "_", literal=True).str.replace(",", ".", literal=True)
+    hundredths = (text + "e-2").zip_with(percent, text)
+    return hundredths.cast(pl.Float64, strict=False)
+
+
+def any_numbers(cells: pl.Series) -> pl.Series:
+    """The cells as numbers under whichever mark reads them: enough to tell numbers from words."""
+    numbers = parse_numbers(cells, ".")
+    if (
+        cells.dtype == pl.String
+        and numbers.has_nulls()
+        and cells.str.contains(r",|\.\d{3}\.").any()
+    ):
+        numbers = numbers.fill_null(parse_numbers(cells, ","))
+    return numbers.fill_nan(None)
+
+
+def stray_cells(cells: pl.Series, numbers: pl.Series) -> pl.Series:
+    """The positions of the cells that are neither a number nor missing."""
+    unread = numbers.is_null().arg_true()
+    return unread.filter(~is_missing(cells.gather(unread)))
+
+
+def find_decimal(columns: Sequence[pl.Series], usual: str | None) -> str | None:
+    """The decimal mark of some columns of numbers held as text, or None if they show none."""
+    if not columns:
+        return usual
+    cells = pl.concat(columns, rechunk=True)
+    cells = cells.filter(cells.str.contains("[.,]"))
+    cells = cells.filter(any_numbers(cells).is_not_null())
+    points, commas = (cells.str.contains(_NEEDS[mark]).sum() for mark in ".,")
+    if points or commas:
+        return "." if points >= commas else ","
+    if cells.is_empty() or usual:
+        return usual
+    if cells.str.contains(",").any() or any(map(_may_group_by_points, columns)):
+        raise ValueError(
+            f"{cells[0].strip()!r} could have a decimal mark or a thousands separator. "
+            "Name the file's decimal mark with --decimal . or --decimal ,"
+        )
+    return "."
+
+
+def _may_group_by_points(cells: pl.Series) -> bool:
+    """A program that prints 1.2 as 1.200 prints 15 as 15.000, so a bare 15 suggests 1200."""
+    return cells.str.contains(r"\.\d{3}").any() and cells.str.contains(r"^\s*-?\d+\s*$").any()
+
+
+def is_vector(cells: pl.Series) -> pl.Series:
+    """Which text cells hold a list of numbers, such as [0.1, 0.2] or 0.1 0.2 0.3."""
+    return cells.str.contains(_VECTOR).fill_null(False)
+
+
+def column_numbers(cells: pl.Series, decimal: str | None, first_row: int = 0) -> pl.Series:
+    """A feature column's numbers. Any cell that is not a number or missing is an error."""
+    if cells.dtype.is_float():
+        return cells
+    if not (cells.dtype.is_numeric() or cells.dtype == pl.Boolean):
+        if cells.dtype.is_nested():
+            raise ValueError(f"column {cells.name!r} holds lists where single numbers belong")
+        cells = cells.cast(pl.String)
+    numbers = parse_numbers(cells, decimal)
+    if len(strays := stray_cells(cells, numbers)):
+        cell = cells[strays[0]]
+        remedy = "Correct or empty the cell"
+        if any_numbers(pl.Series([cell]))[0] is not None:
+            remedy = "Use one decimal mark throughout and name it with --decimal"
+        raise ValueError(
+            f"column {cells.name!r} holds numbers, but row {first_row + strays[0] + 1:,} holds "
+            f"{cell[:60]!r}. {remedy}, or leave the column out with --exclude."
+        )
+    return numbers
+
+
+def vector_lengths(cells: pl.Series) -> Array:
+    return _as_lists(cells).list.len().fill_null(0).to_numpy()
+
+
+def _as_lists(cells: pl.Series) -> pl.Series:
+    if cells.dtype == pl.String:
+        items = pl.when(~is_missing(cells)).then(cells).str.replace("array(", "", literal=True)
+        return pl.select(items.str.extract_all(r"[^\s,;\[\](){}]+").alias(cells.name)).to_series()
+    if isinstance(cells.dtype, pl.Array):
+        return cells.arr.to_list()
+    if cells.null_count() == len(cells):
+        return pl.Series(cells.name, [None] * len(cells), pl.List(pl.Float64))
+    if not isinstance(cells.dtype, pl.List):
+        raise ValueError(f"column {cells.name!r} holds single values where vectors belong")
+    return cells
+
+
+def column_vectors(cells: pl.Series, width: int, first_row: int = 0) -> Array:
+    """A column that holds one vector a row, as a matrix. An absent vector is a row of NaN."""
+    cells = _as_lists(cells)
+    lengths = vector_lengths(cells)
+    present = lengths > 0
+    if len(uneven := np.flatnonzero(present & (lengths != width))):
+        raise ValueError(
+            f"column {cells.name!r} holds vectors of {width:,} numbers, but row "
+            f"{first_row + uneven[0] + 1:,} has {lengths[uneven[0]]:,}. Correct that cell."
+        )
+    values = _vector_items(cells, present, first_row, width).to_numpy().reshape(-1, width)
+    if present.all():
+        return values
+    vectors = np.full((len(cells), width), np.nan, values.dtype)
+    vectors[present] = values
+    return vectors
+
+
+def _vector_items(cells: pl.Series, present: Array, first_row: int, width: int) -> pl.Series:
+    items = cells.filter(present).explode() if present.any() else pl.Series(dtype=pl.Float64)
+    if items.dtype.is_float():
+        return items
+    numbers = items.cast(pl.Float64, strict=False)
+    strays = stray_cells(items, numbers)
+    if items.dtype == pl.String and (items == "...").any():
+        strays = (items == "...").arg_true()  # NumPy prints a long vector without its middle.
+    if len(strays):
+        row = first_row + np.flatnonzero(present)[strays[0] // width] + 1
+        raise ValueError(
+            f"column {cells.name!r} holds vectors, but row {row:,} holds {items[strays[0]]!r}. "
+            "Save the vectors again in full, or leave the column out with --exclude."
+        )
+    return numbers
+
+
+def as_text(cells: pl.Series) -> pl.Series:
+    """Any column as text, with whole numbers written without a point."""
+    if cells.dtype.is_float():
+        return cells.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
+    if cells.dtype.is_nested() or cells.dtype in (pl.Binary, pl.Duration, pl.Object):
+        texts = [None if cell is None else str(cell)[:200] for cell in cells.to_list()]
+        return pl.Series(cells.name, texts, pl.String)
+    return cells.cast(pl.String)

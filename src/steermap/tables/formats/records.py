@@ -1,0 +1,104 @@
+"""Lines of text as cells, and the separator that parts them."""
+
+import csv
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import NamedTuple
+
+import polars as pl
+
+from steermap.tables.columns.numbers import any_numbers, is_vector
+from steermap.tables.formats.text_blocks import LONGEST_LINE
+
+# In order of preference: commas and spaces are also found inside numbers and names.
+SEPARATORS = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas", " ": "spaces"}
+_SNIFFED_CELLS = 4000
+_MOST_TITLES = 50
+
+
+class Record(NamedTuple):
+    line: int  # Counted from 0.
+    cells: list[str]
+
+
+class _Fit(NamedTuple):
+    """Under one separator: the share of rows of the usual width, and a row's digits in numbers."""
+
+    regular: float
+    digits: float
+
+
+def split_records(text: str, sep: str) -> list[Record]:
+    """Every record of the text. Bad quoting never swallows a line."""
+    lines = text.removesuffix("\n").split("\n")
+    if sep == " ":
+        lines = [line.replace("\t", " ").strip() for line in lines]
+    if '"' not in text:
+        return [Record(number, _split(line, sep)) for number, line in enumerate(lines)]
+    records, start = [], 0
+    with _long_cells():
+        while start < len(lines):
+            rest = (lines[number] + "\n" for number in range(start, len(lines)))
+            padded = sep == " " or f'{sep} "' in lines[start]
+            reader = csv.reader(rest, delimiter=sep, skipinitialspace=padded, strict=True)
+            try:
+                cells, used = next(reader), reader.line_num
+            except csv.Error:
+                cells, used = _split_leniently(lines[start], sep), 1
+            records.append(Record(start, cells))
+            start += used
+    return records
+
+
+def find_separator(text: str) -> str:
+    """The separator that gives rows of one width and leaves most of their numbers whole."""
+    fits = {sep: _fit(text, sep) for sep in SEPARATORS if sep in text or sep in " \t"}
+    tabs, spaces = fits["\t"], fits[" "]
+    if tabs.digits:  # Tabs count as spaces too, so only their regularity can tell.
+        del fits[" " if tabs.regular >= spaces.regular else "\t"]
+    scores = {sep: (0.01 + fit.digits) * fit.regular for sep, fit in fits.items()}
+    best = max(scores.values(), default=0)
+    return next((sep for sep, score in scores.items() if score and score >= 0.8 * best), "\t")
+
+
+def usual_width(rows: list[list[str]]) -> int:
+    """The most common number of cells in a row; in a tie, that of the later rows."""
+    return Counter(map(len, reversed(rows))).most_common(1)[0][0]
+
+
+def _fit(text: str, sep: str) -> _Fit:
+    rows = [cells for _, cells in split_records(text, sep) if any(map(str.strip, cells))]
+    rows = rows[min(len(rows) // 2, _MOST_TITLES) :]
+    if not rows or (width := usual_width(rows)) == 1:
+        return _Fit(0, 0)
+    regular = [cells for cells in rows if len(cells) == width]
+    sample = regular[-max(_SNIFFED_CELLS // width, 2) :]
+    cells = pl.Series([cell for cells in sample for cell in cells], dtype=pl.String)
+    numeric = any_numbers(cells).is_not_null() | is_vector(cells)
+    if sep == " " and cells.filter(~numeric).str.contains(r"\d[,;|]\S|[,;|]\d").sum() >= len(
+        sample
+    ):
+        return _Fit(0, 0)  # The spaces are those of names and dates, between other separators.
+    digits = cells.filter(numeric).str.count_matches(r"\d").sum()
+    return _Fit(len(regular) / len(rows), float(digits) / len(sample))
+
+
+def _split(line: str, sep: str) -> list[str]:
+    return line.split(None if sep == " " else sep)
+
+
+def _split_leniently(line: str, sep: str) -> list[str]:
+    if line.count('"') % 2:
+        return _split(line, sep)
+    return next(csv.reader([line], delimiter=sep, skipinitialspace=True))
+
+
+@contextmanager
+def _long_cells() -> Iterator[None]:
+    """One cell may hold a whole vector, which is more than the csv module expects."""
+    before = csv.field_size_limit(LONGEST_LINE)
+    try:
+        yield
+    finally:
+        csv.field_size_limit(before)

@@ -1,0 +1,90 @@
+"""Which columns of a new table feed a model that was fitted in Python, and not from a file."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from steermap.tables.columns.numbers import vector_lengths
+from steermap.tables.formats.h5ad import ROW_NAMES
+from steermap.tables.options import ReadOptions
+from steermap.tables.recipes.preparation import Preparation
+from steermap.tables.table import (
+    Table,
+    counted,
+    find_column,
+    listed,
+    match_column,
+    positional_name,
+    select_columns,
+)
+
+
+def plain_preparation(model: Any, table: Table, options: ReadOptions) -> Preparation:
+    """Neither fills nor scales. It matches by name if both sides have names, else by position."""
+    columns = table.frame.columns
+    names = list(getattr(model, "feature_names_in_", ())) if table.named else []
+    widths: dict[str, int] = {}
+    if options.id is None:
+        spare = [name for name in columns if name not in names]
+        id_column = match_column("id", spare) or match_column(ROW_NAMES, spare)
+    else:
+        id_column = find_column(options.id, columns, "--id")
+    if names:
+        refuse_column_choice(options)
+        features = names
+    elif table.matrix is not None:
+        features = [positional_name(position) for position in range(model.n_features_in_)]
+    else:
+        features, widths = _by_position(table.frame, model.n_features_in_, id_column, options)
+    return Preparation(
+        features=features,
+        vector_widths=widths,
+        columns=[name for name in columns if not names or name == id_column],
+        named=bool(names) or (table.named and table.matrix is None),
+        id=id_column,
+        dtype=_precision(table, features),
+        options=replace(options, id=None),
+    )
+
+
+def refuse_column_choice(options: ReadOptions) -> None:
+    if options.columns or options.exclude:
+        raise ValueError("this model knows its columns: leave out --columns and --exclude")
+
+
+def _by_position(
+    frame: pl.DataFrame, n_features: int, id_column: str | None, options: ReadOptions
+) -> tuple[list[str], dict[str, int]]:
+    """All the columns but the id, or else the one column of vectors that has the model's width."""
+    left_out = {id_column, *select_columns(options.exclude, frame.columns, "--exclude")}
+    asked = select_columns(options.columns, frame.columns, "--columns") or frame.columns
+    features = [name for name in asked if name not in left_out]
+    widths = {
+        name: int(vector_lengths(frame[name]).max())
+        for name in features
+        if frame[name].dtype.is_nested() and _item_type(frame[name].dtype).is_numeric()
+    }
+    if sum(widths.get(name, 1) for name in features) == n_features:
+        return features, widths
+    if len(whole := [name for name in widths if widths[name] == n_features]) == 1:
+        return whole, {whole[0]: n_features}
+    raise ValueError(
+        f"the model's {counted(n_features, 'feature')} can be matched only by position, and the "
+        f"table offers {len(features):,}: {listed(features)}. Give the features, in the model's "
+        "order, with --columns, or leave the others out with --id and --exclude."
+    )
+
+
+def _item_type(dtype: Any) -> Any:
+    return _item_type(dtype.inner) if isinstance(dtype, pl.List | pl.Array) else dtype
+
+
+def _precision(table: Table, features: list[str]) -> str:
+    """Single precision stays single, as it does in `transform`."""
+    if table.matrix is not None:
+        single = table.matrix.dtype == np.float32
+    else:
+        single = all(_item_type(table.frame.schema.get(name)) == pl.Float32 for name in features)
+    return "float32" if single else "float64"

@@ -1,0 +1,88 @@
+"""Labels of any type, as class numbers."""
+
+from dataclasses import dataclass
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from steermap.validation.matrix import Array
+
+UNLABELLED = -1
+
+
+@dataclass(frozen=True)
+class Labels:
+    """`codes` holds an int32 index into the sorted `classes` for each row, or UNLABELLED."""
+
+    codes: Array
+    classes: Array
+
+    @property
+    def known(self) -> Array:
+        return self.codes != UNLABELLED
+
+    @property
+    def counts(self) -> Array:
+        return np.bincount(self.codes[self.known], minlength=len(self.classes))
+
+    def take(self, rows: Array) -> "Labels":
+        return Labels(self.codes[rows], self.classes)
+
+    def shuffled(self, rng: np.random.Generator) -> "Labels":
+        """The same labels, dealt at random to the labelled rows."""
+        codes = self.codes.copy()
+        codes[self.known] = rng.permutation(codes[self.known])
+        return Labels(codes, self.classes)
+
+    def decode(self, codes: Array) -> Array:
+        """The classes that `codes` name, as objects, with None for UNLABELLED."""
+        return np.array([*self.classes.tolist(), None], dtype=object)[codes]
+
+
+def as_labels(y: Any, n_rows: int) -> Labels:
+    """None and NaN mean unlabelled; so does -1, unless it is one of several signed labels."""
+    labels = y if isinstance(y, Labels) else _encode(as_column(y))
+    if len(labels.codes) != n_rows:
+        raise ValueError(f"y has {len(labels.codes)} labels, but the data has {n_rows} rows")
+    return labels
+
+
+def as_column(y: Any) -> Array:
+    # NumPy would turn a NaN in a list of strings into the text "nan".
+    values = np.array(y, dtype=object) if isinstance(y, list | tuple) else np.asarray(y)
+    if values.ndim == 2 and values.shape[1] == 1:
+        values = values[:, 0]
+    if values.ndim != 1:
+        raise ValueError(f"y must hold one label a row; got an array of shape {values.shape}")
+    return values
+
+
+def is_missing(value: Any) -> bool:
+    try:
+        return value is None or bool(value != value)
+    except TypeError:  # pandas.NA is neither equal nor unequal to itself.
+        return True
+
+
+def _encode(values: Array) -> Labels:
+    if values.dtype == object:
+        known = ~np.array([is_missing(value) for value in values], dtype=bool)
+        present = values[known].tolist()
+        if not all(isinstance(value, Real | np.bool_) for value in present):
+            present = [str(value) for value in present]
+    else:
+        known = values == values
+        present = values[known]
+    classes, found = np.unique(present, return_inverse=True)
+    if _minus_one_is_unlabelled(classes):
+        classes, found = classes[1:], found - 1
+    codes = np.full(len(values), UNLABELLED, dtype=np.int32)
+    codes[known] = found
+    return Labels(codes, classes)
+
+
+def _minus_one_is_unlabelled(classes: Array) -> bool:
+    if classes.dtype.kind not in "if" or len(classes) == 0 or classes[0] != -1:
+        return False
+    return classes.tolist() != [-1, 1] and bool(np.all(classes[1:] >= 0))

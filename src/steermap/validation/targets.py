@@ -1,0 +1,114 @@
+"""What `y` holds: classes, a number for each row, or several such columns."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Literal, TypeAlias
+
+import numpy as np
+
+from steermap.validation.labels import Labels, as_column, as_labels, is_missing
+from steermap.validation.matrix import Array
+from steermap.validation.parameters import check_choice
+
+TargetKind: TypeAlias = Literal["auto", "classes", "continuous"]
+TARGET_KINDS = ("auto", "classes", "continuous")
+
+# Up to this many different numbers are always classes: grades, doses, the letters of an alphabet.
+_FEW_VALUES = 26
+# A measurement has rare values in its tails. Whole numbers that each have this many rows are codes.
+_ROWS_IN_A_CLASS = 5
+
+
+@dataclass(frozen=True)
+class Measurements:
+    """A continuous target: one float64 for each row, and NaN where it is missing."""
+
+    values: Array
+
+    @property
+    def known(self) -> Array:
+        return ~np.isnan(self.values)
+
+    def standardized(self) -> Array:
+        """The values with mean 0 and standard deviation 1."""
+        values = self.values / (np.nanmax(np.abs(self.values)) or 1)  # No square may overflow.
+        return (values - np.nanmean(values)) / (np.nanstd(values) or 1)
+
+    def take(self, rows: Array) -> "Measurements":
+        return Measurements(self.values[rows])
+
+    def shuffled(self, rng: np.random.Generator) -> "Measurements":
+        """The same values, dealt at random to the rows that have one."""
+        values = self.values.copy()
+        values[self.known] = rng.permutation(values[self.known])
+        return Measurements(values)
+
+
+Target: TypeAlias = Labels | Measurements
+
+
+def looks_continuous(labels: Labels) -> bool:
+    """Whether these classes are more likely the values of a measurement."""
+    if labels.classes.dtype.kind not in "iuf" or len(labels.classes) <= _FEW_VALUES:
+        return False
+    values = labels.classes.astype(np.float64)
+    if np.any(values != np.round(values)):
+        return True
+    if labels.counts.min() >= _ROWS_IN_A_CLASS:
+        return False
+    # Class codes leave few gaps in their range, and usually count from 0 or 1.
+    filled = len(values) / (values[-1] - values[0] + 1)
+    return bool(filled < (0.5 if values[0] in (0, 1) else 0.95))
+
+
+def as_target(y: Any, n_rows: int, kind: str = "auto") -> Target:
+    """Read one column. Under "auto", numbers that look continuous are measurements."""
+    check_choice("target", kind, TARGET_KINDS)
+    if isinstance(y, Labels) and kind != "continuous":
+        return as_labels(y, n_rows)
+    if kind == "continuous" or isinstance(y, Measurements):
+        return _as_measurements(y, n_rows)
+    labels = as_labels(y, n_rows)
+    is_categorical = str(getattr(y, "dtype", "")) == "category"
+    if kind == "auto" and not is_categorical and looks_continuous(labels):
+        return _as_measurements(y, n_rows)
+    return labels
+
+
+def as_targets(y: Any, n_rows: int, kinds: str | Sequence[str] = "auto") -> list[Target]:
+    """Read every column of `y`, and leave out those without a value. `kinds` may name each's."""
+    columns = _columns(y)
+    if not isinstance(kinds, list | tuple):
+        kinds = [check_choice("target", kinds, TARGET_KINDS)] * len(columns)
+    if columns and len(kinds) != len(columns):
+        raise ValueError(f"target names {len(kinds)} kinds, but y has {len(columns)} columns")
+    targets = [as_target(c, n_rows, kind) for c, kind in zip(columns, kinds, strict=False)]
+    return [target for target in targets if target.known.any()]
+
+
+def _columns(y: Any) -> list[Any]:
+    if y is None:
+        return []
+    if isinstance(y, Labels | Measurements):
+        return [y]
+    if hasattr(y, "columns"):  # A frame's columns each keep their own type.
+        return [y.iloc[:, at] for at in range(y.shape[1])] if hasattr(y, "iloc") else [*y]
+    values = np.array(y, dtype=object) if isinstance(y, list | tuple) else np.asarray(y)
+    return list(values.T) if values.ndim == 2 else [y]
+
+
+def _as_measurements(y: Any, n_rows: int) -> Measurements:
+    if isinstance(y, Labels):
+        y = y.decode(y.codes)
+    column = y.values if isinstance(y, Measurements) else as_column(y)
+    if column.dtype == object:
+        column = np.array([np.nan if is_missing(value) else value for value in column], object)
+    try:
+        values = column.astype(np.float64)
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"a continuous target must hold numbers: {error}") from None
+    if len(values) != n_rows:
+        raise ValueError(f"y has {len(values)} values, but the data has {n_rows} rows")
+    if np.isinf(values).any():
+        raise ValueError("a continuous target must be finite; use NaN for a missing value")
+    return Measurements(values)

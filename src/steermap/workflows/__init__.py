@@ -1,0 +1,1 @@
+"""Jobs that combine fits, indicators and files."""

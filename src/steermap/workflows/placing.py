@@ -1,0 +1,87 @@
+"""The work on one part of a job: read its rows, place them, and name their neighbours."""
+
+import hashlib
+import threading
+import warnings
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+from scipy import sparse
+
+from steermap.model_file.saving import SavedModel
+from steermap.tables.coordinates import coordinate_columns
+from steermap.tables.parts import Part
+from steermap.validation.labels import UNLABELLED, Labels
+from steermap.validation.matrix import Array, Matrix
+
+_ROWS_AT_ONCE = 16_384
+_catching_warnings = threading.Lock()
+
+
+@dataclass(frozen=True)
+class Order:
+    """What to do with part `index`. `job` stands for the model; `kept` is an earlier digest."""
+
+    index: int
+    job: bytes
+    kept: str | None
+
+
+@dataclass(frozen=True)
+class PlacedPart:
+    """`digest` covers the model and the part's rows. `rows` is None if the kept ones still hold."""
+
+    index: int
+    digest: str
+    n_rows: int
+    rows: pl.DataFrame | None
+    notes: list[str]
+
+
+def place_part(saved: SavedModel, order: Order, source: object, first_row: int) -> PlacedPart:
+    assert saved.preparation is not None
+    table = Part(source, first_row).read()
+    # A worker's warnings would end in its log, so they travel back with the rows.
+    with _catching_warnings, warnings.catch_warnings(record=True, action="always") as caught:
+        ids, matrix = saved.preparation.ids(table), saved.preparation.matrix(table)
+    notes = [str(each.message) for each in caught if each.category is UserWarning]
+    digest = _digest(order.job, ids, matrix)
+    rows = None
+    if digest != order.kept:
+        starts = range(0, len(ids), _ROWS_AT_ONCE)
+        pieces = [_place_rows(saved, matrix[start : start + _ROWS_AT_ONCE]) for start in starts]
+        rows = pl.concat(pieces).insert_column(0, ids)
+    return PlacedPart(order.index, digest, len(ids), rows, notes)
+
+
+def _digest(job: bytes, ids: pl.Series, matrix: Matrix) -> str:
+    """Taken from the rows themselves, as a file's name, size and date can outlive its content."""
+    digest = hashlib.sha256(job + ids.to_frame().write_csv().encode())
+    parts = (matrix.data, matrix.indices, matrix.indptr) if sparse.issparse(matrix) else (matrix,)
+    for part in parts:
+        digest.update(np.ascontiguousarray(part).data)
+    return digest.hexdigest()[:32]
+
+
+def _place_rows(saved: SavedModel, matrix: Matrix) -> pl.DataFrame:
+    placement = saved.model.place(matrix)
+    axes = coordinate_columns(placement.positions)
+    label, share = _neighbor_vote(saved.labels, placement.neighbors)
+    return pl.DataFrame(
+        {**axes, "novelty": placement.novelty, "neighbor_label": label, "neighbor_share": share}
+    )
+
+
+def _neighbor_vote(labels: Labels | None, neighbors: Array) -> tuple[pl.Series, pl.Series]:
+    """The commonest label, and its share of the labelled neighbours. The nearest wins a tie."""
+    if labels is None or not len(labels.classes):
+        nothing = pl.Series([None] * len(neighbors))
+        return nothing.cast(pl.String), nothing.cast(pl.Float64)
+    ballots = labels.codes[neighbors]
+    known = ballots != UNLABELLED
+    support = known * np.sum(ballots[:, :, None] == ballots[:, None, :], axis=2)
+    winners = ballots[np.arange(len(ballots)), support.argmax(axis=1)]
+    share = support.max(axis=1) / np.where(known.any(axis=1), known.sum(axis=1), np.nan)
+    classes = pl.Series([*labels.classes.tolist(), None], strict=False)
+    return classes.gather(winners), pl.Series(share, nan_to_null=True)

@@ -1,0 +1,55 @@
+"""One neighbour search for a fit and for all the evidence that goes with its map."""
+
+from collections.abc import Callable
+from typing import Any
+
+from steermap.coupling.affinities import Entropic
+from steermap.indicators.audit import PERPLEXITY, Audit, audit_labels
+from steermap.methods.neighborhoods import neighbors_used
+from steermap.neighbors.graph import NeighborGraph
+from steermap.neighbors.search import neighbor_graph
+from steermap.neighbors.space import Metric
+from steermap.validation.labels import Labels
+from steermap.validation.matrix import Array, Matrix
+
+REPORTED_NEIGHBORS = 15
+
+
+def shared_graph(
+    matrix: Matrix, labels: Labels | None, metric: Metric, at_least: int
+) -> NeighborGraph:
+    """Wide enough for the audit and the report too."""
+    width = REPORTED_NEIGHBORS if labels is None else Entropic(PERPLEXITY).n_neighbors
+    return neighbor_graph(matrix, min(max(width, at_least), matrix.shape[0] - 1), metric=metric)
+
+
+def fit_sharing_graph(
+    model: Any,
+    matrix: Matrix,
+    y: Any,
+    labels: Labels | None,
+    metric: Metric,
+    k: int,
+    stored: NeighborGraph | None = None,
+    before_fit: Callable[[], None] = lambda: None,
+) -> tuple[Array, NeighborGraph]:
+    """The map, and the data's graph to score it by. A `stored` graph serves the fit alone.
+
+    `y` steers a model that takes it. `labels` are those that will be audited. `before_fit` is
+    called between the search and the fit.
+    """
+    needed = 0 if stored else neighbors_used(model)
+    found = shared_graph(matrix, labels, metric, max(needed, k)) if needed else None
+    before_fit()
+    positions = model.fit_transform(matrix, y if model.uses_labels else None, graph=stored or found)
+    return positions, found or shared_graph(matrix, labels, metric, k)
+
+
+def usual_audit(
+    matrix: Matrix, labels: Labels | None, metric: Metric, graph: NeighborGraph
+) -> Audit | None:
+    """Nobody chose its perplexity, so few rows lower it without a warning."""
+    if labels is None or labels.known.sum() < 2:
+        return None
+    perplexity = min(PERPLEXITY, (matrix.shape[0] - 1) / 3)
+    return audit_labels(matrix, labels, perplexity=perplexity, metric=metric, graph=graph)

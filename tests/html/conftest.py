@@ -1,0 +1,59 @@
+import os
+import shutil
+
+import numpy as np
+import pytest
+
+from tests.html.reader import Reader
+
+BROWSER_NAMES = ("chromium", "chromium-browser", "google-chrome", "chrome")
+BROWSER_FLAGS = [
+    "--use-angle=swiftshader",
+    "--enable-unsafe-swiftshader",
+    "--disable-background-networking",
+    "--disable-component-update",
+]
+
+
+@pytest.fixture(scope="module")
+def browser():
+    found = os.environ.get("STEERMAP_BROWSER") or next(
+        filter(None, map(shutil.which, BROWSER_NAMES)), None
+    )
+    if not found:
+        required = os.environ.get("STEERMAP_REQUIRE_BROWSER") == "1"
+        (pytest.fail if required else pytest.skip)(
+            "the report's browser tests need Chromium: put it on PATH or in STEERMAP_BROWSER"
+        )
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright:
+        chromium = playwright.chromium.launch(
+            executable_path=shutil.which(found) or found, args=BROWSER_FLAGS
+        )
+        yield chromium
+        chromium.close()
+
+
+@pytest.fixture
+def open_page(browser):
+    """Opens a file; the test fails if the page logs an error or makes a request."""
+    readers = []
+
+    def open_(path, **options):
+        readers.append(Reader(browser, path, **options))
+        return readers[-1]
+
+    yield open_
+    for reader in readers:
+        reader.close()
+
+
+@pytest.fixture
+def blobs():
+    """Three classes of 40 rows, far apart in features 0 and 1; the map is those two features."""
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(120, 6))
+    X[40:80, 0] += 20
+    X[80:, 1] += 20
+    return X, X[:, :2].copy(), np.repeat(["ash", "beech", "cedar"], 40)

@@ -1,0 +1,216 @@
+"""What the page says and holds, read without a browser."""
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+from scipy import sparse
+from scipy.spatial.distance import cdist
+from sklearn.feature_selection import f_classif
+from sklearn.manifold import trustworthiness
+
+import steermap as sm
+from steermap.html import evidence, page, payload
+from steermap.html.columns import kept_columns, size_of
+from steermap.html.features import best_features, page_features
+from steermap.html.packing import pack_counts
+from steermap.html.rows import shown_rows
+from steermap.indicators.audit import Audit
+from steermap.validation.labels import as_labels
+from steermap.workflows.twin import twin_test
+from tests.html.reader import page_data, page_text, unpack
+
+pytestmark = pytest.mark.filterwarnings("ignore:.*is lowered")
+
+
+def test_sentences_come_from_the_numbers(blobs):
+    X, Z, y = blobs
+    y[20:40] = "alder"
+    text = page_text(sm.report(X, Z, y, k=10, notes=["Read from a table."], settings={"tau": 0.5}))
+    assert f"Trustworthiness is {trustworthiness(X, Z, n_neighbors=10):.3f}" in text
+    assert "Classes alder and ash overlap most in the data." in text
+    assert "Read from a table." in text
+    assert "tau 0.5" in text
+
+
+def test_a_map_that_invents_classes_is_called_out():
+    class Sorter(sm.PCA):
+        def fit_transform(self, X, y=None):
+            return X[:, :2] + 100 * np.asarray(y)[:, None]
+
+    rng = np.random.default_rng(0)
+    X, y = rng.normal(size=(200, 5)), np.arange(200) % 2
+    shuffle = sm.shuffle_test(Sorter(), X, y)
+    text = page_text(sm.report(X, Sorter().fit_transform(X, y), y, shuffle=shuffle))
+    assert "even when the labels are shuffled" in text
+    assert "near chance in the data" in text
+    text = page_text(sm.report(X, X[:, :2], y, twin=twin_test(Sorter(), X, y)))
+    assert "was split in two at random" in text
+    assert "passes the twin test" not in text
+    twin = twin_test(sm.PCA(), X, y)
+    text = page_text(sm.report(X, X[:, :2], y, shuffle=sm.shuffle_test(sm.PCA(), X, y), twin=twin))
+    assert "passes the twin test" in text
+    assert f"purity {twin.purity:.2f}" in text
+    assert "passes the shuffle test" in text
+    assert "Caution" not in text
+
+
+def test_the_page_says_whether_the_map_was_steered(blobs):
+    X, Z, y = blobs
+    steered, unsteered = {"steering_": np.float64(0.4)}, {"steering_": 0.0}
+    assert "steered with strength 0.4." in page_text(sm.report(X, Z, y, settings=steered))
+    assert "was not steered" in page_text(sm.report(X, Z, y, settings=unsteered))
+    assert "steered" not in page_text(sm.report(X, Z, settings=unsteered))
+    assert "steered" not in page_text(sm.report(X, Z, y))
+
+
+def test_results_at_hand_are_not_computed_again(blobs, monkeypatch):
+    X, Z, y = blobs
+    results = {"quality": sm.assess(X, Z, y), "curves": sm.curves(X, Z, y)}
+    results |= {"audit": sm.audit_labels(X, y), "graph": sm.neighbor_graph(X)}
+    whole = sm.report(X, Z, y)
+    monkeypatch.delattr(page, "assess_subject")
+    monkeypatch.delattr(page, "subject_curves")
+    monkeypatch.delattr(evidence, "audit_labels")
+    monkeypatch.setattr(type(page.data_space(X, "euclidean", None)), "_search_graph", None)
+    assert sm.report(X, Z, y, n_jobs=1, **results) == whole
+
+
+def test_confusion_is_that_of_the_library_with_unlabelled_rows():
+    rng = np.random.default_rng(1)
+    X, y = rng.normal(size=(150, 3)), rng.integers(-1, 4, 150)
+    data, expected = page_data(sm.report(X, X[:, :2], y)), sm.confusion(X, y)
+    matrix = np.zeros((5, 5), dtype=int)
+    np.add.at(matrix, (data["classes"]["codes"], data["confusion"]["votes"]), 1)
+    order = data["confusion"]["order"]
+    assert order == expected.classes.tolist()
+    assert np.array_equal(matrix[np.ix_(order, order)], expected.matrix)
+    assert all(matrix[a, b] == size for a, b, size, _ in data["confusion"]["cells"])
+
+
+def test_dense_sparse_and_distances_give_the_same_neighbours(blobs):
+    X, Z, y = blobs
+    expected = np.argsort(cdist(X, X))[:, 1:16].ravel()
+    from_distances = sm.report(cdist(X, X), Z, y, metric="precomputed")
+    for report in sm.report(X, Z, y), sm.report(sparse.csr_matrix(X), Z), from_distances:
+        assert np.array_equal(page_data(report)["neighbors"], expected)
+    assert "no features to compare" in page_text(from_distances)
+
+
+@pytest.mark.parametrize(
+    ("width", "said"), [(1, "heights are random"), (3, "first 2 of the map's 3 dimensions")]
+)
+def test_a_map_that_is_not_flat_says_what_is_shown(blobs, width, said):
+    X, _, y = blobs
+    report = sm.report(X, 1e9 + X[:, :width], y)
+    assert said in page_text(report)
+    assert np.corrcoef(page_data(report)["maps"][0]["x"], X[:, 0])[0, 1] > 0.999999
+
+
+@pytest.mark.parametrize(
+    "y", [None, [None] * 4, list("aabb"), list("abcd"), list("aaaa"), ["a", None, "b", None]]
+)
+def test_four_rows_with_any_labels(y):
+    X = np.array([[0.0, 1], [1, 0], [3, 3], [7, 5]])
+    report = sm.report(X, X, y)
+    assert "100% of a point's 2 nearest neighbours survive" in page_text(report)
+    assert page_data(report)["ids"] == ["0", "1", "2", "3"]
+
+
+def test_frames_bring_their_names(blobs):
+    X, Z, _ = blobs
+    frame = pd.DataFrame(X, columns=list("uvwxyz"), index=[f"r{row}" for row in range(120)])
+    columns = pl.DataFrame({"year": [2009, -1, None] * 40, "key": 2**60 + np.arange(120)})
+    data = page_data(sm.report(frame, Z, columns=columns))
+    assert data["ids"] == frame.index.tolist()
+    assert [feature["name"] for feature in data["features"]] == list("uvwxyz")
+    year, key = data["kept"]
+    assert (year["levels"], year["codes"][:3].tolist()) == (["-1", "2009"], [1, 0, 2])
+    assert key["levels"][1] == str(2**60 + 1)
+
+
+@pytest.mark.parametrize(
+    ("wrong", "message"),
+    [
+        ({"ids": ["a"]}, "ids must hold one value for each of the 120 rows"),
+        ({"columns": {"site": [1, 2]}}, "column 'site' must hold"),
+        ({"columns": ["site"]}, "data frame or a dict"),
+        ({"feature_names": ["a"]}, "1 names, but X has 6 columns"),
+        ({"Z": np.eye(3)}, "the map has 3 rows"),
+        ({"audit": Audit(np.zeros(5), np.zeros(5))}, "audit is of 5 rows"),
+    ],
+)
+def test_bad_input_is_named_and_leaves_the_old_file(blobs, tmp_path, wrong, message):
+    X, Z, y = blobs
+    (tmp_path / "r.html").write_text("old")
+    with pytest.raises(ValueError, match=message):
+        sm.report(**{"X": X, "Z": Z, "y": y, "path": tmp_path / "r.html"} | wrong)
+    assert (tmp_path / "r.html").read_text() == "old"
+
+
+@pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
+def test_features_are_those_that_part_the_classes_or_vary_most(form):
+    rng = np.random.default_rng(0)
+    y = rng.integers(-1, 3, 300)
+    X = rng.poisson(rng.uniform(0.1, 3, (4, 80))[y]).astype(np.float32)
+    by_class = np.argsort(-f_classif(X[y >= 0], y[y >= 0])[0])[:50]
+    assert set(best_features(form(X), as_labels(y, 300))) == set(by_class)
+    assert set(best_features(form(X), None)) == set(np.argsort(-X.var(axis=0))[:50])
+
+
+def test_one_byte_keeps_counts_exact_and_survives_an_outlier():
+    rng = np.random.default_rng(0)
+    X = np.column_stack([rng.poisson(3, 5000), rng.uniform(size=5000)])
+    X[0] = 1e6
+    counts, uniform = (
+        unpack(feature["levels"])[unpack(feature["codes"])]
+        for feature in page_features(X, None, ["a", "b"], np.arange(5000))
+    )
+    assert np.array_equal(counts, X[:, 0])
+    assert np.abs(uniform - X[:, 1]).max() < 0.01
+
+
+@pytest.mark.parametrize(("largest", "width"), [(0, 1), (255, 1), (256, 2), (69_999, 3)])
+def test_counts_take_as_few_bytes_as_they_can(largest, width):
+    packed = pack_counts(np.array([0, largest, largest // 2]))
+    assert (packed["width"], unpack(packed).tolist()) == (width, [0, largest, largest // 2])
+
+
+def test_long_columns_are_cut_or_left_out_and_the_page_says_so():
+    essays = np.array([f"{row} " + "<" * 500 for row in range(100)], dtype=object)
+    columns = {"essay": essays, "duplicate": essays, "site": np.array(["a", "b"] * 50)}
+    kept, notes = kept_columns(columns, room=20_000)
+    assert [column["name"] for column in kept] == ["essay", "site"]
+    assert size_of(kept) <= 20_000
+    assert notes == [
+        "Cells of “essay” are cut to 25 characters.",
+        "The column “duplicate” is left out, to keep the page small.",
+    ]
+
+
+def test_a_sample_keeps_rare_classes_and_the_shares_of_the_rest():
+    y = np.repeat([0, 1, 2], [60_000, 20_000, 5])
+    rows = shown_rows(len(y), 2000, as_labels(y, len(y)), always=np.array([17]))
+    counts = np.bincount(y[rows])
+    assert (len(set(rows)), counts[2], 17 in rows) == (2000, 5, True)
+    assert counts[0] / counts[1] == pytest.approx(3, rel=0.15)
+
+
+def test_a_sampled_page_says_so(blobs, monkeypatch):
+    X, Z, y = blobs
+    monkeypatch.setattr(payload, "MOST_POINTS", 50)
+    report = sm.report(X, Z, y)
+    assert "shows 50 of the 120 points" in page_text(report)
+    data = page_data(report)
+    sample = X[np.array(data["ids"], dtype=int)]
+    assert np.array_equal(data["neighbors"], np.argsort(cdist(sample, sample))[:, 1:16].ravel())
+
+
+def test_a_comparison_lists_medians_and_failures(blobs):
+    X, _, y = blobs
+    methods = {"pca": "pca", "broken": sm.PCA(n_components=-1)}
+    with pytest.warns(UserWarning, match="broken failed"):
+        comparison = sm.compare(X, y, methods=methods, seeds=2, k=10)
+    text = page_text(sm.report(X, comparison))
+    assert f"pca {trustworthiness(X, comparison.maps['pca'][0], n_neighbors=10):.3f}" in text
+    assert "broken failed:" in text
