@@ -148,7 +148,7 @@ def _target(adata: Any, label: str | None, model: Any) -> Target | None:
         if takes_numbers(model):
             return as_target(column, adata.n_obs, model.target)
         return as_labels(column.astype(object), adata.n_obs)
-    if model.unsupervised_twin is not None:
+    if model.needs_labels:
         raise ValueError(
             f"{type(model).__name__} needs label=, a column of obs. "
             f"Without labels, use method={model.unsupervised_twin.lower()!r}."

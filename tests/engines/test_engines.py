@@ -105,14 +105,14 @@ def exact_sums(Z, kernel):
 
 
 @pytest.mark.parametrize("size", [1e-4, 0.1, 1, 3])
-@pytest.mark.parametrize("kernel", [Student(), Gaussian()])
+@pytest.mark.parametrize("kernel", [Student(), Student(0.4), Student(2.5), Student(50), Gaussian()])
 @pytest.mark.parametrize("field", ["mesh", 1, 2, 3])
 def test_grid_and_tree_forces_are_within_two_percent(field, kernel, size):
     Z, _ = clustered_map(1200, 2 if field == "mesh" else field, size)
     if field == "mesh":
         sums = Mesh(Z, kernel, 1)
     else:
-        forest = tree.grow(Z, np.zeros(len(Z), np.int32), kernel_numbers(kernel)[0])
+        forest = tree.grow(Z, np.zeros(len(Z), np.int32), kernel_numbers(kernel))
         sums = TreeSums(forest, (1, *Z.shape))
     (mass,), push = sums.totals(), sums.force([1])
     true_mass, true_push = exact_sums(Z, kernel)

@@ -51,7 +51,7 @@ def check_takes_target(model: Any, dataset: Dataset) -> None:
 def check_suits(model: Any, dataset: Dataset) -> None:
     name = type(model).__name__.lower()
     check_takes_target(model, dataset)
-    if model.unsupervised_twin and dataset.labels is None:
+    if model.needs_labels and dataset.labels is None:
         raise ValueError(
             f"{name} needs labels. Name their column with --label, or use "
             f"{model.unsupervised_twin.lower()}, which needs none."

@@ -1,5 +1,6 @@
 """The shuffle test and the twin test, as `steermap map` runs them after a fit."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -30,10 +31,8 @@ def with_tests(findings: Findings, model: Any, asked: bool | None, seed: int) ->
         return findings
     graph = findings.graph if neighbors_used(model) else None
     given: dict[str, Any] = {"X": X, "y": labels, "graph": graph, "random_state": seed}
-    run_shuffle, run_twin = (
-        partial(shuffle_test, k=findings.quality.k, **given),
-        partial(twin_test, **given),
-    )
+    run_shuffle: Callable[[Any], Any] = partial(shuffle_test, k=findings.quality.k, **given)
+    run_twin: Callable[[Any], Any] = partial(twin_test, **given)
     can_split = labels.counts.max() >= MIN_ROWS_TO_SPLIT
     say(_SHUFFLING)
     if can_split and isinstance(model, SteerMap) and X.shape[0] <= _MOST_ROWS_SIDE_BY_SIDE:

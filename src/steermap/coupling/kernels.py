@@ -27,15 +27,16 @@ class Gaussian:
 
 @dataclass(frozen=True)
 class Student:
-    """k = 1 / (1 + d²)."""
+    """k = (1 + d²/dof)^-dof. A lower `dof` gives heavier tails (Kobak et al., 2019)."""
 
+    dof: float = 1.0
     data_bandwidths = False
 
     def log(self, squares: Array) -> Array:
-        return -np.log1p(squares)
+        return -self.dof * np.log1p(squares / self.dof)
 
     def slope(self, squares: Array) -> Array:
-        return -1 / (1 + squares)
+        return -1 / (1 + squares / self.dof)
 
 
 @dataclass(frozen=True)
@@ -74,6 +75,5 @@ def describe(kernel: Kernel) -> dict[str, Any]:
 
 def from_description(description: dict[str, Any]) -> Kernel:
     settings = dict(description)
-    return {"gaussian": Gaussian, "student": Student, "power": Power}[settings.pop("name")](
-        **settings
-    )
+    kinds: dict[str, type[Kernel]] = {"gaussian": Gaussian, "student": Student, "power": Power}
+    return kinds[settings.pop("name")](**settings)

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.spatial.distance import cdist
 from scipy.special import logsumexp
 
-from steermap.coupling.affinities import LOG_ZERO, Affinity, Complete, on_all_pairs
+from steermap.coupling.affinities import LOG_ZERO, Affinity, Complete, Entropic, on_all_pairs
 from steermap.coupling.divergences import Divergence, TwoWay
 from steermap.coupling.kernels import Kernel
 from steermap.coupling.label_prior import LabelPrior
@@ -30,6 +30,13 @@ class Coupling:
     def suited_to(self, space: Space) -> "Coupling":
         """The same coupling, with neighbourhoods no larger than the data allows."""
         return replace(self, affinity=self.affinity.suited_to(space))
+
+    @property
+    def has_one_perplexity(self) -> bool:
+        """Whether P is β as SNE defines it, which can be made anew at any other perplexity."""
+        affinity = self.affinity
+        is_plain = type(affinity) is Entropic and not affinity.pooled and not self.label_prior
+        return is_plain and np.ndim(getattr(affinity, "perplexity", 0)) == 0
 
     def target(self, space: Space) -> Complete:
         """The data's edge probabilities, normalised as the map's prior normalises its own."""

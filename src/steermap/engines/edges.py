@@ -50,6 +50,10 @@ def in_row_order(positions: Array, order: Array) -> Array:
     return restored
 
 
+def rows_per_edge_task(n_rows: int) -> int:
+    return -(-n_rows // min(max(n_rows // 4000 * 2, 1 + (n_rows > 1000)), 32))
+
+
 def n_pairs(n_axes: int) -> int:
     return (n_axes + 1) // 2
 

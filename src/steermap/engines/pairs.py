@@ -11,16 +11,16 @@ from steermap.runtime.jit import inline
 from steermap.runtime.lanes import Lanes
 from steermap.validation.matrix import Array
 
-GAUSSIAN, STUDENT, POWER = range(3)
+GAUSSIAN, STUDENT, TAILED, POWER = range(4)
 
 
 def kernel_numbers(kernel: Kernel) -> tuple[int, float, float]:
-    """A kernel as its kind, ln a and b. Compiled code that took a function could not be cached."""
+    """A kernel as its kind and two numbers: compiled code that takes a function is not cached."""
     match kernel:
         case Gaussian():
             return GAUSSIAN, 0.0, 0.0
-        case Student():
-            return STUDENT, 0.0, 0.0
+        case Student(dof):
+            return STUDENT if dof == 1 else TAILED, 1 / float(dof), float(dof)
         case Power(a, b):
             return POWER, float(np.log(a)), float(b)
 
@@ -42,14 +42,17 @@ def as_columns(positions: Array) -> Array:
 @inline
 def evaluate(kernel: Any, squares: Lanes) -> tuple[Lanes, Lanes, Lanes]:
     """k, ln k and ∂ln k/∂d². The compiler drops whichever the caller leaves unused."""
-    kind, log_a, b = kernel
+    kind, a, b = kernel  # 1/dof and dof, or ln a and b.
     if kind == STUDENT:
         k = 1 / (1 + squares)
         return k, -ln.log(1 + squares), -k
     if kind == GAUSSIAN:
         return ln.exp(-squares), -squares, ln.splat(-1)
-    log_k = -log_a - b * ln.log(squares + TOUCHING)
-    return ln.exp(log_k), log_k, -b / (squares + TOUCHING)
+    # The other two are both a power of a linear function of d², and share one log and one exp.
+    offset, factor, log_scale = (1.0, a, 0.0) if kind == TAILED else (TOUCHING, 1.0, a)
+    base = offset + factor * squares
+    log_k = -log_scale - b * ln.log(base)
+    return ln.exp(log_k), log_k, -(b * factor) / base
 
 
 @inline

@@ -12,15 +12,15 @@ from steermap.neighbors.precomputed import PrecomputedSpace
 from steermap.neighbors.search import make_space
 from steermap.neighbors.space import Metric, Space
 from steermap.placement.novelty import NOVELTY_NEIGHBORS, novelty, typical_gaps
+from steermap.placement.rows import NewRows, interpolate
 from steermap.runtime.notices import warn
 from steermap.runtime.threads import using_threads
 from steermap.validation.labels import Labels, as_labels
-from steermap.validation.matrix import Array, Matrix, as_matrix
+from steermap.validation.matrix import Array, as_matrix
 from steermap.validation.parameters import Seed, as_generator, check_whole
 from steermap.validation.targets import looks_continuous
 
 LEAST_ROWS = 4
-_PLACING_NEIGHBORS = 32
 
 
 @dataclass(frozen=True)
@@ -43,25 +43,16 @@ class Embedding(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
     verbose: bool | int = False
 
     uses_labels: ClassVar[bool] = False
-    # For a method that cannot do without labels, the one to name when they are missing.
+    needs_labels: ClassVar[bool] = False
+    # The method to suggest when labels are needed and missing.
     unsupervised_twin: ClassVar[str | None] = None
 
     def _embed(self, space: Space, labels: Any, rng: np.random.Generator) -> Array:
         """`labels` are what `_labels` made of y."""
         raise NotImplementedError
 
-    def _place(self, matrix: Matrix) -> Array:
-        return self._place_among(*self._training_space().search(matrix, _PLACING_NEIGHBORS))
-
-    def _place_among(self, neighbors: Array, distances: Array) -> Array:
-        """Modified Shepard interpolation: weights (1/δ - 1/δ₁₁)² on the ten nearest rows."""
-        neighbors, distances = neighbors[:, :11], distances[:, :11]
-        closeness = np.divide(
-            distances[:, :1], distances, out=np.ones_like(distances), where=distances > 0
-        )
-        weights = (closeness - closeness[:, -1:] * (1 - 1e-6)) ** 2
-        weights /= weights.sum(axis=1, keepdims=True)
-        return np.sum(weights[:, :, None] * self.embedding_[neighbors], axis=1)
+    def _place(self, rows: NewRows) -> Array:
+        return interpolate(self.embedding_, rows)
 
     def fit(self, X: Any, y: Any = None, *, graph: Any = None) -> Self:
         """Map the rows of X. `graph` is a NeighborGraph of them, which saves the search."""
@@ -106,9 +97,9 @@ class Embedding(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
 
         With precomputed distances, X holds each new row's distances to the training rows.
         """
-        matrix = self._new_rows(X)
+        rows = self._new_rows(X)
         with using_threads(self.n_jobs):
-            return self._with_copies_at_home(matrix, self._place(matrix))
+            return self._positions(rows)
 
     def novelty(self, X: Any) -> Array:
         """How far each row lies from the training data, from 0 to 1.
@@ -116,23 +107,17 @@ class Embedding(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
         It is the share of training rows that lie nearer to their own neighbours, so about one in
         twenty rows like the training data exceeds 0.95.
         """
-        matrix = self._new_rows(X)
+        rows = self._new_rows(X)
         with using_threads(self.n_jobs):
-            return self._novelty(self._training_space().search(matrix, _PLACING_NEIGHBORS)[1])
+            return self._novelty(rows.nearest[1])
 
     def place(self, X: Any) -> Placement:
         """`transform`, `novelty` and the ten nearest training rows, from one search."""
-        matrix = self._new_rows(X)
+        rows = self._new_rows(X)
         with using_threads(self.n_jobs):
-            neighbors, distances = self._training_space().search(matrix, _PLACING_NEIGHBORS)
-            if type(self)._place is Embedding._place:
-                positions = self._place_among(neighbors, distances)
-            else:
-                positions = self._place(matrix)
+            neighbors, distances = rows.nearest
             return Placement(
-                self._with_copies_at_home(matrix, positions),
-                self._novelty(distances),
-                neighbors[:, :NOVELTY_NEIGHBORS],
+                self._positions(rows), self._novelty(distances), neighbors[:, :NOVELTY_NEIGHBORS]
             )
 
     def _novelty(self, distances: Array) -> Array:
@@ -141,9 +126,10 @@ class Embedding(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
             self._cache["gaps"] = self._gaps if known else typical_gaps(self._training_space())
         return novelty(distances, self._cache["gaps"])
 
-    def _with_copies_at_home(self, matrix: Matrix, positions: Array) -> Array:
-        twins = self._training_space().equal_rows(matrix)
-        return np.where(twins[:, None] >= 0, self.embedding_[twins], positions)
+    def _positions(self, rows: NewRows) -> Array:
+        """A copy of a training row gets that row's position."""
+        positions, equal = self._place(rows), self._training_space().equal_rows(rows.matrix)
+        return np.where(equal[:, None] >= 0, self.embedding_[equal], positions)
 
     def _training_space(self) -> Space:
         if "space" not in self._cache:
@@ -154,13 +140,13 @@ class Embedding(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
             )
         return self._cache["space"]
 
-    def _new_rows(self, X: Any) -> Matrix:
+    def _new_rows(self, X: Any) -> NewRows:
         check_is_fitted(self, "embedding_")
         matrix = as_matrix(X)
         validate_data(self, X, reset=False, skip_check_array=True)
         if sparse.issparse(self._training_rows):
-            return sparse.csr_array(matrix)
-        return matrix
+            matrix = sparse.csr_array(matrix)
+        return NewRows(matrix, self._training_space)
 
     def _labels(self, y: Any, n_rows: int) -> Any:
         if not self.uses_labels:
@@ -198,7 +184,7 @@ class Embedding(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = True
         tags.input_tags.pairwise = self._metric == "precomputed"
-        tags.target_tags.required = self.unsupervised_twin is not None
+        tags.target_tags.required = self.needs_labels
         return tags
 
 

@@ -32,6 +32,7 @@ class CatSNE(NeighborEmbedding):
     theta: float = 0.9
 
     uses_labels: ClassVar[bool] = True
+    needs_labels: ClassVar[bool] = True
     unsupervised_twin: ClassVar[str] = "TSNE"
 
     def _coupling(self, space: Space, labels: Labels | None) -> Coupling:

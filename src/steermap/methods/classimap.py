@@ -19,4 +19,5 @@ class ClassiMap(DDHDS):
     """
 
     uses_labels: ClassVar[bool] = True
+    needs_labels: ClassVar[bool] = True
     unsupervised_twin: ClassVar[str | None] = "DDHDS"

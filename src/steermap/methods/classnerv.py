@@ -33,12 +33,15 @@ class ClassNeRV(NeRV):
     weights: tuple[float, float, float, float] | None = None
 
     uses_labels: ClassVar[bool] = True
+    needs_labels: ClassVar[bool] = True
     unsupervised_twin: ClassVar[str] = "NeRV"
 
     def _coupling(self, space: Space, labels: Labels | None) -> Coupling:
         assert labels is not None
         if self.weights is None:
-            return self._steered(self._epsilon(space, labels), labels)
+            # `stress` asks for this, and means the fitted map's loss if there is one.
+            fitted = getattr(self, "epsilon_", None) if self.epsilon == "calibrate" else None
+            return self._steered(self._epsilon(space, labels) if fitted is None else fitted, labels)
         if np.shape(self.weights) != (4,):
             raise ValueError(f"weights must be four numbers or None; got {self.weights!r}")
         weights = np.array([check_range("each of weights", weight) for weight in self.weights])
@@ -56,8 +59,11 @@ class ClassNeRV(NeRV):
 
     def _embed(self, space: Space, labels: Labels | None, rng: np.random.Generator) -> Array:
         assert labels is not None
-        self.epsilon_ = None if self.weights is not None else self._epsilon(space, labels)
-        return super()._embed(space, labels, rng)
+        self.epsilon_: float | None = None
+        if self.weights is not None:
+            return super()._embed(space, labels, rng)
+        self.epsilon_ = self._epsilon(space, labels)
+        return self._run(self._steered(self.epsilon_, labels), space, labels, rng)
 
     def _epsilon(self, space: Space, labels: Labels) -> float:
         tau = check_range("tau", self.tau, most=1)
@@ -70,8 +76,6 @@ class ClassNeRV(NeRV):
             return min(float(self.epsilon), most)
         if check_choice("epsilon", self.epsilon, ("auto", "calibrate")) == "auto":
             return 2 * most * safe_epsilon(labels, self.kernel)
-        if getattr(self, "epsilon_", None) is not None:
-            return float(self.epsilon_ or 0)
         rng = as_generator(self.random_state)
 
         def fit(epsilon: float, shuffled: Labels) -> Array:

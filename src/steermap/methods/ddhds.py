@@ -10,6 +10,7 @@ from steermap.engines.exact.distance_stress import DistanceStress
 from steermap.methods.base import MetricEmbedding
 from steermap.neighbors.search import make_space
 from steermap.neighbors.space import Space
+from steermap.optimize.distances import lower_stress
 from steermap.optimize.progress import Monitor
 from steermap.runtime.memory import require_memory
 from steermap.runtime.threads import using_threads
@@ -65,8 +66,12 @@ class DDHDS(MetricEmbedding):
         self.n_iter_, monitor = len(stages) * len(reaches), Monitor()
         with monitor.progress_bar(type(self).__name__) if self.verbose else nullcontext():
             for codes in stages:
-                positions = stress.descend(
-                    positions, codes, reaches, lambda: monitor.step(monitor.steps / self.n_iter_)
+                positions = lower_stress(
+                    stress,
+                    positions,
+                    codes,
+                    reaches,
+                    lambda: monitor.step(monitor.steps / self.n_iter_),
                 )
         positions = positions[space.equal_rows()]
         self.stress_ = stress.value(positions, stages[-1], reaches[-1])

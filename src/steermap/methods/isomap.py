@@ -6,6 +6,7 @@ import numpy as np
 
 from steermap.methods.base import MetricEmbedding
 from steermap.neighbors.space import Space
+from steermap.placement.rows import NewRows
 from steermap.spectral.edges import Edges, bridged, nearest
 from steermap.spectral.geodesics import GEODESIC_LANDMARKS, geodesics, geodesics_through
 from steermap.spectral.products import in_chunks
@@ -49,11 +50,11 @@ class Isomap(MetricEmbedding):
         )
         return positions
 
-    def _place(self, matrix: Matrix) -> Array:
+    def _place(self, new: NewRows) -> Array:
         space = self._training_space()
 
         def place(rows: Matrix) -> Array:
             lengths = geodesics_through(self.geodesics_, *space.search(rows, self.n_neighbors_))
             return triangulate(lengths, self._radii, self._axes)
 
-        return in_chunks(place, matrix)
+        return in_chunks(place, new.matrix)

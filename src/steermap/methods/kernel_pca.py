@@ -10,6 +10,7 @@ from sklearn.metrics.pairwise import pairwise_kernels
 
 from steermap.methods.base import Embedding
 from steermap.neighbors.space import Space
+from steermap.placement.rows import NewRows
 from steermap.runtime.memory import require_memory
 from steermap.spectral.principal import fix_signs
 from steermap.spectral.products import in_chunks, project, row_by_row
@@ -90,10 +91,11 @@ class KernelPCA(Embedding):
             raise ValueError(f"the {self.kernel} kernel overflows on this data; standardise it")
         return values
 
-    def _place(self, matrix: Matrix) -> Array:
+    def _place(self, new: NewRows) -> Array:
         measure = partial(self._similarities, self._training_space())
         return in_chunks(
-            lambda rows: project(row_by_row(measure, rows), self._axes, self._kernel_means), matrix
+            lambda rows: project(row_by_row(measure, rows), self._axes, self._kernel_means),
+            new.matrix,
         )
 
 

@@ -10,6 +10,7 @@ from threadpoolctl import ThreadpoolController
 from steermap.methods.base import Embedding
 from steermap.neighbors.search import make_space
 from steermap.neighbors.space import Space
+from steermap.placement.rows import NewRows
 from steermap.runtime.memory import require_memory
 from steermap.runtime.notices import warn
 from steermap.spectral.barycentres import barycentric_weights
@@ -109,7 +110,7 @@ class LLE(Embedding):
 
         return in_chunks(place, matrix)
 
-    def _place(self, matrix: Matrix) -> Array:
+    def _place(self, new: NewRows) -> Array:
         if "landmarks" not in self._cache:
             self._cache["landmarks"] = self._training_space().subset(self.landmarks_)
-        return self._between(self._cache["landmarks"], self.embedding_[self.landmarks_], matrix)
+        return self._between(self._cache["landmarks"], self.embedding_[self.landmarks_], new.matrix)

@@ -6,6 +6,7 @@ import numpy as np
 
 from steermap.methods.base import MetricEmbedding
 from steermap.neighbors.space import Space
+from steermap.placement.rows import NewRows
 from steermap.spectral.products import in_chunks, row_by_row
 from steermap.spectral.scaling import (
     choose_landmarks,
@@ -44,11 +45,11 @@ class MDS(MetricEmbedding):
         )
         return positions
 
-    def _place(self, matrix: Matrix) -> Array:
+    def _place(self, new: NewRows) -> Array:
         def place(rows: Matrix) -> Array:
             return triangulate(self._to_landmarks(rows), self._radii, self._axes)
 
-        return in_chunks(place, matrix)
+        return in_chunks(place, new.matrix)
 
     def _to_landmarks(self, rows: Matrix) -> Array:
         if self.metric == "precomputed":

@@ -41,6 +41,7 @@ class NCA(Projection):
     max_iter: int = 100
 
     uses_labels: ClassVar[bool] = True
+    needs_labels: ClassVar[bool] = True
     unsupervised_twin: ClassVar[str | None] = "PCA"
 
     def _embed(self, space: Space, labels: Labels | None, rng: np.random.Generator) -> Array:

@@ -8,20 +8,19 @@ import numpy as np
 
 from steermap.coupling.affinities import Entropic
 from steermap.coupling.divergences import Bernoulli
-from steermap.coupling.kernels import Student, describe, from_description
+from steermap.coupling.kernels import describe, from_description
 from steermap.coupling.model import Coupling
-from steermap.coupling.priors import Prior
+from steermap.engines.protocol import COMPILED_KERNELS
 from steermap.engines.registry import choose_engine
 from steermap.methods.base import MetricEmbedding
 from steermap.neighbors.search import make_space
 from steermap.neighbors.space import Space
-from steermap.optimize.epochs import Epochs
+from steermap.optimize.choice import exaggerating, usual_schedule
 from steermap.optimize.exaggerated import Exaggerated
 from steermap.optimize.expanding import REACH, Expanding
-from steermap.optimize.falling import falling_perplexity
-from steermap.optimize.levels import growing_levels
 from steermap.optimize.problem import Problem, Solution
 from steermap.optimize.progress import Callback, Monitor
+from steermap.placement.rows import NewRows
 from steermap.placement.transform import FrozenMap
 from steermap.runtime.threads import using_threads
 from steermap.validation.matrix import Array, as_map, as_matrix
@@ -51,28 +50,22 @@ class NeighborEmbedding(MetricEmbedding):
         return coupling
 
     def _solve(self, problem: Problem) -> Solution:
-        """The schedule that suits the prior. A method with settings for it overrides this."""
-        match problem.coupling.prior:
-            case Prior.DEGREE if problem.engine == "sampled":
-                return growing_levels(problem)
-            case Prior.DEGREE:
-                return falling_perplexity(problem)
-            case Prior.EDGES:
-                return self._schedule(problem.coupling)().solve(problem)
-            case Prior.BINARY:
-                return Epochs().solve(problem)
+        """A method with settings for its schedule overrides this."""
+        return usual_schedule(problem)(problem)
 
     @property
     def _asks_for_classic(self) -> bool:
         return self.max_iter is not None
 
     def _schedule(self, coupling: Coupling) -> type[Expanding] | type[Exaggerated]:
-        """Under prior E. The fast schedule is for heavy tails, whose maps are slow to grow."""
-        suits = coupling.prior is Prior.EDGES and isinstance(coupling.kernel, Student)
-        return Expanding if suits and not self._asks_for_classic else Exaggerated
+        return exaggerating(coupling, self._asks_for_classic)
 
     def _embed(self, space: Space, labels: Any, rng: np.random.Generator) -> Array:
-        coupling = self._coupling(space, labels)
+        return self._run(self._coupling(space, labels), space, labels, rng)
+
+    def _run(
+        self, coupling: Coupling, space: Space, labels: Any, rng: np.random.Generator
+    ) -> Array:
         if self.callback is not None and not callable(self.callback):
             raise ValueError(f"callback must be a function or None; got {self.callback!r}")
         monitor = Monitor(self.callback)
@@ -84,7 +77,8 @@ class NeighborEmbedding(MetricEmbedding):
         if isinstance(coupling.divergence, Bernoulli):
             self.repulsion_weight_ = coupling.divergence.repulsion
         self._bandwidths = solution.bandwidths if coupling.kernel.data_bandwidths else None
-        self._map_kernel = describe(coupling.kernel)
+        is_compiled = type(coupling.kernel) in COMPILED_KERNELS
+        self._map_kernel = describe(coupling.kernel) if is_compiled else None
         return solution.positions
 
     def _problem(
@@ -110,11 +104,13 @@ class NeighborEmbedding(MetricEmbedding):
             coupling = self._with_evidence(coupling, space, labels)
             return coupling.stress(coupling.target(space), positions)
 
-    def _place_among(self, neighbors: Array, distances: Array) -> Array:
+    def _place(self, rows: NewRows) -> Array:
+        if self._map_kernel is None:  # A kernel of the user's own is not compiled.
+            return super()._place(rows)
         if "map" not in self._cache:
             repulsion = getattr(self, "repulsion_weight_", None)
             map_kernel = from_description(self._map_kernel)
             self._cache["map"] = FrozenMap(
                 self.embedding_, map_kernel, self._bandwidths, repulsion, self._label_codes
             )
-        return self._cache["map"].place(neighbors, distances)
+        return self._cache["map"].place(*rows.nearest)

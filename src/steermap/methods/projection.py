@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from steermap.methods.base import Embedding
+from steermap.placement.rows import NewRows
 from steermap.spectral.principal import fix_signs
 from steermap.spectral.products import project
 from steermap.validation.matrix import Array, Matrix
@@ -19,5 +20,5 @@ class Projection(Embedding):
         self.mean_, self.components_ = mean, axes * signs[:, None]
         return positions * signs
 
-    def _place(self, matrix: Matrix) -> Array:
-        return project(matrix, self.components_.T, self.mean_)
+    def _place(self, new: NewRows) -> Array:
+        return project(new.matrix, self.components_.T, self.mean_)

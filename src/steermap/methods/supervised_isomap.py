@@ -55,6 +55,7 @@ class SupervisedIsomap(MetricEmbedding):
     n_landmarks: int | str | None = "auto"
 
     uses_labels: ClassVar[bool] = True
+    needs_labels: ClassVar[bool] = True
     unsupervised_twin: ClassVar[str | None] = "Isomap"
 
     def _embed(self, space: Space, labels: Labels | None, rng: np.random.Generator) -> Array:

@@ -22,6 +22,7 @@ class SupervisedUMAP(UMAP):
     target_weight: float = 0.5
 
     uses_labels: ClassVar[bool] = True
+    needs_labels: ClassVar[bool] = True
     unsupervised_twin: ClassVar[str] = "UMAP"
 
     def _coupling(self, space: Space, labels: Labels | None) -> Coupling:

@@ -28,6 +28,7 @@ class TSNE(NeighborEmbedding):
     early_exaggeration: the factor on attraction in the first third of the steps, 250 at most.
     learning_rate: in scikit-learn's units; "auto" is N / (4·exaggeration) in each phase.
     exaggeration: the factor on attraction after the early steps. About 4 gives a map like UMAP's.
+    dof: the kernel is (1 + d²/dof)^-dof, as in openTSNE. Below 1, finer clusters appear.
     global_weight: holds clusters where PCA has them; 0.0005 costs little local detail.
     method: scikit-learn's switch. "exact" is engine="exact"; "barnes_hut" leaves `engine` be.
     """
@@ -36,6 +37,7 @@ class TSNE(NeighborEmbedding):
     early_exaggeration: float | None = None
     learning_rate: float | str | None = None
     exaggeration: float = 1.0
+    dof: float = 1.0
     global_weight: float = 0.0
     method: str = "barnes_hut"
 
@@ -45,12 +47,13 @@ class TSNE(NeighborEmbedding):
         return any(setting is not None for setting in settings)
 
     def _coupling(self, space: Space, labels: Labels | None) -> Coupling:
-        return Coupling(Entropic(self.perplexity), Student(), Prior.EDGES, KullbackLeibler())
+        kernel = Student(check_range("dof", self.dof, least=0.1, most=100))
+        return Coupling(Entropic(self.perplexity), kernel, Prior.EDGES, KullbackLeibler())
 
     def _solve(self, problem: Problem) -> Solution:
         exaggeration = check_range("exaggeration", self.exaggeration, least=1)
         weight = check_range("global_weight", self.global_weight)
-        if not self._asks_for_classic:
+        if self._schedule(problem.coupling) is Expanding:
             return Expanding(exaggeration, weight).solve(problem)
         early, rate = self.early_exaggeration, self.learning_rate
         return Exaggerated(

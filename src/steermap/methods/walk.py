@@ -6,6 +6,7 @@ import numpy as np
 
 from steermap.methods.base import MetricEmbedding
 from steermap.neighbors.graph import NeighborGraph
+from steermap.placement.rows import NewRows
 from steermap.spectral.products import blend, row_sums
 from steermap.spectral.walks import slowest_modes
 from steermap.validation.matrix import Array, Matrix
@@ -43,6 +44,6 @@ class WalkEmbedding(MetricEmbedding):
         means = blend(positions, indices, weights / row_sums(weights))
         return means / np.maximum(self.eigenvalues_, _LEAST_DIVISOR)
 
-    def _place(self, matrix: Matrix) -> Array:
-        indices, distances = self._training_space().search(matrix, self.n_neighbors_ + 1)
+    def _place(self, new: NewRows) -> Array:
+        indices, distances = self._training_space().search(new.matrix, self.n_neighbors_ + 1)
         return self._nystrom(self.embedding_, indices, distances) + self._misses[indices[:, 0]]

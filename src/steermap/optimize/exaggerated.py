@@ -16,6 +16,8 @@ from steermap.validation.matrix import Array
 _STEPS, _EARLY_STEPS = 750, 250
 _TWO_WAY_STEPS = 540  # Its forces are stronger, and its maps settle sooner.
 _START_SPREAD = 1e-4
+# The lighter the tails, the more the attraction grows with distance, and a long step overshoots.
+_LONGEST_STEP, _LONGEST_GAUSSIAN_STEP = 5.0, 0.3
 
 
 @dataclass(frozen=True)
@@ -33,7 +35,12 @@ class Exaggerated:
         )
         n_early, start = min(_EARLY_STEPS, n_steps // 3), scaled_start(problem, _START_SPREAD)
         anchor = Anchor.of(problem, start, 4 * self.global_weight / n_rows)
-        longest_step = 0.3 if isinstance(coupling.kernel, Gaussian) else 5.0
+        lightness = (
+            np.inf if isinstance(coupling.kernel, Gaussian) else getattr(coupling.kernel, "dof", 1)
+        )
+        longest_step = float(
+            np.clip(_LONGEST_STEP / lightness, _LONGEST_GAUSSIAN_STEP, _LONGEST_STEP)
+        )
 
         for loss, steps, exaggeration in (
             (with_kl(coupling), range(n_early), self.early_exaggeration),

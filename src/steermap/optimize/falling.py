@@ -11,9 +11,8 @@ from steermap.coupling.affinities import Complete, Entropic
 from steermap.coupling.bandwidths import map_unit
 from steermap.coupling.kernels import Gaussian
 from steermap.coupling.model import Coupling
-from steermap.engines.exact.rows import ExactRowsEngine
-from steermap.engines.reference import ReferenceEngine
-from steermap.engines.registry import EXACT_ROWS
+from steermap.engines.reference import AllPairsEngine
+from steermap.engines.registry import EXACT_ROWS, find_engine
 from steermap.optimize.problem import Problem, Solution
 from steermap.validation.matrix import Array
 
@@ -48,7 +47,10 @@ def falling_perplexity(
             look = (lambda: (loss / n_rows, current * shown)) if watched else None
             return monitor.step(share_of_run * done, look)
 
-        dense = ReferenceEngine if problem.engine == "reference" else ExactRowsEngine
+        # The sampled engine's first level, too, is small enough for all pairs.
+        name = "reference" if problem.engine == "reference" else "exact"
+        dense = find_engine(name, stages[number], problem.n_axes)
+        assert issubclass(dense, AllPairsEngine)
         engine = dense(stages[number], Complete(target.log_rows, target.sigma / unit), n_rows)
         start = start / (shown if problem.start_is_given else unit)
         loss, found = _lbfgs(engine, start, budget, on_step)

@@ -9,6 +9,9 @@ from steermap.runtime.jit import kernel
 from steermap.runtime.threads import even_chunk, run_chunks
 from steermap.validation.matrix import Array
 
+# As in scikit-learn, so that its learning rates mean the same here.
+_MOMENTUM, _GAIN_RISE, _GAIN_FALL, _LEAST_GAIN = np.array([0.8, 0.2, 0.8, 0.01], np.float32)
+
 
 class Momentum:
     """t-SNE's descent: a coordinate's gain grows while its gradient keeps one sign."""
@@ -51,16 +54,10 @@ class Adam:
 def _momentum_step(
     positions: Array, gradient: Array, velocity: Array, gains: Array, rate: Any, longest: Any
 ) -> None:
-    momentum, rise, fall, least = (
-        np.float32(0.8),
-        np.float32(0.2),
-        np.float32(0.8),
-        np.float32(0.01),
-    )
     for at in range(len(positions)):
         downhill = (gradient[at] > 0) != (velocity[at] > 0)
-        gains[at] = gains[at] + rise if downhill else max(gains[at] * fall, least)
-        step = momentum * velocity[at] - rate * gains[at] * gradient[at]
+        gains[at] = gains[at] + _GAIN_RISE if downhill else max(gains[at] * _GAIN_FALL, _LEAST_GAIN)
+        step = _MOMENTUM * velocity[at] - rate * gains[at] * gradient[at]
         velocity[at] = min(max(step, -longest), longest)
         positions[at] += velocity[at]
 

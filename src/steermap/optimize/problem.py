@@ -8,6 +8,7 @@ import numpy as np
 
 from steermap.coupling.affinities import Complete
 from steermap.coupling.model import Coupling
+from steermap.engines.input import EngineInput
 from steermap.neighbors.precomputed import tabulated
 from steermap.neighbors.space import Space
 from steermap.optimize.progress import Monitor
@@ -46,6 +47,11 @@ class Problem:
         if self.space.n_rows > _KEPT_SEARCH_ROWS:
             self.space.forget_search()
         return self.coupling.affinity.symmetric(directed)
+
+    def engine_input(self, order: Array) -> EngineInput:
+        return EngineInput(
+            self.space, order, self.n_axes, self.rng, lambda: self.edges, self.target
+        )
 
     def forget_edges(self) -> None:
         """Free their memory, once the last stage has made its own copy."""

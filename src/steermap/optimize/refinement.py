@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.spatial import KDTree
 
-from steermap.coupling.divergences import KullbackLeibler
+from steermap.coupling.divergences import KullbackLeibler, TwoWay
 from steermap.coupling.label_prior import Column, LabelPrior
 from steermap.coupling.model import Coupling
 from steermap.neighbors.votes import VOTERS, prediction_score
@@ -43,8 +43,9 @@ class Refinement:
 
 
 def with_kl(coupling: Coupling) -> Coupling:
-    """Clusters form best, and fastest, under KL, so any other divergence starts out as that."""
-    return replace(coupling, divergence=KullbackLeibler())
+    """Clusters form best, and fastest, under KL, so a two-way divergence starts out as that."""
+    is_two_way = isinstance(coupling.divergence, TwoWay)
+    return replace(coupling, divergence=KullbackLeibler()) if is_two_way else coupling
 
 
 def adjusted(prior: LabelPrior, positions: Array) -> LabelPrior:

@@ -43,7 +43,7 @@ class FrozenMap:
         numbers = kernel_numbers(map_kernel)
         self._problem = (numbers, rates, float(repulsion or 0))
         one_group = np.zeros(len(positions), np.int32)
-        self._forest = tree.grow(self._points[:, : tree.AXES], one_group, numbers[0])
+        self._forest = tree.grow(self._points[:, : tree.AXES], one_group, numbers)
 
     def place(self, neighbors: Array, distances: Array) -> Array:
         n_rows, n_axes = len(neighbors), self._points.shape[1]

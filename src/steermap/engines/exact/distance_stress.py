@@ -4,7 +4,6 @@ F falls from 1 to 0 along a normal tail, so that only short distances count. u i
 one class, d for a pair of two, and the smaller of them where a label is unknown.
 """
 
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -19,7 +18,6 @@ from steermap.validation.labels import UNLABELLED
 from steermap.validation.matrix import Array
 
 _ROWS_A_CHUNK = 128
-_FIRST_STEP = 1.0  # In standard deviations of the distances.
 
 
 @dataclass(frozen=True)
@@ -85,24 +83,6 @@ class DistanceStress:
 
         run_chunks(block, n_rows, _ROWS_A_CHUNK)
         return gradient
-
-    def descend(
-        self, start: Array, codes: Array, reaches: Array, advance: Callable[[], object]
-    ) -> Array:
-        """One step of Adam at each of `reaches`. A line search would stall at the kinks."""
-        positions = start.copy()
-        velocity, energy = np.zeros_like(start), np.zeros((len(start), 1))
-        rates = np.linspace(_FIRST_STEP * self.deviation, 0, len(reaches), endpoint=False)
-        for step, (reach, rate) in enumerate(zip(reaches, rates, strict=True), start=1):
-            gradient = self.gradient(positions, codes, reach)
-            velocity += 0.2 * (gradient - velocity)
-            energy += 0.05 * (np.square(gradient).sum(axis=1, keepdims=True) - energy)
-            typical = np.sqrt(energy / (1 - 0.95**step)) + 1e-30
-            positions -= rate * velocity / (1 - 0.8**step) / typical
-            advance()
-        # The first steps shake the map, which costs where the start was already exact.
-        best = min(positions, start, key=lambda found: self.value(found, codes, reaches[-1]))
-        return best - best.mean(axis=0)
 
 
 @inline

@@ -5,8 +5,9 @@ from typing import Any
 import numpy as np
 
 from steermap.coupling.affinities import Complete
-from steermap.coupling.divergences import Bernoulli, TwoWay
+from steermap.coupling.divergences import Bernoulli, KullbackLeibler, TwoWay
 from steermap.coupling.model import Coupling
+from steermap.coupling.priors import Prior
 from steermap.engines.exact.rows import rows_per_task, tabulate
 from steermap.engines.pairs import (
     as_columns,
@@ -18,6 +19,8 @@ from steermap.engines.pairs import (
     steering,
     two_way,
 )
+from steermap.engines.protocol import Support
+from steermap.engines.reference import AllPairsEngine
 from steermap.runtime import lanes as ln
 from steermap.runtime.jit import kernel
 from steermap.runtime.threads import run_chunks
@@ -26,7 +29,13 @@ from steermap.validation.matrix import Array
 _ATTRACTION, _KULLBACK_LEIBLER, _TWO_WAY, _BERNOULLI = range(4)
 
 
-class ExactPairsEngine:
+class ExactPairsEngine(AllPairsEngine):
+    name = "exact"
+    supports = (
+        Support(Prior.EDGES, (KullbackLeibler, TwoWay)),
+        Support(Prior.BINARY, (Bernoulli,)),
+    )
+
     def __init__(self, coupling: Coupling, target: Complete, n_rows: int) -> None:
         self._p = tabulate(target, n_rows)
         np.exp(np.maximum(self._p, -40, out=self._p), out=self._p)  # No slow subnormals.
@@ -35,16 +44,16 @@ class ExactPairsEngine:
         self._steering = steering(coupling.divergence, n_rows)
 
     def gradient(self, positions: Array, exaggeration: float = 1.0) -> Array:
-        if isinstance(self._divergence, Bernoulli | TwoWay):
-            gradient = self._loss_and_gradient(positions)[1]
-            if exaggeration != 1:
-                gradient += 4 * (exaggeration - 1) * self._sums(positions, _ATTRACTION)[1]
-            return gradient
-        (mass, _, _), pull, push = self._sums(positions, _ATTRACTION)
+        if not isinstance(self._divergence, KullbackLeibler):
+            return super().gradient(positions, exaggeration)
+        (mass, _, _), pull, push = self._sums(positions, _ATTRACTION)  # One pass, with no logs.
         return 4 * (exaggeration * pull + push / mass)
 
-    def loss(self, positions: Array) -> float:
-        return self._loss_and_gradient(positions)[0]
+    def loss_and_gradient(self, positions: Array, exaggeration: float = 1.0) -> tuple[float, Array]:
+        loss, gradient = self._loss_and_gradient(positions)
+        if exaggeration != 1:
+            gradient += 4 * (exaggeration - 1) * self._sums(positions, _ATTRACTION)[1]
+        return loss, gradient
 
     def _loss_and_gradient(self, positions: Array) -> tuple[float, Array]:
         if isinstance(self._divergence, Bernoulli):

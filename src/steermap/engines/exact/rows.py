@@ -6,7 +6,9 @@ from typing import Any
 import numpy as np
 
 from steermap.coupling.affinities import Complete
+from steermap.coupling.divergences import KullbackLeibler, TwoWay
 from steermap.coupling.model import Coupling
+from steermap.coupling.priors import Prior
 from steermap.engines.pairs import (
     as_columns,
     evaluate,
@@ -16,6 +18,8 @@ from steermap.engines.pairs import (
     steering,
     two_way,
 )
+from steermap.engines.protocol import Support
+from steermap.engines.reference import AllPairsEngine
 from steermap.neighbors.space import rows_per_block
 from steermap.runtime import lanes as ln
 from steermap.runtime.jit import kernel
@@ -41,7 +45,9 @@ def rows_per_task(n_rows: int) -> int:
     return -(-n_rows // int(np.clip(n_rows // 400 * 2, 1, 32)))
 
 
-class ExactRowsEngine:
+class ExactRowsEngine(AllPairsEngine):
+    name, supports = "exact", (Support(Prior.DEGREE, (KullbackLeibler, TwoWay)),)
+
     def __init__(self, coupling: Coupling, target: Complete, n_rows: int) -> None:
         self._log_p = tabulate(target, n_rows)
         self._kernel = kernel_numbers(coupling.kernel)
@@ -50,10 +56,16 @@ class ExactRowsEngine:
         if coupling.kernel.data_bandwidths and target.sigma is not None:
             self._rates[:] = 1 / (2 * target.sigma**2)
 
-    def loss_and_gradient(self, positions: Array) -> tuple[float, Array]:
+    def loss_and_gradient(self, positions: Array, exaggeration: float = 1.0) -> tuple[float, Array]:
         n_rows, columns = len(positions), as_columns(positions)
         points = np.ascontiguousarray(positions, np.float32)
-        problem = (self._log_p, self._rates, self._kernel, *self._steering)
+        problem = (
+            self._log_p,
+            self._rates,
+            self._kernel,
+            *self._steering,
+            np.float32(exaggeration - 1),
+        )
 
         def work(start: int, stop: int) -> tuple[float, Array]:
             forces, scratch = np.zeros_like(columns), np.empty((4, columns.shape[1]), np.float32)
@@ -73,7 +85,7 @@ def _rows(
     start: int,
     stop: int,
 ) -> float:
-    log_p, rates, map_kernel, weights, codes = problem
+    log_p, rates, map_kernel, weights, codes, extra_pull = problem
     logits, slopes, qs, gs = scratch[0], scratch[1], scratch[2], scratch[3]
     width, loss = columns.shape[1], 0.0
     for i in range(start, stop):
@@ -103,8 +115,9 @@ def _rows(
             log_beta = ln.load(row, at)
             log_ratio = ln.load(logits, at) - log_mass - log_beta
             both = pair_weights(weights, codes[i], ln.load(codes, at))
-            term, g = two_way(ln.exp(log_beta), ln.load(qs, at) * share, log_ratio, both)
-            ln.store(gs, at, g)
+            beta = ln.exp(log_beta)
+            term, g = two_way(beta, ln.load(qs, at) * share, log_ratio, both)
+            ln.store(gs, at, g - extra_pull * beta)
             losses, g_sums = losses + term, g_sums + g
         loss += ln.total(losses)
 

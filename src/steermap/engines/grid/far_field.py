@@ -9,7 +9,7 @@ import numpy as np
 from steermap.coupling.kernels import Kernel
 from steermap.engines.grid import tree
 from steermap.engines.grid.mesh import Mesh
-from steermap.engines.pairs import GAUSSIAN, STUDENT, evaluate, kernel_numbers
+from steermap.engines.pairs import STUDENT, evaluate, kernel_numbers
 from steermap.runtime import lanes as ln
 from steermap.runtime.jit import inline, kernel
 from steermap.runtime.threads import Task, chunk_tasks, run_tasks
@@ -44,7 +44,7 @@ class FarField:
             if math.prod(mesh.shape) <= _NODES_PER_POINT * self._n_moments**0.5 * len(positions):
                 return mesh
         if self._trees_used % _STEPS_PER_TREE == 0:
-            self._forest = tree.grow(positions, self._groups, kernel_numbers(self._kernel)[0])
+            self._forest = tree.grow(positions, self._groups, kernel_numbers(self._kernel))
         else:
             tree.refit(positions, self._forest)
         self._trees_used += 1
@@ -88,12 +88,12 @@ def _offsets(leaf: Any, columns: Array, source: int) -> tuple[Any, ln.Lanes]:
 
 
 @inline
-def _plain_sums(kind: int, leaf: Any, sources: tree.Sources, count: int) -> Any:
+def _plain_sums(map_kernel: Any, leaf: Any, sources: tree.Sources, count: int) -> Any:
     masses = zero = ln.splat(0)
     push = nothing = (zero, zero, zero)
     for source in range(count):
         d, squares = _offsets(leaf, sources.columns, source)
-        k, _, slope = evaluate((kind, 0.0, 0.0), squares)
+        k, _, slope = evaluate(map_kernel, squares)
         k *= sources.weights[source]
         masses, push = masses + k, _add(push, k * slope, d)
     return (masses, zero, zero), push + nothing + nothing
@@ -124,7 +124,7 @@ def _twigs(
     start: int,
     stop: int,
 ) -> tuple[float, float, float]:
-    order, points, links, shapes, twigs, kind = forest
+    order, points, links, shapes, twigs, map_kernel = forest
     flat = len(axes) == 2  # A tuple's length is known when compiling, so z then costs nothing.
     mass = entropy = log_sum = 0.0
     for twig in twigs[start:stop]:
@@ -141,10 +141,10 @@ def _twigs(
             # A kind that is a constant at the call leaves no branch in the innermost loop.
             if len(forces) > 1:
                 totals, sums = _sums_with_logs(leaf, sources, count)
-            elif kind == STUDENT:
-                totals, sums = _plain_sums(STUDENT, leaf, sources, count)
+            elif map_kernel[0] == STUDENT:
+                totals, sums = _plain_sums((STUDENT, 0.0, 0.0), leaf, sources, count)
             else:
-                totals, sums = _plain_sums(GAUSSIAN, leaf, sources, count)
+                totals, sums = _plain_sums(map_kernel, leaf, sources, count)
             real = ln.first(end - begin)
             mass += ln.total(ln.where(real, totals[0], 0))
             entropy += ln.total(ln.where(real, totals[1], 0))

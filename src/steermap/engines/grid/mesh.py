@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import fft
 
-from steermap.coupling.kernels import Gaussian, Kernel
+from steermap.coupling.kernels import Kernel, Student
 from steermap.runtime import lanes as ln
 from steermap.runtime.jit import inline, kernel
 from steermap.runtime.threads import Task, chunk_tasks, even_chunk, run_chunks, run_tasks
@@ -34,8 +34,7 @@ class Mesh:
         boxes = run_chunks(lambda *run: _bounds(positions[slice(*run)]), len(positions), self._run)
         lows, highs = np.array(boxes, np.float64).reshape(-1, 2, 2).transpose(1, 0, 2)
         spans = highs.max(axis=0) - lows.min(axis=0)
-        # As coarse as keeps forces within 2%. K·ln K has a sharper peak than K.
-        widest = 0.3 if isinstance(map_kernel, Gaussian) else 0.46 if n_moments == 1 else 0.36
+        widest = _widest_spacing(map_kernel, n_moments)
         halvings = np.log2(widest * (_LEAST_NODES - _MARGIN) / max(spans.max(), 1e-3))
         self._spacing = widest / 2 ** max(0, int(halvings))
         self._corner = lows.min(axis=0) - self._spacing
@@ -102,6 +101,17 @@ class Mesh:
         for box, part in run_tasks([*tasks, *beside])[: len(tasks)]:
             charges[box] += part
         return charges
+
+
+def _widest_spacing(map_kernel: Kernel, n_moments: int) -> float:
+    """As coarse as keeps forces within 2%."""
+    if not isinstance(map_kernel, Student):
+        return 0.3
+    if n_moments > 1:
+        return 0.36  # K·ln K has a sharper peak than K.
+    # Heavier tails have a narrower peak, and lighter ones tend to the Gaussian.
+    dof = map_kernel.dof
+    return 0.46 * dof**0.5 if dof <= 1 else 0.3 + 0.16 / dof
 
 
 class _Strip(NamedTuple):

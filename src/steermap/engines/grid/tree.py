@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from steermap.engines.pairs import GAUSSIAN
+from steermap.engines.pairs import GAUSSIAN, TAILED
 from steermap.runtime import lanes as ln
 from steermap.runtime.jit import inline, kernel
 from steermap.validation.matrix import Array
@@ -19,6 +19,7 @@ _TWIG = 8 * ln.WIDTH
 # A node's clearance over its squared diagonal, in one, two and three dimensions: errors cancel
 # better the more directions there are. The last two are about Barnes and Hut's angle of 0.5.
 _CLEARANCES = (13.2, 2.0, 1.4)
+_NEGLIGIBLE = 1e-4  # A kernel value that no force depends on.
 
 # The columns of `links`. Nodes are in depth-first order, and NEXT is the first that isn't below.
 START, STOP, NEXT, ROOT = range(4)
@@ -33,10 +34,10 @@ class Forest(NamedTuple):
     links: Array
     shapes: Array
     twigs: Array
-    kind: int  # Of the kernel, which decides the clearances.
+    kernel: tuple[int, float, float]  # As numbers. It decides the clearances.
 
 
-def grow(positions: Array, groups: Array, kind: int) -> Forest:
+def grow(positions: Array, groups: Array, map_kernel: tuple[int, float, float]) -> Forest:
     """One tree for each group number from 0 up. Rows with a negative number are left out."""
     order = np.argsort(groups, kind="stable")[np.sum(groups < 0) :]
     sizes = np.bincount(groups[order])
@@ -52,7 +53,7 @@ def grow(positions: Array, groups: Array, kind: int) -> Forest:
     lefts = np.flatnonzero(~small) + 1
     below_large = np.sort(np.r_[roots, lefts, links[lefts, NEXT]])
     shapes = np.empty((len(links), HIGH + AXES), np.float32)
-    forest = Forest(order, points, links, shapes, below_large[small[below_large]], kind)
+    forest = Forest(order, points, links, shapes, below_large[small[below_large]], map_kernel)
     refit(np.ascontiguousarray(positions, np.float32), forest)
     return forest
 
@@ -100,7 +101,8 @@ def _partition(points: Array, order: Array, keys: Array, low: int, high: int, mi
 @kernel
 def refit(positions: Array, forest: Forest) -> None:
     """Follow points that have moved. Sums stay accurate; a stale tree only costs time."""
-    order, points, links, shapes, _, kind = forest
+    order, points, links, shapes, _, (kind, _, dof) = forest
+    reach = math.sqrt(dof * (_NEGLIGIBLE ** (-1 / dof) - 1)) if kind == TAILED else 0.0
     for at in range(len(order)):
         for axis in range(positions.shape[1]):
             points[axis, at] = positions[order[at], axis]
@@ -124,6 +126,9 @@ def refit(positions: Array, forest: Forest) -> None:
         if kind == GAUSSIAN:  # Its tail is too steep for a ratio: a node is small, or out of reach.
             small = diagonal < (0.025 if positions.shape[1] == 1 else 0.1)
             shape[CLEARANCE] = -1 if small else (math.sqrt(diagonal) + 3) ** 2
+        elif kind == TAILED:  # Its tail is dof times as steep, until it is out of reach.
+            steep = _CLEARANCES[positions.shape[1] - 1] * max(dof, 1 / dof) * diagonal
+            shape[CLEARANCE] = min(steep - 0.1 * min(dof, 1.0), (math.sqrt(diagonal) + reach) ** 2)
         else:
             shape[CLEARANCE] = _CLEARANCES[positions.shape[1] - 1] * diagonal - 0.1
 

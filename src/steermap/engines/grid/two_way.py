@@ -6,13 +6,19 @@ give the sums as if no pair were an edge, and each edge then adds the difference
 """
 
 import copy
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
-from steermap.coupling.divergences import BETWEEN, UNKNOWN, WITHIN, TwoWay
-from steermap.coupling.kernels import Kernel
-from steermap.coupling.model import FLOOR
+from steermap.coupling.divergences import (
+    BETWEEN,
+    UNKNOWN,
+    WITHIN,
+    TwoWay,
+)
+from steermap.coupling.kernels import Kernel, Student
+from steermap.coupling.model import FLOOR, Coupling
+from steermap.coupling.priors import Prior
 from steermap.engines.edges import (
     Edges,
     add_further_axes,
@@ -20,12 +26,14 @@ from steermap.engines.edges import (
     new_scratch,
     offsets_to,
     read_edges,
+    rows_per_edge_task,
     with_even_width,
     write_force,
 )
 from steermap.engines.grid.far_field import FarField
-from steermap.engines.grid.kl import rows_per_edge_task
+from steermap.engines.input import EngineInput
 from steermap.engines.pairs import evaluate, kernel_numbers, pair_weights, steering
+from steermap.engines.protocol import Support
 from steermap.runtime import lanes as ln
 from steermap.runtime.jit import inline, kernel
 from steermap.runtime.threads import run_chunks
@@ -34,6 +42,15 @@ from steermap.validation.matrix import Array
 
 class SteeredGridEngine:
     """`edges` holds N·P, so that a row sums to about 1."""
+
+    name = "grid"
+    supports = (Support(Prior.EDGES, (TwoWay,), (Student,), most_axes=3, takes_any_tail=False),)
+
+    @classmethod
+    def build(cls, coupling: Coupling, data: EngineInput) -> Self:
+        assert isinstance(coupling.divergence, TwoWay)
+        divergence = coupling.divergence.take(data.order)
+        return cls(coupling.kernel, divergence, data.edges(coupling), data.n_axes)
 
     def __init__(self, map_kernel: Kernel, divergence: TwoWay, edges: Edges, n_axes: int) -> None:
         codes, weights = divergence.codes, divergence.weights

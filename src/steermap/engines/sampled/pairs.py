@@ -3,35 +3,48 @@
 A point's sample is a few runs of sixteen in a shuffled copy of the map, so it needs no gathers.
 """
 
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
 from steermap.coupling.divergences import Bernoulli
 from steermap.coupling.kernels import Kernel
+from steermap.coupling.model import Coupling
+from steermap.coupling.priors import Prior
+from steermap.engines.attraction import attraction
 from steermap.engines.edges import (
     Edges,
     add_further_axes,
     new_scratch,
     offsets_to,
     read_edges,
+    rows_per_edge_task,
     with_even_width,
     write_force,
 )
-from steermap.engines.grid.kl import rows_per_edge_task
+from steermap.engines.input import EngineInput
 from steermap.engines.pairs import bernoulli, evaluate, kernel_numbers
+from steermap.engines.protocol import Support
 from steermap.runtime import lanes as ln
 from steermap.runtime.hashing import uniform
 from steermap.runtime.jit import inline, kernel
-from steermap.runtime.threads import run_chunks
+from steermap.runtime.threads import run_chunks, run_tasks
 from steermap.validation.matrix import Array
 
-_RUNS = 2
+_RUNS = 2  # Of sixteen random points, for each row in each step.
+_SOFTENING = 1e-2  # A tenth of the distance at which Q is a half, squared.
 _POOL = 1 << 14  # The points on offer in one step: few enough to stay in the cache.
 
 
 class SampledPairsEngine:
     """`softening` is added to the d² that divides a force, so that a near miss can't kick."""
+
+    name, supports = "sampled", (Support(Prior.BINARY, (Bernoulli,)),)
+
+    @classmethod
+    def build(cls, coupling: Coupling, data: EngineInput) -> Self:
+        assert isinstance(coupling.divergence, Bernoulli)
+        return cls(coupling.kernel, coupling.divergence, data.edges(coupling), data.rng, _SOFTENING)
 
     def __init__(
         self,
@@ -41,11 +54,18 @@ class SampledPairsEngine:
         rng: np.random.Generator,
         softening: float = 0.0,
     ) -> None:
-        self._kernel, self._divergence = kernel_numbers(map_kernel), divergence
+        self._kernel, self._divergence = map_kernel, divergence
         self._edges, self._rng, self._softening = edges, rng, softening
 
     def gradient(self, positions: Array, exaggeration: float = 1.0) -> Array:
-        return self._sums(positions, self._rng, with_loss=False)[1] * (2 * self._divergence.draws)
+        gradient = self._sums(positions, self._rng, with_loss=False)[1] * (
+            2 * self._divergence.draws
+        )
+        if exaggeration != 1:
+            tasks, pull = attraction(self._kernel, self._edges, positions, with_loss=False)
+            run_tasks(tasks)
+            gradient += 4 * (exaggeration - 1) * pull
+        return gradient
 
     def loss(self, positions: Array) -> float:
         # A generator of its own, so that watching a run doesn't change it.
@@ -59,7 +79,8 @@ class SampledPairsEngine:
         points, drawn = with_even_width(positions), rng.integers(n_rows, size=_POOL + ln.WIDTH)
         pool = np.ascontiguousarray(points.take(drawn, axis=0).T)
         sample = (pool, drawn.astype(np.float32), int(rng.integers(2**62)))
-        problem = (self._kernel, float(self._divergence.repulsion), self._softening, with_loss)
+        repulsion = float(self._divergence.repulsion)
+        problem = (kernel_numbers(self._kernel), repulsion, self._softening, with_loss)
         forces = np.empty_like(points)
 
         def work(start: int, stop: int) -> float:

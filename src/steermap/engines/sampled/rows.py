@@ -6,17 +6,23 @@ from a sketch of the data.
 """
 
 import math
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from steermap.coupling.divergences import Divergence
+from steermap.coupling.affinities import Entropic
+from steermap.coupling.divergences import Divergence, KullbackLeibler, TwoWay
+from steermap.coupling.kernels import Gaussian
+from steermap.coupling.model import Coupling
+from steermap.coupling.priors import Prior
 from steermap.engines.edges import with_even_width
 from steermap.engines.exact.rows import ABSENT
+from steermap.engines.input import EngineInput
 from steermap.engines.pairs import pair_weights, steering, two_way
+from steermap.engines.protocol import Support
 from steermap.engines.sampled.cells import Cells, draw_from_runs, find_runs, sort_into_cells
-from steermap.engines.sampled.row_table import RowTable
-from steermap.engines.sampled.sketch import Sketch, far_squares, fetch_ahead
+from steermap.engines.sampled.row_table import RowTable, calibrate, make_table
+from steermap.engines.sampled.sketch import Sketch, far_squares, fetch_ahead, make_sketch
 from steermap.runtime import lanes as ln
 from steermap.runtime.hashing import uniform
 from steermap.runtime.jit import inline, kernel
@@ -57,6 +63,26 @@ class _Scratch(NamedTuple):
 class SampledRowsEngine:
     """A row draws `n_samples` from a box that ends where its ln K has fallen by `reach`."""
 
+    name = "sampled"
+    supports = (
+        Support(Prior.DEGREE, (KullbackLeibler, TwoWay), (Gaussian,), 3, takes_any_affinity=False),
+    )
+
+    @classmethod
+    def build(cls, coupling: Coupling, data: EngineInput) -> Self:
+        affinity, divergence = coupling.affinity, coupling.divergence
+        assert isinstance(affinity, Entropic)
+        graph, sketch = (
+            data.space.neighbors(affinity.n_neighbors),
+            make_sketch(data.space, data.rng),
+        )
+        sigma, log_peaks = calibrate(graph, sketch, affinity.perplexity, data.rng)
+        widths = sigma if coupling.kernel.data_bandwidths else np.full(len(sigma), 0.5**0.5)
+        table = make_table(graph, sigma, log_peaks, widths, sketch.unit, data.order)
+        if isinstance(divergence, TwoWay):
+            divergence = divergence.take(data.order)
+        return cls(table, sketch.take(data.order), divergence, data.rng)
+
     def __init__(
         self,
         rows: RowTable,
@@ -72,22 +98,25 @@ class SampledRowsEngine:
         self._sampling, self._rng = (n_samples, float(reach)), rng
 
     def gradient(self, positions: Array, exaggeration: float = 1.0) -> Array:
-        return self._loss_and_gradient(positions, self._rng)[1]
+        return self._loss_and_gradient(positions, self._rng, exaggeration)[1]
 
     def loss(self, positions: Array) -> float:
         # A generator of its own, so that watching a run doesn't change it.
         return self._loss_and_gradient(positions, np.random.default_rng(0))[0]
 
-    def _loss_and_gradient(self, positions: Array, rng: np.random.Generator) -> tuple[float, Array]:
+    def _loss_and_gradient(
+        self, positions: Array, rng: np.random.Generator, exaggeration: float = 1.0
+    ) -> tuple[float, Array]:
         n_rows, n_axes = positions.shape
         points = with_even_width(positions)
         planes = np.ascontiguousarray(points.reshape(n_rows, -1, 2).transpose(1, 0, 2))
         cells = sort_into_cells(points, n_axes, rng)
         sampling = (cells, *self._sampling, int(rng.integers(2**62)))
+        problem = (*self._problem, np.float32(exaggeration - 1))
 
         def work(start: int, stop: int) -> tuple[float, Array]:
             forces, scratch = np.zeros_like(planes), _Scratch.of(self._n_pairs, points, cells)
-            loss = _rows(points, planes, self._problem, sampling, scratch, forces, start, stop)
+            loss = _rows(points, planes, problem, sampling, scratch, forces, start, stop)
             return loss, forces
 
         n_tasks = int(np.clip(n_rows // 1000, 1, 8))  # Each costs an array of forces.
@@ -109,7 +138,7 @@ def _rows(
     stop: int,
 ) -> float:
     """`planes` and `forces` hold the map as pairs of axes: one plane if flat, and two if solid."""
-    rows, sketch, weights, codes, neighbor_codes = problem
+    rows, sketch, weights, codes, neighbor_codes, extra_pull = problem
     n_near, loss = rows.neighbors.shape[1], 0.0
     for i in range(start, stop):
         point, rate = points[i], rows.map_rates[i]
@@ -120,7 +149,8 @@ def _rows(
         peak = _measure(planes, point, rate, 0, n_near, scratch)
         _estimate_log_betas(i, rows, sketch, count, scratch)
         peak = max(peak, _measure(planes, point, rate, n_near, count, scratch))
-        row_loss, balance = _weigh(weights, codes[i], peak, (n_near, count, stride), scratch)
+        span = (n_near, count, stride)
+        row_loss, balance = _weigh(weights, codes[i], peak, span, extra_pull, scratch)
         _apply_forces(i, rate, balance, count, scratch, forces)
         loss += row_loss
     return loss
@@ -206,7 +236,7 @@ def _measure(
 
 @inline
 def _weigh(
-    weights: Array, code: float, peak: float, span: Any, scratch: _Scratch
+    weights: Array, code: float, peak: float, span: Any, extra_pull: float, scratch: _Scratch
 ) -> tuple[float, float]:
     """Store each pair's kernel and slope; return the loss, and Σ slopes over Σ kernels."""
     n_near, count, stride = span
@@ -223,7 +253,7 @@ def _weigh(
         both = pair_weights(weights, code, ln.load(scratch.classes, at))
         log_ratio = ln.load(scratch.logits, at) - log_mass - log_beta
         term, g = two_way(beta, ln.load(scratch.kernels, at) * share, log_ratio, both)
-        ln.store(scratch.slopes, at, g)
+        ln.store(scratch.slopes, at, g - extra_pull * beta)
         losses, slopes = losses + term, slopes + g
     return ln.total(losses), ln.total(slopes) * share
 
