@@ -2,7 +2,7 @@
 
 from dataclasses import asdict, dataclass
 from functools import cache
-from typing import Any, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 from scipy.optimize import curve_fit
@@ -65,6 +65,7 @@ class Power:
 
 Kernel: TypeAlias = Gaussian | Student | Power
 
+KernelName: TypeAlias = Literal["gaussian", "student"]
 KERNELS: dict[str, Kernel] = {"gaussian": Gaussian(), "student": Student()}
 
 

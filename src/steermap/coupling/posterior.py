@@ -9,21 +9,46 @@ from scipy.spatial.distance import cdist
 from sklearn.utils import check_array
 
 from steermap.coupling.affinities import LOG_ZERO
-from steermap.coupling.kernels import KERNELS
-from steermap.coupling.priors import Prior
+from steermap.coupling.kernels import KERNELS, KernelName
+from steermap.coupling.priors import Prior, PriorName
 from steermap.runtime.memory import require_memory
 from steermap.validation.matrix import Array, group_means
 from steermap.validation.parameters import Seed, as_generator, check_choice, check_positive
 
 
 def edge_probabilities(
-    X: Any, prior: str = "D", *, kernel: str = "gaussian", bandwidth: float = 1.0
+    X: Any, prior: PriorName = "D", *, kernel: KernelName = "gaussian", bandwidth: float = 1.0
 ) -> Array:
-    """The posterior probability of each directed edge, as an N × N array.
+    """Return the posterior probability of each directed edge between the points.
 
-    With K = k(distance / bandwidth), it is K/(1 + K) under prior "B", K over its row's sum under
-    "D", and K over the sum of all pairs under "E". The kernel is "gaussian", exp(-d²), or
-    "student", 1/(1 + d²).
+    Parameters
+    ----------
+    X : array-like of shape (n_samples, n_features)
+        The points: data, or a map.
+    prior : {"B", "D", "E"}, default="D"
+        The prior on graphs. Under "B" the edges are independent, and an edge has probability
+        K / (1 + K). Under "D" each point has one edge, with K over its row's sum. Under "E" the
+        graph has as many edges as points, with K over the sum of all pairs.
+    kernel : {"gaussian", "student"}, default="gaussian"
+        K as a function of d, the distance over the bandwidth: exp(-d²), or 1 / (1 + d²).
+    bandwidth : float, default=1.0
+        The unit of distance.
+
+    Returns
+    -------
+    ndarray of shape (n_samples, n_samples)
+        The probabilities, with zeros on the diagonal.
+
+    References
+    ----------
+    Van Assel, Espinasse, Chiquet and Picard (2022). A probabilistic graph coupling view of
+    dimension reduction. NeurIPS.
+
+    Examples
+    --------
+    >>> from steermap.coupling import edge_probabilities
+    >>> edge_probabilities([[0], [1], [2]], kernel="student")[0].round(2).tolist()
+    [0.0, 0.71, 0.29]
     """
     points = check_array(X, dtype=np.float64, ensure_min_samples=2, input_name="X")
     job = f"the edge probabilities of {len(points):,} rows"
@@ -35,13 +60,40 @@ def edge_probabilities(
 
 def draw_graph(
     X: Any,
-    prior: str = "D",
+    prior: PriorName = "D",
     *,
-    kernel: str = "gaussian",
+    kernel: KernelName = "gaussian",
     bandwidth: float = 1.0,
     random_state: Seed = 0,
 ) -> Any:
-    """One directed graph from the posterior of `edge_probabilities`, as sparse edge counts."""
+    """Draw one directed graph from the posterior that `edge_probabilities` gives.
+
+    Parameters
+    ----------
+    X : array-like of shape (n_samples, n_features)
+        The points: data, or a map.
+    prior : {"B", "D", "E"}, default="D"
+        The prior on graphs. Under "B" the edges are independent, and an edge has probability
+        K / (1 + K). Under "D" each point has one edge, with K over its row's sum. Under "E" the
+        graph has as many edges as points, with K over the sum of all pairs.
+    kernel : {"gaussian", "student"}, default="gaussian"
+        K as a function of d, the distance over the bandwidth: exp(-d²), or 1 / (1 + d²).
+    bandwidth : float, default=1.0
+        The unit of distance.
+    random_state : int, RandomState, Generator or None, default=0
+        The seed of the draw.
+
+    Returns
+    -------
+    scipy.sparse.csr_array of shape (n_samples, n_samples)
+        The number of edges from each point to each other.
+
+    Examples
+    --------
+    >>> from steermap.coupling import draw_graph
+    >>> draw_graph([[0], [1], [9], [10]]).indices.tolist()
+    [1, 0, 3, 2]
+    """
     p = edge_probabilities(X, prior, kernel=kernel, bandwidth=bandwidth)
     rng = as_generator(random_state)
     match Prior(prior):
@@ -60,10 +112,31 @@ def draw_in_rows(cumulative: Array, rng: np.random.Generator) -> Array:
 
 
 def split_components(X: Any, graph: Any) -> tuple[Array, Array]:
-    """X as the sum of two arrays: the means of the graph's connected components, and the rest.
+    """Split the points into the means of a graph's connected components, and the rest.
 
     Only the rest enters `log_likelihood`, which is why neighbour embeddings say nothing about
     where clusters lie.
+
+    Parameters
+    ----------
+    X : array-like of shape (n_samples, n_features)
+        The points: data, or a map.
+    graph : array-like or sparse matrix of shape (n_samples, n_samples)
+        The number of edges from each point to each other, as `draw_graph` returns it.
+
+    Returns
+    -------
+    means : ndarray of shape (n_samples, n_features)
+        The mean of each point's component.
+    rest : ndarray of shape (n_samples, n_features)
+        `X - means`.
+
+    Examples
+    --------
+    >>> from steermap.coupling import draw_graph, split_components
+    >>> X = [[0], [1], [9], [10]]
+    >>> split_components(X, draw_graph(X))[0].ravel().tolist()
+    [0.5, 0.5, 9.5, 9.5]
     """
     points, edges = _points_and_edges(X, graph)
     n_components, membership = connected_components(edges, directed=False)
@@ -72,11 +145,33 @@ def split_components(X: Any, graph: Any) -> tuple[Array, Array]:
 
 
 def log_likelihood(
-    X: Any, graph: Any, *, kernel: str = "gaussian", bandwidth: float = 1.0
+    X: Any, graph: Any, *, kernel: KernelName = "gaussian", bandwidth: float = 1.0
 ) -> float:
-    """Σ Wᵢⱼ ln k(xᵢ - xⱼ): how well the graph W explains the points, up to a constant.
+    """Return how well a graph W explains the points: Σ Wᵢⱼ ln K(xᵢ - xⱼ), up to a constant.
 
     Under the Gaussian kernel this is -tr(XᵀLX), with L the Laplacian of W + Wᵀ.
+
+    Parameters
+    ----------
+    X : array-like of shape (n_samples, n_features)
+        The points: data, or a map.
+    graph : array-like or sparse matrix of shape (n_samples, n_samples)
+        The number of edges from each point to each other, as `draw_graph` returns it.
+    kernel : {"gaussian", "student"}, default="gaussian"
+        K as a function of d, the distance over the bandwidth: exp(-d²), or 1 / (1 + d²).
+    bandwidth : float, default=1.0
+        The unit of distance.
+
+    Returns
+    -------
+    float
+        The log-likelihood.
+
+    Examples
+    --------
+    >>> from steermap.coupling import log_likelihood
+    >>> log_likelihood([[0], [2]], [[0, 1], [1, 0]])
+    -8.0
     """
     points, edges = _points_and_edges(X, graph)
     squares = np.sum((points[edges.row] - points[edges.col]) ** 2, axis=1)

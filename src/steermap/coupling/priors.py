@@ -1,12 +1,15 @@
 """Priors on graphs: each turns kernel values K into edge probabilities Q."""
 
 from enum import StrEnum
+from typing import Literal, TypeAlias
 
 import numpy as np
 from scipy.special import logsumexp
 
 from steermap.validation.matrix import Array
 from steermap.validation.parameters import check_choice
+
+PriorName: TypeAlias = Literal["B", "D", "E"]
 
 
 class Prior(StrEnum):

@@ -17,6 +17,25 @@ class NeighborGraph:
     The constructor takes lists as other tools give them: in any order, with or without the row
     itself, and with -1 or an infinite distance for a gap. It keeps them nearest first, equal
     distances by index. A gap is then the row's own index at distance infinity.
+
+    Parameters
+    ----------
+    indices : array-like of shape (n_samples, n_neighbors)
+        The row numbers of each row's neighbours.
+    distances : array-like of shape (n_samples, n_neighbors)
+        The distance to each of them.
+
+    Attributes
+    ----------
+    n_neighbors : int
+        The number of neighbours of each row.
+
+    Examples
+    --------
+    >>> import steermap as sm
+    >>> graph = sm.NeighborGraph([[0, 1], [1, 0], [2, 1]], [[0, 1], [0, 1], [0, 2]])
+    >>> graph.indices.tolist()
+    [[1], [0], [1]]
     """
 
     indices: Array
@@ -42,23 +61,73 @@ class NeighborGraph:
 
     @classmethod
     def from_sparse(cls, distances: Any) -> "NeighborGraph":
-        """Read a sparse matrix of distances, such as scanpy's. Stored zeros count as edges."""
+        """Read a sparse matrix of distances, such as scanpy's.
+
+        Parameters
+        ----------
+        distances : sparse matrix of shape (n_samples, n_samples)
+            Each row's distances to its neighbours. Stored zeros count as edges.
+
+        Returns
+        -------
+        NeighborGraph
+            The same edges.
+
+        Examples
+        --------
+        >>> import steermap as sm
+        >>> graph = sm.neighbor_graph([[0], [1], [3]], n_neighbors=2)
+        >>> sm.NeighborGraph.from_sparse(graph.to_sparse()).indices.tolist()
+        [[1, 2], [0, 2], [1, 0]]
+        """
         if not sparse.issparse(distances) or distances.shape[0] != distances.shape[1]:
             raise ValueError("a neighbour graph must be a square SciPy sparse matrix of distances")
         return cls(*stored_lists(sparse.csr_array(distances)))
 
     @property
     def n_neighbors(self) -> int:
+        """The number of neighbours of each row."""
         return int(self.indices.shape[1])
 
     def nearest(self, n_neighbors: int) -> "NeighborGraph":
-        """The graph of each row's first `n_neighbors`, or of all if it has fewer."""
+        """Return the graph of each row's first neighbours.
+
+        Parameters
+        ----------
+        n_neighbors : int
+            How many to keep. A graph that has no more is returned as it is.
+
+        Returns
+        -------
+        NeighborGraph
+            The narrower graph.
+
+        Examples
+        --------
+        >>> import steermap as sm
+        >>> graph = sm.neighbor_graph([[0], [1], [3]], n_neighbors=2)
+        >>> graph.nearest(1).indices.tolist()
+        [[1], [0], [1]]
+        """
         if check_whole("n_neighbors", n_neighbors) >= self.n_neighbors:
             return self
         return self._in_order(self.indices[:, :n_neighbors], self.distances[:, :n_neighbors])
 
     def to_sparse(self) -> Any:
-        """The distances as a CSR array, in which a zero distance is a stored zero."""
+        """Return the distances as a sparse matrix.
+
+        Returns
+        -------
+        scipy.sparse.csr_array of shape (n_samples, n_samples)
+            A distance of zero is a stored zero.
+
+        Examples
+        --------
+        >>> import steermap as sm
+        >>> graph = sm.neighbor_graph([[0], [1], [3]], n_neighbors=2)
+        >>> graph.to_sparse().toarray()[0].tolist()
+        [0.0, 1.0, 3.0]
+        """
         edge = np.isfinite(self.distances)
         starts = np.r_[0, np.cumsum(edge.sum(axis=1))]
         starts = starts.astype(np.int32 if starts[-1] < 2**31 else np.int64)

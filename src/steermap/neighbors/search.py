@@ -58,10 +58,33 @@ def _as_graph(graph: Any, n_rows: int) -> NeighborGraph:
 def neighbor_graph(
     X: Any, n_neighbors: int = 90, *, metric: Metric = "euclidean", n_jobs: int | None = None
 ) -> NeighborGraph:
-    """Find each row's nearest other rows, to hand to any number of methods as `graph=`.
+    """Find each row's nearest other rows, to pass to any number of methods as `graph=`.
 
-    The default serves perplexity 30. The search is exact for small data; for large data it is
-    widened until it finds 95% to 98% of a sample's true neighbours.
+    The search is exact for small data. For large data it is widened until it finds 95% to 98% of
+    a sample's true neighbours.
+
+    Parameters
+    ----------
+    X : array-like or sparse matrix of shape (n_samples, n_features)
+        The data.
+    n_neighbors : int, default=90
+        The number of neighbours of each row. The default is enough for a perplexity of 30.
+    metric : str or callable, default="euclidean"
+        The distance: "euclidean", "cosine", "precomputed", another name that scikit-learn knows,
+        or a function of two rows.
+    n_jobs : int, optional
+        The number of threads. None and -1 use every core. The result doesn't depend on it.
+
+    Returns
+    -------
+    NeighborGraph
+        The neighbours and their distances, nearest first.
+
+    Examples
+    --------
+    >>> import steermap as sm
+    >>> sm.neighbor_graph([[0], [1], [3], [7]], n_neighbors=2).indices.tolist()
+    [[1, 2], [0, 2], [1, 0], [2, 1]]
     """
     matrix = as_matrix(X)
     if (n_rows := matrix.shape[0]) < 2:
