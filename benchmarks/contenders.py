@@ -18,8 +18,12 @@ Fit = Callable[[Any, Any], Any]
 def ours(method: str, **parameters: Any) -> Fit:
     import steermap
 
-    model = getattr(steermap, method)(**{"n_jobs": THREADS} | parameters)
-    return lambda X, y: model.fit_transform(X, y if model.uses_labels else None)
+    def fit(X: Any, y: Any) -> Any:
+        # A new model each time: an old one would hold its last fit until the next had succeeded.
+        model = getattr(steermap, method)(**{"n_jobs": THREADS} | parameters)
+        return model.fit_transform(X, y if model.uses_labels else None)
+
+    return fit
 
 
 def scikit_learn() -> Fit:
