@@ -98,12 +98,14 @@ def test_every_combination_matches_the_reference_or_is_refused(prior, divergence
             target=lambda _: target,
         )
         engine = find_engine(name, coupling, 2).build(coupling, data)
-        n_draws = 400 if (name, prior) == ("sampled", "B") else 1
+        n_draws = 1000 if (name, prior) == ("sampled", "B") else 1
         for exaggeration in 1.0, 3.0:
             _, true = coupling.loss_and_gradient(target, Z.astype(float), exaggeration)
-            found = np.mean([engine.gradient(Z[order], exaggeration) for _ in range(n_draws)], 0)
-            tolerance = 2e-4 if name == "exact" else 0.03
-            assert np.linalg.norm(found - true[order]) < tolerance * np.linalg.norm(true), name
+            draws = np.array([engine.gradient(Z[order], exaggeration) for _ in range(n_draws)])
+            bias = 0.03 if name != "exact" and n_draws == 1 else 2e-4
+            noise = np.linalg.norm(draws.std(axis=0)) / np.sqrt(n_draws)
+            error = np.linalg.norm(draws.mean(axis=0) - true[order])
+            assert error < bias * np.linalg.norm(true) + 1.4 * noise, name
     on_small_data = "exact" if ("exact", prior, divergence, kernel) in SUPPORTED else "reference"
     assert choose_engine("auto", coupling, SPACE, 2) in (on_small_data, "sampled")
 
