@@ -23,10 +23,10 @@ X = np.random.default_rng(0).normal(size=(N, 3)).round(6)
 
 @pytest.fixture
 def read(tmp_path):
-    def read(extra, **flags):
+    def read(extra, **options):
         path = tmp_path / "table.csv"
         pl.DataFrame({**extra, "a": X[:, 0], "b": X[:, 1], "c": X[:, 2]}).write_csv(path)
-        return read_dataset(path, ReadOptions(**flags))
+        return read_dataset(path, ReadOptions(**options))
 
     return read
 
@@ -72,7 +72,7 @@ def test_each_column_left_out_is_named_with_its_reason(read):
         "Left out (dates): seen, birth_date.",
         "Left out (an id): site_id.",
         "Left out (empty): nothing.",
-        "Left out (by --exclude): b.",
+        "Left out (by `exclude=`): b.",
     ]
     assert dataset.kept.columns == ["town", "seen", "birth_date", "site_id", "b"]
 
@@ -87,7 +87,7 @@ def test_columns_are_chosen_by_name_position_or_pattern(read):
     chosen = read(extra, columns=["pc*,-1", "x, y"], exclude=["1"]).preparation.features
     assert chosen == ["PC1", "c", "x, y"]
     with pytest.raises(
-        ValueError, match=r"--label: there is no column 'speces'. Did you mean 'species'"
+        ValueError, match=r"`label=`: there is no column 'speces'. Did you mean 'species'"
     ):
         read({"species": ["x"] * N}, label="speces")
     with pytest.raises(ValueError, match="'species' is text"):
@@ -128,7 +128,7 @@ def test_doubtful_labels_get_a_warning(read):
         assert len(read({"kind": ["cat", "Cat"] * 20}, label="kind").labels.classes) == 2
     with pytest.warns(UserWarning, match="40 values in 40 rows"):
         read({}, label="a")
-    with pytest.warns(UserWarning, match="--label class"):
+    with pytest.warns(UserWarning, match="label='class'"):
         read({"class": [0, 1] * 20})
 
 

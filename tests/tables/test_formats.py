@@ -23,8 +23,8 @@ ROWS = [
 ]
 
 
-def read(path, **flags):
-    return read_dataset(path, ReadOptions(**flags))
+def read(path, **options):
+    return read_dataset(path, ReadOptions(**options))
 
 
 def labels_of(dataset):
@@ -65,7 +65,7 @@ def test_a_word_in_a_sheet_costs_the_other_cells_no_digits(tmp_path):
 
 def test_several_tables_in_a_workbook_are_not_passed_over_in_silence(tmp_path):
     path = workbook(tmp_path / "book.xlsx", {"first": ROWS, "second": ROWS[:10]})
-    with pytest.warns(UserWarning, match="--sheet"):
+    with pytest.warns(UserWarning, match="sheet="):
         assert len(read(path).matrix) == N
     assert len(read(path, sheet="Second").matrix) == len(read(path, sheet="1").matrix) == 9
     with pytest.raises(ValueError, match="Did you mean 'second'"):
@@ -91,6 +91,15 @@ def test_a_partitioned_folder_is_one_table(tmp_path):
     assert labels_of(dataset) == sorted(KINDS)
     starts = [batch.first_row for batch in read_batches(tmp_path / "parts", ReadOptions())]
     assert starts == [0, 4, 8]
+
+
+def test_partition_values_are_decoded_and_outer_folders_are_not_columns(tmp_path):
+    kinds = ["CD4+ T"] * 4 + ["007"] * 4 + [None] * 4
+    frame = pd.DataFrame(X, columns=list("abc")).assign(kind=kinds, id=range(N))
+    frame.to_parquet(folder := tmp_path / "run=1" / "parts", partition_cols=["kind"], index=False)
+    dataset = read(folder, label="kind")
+    assert labels_of(dataset) == [kinds[int(row)] for row in dataset.ids]
+    assert dataset.preparation.columns == ["a", "b", "c", "id", "kind"]
 
 
 def test_a_filtered_pandas_index_is_no_feature(tmp_path):
@@ -129,8 +138,8 @@ def test_npz_dense_and_sparse(tmp_path):
     ("arrays", "message"),
     [
         ({"X": X, "y": np.array(KINDS, dtype=object)}, "y in .* pickled.*astype"),
-        ({"X": X, "y": KINDS[1:]}, "one label a row"),
-        ({"u": X, "v": X}, "--use-rep"),
+        ({"X": X, "y": KINDS[1:]}, "one label per row"),
+        ({"u": X, "v": X}, "use_rep="),
         ({"X": X * 1j}, "complex"),
         ({"X": X[:0]}, "shape"),
         (

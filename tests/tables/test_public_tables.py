@@ -11,7 +11,9 @@ WINE, WINE_WITH_COMMAS = "winequality-red.csv", "winequality-red-decimal-comma.c
 
 @pytest.fixture
 def read(shared_data):
-    return lambda name, **flags: read_dataset(shared_data / "tables" / name, ReadOptions(**flags))
+    return lambda name, **options: read_dataset(
+        shared_data / "tables" / name, ReadOptions(**options)
+    )
 
 
 @pytest.mark.filterwarnings("ignore:every feature is missing")
@@ -43,7 +45,7 @@ def test_the_two_wine_files_hold_the_same_bits(read):
 
 
 def test_a_sample_number_with_repeats_draws_a_warning(read):
-    with pytest.warns(UserWarning, match="--id 0"):
+    with pytest.warns(UserWarning, match="id='0'"):
         read("breast-cancer-wisconsin.data", label="-1")
     dataset = read("breast-cancer-wisconsin.data", label="-1", id="0")
     assert (dataset.matrix.shape, dataset.ids[0]) == ((699, 9), "1000025")

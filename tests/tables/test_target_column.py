@@ -1,4 +1,4 @@
-"""--target and --color: neither is a feature, and their numbers read as a feature's do."""
+"""The target and the colour are not features, but their numbers are parsed in the same way."""
 
 import warnings
 
@@ -20,23 +20,23 @@ def write(path, cells, sep=","):
     return path
 
 
-@pytest.mark.parametrize("flag", ["target", "color"])
+@pytest.mark.parametrize("role", ["target", "color"])
 @pytest.mark.parametrize(("sep", "mark"), [(",", "."), (";", ","), ("\t", ",")])
-def test_decimal_commas_and_missing_values(tmp_path, flag, sep, mark):
+def test_decimal_commas_and_missing_values(tmp_path, role, sep, mark):
     cells = ["", "NA", "?", "-", *(str(value).replace(".", mark) for value in MASS[4:])]
-    dataset = read_dataset(write(tmp_path / "t.csv", cells, sep), ReadOptions(**{flag: "mass"}))
-    np.testing.assert_array_equal(getattr(dataset, flag).values, [np.nan] * 4 + list(MASS[4:]))
+    dataset = read_dataset(write(tmp_path / "t.csv", cells, sep), ReadOptions(**{role: "mass"}))
+    np.testing.assert_array_equal(getattr(dataset, role).values, [np.nan] * 4 + list(MASS[4:]))
     np.testing.assert_array_equal(dataset.matrix, X)
     assert "a number from 5.5 to 74.25, with 4 missing values" in " ".join(dataset.account)
 
 
-@pytest.mark.parametrize("flag", ["target", "color"])
+@pytest.mark.parametrize("role", ["target", "color"])
 @pytest.mark.parametrize(
     ("cell", "message"), [("heavy", "row 60 holds 'heavy'"), ("inf", "infinite in row 60")]
 )
-def test_a_cell_that_is_no_finite_number_is_named(tmp_path, flag, cell, message):
-    with pytest.raises(ValueError, match=f"--{flag}: column 'mass' .*{message}"):
-        read_dataset(write(tmp_path / "t.csv", [*MASS[:-1], cell]), ReadOptions(**{flag: "mass"}))
+def test_a_cell_that_is_no_finite_number_is_named(tmp_path, role, cell, message):
+    with pytest.raises(ValueError, match=f"`{role}=`: column 'mass' .*{message}"):
+        read_dataset(write(tmp_path / "t.csv", [*MASS[:-1], cell]), ReadOptions(**{role: "mass"}))
 
 
 def test_few_numbers_are_classes_as_a_colour_and_numbers_as_a_target(tmp_path):
@@ -47,7 +47,7 @@ def test_few_numbers_are_classes_as_a_colour_and_numbers_as_a_target(tmp_path):
 
 def test_a_measurement_with_decimal_commas_as_label_draws_the_warning(tmp_path):
     path = write(tmp_path / "t.csv", [str(value).replace(".", ",") for value in MASS], ";")
-    with pytest.warns(UserWarning, match="60 values.*each value a class.*--target"):
+    with pytest.warns(UserWarning, match="60 values.*each value a class.*target="):
         read_dataset(path, ReadOptions(label="mass"))
 
 

@@ -12,7 +12,7 @@ import polars as pl
 import pytest
 
 from steermap.tables.dataset import prepare_batches, read_dataset
-from steermap.tables.formats.text import batches_to_keep, delimited_batches
+from steermap.tables.formats.text import text_batches
 from steermap.tables.options import ReadOptions
 
 NAMES = ["length", "mass", "count"]
@@ -47,10 +47,10 @@ def with_line(number, line, text=None):
 
 @pytest.fixture
 def read(tmp_path):
-    def read(content, **flags):
+    def read(content, **options):
         path = tmp_path / "table [1].csv"
         path.write_bytes(content if isinstance(content, bytes) else content.encode())
-        return read_dataset(path, ReadOptions(**{"scale": "none", **flags}))
+        return read_dataset(path, ReadOptions(**{"scale": "none", **options}))
 
     return read
 
@@ -86,7 +86,10 @@ FORMS = {
     "gzip": gzip.compress(table().encode()),
     "gzip of utf-16": gzip.compress(table().encode("utf-16")),
     "bzip2": bz2.compress(table().encode()),
+    "fast bzip2": bz2.compress(table().encode(), 1),
     "xz": lzma.compress(table().encode()),
+    "DOS end mark": table() + "\x1a",
+    "padded with zero bytes": table().encode() + bytes(4),
     "title": "Birds, by weight\n\n" + table(),
     "title in a cell": "Birds,,,,\n,,,,\n" + table(),
     "preamble": "Exported by,Ann\nRows,6\nVersion,2.5\n\n" + table(),
@@ -105,7 +108,7 @@ WARNED_FORMS = {
     "line 2 .* skipped": with_line(1, ",cm,g,,"),
     "line 2 .*---": with_line(1, "---|---|---|---|---", table("|")),
     "totals": table() + "Total,6.125,23052.75,27572,\n",
-    "mere text": table() + "Source: field notes\n",
+    "no data": table() + "Source: field notes\n",
     "padding": table().replace("Gentoo", "Gentoo ", 1),
 }
 
@@ -132,15 +135,15 @@ def test_what_is_skipped_or_merged_is_said(read, warning):
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        (table().replace("5100.5", "broken"), "column 'mass'.* row 4 holds 'broken'.*--exclude"),
+        (table().replace("5100.5", "broken"), "column 'mass'.* row 4 holds 'broken'.*exclude="),
         (table().replace("5100.5", "inf"), "row 4 of column 'mass' holds inf"),
         (table().replace("5100.5", "1e200"), "row 4 of column 'mass'"),
-        (table().replace("5100.5", "5100,5"), "row 4 .* has 6 cells.*--sep"),
+        (table().replace("5100.5", "5100,5"), "row 4 .* has 6 cells.*sep="),
         (table(" ").replace("5100.5", ""), "row 4 .* has 4 cells"),
-        (table(";").replace("5100.5", "5100,5"), "'5100,5'.*--decimal"),
-        ("a;b\n1,200;3,400\n5,100;2,250\n", "'1,200' .*--decimal"),
-        ("a;b\n1.200;3\n15;2\n22.000;4\n", "'1.200' .*--decimal"),
-        ("x,2.5,1.5,9\n3,1.5,2.5,1\n4,0.5,3.5,2\n5,2.5,0.5,3\n", "line 1 .*--header"),
+        (table(";").replace("5100.5", "5100,5"), "'5100,5'.*decimal="),
+        ("a;b\n1,200;3,400\n5,100;2,250\n", "'1,200' .*decimal="),
+        ("a;b\n1.200;3\n15;2\n22.000;4\n", "'1.200' .*decimal="),
+        ("x,2.5,1.5,9\n3,1.5,2.5,1\n4,0.5,3.5,2\n5,2.5,0.5,3\n", "line 1 .*header="),
         ("name,town\nAnn,Oslo\nBo,Rome\n", "no column of numbers"),
         (table().replace("1.5,3750.5,1200", "x,x,x"), "row 1 holds 'x'"),
         ('{"v":[1.5,2.5,3.5,4.5]}\n' * 9, "looks like JSON"),
@@ -149,6 +152,7 @@ def test_what_is_skipped_or_merged_is_said(read, warning):
         ("a,b\n", "no rows"),
         ("\n \n", "empty"),
         (bytes(range(256)) + bytes(300), "not text"),
+        (np.arange(100).tobytes(), "not text"),
         (gzip.compress(table().encode())[:-20], "cut short"),
         (b"\x80\x04\x95 pickled", "pickle"),
     ],
@@ -158,7 +162,7 @@ def test_a_doubtful_file_is_refused_with_its_cause(read, content, message):
         read(content)
 
 
-def test_flags_settle_what_cannot_be_guessed(read):
+def test_options_settle_what_cannot_be_guessed(read):
     assert read("a;b\n1,200;3,400\n", decimal=",").matrix.tolist() == [[1.2, 3.4]]
     assert read("a;b\n1,200;3,400\n", decimal=".").matrix.tolist() == [[1200, 3400]]
     assert read("1:5\n2:7\n3:1\n", sep=":", header=True).matrix.tolist() == [[2, 7], [3, 1]]
@@ -170,7 +174,7 @@ def test_flags_settle_what_cannot_be_guessed(read):
     "names", [range(8), range(1, 9), range(2010, 2018), np.arange(400, 404, 0.5)], ids=str
 )
 @pytest.mark.parametrize("index", [False, True])
-@pytest.mark.filterwarnings("ignore:line 1 .* is taken as the header")
+@pytest.mark.filterwarnings("ignore:line 1 .* is read as a header")
 def test_a_header_of_numbers_is_not_taken_for_a_row(read, names, index):
     values = np.random.default_rng(0).normal(size=(30, 8)).round(5)
     dataset = read(pd.DataFrame(values, columns=list(names)).to_csv(index=index))
@@ -240,9 +244,9 @@ def test_a_short_row_is_not_padded_in_silence(read):
         read(table()[:-20])
 
 
-def read_in_blocks(path, **flags):
-    options = ReadOptions(scale="none", **flags)
-    return prepare_batches(batches_to_keep(path, options, 30_001), options)
+def read_in_blocks(path, **given):
+    options = ReadOptions(scale="none", **given)
+    return prepare_batches(text_batches(path, options, 30_001, keep=True), options)
 
 
 def long_table(tmp_path, late):
@@ -291,7 +295,7 @@ def test_batches_never_cut_a_quoted_cell(tmp_path):
     frame = pl.DataFrame({"x": np.arange(9000) / 4, "note": ['one\n"two",\nthree', "é"] * 4500})
     frame.write_csv(tmp_path / "notes.csv", line_terminator="\r\n")
     with warnings.catch_warnings(action="error"):
-        batches = list(delimited_batches(tmp_path / "notes.csv", ReadOptions(), 5003))
+        batches = list(text_batches(tmp_path / "notes.csv", ReadOptions(), 5003))
     assert len(batches) > 5
     assert pl.concat(batch.frame for batch in batches).equals(frame)
     assert batches[-1].first_row + batches[-1].n_rows == 9000

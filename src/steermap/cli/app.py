@@ -11,6 +11,7 @@ import typer
 from steermap import __version__
 from steermap.cli import apply, commands
 from steermap.cli.console import plain_streams, say, spoken_warnings
+from steermap.cli.flag_names import arguments_as_flags
 from steermap.cli.starting import owns_process
 from steermap.runtime.signals import handled_by
 
@@ -50,7 +51,7 @@ def _options(
 
 def run() -> None:
     """The command as a whole process."""
-    # Imports leave objects that never die. Collecting among them, on the way and again at exit,
+    # Imports create many long-lived objects. Scanning them for garbage, meanwhile and at exit,
     # would take a quarter of a small job's time.
     gc.set_threshold(100_000)
     owns_process.set(True)
@@ -63,24 +64,28 @@ def main(arguments: Sequence[str] | None = None) -> int:
     """Run the command, and return its exit status."""
     plain_streams()
     try:
-        # A job that a scheduler ends gets to remove its unfinished files too.
-        with spoken_warnings(), handled_by(signal.default_int_handler, signal.SIGTERM):
+        # Treat SIGTERM like Ctrl-C, so that a cancelled job removes its unfinished files too.
+        with (
+            spoken_warnings(),
+            handled_by(signal.default_int_handler, signal.SIGTERM),
+            arguments_as_flags(),
+        ):
             app(arguments, prog_name="steermap")
     except SystemExit as ending:
         status = int(ending.code or 0)
     except KeyboardInterrupt:
         status = INTERRUPTED
     except (ValueError, OSError, MemoryError) as error:
-        say(f"error: {_explained(error)}")
+        say(f"error: {_error_message(error)}")
         return BAD_INPUT
     else:
         status = 0
     if status == INTERRUPTED:
-        say("Stopped. Earlier results are as they were.")
+        say("Stopped. Earlier results are unchanged.")
     return status
 
 
-def _explained(error: Exception) -> str:
+def _error_message(error: Exception) -> str:
     if isinstance(error, OSError) and error.filename:
         return f"{error.filename}: {error.strerror}. Check the path, its permissions and the disk."
     if isinstance(error, OSError) and error.strerror:

@@ -17,9 +17,9 @@ Input = Annotated[
 ]
 Folder = Annotated[Path, Option("-o", "--output", metavar="DIR", help="Where the results go.")]
 Neighbors = Annotated[
-    int, Option("-k", min=1, metavar="N", help="How many neighbours the indicators look at.")
+    int, Option("-k", min=1, metavar="N", help="How many neighbours the quality scores use.")
 ]
-Seed = Annotated[int, Option(min=0, metavar="N", help="Seeds everything that is random.")]
+Seed = Annotated[int, Option(min=0, metavar="N", help="The random seed.")]
 Settings = Annotated[
     list[str] | None,
     Option("--set", metavar="NAME=VALUE", help="Set a parameter of the method. May be repeated."),
@@ -47,8 +47,9 @@ _INPUT_FLAGS = {
     "columns": _names("The features, such as a,b,c or 'PC*'. By default, the numeric columns."),
     "exclude": _names("Columns that are not features."),
     "header": _text("yes|no|LINE", "Whether there is a header, or its line, counted from 1."),
-    "sep": _text("CHAR", "What separates the cells: a character, tab or space."),
+    "sep": _text("CHAR", "The separator: a character, tab or space."),
     "decimal": _text(".|,", "The decimal mark."),
+    "encoding": _text("NAME", "A text file's encoding, if not Unicode or Windows-1252."),
     "sheet": _text("SHEET", "The sheet of a workbook: a name, or a position from 0."),
     "scale": _text("auto|standard|none", "auto standardises columns whose units differ widely."),
     "missing": _text("median|error", "Fill missing values with the column's median, or stop."),

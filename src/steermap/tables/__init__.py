@@ -1,1 +1,1 @@
-"""From a file to a prepared matrix. Nothing here knows of estimators or of flags."""
+"""Read a file into a prepared matrix. Nothing here depends on estimators or on the command."""

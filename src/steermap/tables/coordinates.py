@@ -1,4 +1,4 @@
-"""A map made elsewhere, or earlier: steermap's own map.csv, or any tool's coordinates."""
+"""Read an existing map: steermap's own map.csv, or any tool's coordinates."""
 
 import re
 from dataclasses import replace
@@ -8,9 +8,10 @@ import numpy as np
 import polars as pl
 
 from steermap.runtime.notices import warn
-from steermap.tables.columns.features import find_gaps
+from steermap.tables.arguments import argument
+from steermap.tables.columns.features import find_missing
 from steermap.tables.columns.selection import select
-from steermap.tables.csv_writer import defused
+from steermap.tables.csv_writer import escape_formulas
 from steermap.tables.dataset import Dataset
 from steermap.tables.formats.detection import read_table
 from steermap.tables.options import ReadOptions
@@ -18,20 +19,22 @@ from steermap.tables.recipes.preparation import row_ids
 from steermap.tables.table import Table, counted, listed
 from steermap.validation.matrix import Array, to_dense
 
-_OURS = re.compile(r"map_\d+")
+_OWN_AXIS = re.compile(r"map_\d+")
 _AXIS = re.compile(
     r"(?i)[xyz]|(x_)?(umap|t-?sne|pca?|dim|mds|comp(onent)?|axis|emb)[ _.-]?(\d|[xyz])"
 )
-_MOST_UNNAMED_AXES = 3
+# A file with more numeric columns than a map has axes is probably the data, given by mistake.
+_MAX_UNNAMED_AXES = 3
 
 
 def coordinate_columns(positions: Array) -> dict[str, Array]:
-    """A map's axes, under the names that every output of ours gives them."""
+    """Return a map's axes under the column names that all output files use."""
     return {f"map_{axis + 1}": values for axis, values in enumerate(positions.T)}
 
 
 def read_map(path: Path, dataset: Dataset, columns: list[str]) -> tuple[Array, str]:
-    """The positions of the dataset's rows, and a sentence that says where they came from."""
+    """Return the positions of the dataset's rows, and a note on where they came from."""
+    where = argument("map", path.name)
     representation = columns[0] if columns and path.suffix.lower() in (".h5ad", ".npz") else None
     if path.suffix.lower() == ".h5ad":
         representation = representation or "X_umap"
@@ -41,20 +44,20 @@ def read_map(path: Path, dataset: Dataset, columns: list[str]) -> tuple[Array, s
         chosen = options.columns or _named_axes(table)
         selection = select(table, replace(options, columns=chosen))
         axes = selection.roles.features
-        if find_gaps(selection.matrix, axes * selection.matrix.shape[1]) is not None:
+        if find_missing(selection.matrix, axes * selection.matrix.shape[1]) is not None:
             raise ValueError("some rows have no position. Give every row its coordinates.")
     except ValueError as error:
-        raise ValueError(f"--map {path.name}: {error}") from error
+        raise ValueError(f"{where}: {error}") from error
     positions = np.asarray(to_dense(selection.matrix), np.float64)
-    if not chosen and table.matrix is None and len(axes) > _MOST_UNNAMED_AXES:
+    if not chosen and table.matrix is None and len(axes) > _MAX_UNNAMED_AXES:
         raise ValueError(
-            f"--map {path.name} has {len(axes):,} columns of numbers: {listed(axes)}. "
-            "Name the coordinates with --map-columns."
+            f"{where} has {len(axes):,} columns of numbers: {listed(axes)}. "
+            f"Name the coordinates with {argument('map_columns')}."
         )
     if len(positions) != len(dataset.ids):
         raise ValueError(
-            f"--map {path.name} has {counted(len(positions), 'row')}, but the data has "
-            f"{len(dataset.ids):,}. Give the map of this very table, with every row."
+            f"{where} has {counted(len(positions), 'row')}, but the data has "
+            f"{len(dataset.ids):,}. Give a map of all the rows of this table."
         )
     ids = row_ids(Table(selection.rest, positions), selection.roles.id)
     order = _order_by_id(ids, dataset) if selection.roles.id else None
@@ -65,23 +68,21 @@ def read_map(path: Path, dataset: Dataset, columns: list[str]) -> tuple[Array, s
 
 
 def _named_axes(table: Table) -> list[str]:
-    for pattern in _OURS, _AXIS:
+    for pattern in _OWN_AXIS, _AXIS:
         axes = [name for name in table.frame.columns if pattern.fullmatch(name)]
-        if table.matrix is None and (len(axes) in (2, 3) or (axes and pattern is _OURS)):
+        if table.matrix is None and (len(axes) in (2, 3) or (axes and pattern is _OWN_AXIS)):
             return axes
     return []
 
 
 def _order_by_id(theirs: pl.Series, dataset: Dataset) -> Array | None:
-    """The map's row for each row of the data, if both hold the same ids once each."""
-    ours, theirs = defused(dataset.ids).fill_null(""), defused(theirs).fill_null("")
+    """Return the map's row for each row of the data, if both have the same unique ids."""
+    ours, theirs = (escape_formulas(ids).fill_null("") for ids in (dataset.ids, theirs))
     if ours.n_unique() == len(ours) and ours.sort().equals(theirs.sort()):
         order = np.empty(len(ours), dtype=np.intp)
         order[ours.arg_sort().to_numpy()] = theirs.arg_sort().to_numpy()
         return order
-    counts_rows = (
-        theirs.cast(pl.Int64, strict=False).diff().drop_nulls().eq(1).sum() == len(ours) - 1
-    )
-    if dataset.preparation.id and not counts_rows and not ours.equals(theirs):
-        warn("the map's ids are not the data's, so its rows are taken to be in the data's order")
+    consecutive = theirs.cast(pl.Int64, strict=False).diff().eq(1).sum() == len(ours) - 1
+    if dataset.preparation.id and not consecutive and not ours.equals(theirs):
+        warn("the map's ids differ from the data's, so the rows are matched in order")
     return None

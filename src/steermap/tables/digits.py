@@ -19,7 +19,7 @@ def digits_table() -> Table:
 
 
 def _digits() -> tuple[Array, Array]:
-    """From the file itself if it is in its usual place, as its loader is slow to import."""
+    """Read the data file directly if it is there, as sklearn.datasets is slow to import."""
     try:
         values = np.loadtxt(str(files("sklearn") / "datasets/data/digits.csv.gz"), delimiter=",")
     except (OSError, ValueError):

@@ -1,4 +1,4 @@
-"""Which columns of a new table feed a model that was fitted in Python, and not from a file."""
+"""Match a table's columns to a model that was fitted in Python, and has no stored preparation."""
 
 from dataclasses import replace
 from typing import Any
@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from steermap.tables.arguments import argument
 from steermap.tables.columns.numbers import vector_lengths
 from steermap.tables.formats.h5ad import ROW_NAMES
 from steermap.tables.options import ReadOptions
@@ -22,15 +23,15 @@ from steermap.tables.table import (
 
 
 def plain_preparation(model: Any, table: Table, options: ReadOptions) -> Preparation:
-    """Neither fills nor scales. It matches by name if both sides have names, else by position."""
+    """Match by name if both sides have names, else by position. Nothing is imputed or scaled."""
     columns = table.frame.columns
     names = list(getattr(model, "feature_names_in_", ())) if table.named else []
     widths: dict[str, int] = {}
     if options.id is None:
-        spare = [name for name in columns if name not in names]
-        id_column = match_column("id", spare) or match_column(ROW_NAMES, spare)
+        unused = [name for name in columns if name not in names]
+        id_column = match_column("id", unused) or match_column(ROW_NAMES, unused)
     else:
-        id_column = find_column(options.id, columns, "--id")
+        id_column = find_column(options.id, columns, "id")
     if names:
         refuse_column_choice(options)
         features = names
@@ -51,15 +52,17 @@ def plain_preparation(model: Any, table: Table, options: ReadOptions) -> Prepara
 
 def refuse_column_choice(options: ReadOptions) -> None:
     if options.columns or options.exclude:
-        raise ValueError("this model knows its columns: leave out --columns and --exclude")
+        raise ValueError(
+            f"the model names its own columns: omit {argument('columns')} and {argument('exclude')}"
+        )
 
 
 def _by_position(
     frame: pl.DataFrame, n_features: int, id_column: str | None, options: ReadOptions
 ) -> tuple[list[str], dict[str, int]]:
-    """All the columns but the id, or else the one column of vectors that has the model's width."""
-    left_out = {id_column, *select_columns(options.exclude, frame.columns, "--exclude")}
-    asked = select_columns(options.columns, frame.columns, "--columns") or frame.columns
+    """Use all columns but the id, or else the one vector column that has the model's width."""
+    left_out = {id_column, *select_columns(options.exclude, frame.columns, "exclude")}
+    asked = select_columns(options.columns, frame.columns, "columns") or frame.columns
     features = [name for name in asked if name not in left_out]
     widths = {
         name: int(vector_lengths(frame[name]).max())
@@ -72,8 +75,9 @@ def _by_position(
         return whole, {whole[0]: n_features}
     raise ValueError(
         f"the model's {counted(n_features, 'feature')} can be matched only by position, and the "
-        f"table offers {len(features):,}: {listed(features)}. Give the features, in the model's "
-        "order, with --columns, or leave the others out with --id and --exclude."
+        f"table has {len(features):,}: {listed(features)}. Give the features, in the model's "
+        f"order, with {argument('columns')}, or leave the others out with {argument('id')} and "
+        f"{argument('exclude')}."
     )
 
 

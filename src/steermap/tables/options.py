@@ -1,16 +1,19 @@
-"""What a user can say about a file that cannot be guessed from it."""
+"""The options for reading a file."""
 
 from dataclasses import dataclass, field
+from typing import Literal, get_args
 
+from steermap.tables.arguments import argument
 from steermap.validation.parameters import check_choice
 
-SCALES = ("auto", "standard", "none")
-MISSING = ("median", "error")
+Scale = Literal["auto", "standard", "none"]
+Missing = Literal["median", "error"]
+ROLES = ("label", "target", "color", "id")
 
 
 @dataclass(frozen=True, kw_only=True)
 class ReadOptions:
-    """The input flags. None means "find it out". Columns are given by name or by position."""
+    """How to read a file. None means "detect it". Columns are given by name or by position."""
 
     label: str | None = None
     target: str | None = None
@@ -22,26 +25,34 @@ class ReadOptions:
     header: bool | int | None = None
     # A space stands for any run of spaces and tabs.
     sep: str | None = None
-    decimal: str | None = None
-    # Settles a file whose numbers could be read with either mark, and no other file.
+    decimal: Literal[".", ","] | None = None
+    # The decimal mark to assume if the file's numbers could be read with either.
     usual_decimal: str | None = None
+    encoding: str | None = None
     sheet: str | None = None
-    scale: str = "auto"
-    missing: str = "median"
+    scale: Scale = "auto"
+    missing: Missing = "median"
     labels: str | None = None
     use_rep: str | None = None
     # Whether the numbers are distances between the rows.
     precomputed: bool | None = None
 
     @property
-    def named_columns(self) -> list[str]:
-        """The columns that flags give a role, as they were typed."""
-        return [name for name in (self.label, self.target, self.color, self.id) if name]
+    def roles(self) -> dict[str, str]:
+        """The column that was given for each of `ROLES`, as it was typed."""
+        return {role: typed for role in ROLES if (typed := getattr(self, role))}
 
     def __post_init__(self) -> None:
-        check_choice("--scale", self.scale, SCALES)
-        check_choice("--missing", self.missing, MISSING)
+        check_choice(argument("scale"), self.scale, get_args(Scale))
+        check_choice(argument("missing"), self.missing, get_args(Missing))
         if self.decimal not in (None, ".", ","):
-            raise ValueError(f"--decimal must be '.' or ','; got {self.decimal!r}")
+            raise ValueError(f"{argument('decimal')} must be '.' or ','; got {self.decimal!r}")
         if self.sep is not None and (len(self.sep.encode()) != 1 or self.sep in '"\r\n'):
-            raise ValueError(f"--sep must be one ASCII character, tab or space; got {self.sep!r}")
+            raise ValueError(f"{argument('sep')} must be one ASCII character; got {self.sep!r}")
+        try:
+            "".encode(self.encoding or "utf-8")
+        except (LookupError, UnicodeError):
+            raise ValueError(
+                f"{argument('encoding')} must name a text encoding, such as shift_jis or cp1251; "
+                f"got {self.encoding!r}"
+            ) from None

@@ -1,4 +1,4 @@
-"""What every file format is read into, before any column has a role."""
+"""The table that every file format is read into, and how its columns are named and found."""
 
 import re
 import unicodedata
@@ -7,8 +7,13 @@ from dataclasses import dataclass, field
 
 import polars as pl
 
+from steermap.runtime.memory import require_memory
+from steermap.tables.arguments import argument
 from steermap.validation.matrix import Matrix
 from steermap.validation.parameters import nearest_match
+
+# 32 MB as float64: small beside a worker's memory, and large beside the overhead of a batch.
+BATCH_CELLS = 4 << 20
 
 
 @dataclass(frozen=True)
@@ -16,17 +21,16 @@ class Table:
     """The rows of a file, or one batch of them. Numbers may still be text."""
 
     frame: pl.DataFrame
-    # Array formats hold their features here, and in `frame` only what describes the rows.
+    # Array formats hold their features here, and only metadata about the rows in `frame`.
     matrix: Matrix | None = None
     matrix_names: list[str] | None = None
-    # False where the file has no header, and the names are made from the positions.
+    # False if the file has no header, so that columns are named by position.
     named: bool = True
     # The decimal mark of the numbers that are still text; None if none has been seen.
     decimal: str | None = None
-    # How many rows of the file come before this batch.
+    # The number of rows before this batch, and for a text file an estimate of those after it.
     first_row: int = 0
-    # About how many come after it, where a text file's size tells.
-    rows_to_come: int = 0
+    rows_remaining: int = 0
     default_label: str | None = None
     # The part of an AnnData file that `matrix` is.
     representation: str | None = None
@@ -38,17 +42,22 @@ class Table:
         return self.frame.height if self.matrix is None else int(self.matrix.shape[0])
 
 
+def require_table_memory(n_bytes: float, job: str) -> None:
+    advice = "Use fewer rows or columns, or map a sample of a Parquet file with"
+    require_memory(n_bytes, job, f"{advice} {argument('fit_sample')}.")
+
+
 def positional_name(position: int) -> str:
     return f"column_{position}"
 
 
 def literal_name(name: str) -> str:
-    """Polars takes * and ^...$ for patterns wherever they name a column."""
+    """Escape the names * and ^...$, which Polars would treat as patterns."""
     return f"({name})" if re.fullmatch(r"\*|\^.*\$", name) else name
 
 
 def distinct_names(header: Iterable[str]) -> list[str]:
-    """Tidy column names: an empty one is named by its position, and a repeat is numbered."""
+    """Return unique column names. An empty one is named by position, and a repeat is numbered."""
     names: dict[str, None] = {}
     for position, cell in enumerate(header):
         name = stem = literal_name(" ".join(cell.split())) or positional_name(position)
@@ -60,36 +69,48 @@ def distinct_names(header: Iterable[str]) -> list[str]:
     return list(names)
 
 
-def folded(name: str) -> str:
-    """The form in which names that differ only in case, padding or accent encoding are equal."""
+def normalized(name: str) -> str:
+    """Return a form of the name that ignores case, padding and Unicode composition."""
     return " ".join(unicodedata.normalize("NFC", name).casefold().split())
 
 
 def match_column(typed: str, names: Sequence[str]) -> str | None:
-    """The column that `typed` means: by name, then by name in any case, then by position."""
+    """Find a column by its name, then by its name in any case, then by its position."""
     if typed in names:
         return typed
-    alike = [name for name in names if folded(name) == folded(typed)]
-    if len(alike) == 1:
-        return alike[0]
+    similar = [name for name in names if normalized(name) == normalized(typed)]
+    if len(similar) == 1:
+        return similar[0]
     if re.fullmatch(r"-?\d+", typed) and -len(names) <= int(typed) < len(names):
         return names[int(typed)]
     return None
 
 
-def find_column(typed: str, names: Sequence[str], flag: str) -> str:
+def find_column(typed: str, names: Sequence[str], option: str, where: str = "") -> str:
+    """Like `match_column`, but raise an error that names `option` if there is no match."""
     if (name := match_column(typed, names)) is None:
         raise ValueError(
-            f"{flag}: there is no column {typed!r}.{nearest_match(typed, names)} "
-            f"The {len(names):,} columns, numbered from 0, are: {listed(names)}."
+            f"{argument(option)}: there is no column {typed!r}{where}.{nearest_match(typed, names)}"
+            f" The {len(names):,} columns, numbered from 0, are: {listed(names)}."
         )
     return name
 
 
-def listed(names: Sequence[str], most: int = 12) -> str:
-    if len(names) <= most:
-        return ", ".join(names)
-    return ", ".join([*names[: most - 2], "...", *names[-2:]])
+def select_columns(typed: Sequence[str], names: Sequence[str], option: str) -> list[str]:
+    """Find the columns that an option lists. An item may be `a,b,c` or a pattern such as `PC*`."""
+    found: list[str] = []
+    for item in typed:
+        parts = [item] if match_column(item, names) else item.split(",")
+        for part in filter(None, map(str.strip, parts)):
+            pattern = ".*".join(map(re.escape, normalized(part).split("*")))
+            searched = names if "*" in part and part not in names else []
+            matches = [name for name in searched if re.fullmatch(pattern, normalized(name))]
+            found += matches or [find_column(part, names, option)]
+    return list(dict.fromkeys(found))
+
+
+def listed(names: Sequence[str], limit: int = 12) -> str:
+    return ", ".join(names if len(names) <= limit else [*names[: limit - 2], "...", *names[-2:]])
 
 
 def first_line(error: BaseException) -> str:
@@ -98,19 +119,3 @@ def first_line(error: BaseException) -> str:
 
 def counted(count: int, noun: str, plural: str = "s") -> str:
     return f"{count:,} {noun}{'' if count == 1 else plural}"
-
-
-def select_columns(typed: Sequence[str], names: Sequence[str], flag: str) -> list[str]:
-    """The columns that a flag lists. An item may hold several, with commas, or a pattern: PC*."""
-    found: list[str] = []
-    for item in typed:
-        parts = [item] if match_column(item, names) else item.split(",")
-        for part in filter(None, map(str.strip, parts)):
-            pattern = ".*".join(map(re.escape, folded(part).split("*")))
-            alike = (
-                [name for name in names if re.fullmatch(pattern, folded(name))]
-                if "*" in part
-                else []
-            )
-            found += alike if alike and part not in names else [find_column(part, names, flag)]
-    return list(dict.fromkeys(found))

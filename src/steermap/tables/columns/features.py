@@ -1,28 +1,28 @@
-"""Feature columns as one matrix, and the gaps in it."""
+"""Join feature columns into one matrix, and find its missing values."""
 
 from collections.abc import Mapping, Sequence
 from itertools import groupby
-from typing import NoReturn
 
 import numpy as np
 import polars as pl
 from scipy import sparse
 
-from steermap.runtime.memory import require_memory
 from steermap.runtime.threads import run_chunks
-from steermap.tables.columns.numbers import column_numbers, column_vectors
-from steermap.tables.table import counted
+from steermap.tables.arguments import argument
+from steermap.tables.columns.numbers import CellError, column_numbers, column_vectors
+from steermap.tables.table import counted, require_table_memory
 from steermap.validation.matrix import Array, Matrix
 
-SMALLER = "Use fewer rows or columns, or save the data as Parquet and map it with --fit-sample."
+# 2 MB as float64, so that transposing a piece stays within the cache.
 _PIECE_CELLS = 1 << 18
+# Enough for stable medians and standard deviations, at a cost of some milliseconds.
 _SAMPLE_CELLS = 1 << 20
 # Squares of larger values, summed over a row, overflow.
-_LARGEST = 1e150
+_MAX_VALUE = 1e150
 
 
 def feature_names(features: Sequence[str], widths: Mapping[str, int]) -> list[str]:
-    """One name a matrix column: a vector column gives several."""
+    """Return one name per matrix column. A vector column gives several."""
     names: list[str] = []
     for name in features:
         names += [f"{name}[{item}]" for item in range(widths[name])] if name in widths else [name]
@@ -32,9 +32,9 @@ def feature_names(features: Sequence[str], widths: Mapping[str, int]) -> list[st
 def feature_matrix(
     columns: Sequence[pl.Series], widths: Mapping[str, int], decimal: str | None, first_row: int = 0
 ) -> Array:
-    """The columns side by side, with NaN for what is missing."""
+    """Return the columns side by side, with NaN for missing values."""
     n_cells = len(columns[0]) * sum(widths.get(column.name, 1) for column in columns)
-    require_memory(8 * n_cells, f"a matrix of {n_cells:,} numbers", SMALLER)
+    require_table_memory(8 * n_cells, f"a matrix of {n_cells:,} numbers")
     parts = []
     for vectors, run in groupby(columns, lambda column: column.name in widths):
         if vectors:
@@ -46,7 +46,7 @@ def feature_matrix(
 
 
 def _by_rows(frame: pl.DataFrame) -> Array:
-    """In pieces that fit the cache, into NumPy's memory, which is quicker to touch than Polars'."""
+    """Copy to row-major order. NumPy's memory has cheaper page faults than Polars' own."""
     single = all(dtype == pl.Float32 for dtype in frame.dtypes)
     matrix = np.empty(frame.shape, np.float32 if single else np.float64)
 
@@ -57,46 +57,48 @@ def _by_rows(frame: pl.DataFrame) -> Array:
     return matrix
 
 
-def find_gaps(matrix: Matrix, names: Sequence[str], first_row: int = 0) -> Array | None:
-    """Where values are missing, or None if none is. Infinite values are an error."""
+def find_missing(matrix: Matrix, names: Sequence[str], first_row: int = 0) -> Array | None:
+    """Return a mask of the missing values, or None if there are none. Infinity is an error."""
     values = matrix.data if sparse.issparse(matrix) else matrix
     with np.errstate(all="ignore"):
         if np.isfinite(np.vdot(values, values)):  # One quick pass clears most data.
             return None
     if sparse.issparse(matrix):
         raise ValueError("the sparse matrix holds NaN or infinite values. Replace them.")
-    if (huge := np.abs(matrix) > np.float64(_LARGEST)).any():
+    if (huge := np.abs(matrix) > np.float64(_MAX_VALUE)).any():
         row, column = divmod(int(huge.argmax()), huge.shape[1])
-        raise ValueError(
+        raise CellError(
             f"row {first_row + row + 1:,} of column {names[column]!r} holds "
-            f"{matrix[row, column]:g}, from which no distance can be taken. "
-            "Correct or empty the cell, or leave the column out with --exclude."
+            f"{matrix[row, column]:g}, which is too large for distances. Correct or empty the cell."
         )
-    gaps = np.isnan(matrix)
-    return gaps if gaps.any() else None
+    missing = np.isnan(matrix)
+    return missing if missing.any() else None
 
 
-def refuse_gaps(gaps: Array, names: Sequence[str], first_row: int = 0) -> NoReturn:
-    row, column = divmod(int(gaps.argmax()), gaps.shape[1])
-    raise ValueError(
-        f"{counted(int(gaps.sum()), 'missing value')}, the first in row {first_row + row + 1:,} "
-        f"of column {names[column]!r}. Fill them in, or for features pass --missing median."
+def missing_values_error(
+    missing: Array, names: Sequence[str], first_row: int, can_impute: bool
+) -> ValueError:
+    advice = f", or pass {argument('missing', 'median')}" if can_impute else ""
+    row, column = divmod(int(missing.argmax()), missing.shape[1])
+    return ValueError(
+        f"{counted(int(missing.sum()), 'missing value')}, the first in row {first_row + row + 1:,} "
+        f"of column {names[column]!r}. Fill them in{advice}."
     )
 
 
 def sample_rows(matrix: Array) -> Array:
-    """All the rows of a small matrix, and of a large one a fixed draw from its whole length."""
+    """Return all the rows of a small matrix, or a fixed random sample of a large one."""
     size = max(_SAMPLE_CELLS // matrix.shape[1], 1000)
     if len(matrix) <= size:
         return matrix
     return matrix[np.sort(np.random.default_rng(0).choice(len(matrix), size, replace=False))]
 
 
-def column_medians(matrix: Array, gaps: Array | None) -> Array:
-    """Exact in the columns that have gaps. The others' may come from a sample of the rows."""
+def column_medians(matrix: Array, missing: Array | None) -> Array:
+    """Exact for columns with missing values. For the others, a sample of the rows is used."""
     medians = np.median(sample_rows(matrix), axis=0)
-    if gaps is not None:
-        for column in np.flatnonzero(gaps.any(axis=0)):
-            present = matrix[~gaps[:, column], column]
+    if missing is not None:
+        for column in np.flatnonzero(missing.any(axis=0)):
+            present = matrix[~missing[:, column], column]
             medians[column] = np.median(present) if len(present) else 0
     return medians

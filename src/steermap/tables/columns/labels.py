@@ -1,25 +1,27 @@
-"""A column of a table as labels."""
+"""Read a column as class labels."""
 
 import numpy as np
 import polars as pl
 
 from steermap.runtime.notices import warn
+from steermap.tables.arguments import argument
 from steermap.tables.columns.numbers import MISSING_LABELS, as_text
 from steermap.tables.columns.target import holds_measurements
 from steermap.tables.table import counted
 from steermap.validation.labels import UNLABELLED, Labels, as_labels
 
 
-def column_labels(column: pl.Series, flag: str = "--label") -> Labels:
-    """Classes that are all numbers are taken as numbers, so that 1, 1. and 1.0 are one class."""
+def column_labels(column: pl.Series, role: str) -> Labels:
+    """Labels that are all numbers are compared as numbers, so that 1, 1. and 1.0 are one class."""
+    option = argument(role)
     if column.dtype.is_nested():
-        raise ValueError(f"the label column {column.name!r} holds lists. Choose another {flag}.")
+        raise ValueError(f"the label column {column.name!r} holds lists. Choose another {option}.")
     written = as_text(column).str.normalize("NFC")
     text = written.str.strip_chars().replace(MISSING_LABELS, None)
     spellings = text.drop_nulls().unique().sort()
     classes = as_labels(_as_classes(spellings), len(spellings))
     if not classes.known.any():
-        raise ValueError(f"the label column {column.name!r} labels no row. Choose another {flag}.")
+        raise ValueError(f"the label column {column.name!r} is empty. Choose another {option}.")
     places = text.cast(pl.Enum(spellings)).to_physical().cast(pl.Int64).fill_null(-1).to_numpy()
     labels = Labels(np.append(classes.codes, np.int32(UNLABELLED))[places], classes.classes)
     _warn_of_lookalikes(written.filter(text.is_not_null()).unique().sort())
@@ -29,13 +31,13 @@ def column_labels(column: pl.Series, flag: str = "--label") -> Labels:
     )
     if holds_measurements(column):
         warn(
-            f"{found} and looks like a measurement, but {flag} makes each value a class. To steer "
-            "by the number, pass it as --target; to only shade the map by it, as --color."
+            f"{found} and looks like a measurement, but {option} makes each value a class. To "
+            f"steer by it, use {argument('target')}; to only colour by it, {argument('color')}."
         )
     elif len(labels.classes) > max(0.5 * labels.known.sum(), 4):
         warn(
             f"{found}, so it looks like an id or a measurement rather than classes. "
-            f"Check {flag}, or pass a measurement as --target."
+            f"Check {option}, or pass a measurement as {argument('target')}."
         )
     return labels
 
@@ -58,13 +60,13 @@ def _warn_of_lookalikes(written: pl.Series) -> None:
     if len(padded):
         warn(
             f"some labels differ only in padding, such as {padded[0]!r} and "
-            f"{padded[0].strip()!r}. They are taken as one class."
+            f"{padded[0].strip()!r}. They are merged into one class."
         )
     names = stripped.unique().sort()
     lower = names.str.normalize("NFKC").str.to_lowercase().str.strip_chars_end(".")
-    if (twins := lower.is_duplicated()).any():
-        first, second = names.filter(lower == lower.filter(twins)[0])[:2]
+    if (repeated := lower.is_duplicated()).any():
+        first, second = names.filter(lower == lower.filter(repeated)[0])[:2]
         warn(
             f"some labels differ only in letter case or form, such as {first!r} and {second!r}. "
-            "They are kept apart: if they are one class, spell them alike."
+            "They are separate classes. If they are one, spell them the same way."
         )

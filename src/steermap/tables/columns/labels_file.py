@@ -1,4 +1,4 @@
-"""A second file that names or labels the rows of the first."""
+"""Read a second file that names or labels the rows of the first."""
 
 from pathlib import Path
 
@@ -6,26 +6,33 @@ import polars as pl
 
 from steermap.runtime.memory import require_memory
 from steermap.runtime.notices import warn
+from steermap.tables.arguments import argument
 from steermap.tables.columns.kinds import is_distinct
 from steermap.tables.columns.numbers import as_text
 from steermap.tables.formats.detection import file_format, read_table
 from steermap.tables.formats.records import split_records
-from steermap.tables.formats.text_blocks import text_blocks
+from steermap.tables.formats.text_blocks import decoding_errors, encoding_notes, text_blocks
 from steermap.tables.options import ReadOptions
-from steermap.tables.table import counted, distinct_names, folded
+from steermap.tables.table import counted, distinct_names, normalized
 
 
-def read_labels_file(path: Path, n_rows: int, ids: pl.Series | None) -> pl.DataFrame:
-    """One row for each row of the data: matched by id if the file has the ids, else in order."""
-    frame = _read_text(path, n_rows, ids) if file_format(path) == "text" else _read_other(path)
+def read_labels_file(
+    path: Path, options: ReadOptions, n_rows: int, ids: pl.Series | None
+) -> tuple[pl.DataFrame, list[str]]:
+    """Return one row per row of the data, matched by id or else in order, and any notes."""
+    if file_format(path) == "text":
+        text, notes = _read_text(path, options.encoding)
+        frame = _as_frame(_split(text, path), path, n_rows, ids)
+    else:
+        frame, notes = _read_other(path), []
     if ids is not None and (key := _key_column(frame, ids)):
-        return _aligned(frame, key, ids, path)
+        return _aligned(frame, key, ids, path), notes
     if frame.height != n_rows:
         raise ValueError(
-            f"--labels: {path.name} has {counted(frame.height, 'row')}, but the data has "
-            f"{n_rows:,}. Give one line a row, in the data's order, or a column of the data's ids."
+            f"{argument('labels')}: {path.name} has {counted(frame.height, 'row')}, but the data "
+            f"has {n_rows:,}. Give one line per row, in order, or a column of the data's ids."
         )
-    return frame
+    return frame, notes
 
 
 def _read_other(path: Path) -> pl.DataFrame:
@@ -33,27 +40,34 @@ def _read_other(path: Path) -> pl.DataFrame:
     if table.matrix is None or table.frame.width:
         return table.frame
     if table.matrix.shape[1] != 1:
-        raise ValueError(f"--labels: {path.name} holds a matrix. Save one label a row.")
+        raise ValueError(f"the labels file {path.name} holds a matrix. Save one label per row.")
     return pl.DataFrame({"label": table.matrix[:, 0]})
 
 
-def _read_text(path: Path, n_rows: int, ids: pl.Series | None) -> pl.DataFrame:
-    """Labels are words, so only the count of lines can tell whether the first is a header."""
-    data = bytearray()
-    for block in text_blocks(path):
-        data += block.text
-        # As Python lists, lines take far more room than their text.
-        needed = 20 * (len(data) + block.remaining) + 200 * data.count(b"\n")
-        require_memory(needed, f"reading {path.name}", "Save the labels as npy or Parquet.")
-    rows = _split(data.decode(), path)
-    # A first line that never recurs, among classes, is a header above a last row with no label.
+def _read_text(path: Path, encoding: str | None) -> tuple[str, list[str]]:
+    data, notes = bytearray(), []
+    with decoding_errors(path):
+        for block in text_blocks(path, encoding):
+            data += block.text
+            notes = encoding_notes(block.encoding, path.name)
+            # As Python lists, lines need far more memory than their text.
+            needed = 20 * (len(data) + block.remaining) + 200 * data.count(b"\n")
+            require_memory(needed, f"reading {path.name}", "Save the labels as npy or Parquet.")
+        return data.decode(), notes
+
+
+def _as_frame(
+    rows: list[list[str]], path: Path, n_rows: int, ids: pl.Series | None
+) -> pl.DataFrame:
+    """Labels are words, so only the number of lines can tell whether the first is a header."""
+    # Among classes, a first line that never recurs is a header, even if the last line is blank.
     classes = len(set(map(tuple, rows))) <= n_rows / 2
     expected = n_rows + (classes and rows.count(rows[0]) == 1)
     while len(rows) > expected and not any(map(str.strip, rows[-1])):
         rows.pop()
     width = max(map(len, rows), default=1)
     rows = [cells + [""] * (width - len(cells)) for cells in rows]
-    by_id = ids is not None and rows and folded(ids.name) in map(folded, rows[0])
+    by_id = ids is not None and rows and normalized(ids.name) in map(normalized, rows[0])
     if len(rows) == n_rows + 1 or by_id:
         names, rows = distinct_names(rows[0]), rows[1:]
     else:
@@ -72,13 +86,13 @@ def _split(text: str, path: Path) -> list[list[str]]:
 
 
 def _key_column(frame: pl.DataFrame, ids: pl.Series) -> str | None:
-    """The column that has the data's ids: all of them, or under the same name."""
+    """Find the column that has all the data's ids, or some of them under the same name."""
     wanted = _keys(ids)
     for column in frame if frame.width > 1 else []:
         if column.dtype.is_nested() or not is_distinct(keys := _keys(column)):
             continue
         found = wanted.is_in(keys.implode())
-        if found.all() or (found.any() and folded(column.name) == folded(ids.name)):
+        if found.all() or (found.any() and normalized(column.name) == normalized(ids.name)):
             return column.name
     return None
 

@@ -1,12 +1,15 @@
-"""Cells as numbers, however they are spelled. Each cell's value depends on that cell alone."""
+"""Parse cells as numbers in any common format. A value never depends on other cells."""
 
 from collections.abc import Sequence
 
 import numpy as np
 import polars as pl
 
+from steermap.tables.arguments import argument
 from steermap.validation.matrix import Array
 
+# Up to this share of words in a numeric column are typing errors, which should be reported.
+MAX_INVALID_SHARE = 0.1
 MISSING_LABELS = ["", "NA", "N/A", "n/a", "NaN", "nan", "?", "#N/A", "<NA>", "NULL", "null"]
 _MISSING_NUMBER = (
     r"(?i)^(|n\.?/?a\.?|[-+]?nan|null|none|missing|<na>|\\N|\?+|\.+|[-–—]+"
@@ -19,8 +22,8 @@ _TYPOGRAPHY = {
     **dict.fromkeys("\u00a0\u202f\u2009", " "),
     "’": "'",
 }
-# Digits that only one of the two marks explains. 1,234 and 1.234 are explained by both.
-_NEEDS = {
+# Numbers that are valid with only one decimal mark. 1,234 and 1.234 are valid with both.
+_UNAMBIGUOUS = {
     ".": r"(^|[^\d.])(0?\.\d+|\d{4,}\.\d+|\d+\.(\d{0,2}|\d{4,}))([^\d.,]|$)|,\d{3}[.,]|\.\d+[eE]",
     ",": r"(^|[^\d,])(0?,\d+|\d{4,},\d+|\d+,(\d{1,2}|\d{4,}))([^\d.,]|$)|\.\d{3}[.,]|,\d+[eE]",
 }
@@ -31,6 +34,10 @@ _VECTOR = (
 )
 
 
+class CellError(ValueError):
+    """A cell is not a usable number. The caller knows what else the user can do about it."""
+
+
 def is_missing(cells: pl.Series) -> pl.Series:
     if cells.dtype == pl.String:
         return cells.str.strip_chars().str.contains(_MISSING_NUMBER).fill_null(True)
@@ -38,7 +45,7 @@ def is_missing(cells: pl.Series) -> pl.Series:
 
 
 def parse_numbers(cells: pl.Series, decimal: str | None) -> pl.Series:
-    """Float64, null where a cell is no number. With no mark known, commas are not guessed at."""
+    """Return Float64, with null for a non-number. A comma is invalid if `decimal` is None."""
     if cells.dtype != pl.String:
         return cells.cast(pl.Float64, strict=False)
     plain = cells.str.strip_chars()
@@ -46,15 +53,15 @@ def parse_numbers(cells: pl.Series, decimal: str | None) -> pl.Series:
         plain = plain.str.replace(".", "_", literal=True).str.replace(",", ".", literal=True)
     numbers = plain.cast(pl.Float64, strict=False)
     if numbers.null_count() > cells.null_count():
-        odd = (numbers.is_null() & cells.is_not_null()).arg_true()
-        odd = odd.filter(cells.gather(odd).str.contains(_MAY_BE_FORMATTED))
-        if len(odd):
-            numbers = numbers.scatter(odd, _parse_formatted(cells.gather(odd), decimal))
+        failed = (numbers.is_null() & cells.is_not_null()).arg_true()
+        failed = failed.filter(cells.gather(failed).str.contains(_MAY_BE_FORMATTED))
+        if len(failed):
+            numbers = numbers.scatter(failed, _parse_formatted(cells.gather(failed), decimal))
     return numbers
 
 
 def _parse_formatted(cells: pl.Series, decimal: str | None) -> pl.Series:
-    """Numbers as a spreadsheet shows them: 1,234.5, (12), 12-, $12, 12%, TRUE."""
+    """Parse numbers as a spreadsheet shows them: 1,234.5, (12), 12-, $12, 12%, TRUE."""
     text = (
         cells.str.replace_many(list(_TYPOGRAPHY), list(_TYPOGRAPHY.values()))
         .str.strip_chars()
@@ -76,31 +83,28 @@ def _parse_formatted(cells: pl.Series, decimal: str | None) -> pl.Series:
 
 
 def any_numbers(cells: pl.Series) -> pl.Series:
-    """The cells as numbers under whichever mark reads them: enough to tell numbers from words."""
+    """Parse each cell with either decimal mark, which is enough to tell numbers from words."""
     numbers = parse_numbers(cells, ".")
-    if (
-        cells.dtype == pl.String
-        and numbers.has_nulls()
-        and cells.str.contains(r",|\.\d{3}\.").any()
-    ):
+    has_words = cells.dtype == pl.String and numbers.has_nulls()
+    if has_words and cells.str.contains(r",|\.\d{3}\.").any():
         numbers = numbers.fill_null(parse_numbers(cells, ","))
     return numbers.fill_nan(None)
 
 
-def stray_cells(cells: pl.Series, numbers: pl.Series) -> pl.Series:
-    """The positions of the cells that are neither a number nor missing."""
+def invalid_cells(cells: pl.Series, numbers: pl.Series) -> pl.Series:
+    """Return the positions of the cells that are neither a number nor missing."""
     unread = numbers.is_null().arg_true()
     return unread.filter(~is_missing(cells.gather(unread)))
 
 
 def find_decimal(columns: Sequence[pl.Series], usual: str | None) -> str | None:
-    """The decimal mark of some columns of numbers held as text, or None if they show none."""
+    """Detect the decimal mark of text columns. Return `usual` if they do not settle it."""
     if not columns:
         return usual
     cells = pl.concat(columns, rechunk=True)
     cells = cells.filter(cells.str.contains("[.,]"))
     cells = cells.filter(any_numbers(cells).is_not_null())
-    points, commas = (cells.str.contains(_NEEDS[mark]).sum() for mark in ".,")
+    points, commas = (cells.str.contains(_UNAMBIGUOUS[mark]).sum() for mark in ".,")
     if points or commas:
         return "." if points >= commas else ","
     if cells.is_empty() or usual:
@@ -108,7 +112,7 @@ def find_decimal(columns: Sequence[pl.Series], usual: str | None) -> str | None:
     if cells.str.contains(",").any() or any(map(_may_group_by_points, columns)):
         raise ValueError(
             f"{cells[0].strip()!r} could have a decimal mark or a thousands separator. "
-            "Name the file's decimal mark with --decimal . or --decimal ,"
+            f"Name the decimal mark with {argument('decimal', '.')} or {argument('decimal', ',')}"
         )
     return "."
 
@@ -119,27 +123,27 @@ def _may_group_by_points(cells: pl.Series) -> bool:
 
 
 def is_vector(cells: pl.Series) -> pl.Series:
-    """Which text cells hold a list of numbers, such as [0.1, 0.2] or 0.1 0.2 0.3."""
+    """Return which text cells hold a list of numbers, such as [0.1, 0.2] or 0.1 0.2 0.3."""
     return cells.str.contains(_VECTOR).fill_null(False)
 
 
 def column_numbers(cells: pl.Series, decimal: str | None, first_row: int = 0) -> pl.Series:
-    """A feature column's numbers. Any cell that is not a number or missing is an error."""
+    """Return a column's numbers. A cell that is neither a number nor missing is an error."""
     if cells.dtype.is_float():
         return cells
     if not (cells.dtype.is_numeric() or cells.dtype == pl.Boolean):
         if cells.dtype.is_nested():
-            raise ValueError(f"column {cells.name!r} holds lists where single numbers belong")
+            raise ValueError(f"column {cells.name!r} must hold single numbers, but holds lists")
         cells = cells.cast(pl.String)
     numbers = parse_numbers(cells, decimal)
-    if len(strays := stray_cells(cells, numbers)):
-        cell = cells[strays[0]]
+    if len(invalid := invalid_cells(cells, numbers)):
+        cell = cells[invalid[0]]
         remedy = "Correct or empty the cell"
         if any_numbers(pl.Series([cell]))[0] is not None:
-            remedy = "Use one decimal mark throughout and name it with --decimal"
-        raise ValueError(
-            f"column {cells.name!r} holds numbers, but row {first_row + strays[0] + 1:,} holds "
-            f"{cell[:60]!r}. {remedy}, or leave the column out with --exclude."
+            remedy = f"Use one decimal mark throughout and name it with {argument('decimal')}"
+        raise CellError(
+            f"column {cells.name!r} must hold numbers, but row {first_row + invalid[0] + 1:,} "
+            f"holds {cell[:60]!r}. {remedy}."
         )
     return numbers
 
@@ -157,12 +161,12 @@ def _as_lists(cells: pl.Series) -> pl.Series:
     if cells.null_count() == len(cells):
         return pl.Series(cells.name, [None] * len(cells), pl.List(pl.Float64))
     if not isinstance(cells.dtype, pl.List):
-        raise ValueError(f"column {cells.name!r} holds single values where vectors belong")
+        raise ValueError(f"column {cells.name!r} must hold vectors, but holds single values")
     return cells
 
 
 def column_vectors(cells: pl.Series, width: int, first_row: int = 0) -> Array:
-    """A column that holds one vector a row, as a matrix. An absent vector is a row of NaN."""
+    """Return a column of vectors as a matrix. A missing vector is a row of NaN."""
     cells = _as_lists(cells)
     lengths = vector_lengths(cells)
     present = lengths > 0
@@ -184,20 +188,20 @@ def _vector_items(cells: pl.Series, present: Array, first_row: int, width: int) 
     if items.dtype.is_float():
         return items
     numbers = items.cast(pl.Float64, strict=False)
-    strays = stray_cells(items, numbers)
+    invalid = invalid_cells(items, numbers)
     if items.dtype == pl.String and (items == "...").any():
-        strays = (items == "...").arg_true()  # NumPy prints a long vector without its middle.
-    if len(strays):
-        row = first_row + np.flatnonzero(present)[strays[0] // width] + 1
-        raise ValueError(
-            f"column {cells.name!r} holds vectors, but row {row:,} holds {items[strays[0]]!r}. "
-            "Save the vectors again in full, or leave the column out with --exclude."
+        invalid = (items == "...").arg_true()  # NumPy prints a long vector without its middle.
+    if len(invalid):
+        row = first_row + np.flatnonzero(present)[invalid[0] // width] + 1
+        raise CellError(
+            f"column {cells.name!r} holds vectors, but row {row:,} holds {items[invalid[0]]!r}. "
+            "Save the vectors again in full."
         )
     return numbers
 
 
 def as_text(cells: pl.Series) -> pl.Series:
-    """Any column as text, with whole numbers written without a point."""
+    """Return any column as text, with whole numbers written without a point."""
     if cells.dtype.is_float():
         return cells.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
     if cells.dtype.is_nested() or cells.dtype in (pl.Binary, pl.Duration, pl.Object):

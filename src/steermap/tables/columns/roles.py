@@ -1,18 +1,18 @@
-"""Which columns are the features and the id, and why the others are left out."""
+"""Choose the features and the id, and record why the other columns are left out."""
 
-from collections.abc import Collection
 from dataclasses import dataclass
 
 import polars as pl
 
 from steermap.runtime.notices import warn
+from steermap.tables.arguments import argument
 from steermap.tables.columns.kinds import (
+    ColumnType,
     Kind,
-    Verdict,
+    infer_type,
     is_discrete,
     is_distinct,
-    judge,
-    may_number_samples,
+    looks_like_sample_numbers,
     name_words,
 )
 from steermap.tables.options import ReadOptions
@@ -25,58 +25,62 @@ _LABEL_NAMES = {"label", "labels", "class", "target", "cluster", "category", "gr
 class Roles:
     features: list[str]
     vector_widths: dict[str, int]
-    id: str | None
-    # The reason for each column that is not a feature and was given no other role.
+    # The columns under "label", "target", "color" and "id", where the table has them.
+    assigned: dict[str, str]
+    # The reason for each column that is not a feature and has no other role.
     left_out: dict[str, str]
 
+    @property
+    def id(self) -> str | None:
+        return self.assigned.get("id")
 
-def assign_roles(
-    table: Table, options: ReadOptions, label: str | None, id: str | None, shown: Collection[str]
-) -> Roles:
-    """`label` and `id` are the columns that the user named; `shown`, the target and the colour."""
+
+def assign_roles(table: Table, options: ReadOptions, given: dict[str, str]) -> Roles:
+    """`given` holds the columns to which the user gave a role."""
     frame, names = table.frame, table.frame.columns
-    excluded = set(select_columns(options.exclude, names, "--exclude"))
-    chosen = select_columns(options.columns, names, "--columns")
-    free = [column for column in frame if column.name not in (label, id, *shown)]
-    verdicts = {column.name: judge(column, first=column.name == names[0]) for column in free}
-    if id is None and _has_row_names(table) and names[0] in verdicts:
-        verdicts[names[0]] = Verdict(Kind.IDS)
+    excluded = set(select_columns(options.exclude, names, "exclude"))
+    chosen = select_columns(options.columns, names, "columns")
+    free = [column for column in frame if column.name not in given.values()]
+    types = {column.name: infer_type(column, first=column.name == names[0]) for column in free}
+    if "id" not in given and _has_row_names(table) and names[0] in types:
+        types[names[0]] = ColumnType(Kind.IDS)
         if not is_discrete(frame.to_series(0)) and not chosen:
             warn(
-                "the first column has no name, and is taken as the id although it holds fractions. "
+                "the first column has no name, and is used as the id although it holds fractions. "
                 "If it is a feature, give it a name in the header."
             )
-    candidates = {name: verdict for name, verdict in verdicts.items() if name not in excluded}
+    candidates = {name: found for name, found in types.items() if name not in excluded}
     if chosen:
         features = [name for name in chosen if name in candidates]
         _require_numeric(features, candidates)
-    else:
-        features = _likely_features(candidates)
-        _voice_doubts(table, features, candidates, label)
+    elif features := _likely_features(candidates):
+        _warn_about_features(table, features, candidates, "label" in given)
     if not features:
-        raise ValueError(_nothing_to_map(table, verdicts))
+        raise ValueError(_no_features_message(types))
     taken = set(features)
-    spare = {name: verdict for name, verdict in verdicts.items() if name not in taken}
-    id = id or likely_id(frame, spare)
+    unused = {name: found for name, found in types.items() if name not in taken}
+    assigned = with_likely_id(given, frame, unused)
     left_out = {
-        name: "by --exclude" if name in excluded else _reason(verdict, bool(chosen))
-        for name, verdict in spare.items()
-        if name != id
+        name: f"by {argument('exclude')}" if name in excluded else _reason(found.kind, bool(chosen))
+        for name, found in unused.items()
+        if name != assigned.get("id")
     }
-    widths = {
-        name: verdicts[name].width for name in features if verdicts[name].kind is Kind.VECTORS
-    }
-    return Roles(features, widths, id, left_out)
+    widths = {name: types[name].width for name in features if types[name].kind is Kind.VECTORS}
+    return Roles(features, widths, assigned, left_out)
 
 
-def likely_id(frame: pl.DataFrame, verdicts: dict[str, Verdict]) -> str | None:
-    """The first column of ids, or else of text, that differs in every row."""
+def with_likely_id(
+    given: dict[str, str], frame: pl.DataFrame, types: dict[str, ColumnType]
+) -> dict[str, str]:
+    """Unless an id is given, add the first column of ids, or else of text, that has no repeats."""
+    if "id" in given:
+        return given
     for kind in Kind.IDS, Kind.TEXT:
-        for name, verdict in verdicts.items():
-            if verdict.kind is kind and not verdict.doubt and is_distinct(frame[name]):
-                return name
+        for name, found in types.items():
+            if found == ColumnType(kind) and is_distinct(frame[name]):
+                return given | {"id": name}
     first = frame.columns[0] if frame.width else ""
-    return first if verdicts.get(first) == Verdict(Kind.IDS) else None
+    return given | {"id": first} if types.get(first) == ColumnType(Kind.IDS) else given
 
 
 def _has_row_names(table: Table) -> bool:
@@ -89,62 +93,59 @@ def _has_row_names(table: Table) -> bool:
     return own_names and not (first.dtype == pl.String and first.str.strip_chars().eq("").all())
 
 
-def _likely_features(verdicts: dict[str, Verdict]) -> list[str]:
-    """A column of embeddings stands alone: the odd numbers beside it only describe the rows."""
-    numbers = [name for name, verdict in verdicts.items() if verdict.kind is Kind.NUMBERS]
-    vectors = [
-        name
-        for name, verdict in verdicts.items()
-        if verdict.kind is Kind.VECTORS and verdict.width >= len(numbers)
-    ]
+def _likely_features(types: dict[str, ColumnType]) -> list[str]:
+    """A column of embeddings is used alone, as a few numbers beside it are metadata."""
+    numbers = [name for name, found in types.items() if found.kind is Kind.NUMBERS]
+    vectors = [n for n, t in types.items() if t.kind is Kind.VECTORS and t.width >= len(numbers)]
     if len(vectors) > 1:
         raise ValueError(
-            f"several columns hold vectors: {listed(vectors)}. Choose among them with --columns."
+            f"several columns hold vectors: {listed(vectors)}. Choose with {argument('columns')}."
         )
     return vectors or numbers
 
 
-def _require_numeric(features: list[str], verdicts: dict[str, Verdict]) -> None:
+def _require_numeric(features: list[str], types: dict[str, ColumnType]) -> None:
     for name in features:
-        verdict = verdicts[name]
-        if verdict.kind in (Kind.TEXT, Kind.EMPTY, Kind.OTHER) and not verdict.doubt:
+        if types[name].kind in (Kind.TEXT, Kind.EMPTY, Kind.OTHER) and not types[name].warning:
             raise ValueError(
-                f"--columns: {name!r} is {verdict.kind.value}, and only numbers can be features. "
-                "Take it off the list."
+                f"{argument('columns')}: {name!r} is {types[name].kind.value}, and only numbers "
+                "can be features. Remove it from the list."
             )
 
 
-def _voice_doubts(
-    table: Table, features: list[str], verdicts: dict[str, Verdict], label: str | None
+def _warn_about_features(
+    table: Table, features: list[str], types: dict[str, ColumnType], has_label: bool
 ) -> None:
-    for verdict in verdicts.values():
-        if verdict.doubt and features:
-            warn(verdict.doubt)
+    for warning in filter(None, (found.warning for found in types.values())):
+        warn(warning)
     first = table.frame.to_series(0)
-    if not table.named and features[:1] == [first.name] and may_number_samples(first):
+    if not table.named and features[0] == first.name and looks_like_sample_numbers(first):
         warn(
             "the first column is used as a feature, but it looks like a sample number. "
-            "If it is one, pass --id 0."
+            f"If it is one, pass {argument('id', '0')}."
         )
-    for name in features if label is None else []:
+    for name in [] if has_label else features:
         if " ".join(name_words(name)) in _LABEL_NAMES:
             warn(
-                f"column {name!r} is used as a feature. If it is the class, pass --label {name}; "
-                f"if it is a number to explain, --target {name}."
+                f"column {name!r} is used as a feature. If it is the class, pass "
+                f"{argument('label', name)}; if it is a number to explain, "
+                f"{argument('target', name)}."
             )
 
 
-def _reason(verdict: Verdict, chosen: bool) -> str:
-    if verdict.kind not in (Kind.NUMBERS, Kind.VECTORS):
-        return verdict.kind.value
-    return "not in --columns" if chosen else f"{verdict.kind.value}, which --columns can add"
+def _reason(kind: Kind, chosen: bool) -> str:
+    if kind not in (Kind.NUMBERS, Kind.VECTORS):
+        return kind.value
+    columns = argument("columns")
+    return f"not in {columns}" if chosen else f"{kind.value}, which {columns} can add"
 
 
-def _nothing_to_map(table: Table, verdicts: dict[str, Verdict]) -> str:
-    found = [f"{name[:40]!r} ({verdict.kind.value})" for name, verdict in verdicts.items()]
-    doubt = next((f" Note that {v.doubt}" for v in verdicts.values() if v.doubt), "")
+def _no_features_message(types: dict[str, ColumnType]) -> str:
+    columns = [f"{name[:40]!r} ({found.kind.value})" for name, found in types.items()]
+    warning = next((f" Note that {found.warning}" for found in types.values() if found.warning), "")
     return (
         "no column of numbers is left to map. Besides the label and the id, the table has: "
-        f"{listed(found) or 'nothing'}. If it was split wrongly, give --sep, --decimal or "
-        f"--header; to use ids or dates as numbers, name them in --columns.{doubt}"
+        f"{listed(columns) or 'nothing'}. If it was split wrongly, give {argument('sep')}, "
+        f"{argument('decimal')} or {argument('header')}; to use ids or dates as numbers, name "
+        f"them in {argument('columns')}.{warning}"
     )

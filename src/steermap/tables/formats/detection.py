@@ -1,4 +1,4 @@
-"""Any supported file as a Table. A file's content, not its name, tells its format."""
+"""Read any supported file as a Table. The format is detected from the content."""
 
 import errno
 import os
@@ -10,14 +10,13 @@ from pathlib import Path
 from steermap.tables.formats.excel import read_spreadsheet
 from steermap.tables.formats.h5ad import read_h5ad
 from steermap.tables.formats.npy import ARCHIVE_ERRORS, read_npy, read_npz
-from steermap.tables.formats.parquet import parquet_batches, read_parquet
-from steermap.tables.formats.text import batches_to_keep, delimited_batches
+from steermap.tables.formats.parquet import parquet_slices, read_parquet
+from steermap.tables.formats.text import text_batches
 from steermap.tables.options import ReadOptions
 from steermap.tables.stacking import stacked_table
-from steermap.tables.table import Table
+from steermap.tables.table import BATCH_CELLS, Table
 from steermap.validation.parameters import nearest_match
 
-_BATCH_CELLS = 4 << 20
 _SIGNATURES = {
     b"\x93NUMPY": "npy",
     b"PAR1\x15": "parquet",
@@ -28,7 +27,7 @@ _SUFFIXES = {".npy": "npy", ".npz": "npz", ".parquet": "parquet", ".h5ad": "h5ad
 
 
 def file_format(path: Path) -> str:
-    """One of text, spreadsheet, parquet, npy, npz and h5ad."""
+    """Return one of text, spreadsheet, parquet, npy, npz and h5ad."""
     if path.is_dir():
         return "parquet"
     _require_file(path)
@@ -46,11 +45,11 @@ def file_format(path: Path) -> str:
 
 
 def read_table(path: str | os.PathLike[str], options: ReadOptions) -> Table:
-    """The whole file, refused first if it cannot fit in memory."""
+    """Read the whole file, or raise early if it cannot fit in memory."""
     path = Path(path)
     match file_format(path):
         case "text":
-            return stacked_table(batches_to_keep(path, options))
+            return stacked_table(text_batches(path, options, keep=True))
         case "spreadsheet":
             return read_spreadsheet(path, options)
         case "parquet":
@@ -64,20 +63,20 @@ def read_table(path: str | os.PathLike[str], options: ReadOptions) -> Table:
 
 
 def read_batches(path: str | os.PathLike[str], options: ReadOptions) -> Iterator[Table]:
-    """The file's rows in order, a batch at a time. Text, Parquet and npy take bounded memory."""
+    """Yield the file's rows in batches. Text, Parquet and npy need only bounded memory."""
     path = Path(path)
     match file_format(path):
         case "text":
-            return (batch for batch in delimited_batches(path, options) if batch.n_rows)
+            return (batch for batch in text_batches(path, options) if batch.n_rows)
         case "parquet":
-            return parquet_batches(path)
+            return (rows.read() for rows in parquet_slices(path))
         case _:
             return _sliced(read_table(path, options))
 
 
 def _sliced(table: Table) -> Iterator[Table]:
     width = table.frame.width if table.matrix is None else table.matrix.shape[1]
-    size = max(_BATCH_CELLS // max(width, 1), 256)
+    size = max(BATCH_CELLS // max(width, 1), 256)
     for start in range(0, table.n_rows, size):
         matrix = None if table.matrix is None else table.matrix[start : start + size]
         yield replace(table, frame=table.frame.slice(start, size), matrix=matrix, first_row=start)

@@ -11,6 +11,7 @@ import polars as pl
 
 from steermap.runtime.memory import require_memory
 from steermap.runtime.notices import warn
+from steermap.tables.arguments import argument
 from steermap.tables.formats.layout import Layout, find_layout, without_empty_rows
 from steermap.tables.formats.npy import ARCHIVE_ERRORS
 from steermap.tables.formats.records import Record
@@ -18,34 +19,37 @@ from steermap.tables.options import ReadOptions
 from steermap.tables.table import Table, first_line, listed, match_column
 from steermap.validation.parameters import nearest_match
 
+# Enough rows to pass any titles and see some data.
 _HEAD_ROWS = 200
-# The reader holds the whole rectangle that a sheet's values span, and then its columns.
+# A sheet with fewer numbers than this holds notes, not a table.
+_MIN_TABLE_CELLS = 20
+# fastexcel holds the whole rectangle that a sheet's values span, and then its columns.
 _BYTES_PER_CELL = 64
 _FILLED_CELL = re.compile(rb'c [^>]*?\br="([A-Z]{1,3})(\d{1,10})"[^>/]*>')
-_INSTEAD = "Delete stray cells far from the table, or save the sheet as CSV."
+_ADVICE = "Delete stray cells far from the table, or save the sheet as CSV."
 
-# The reader logs every empty column, which Python would print for want of a handler.
+# fastexcel logs every empty column, which Python prints if there is no handler.
 logging.getLogger("fastexcel").addHandler(logging.NullHandler())
 
 
 def read_spreadsheet(path: Path, options: ReadOptions) -> Table:
     try:
         if zipfile.is_zipfile(path):
-            _require_room(path)
+            _require_memory(path)
         book = fastexcel.read_excel(path.read_bytes())
         sheet = _named_sheet(book, options.sheet) if options.sheet else _data_sheet(book)
         layout = find_layout(_head(book, sheet), options)
         frame = _body(book, sheet, layout)
     except (fastexcel.FastExcelError, *ARCHIVE_ERRORS) as error:
         raise ValueError(
-            f"{path.name} is damaged, locked by a password, or no workbook "
+            f"{path.name} is damaged, locked by a password, or not a workbook "
             f"({first_line(error)}). Save it again as xlsx or CSV."
         ) from error
     note = f"Sheet {sheet!r}, with {'a' if layout.named else 'no'} header."
     return Table(frame, named=layout.named, decimal=options.decimal, notes=[note, *layout.notes])
 
 
-def _require_room(path: Path) -> None:
+def _require_memory(path: Path) -> None:
     with zipfile.ZipFile(path) as archive:
         unpacked = sum(part.file_size for part in archive.infolist())
         require_memory(2 * unpacked, f"unpacking {path.name}", "Save the sheet as CSV.")
@@ -58,7 +62,7 @@ def _require_room(path: Path) -> None:
                     rows = max([rows, *map(int, {row for _, row in cells})])
                     columns = max([columns, *map(_column_number, {name for name, _ in cells})])
                     job = f"a sheet of {rows:,} rows and {columns:,} columns"
-                    require_memory(rows * columns * _BYTES_PER_CELL, job, _INSTEAD)
+                    require_memory(rows * columns * _BYTES_PER_CELL, job, _ADVICE)
 
 
 def _column_number(letters: bytes) -> int:
@@ -66,24 +70,25 @@ def _column_number(letters: bytes) -> int:
 
 
 def _named_sheet(book: fastexcel.ExcelReader, typed: str) -> str:
-    if (sheet := match_column(typed, book.sheet_names)) is None:
+    if (sheet := match_column(typed, names := book.sheet_names)) is None:
         raise ValueError(
-            f"--sheet: there is no sheet {typed!r}.{nearest_match(typed, book.sheet_names)} "
-            f"The sheets, numbered from 0, are: {listed(book.sheet_names)}."
+            f"{argument('sheet')}: there is no sheet {typed!r}.{nearest_match(typed, names)} "
+            f"The sheets, numbered from 0, are: {listed(names)}."
         )
     return sheet
 
 
 def _data_sheet(book: fastexcel.ExcelReader) -> str:
-    """The first sheet that holds a table of numbers, rather than notes."""
+    """Return the first sheet that holds a table of numbers, rather than notes."""
     if len(book.sheet_names) == 1:
         return book.sheet_names[0]
     sizes = {sheet: _count_numbers(book, sheet) for sheet in book.sheet_names}
-    tables = [sheet for sheet, size in sizes.items() if size >= min(20, max(sizes.values()))]
+    enough = min(_MIN_TABLE_CELLS, max(sizes.values()))
+    tables = [sheet for sheet, size in sizes.items() if size >= enough]
     if len(tables) > 1:
         warn(
             f"the workbook has tables on several sheets ({listed(tables)}), and {tables[0]!r} "
-            "is read. Choose another with --sheet."
+            f"is read. Choose another with {argument('sheet')}."
         )
     return tables[0]
 
@@ -117,12 +122,12 @@ def _body(book: fastexcel.ExcelReader, sheet: str, layout: Layout) -> pl.DataFra
     frame.columns = layout.names
     if any(frame[name].dtype == pl.String for name in layout.numeric):
         pairs = zip(frame, load("float"), strict=True)
-        frame = pl.DataFrame([_unrounded(column, numbers) for column, numbers in pairs])
+        frame = pl.DataFrame([_restore_digits(column, numbers) for column, numbers in pairs])
     return without_empty_rows(frame)
 
 
-def _unrounded(column: pl.Series, numbers: pl.Series) -> pl.Series:
-    """In a column that also holds words, the reader gives numbers as text of nine decimals."""
+def _restore_digits(column: pl.Series, numbers: pl.Series) -> pl.Series:
+    """In a column that also holds words, fastexcel rounds numbers to text with nine decimals."""
     if column.dtype != pl.String:
         return column
     rounded = (column.cast(pl.Float64, strict=False) != numbers).fill_null(False)

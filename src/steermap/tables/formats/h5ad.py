@@ -1,4 +1,4 @@
-"""AnnData files. Only the cells' table and one representation of them are loaded."""
+"""AnnData files. Only `obs`, `var` and one representation are loaded."""
 
 import warnings
 from pathlib import Path
@@ -8,11 +8,10 @@ import numpy as np
 import polars as pl
 from scipy import sparse
 
-from steermap.runtime.memory import require_memory
-from steermap.tables.columns.features import SMALLER
+from steermap.tables.arguments import argument
 from steermap.tables.formats.npy import checked_matrix
 from steermap.tables.options import ReadOptions
-from steermap.tables.table import Table, distinct_names, listed
+from steermap.tables.table import Table, distinct_names, listed, require_table_memory
 from steermap.validation.parameters import nearest_match
 
 ROW_NAMES = "obs_names"
@@ -27,10 +26,15 @@ def read_h5ad(path: Path, options: ReadOptions) -> Table:
     try:
         with warnings.catch_warnings(action="ignore"), h5py.File(path, "r") as file:
             if "encoding-type" in file.attrs:
-                name, obs, var, values = _read_parts(file, options.use_rep, anndata.io.read_elem)
+                groups = file.get("X"), file.get("obsm", {}), file.get("layers", {})
+                name, stored = _choose(options.use_rep, *groups)
+                _require_memory(parts := [file["obs"], file["var"], stored])
+                obs, var, values = map(anndata.io.read_elem, parts)
             else:  # The old layout can only be read whole.
-                _require_room([file])
-                name, obs, var, values = _pick_parts(anndata.read_h5ad(path), options.use_rep)
+                _require_memory([file])
+                adata = anndata.read_h5ad(path)
+                name, values = _choose(options.use_rep, adata.X, adata.obsm, adata.layers)
+                obs, var = adata.obs, adata.var
     except (OSError, KeyError, TypeError, AttributeError, RuntimeError) as error:
         raise ValueError(
             f"{path.name} cannot be read as AnnData ({error}). Save it again with write_h5ad."
@@ -38,52 +42,36 @@ def read_h5ad(path: Path, options: ReadOptions) -> Table:
     matrix = checked_matrix(values if sparse.issparse(values) else np.asarray(values), name)
     if matrix.shape[0] != len(obs):
         raise ValueError(f"{name} has {matrix.shape[0]:,} rows for {len(obs):,} cells")
-    genes = distinct_names(map(str, var.index)) if _per_gene(name) else None
+    per_gene = name == "X" or name.startswith("layers/")
+    genes = distinct_names(map(str, var.index)) if per_gene else None
     notes = [f"AnnData, using {name}."]
-    return Table(_cells(obs), matrix, genes, named=bool(genes), representation=name, notes=notes)
+    return Table(_frame(obs), matrix, genes, named=bool(genes), representation=name, notes=notes)
 
 
-def _read_parts(file: Any, asked: str | None, read: Any) -> tuple[str, Any, Any, Any]:
-    name = _choose(asked, "X" in file, file.get("obsm", ()), file.get("layers", ()))
-    parts = [file["obs"], file["var"], file[name if _per_gene(name) else f"obsm/{name}"]]
-    _require_room(parts)
-    obs, var, values = map(read, parts)
-    return name, obs, var, values
-
-
-def _pick_parts(adata: Any, asked: str | None) -> tuple[str, Any, Any, Any]:
-    name = _choose(asked, adata.X is not None, adata.obsm, adata.layers)
-    layers = {f"layers/{layer}": values for layer, values in adata.layers.items()}
-    return name, adata.obs, adata.var, {"X": adata.X, **adata.obsm, **layers}[name]
-
-
-def _choose(asked: str | None, has_x: bool, obsm: Any, layers: Any) -> str:
-    """Stored principal components by default, as in scanpy."""
-    names = ["X"] * has_x + list(obsm) + [f"layers/{layer}" for layer in layers]
-    wanted = asked or ("X_pca" if "X_pca" in names else "X")
+def _choose(asked: str | None, X: Any, obsm: Any, layers: Any) -> tuple[str, Any]:
+    """Return a representation and its name. The default is X_pca if stored, as in scanpy."""
+    stored = {} if X is None else {"X": X}
+    stored |= {**obsm, **{f"layers/{name}": layer for name, layer in layers.items()}}
+    wanted = asked or ("X_pca" if "X_pca" in stored else "X")
     for name in wanted, f"X_{wanted}", f"layers/{wanted}":
-        if name in names:
-            return name
+        if name in stored:
+            return name, stored[name]
     raise ValueError(
-        f"the file has no representation {wanted!r}.{nearest_match(wanted, names)} "
-        f"Choose one with --use-rep: {listed(names)}."
+        f"the file has no representation {wanted!r}.{nearest_match(wanted, stored)} "
+        f"Choose one with {argument('use_rep')}: {listed(list(stored))}."
     )
 
 
-def _per_gene(name: str) -> bool:
-    return name == "X" or name.startswith("layers/")
-
-
-def _require_room(parts: list[Any]) -> None:
+def _require_memory(parts: list[Any]) -> None:
     nodes = list(parts)
     for part in parts:
         if hasattr(part, "visititems"):
             part.visititems(lambda _, node: nodes.append(node))
     n_bytes = sum(getattr(node, "nbytes", 0) for node in nodes)
-    require_memory(n_bytes, "reading the AnnData file", f"Choose a smaller --use-rep. {SMALLER}")
+    require_table_memory(n_bytes, f"reading this AnnData representation ({argument('use_rep')})")
 
 
-def _cells(obs: Any) -> pl.DataFrame:
+def _frame(obs: Any) -> pl.DataFrame:
     names = distinct_names([ROW_NAMES, *map(str, obs.columns)])
     columns = [pl.Series(ROW_NAMES, list(map(str, obs.index)))]
     for name, (_, column) in zip(names[1:], obs.items(), strict=True):

@@ -1,4 +1,4 @@
-"""Where the header and the data are, among the first rows of a text file or a sheet."""
+"""Find the header and the start of the data among the first rows of a text file or a sheet."""
 
 from dataclasses import dataclass
 
@@ -6,13 +6,20 @@ import numpy as np
 import polars as pl
 
 from steermap.runtime.notices import warn
+from steermap.tables.arguments import argument
 from steermap.tables.columns.numbers import any_numbers, is_missing, is_vector
-from steermap.tables.formats.records import Record, usual_width
+from steermap.tables.formats.records import MAX_TITLE_LINES, Record, modal_width
 from steermap.tables.options import ReadOptions
-from steermap.tables.table import counted, distinct_names, folded
+from steermap.tables.table import counted, distinct_names, normalized
 from steermap.validation.matrix import Array
 
 _COMMON_NAMES = {"id", "name", "index", "label", "class", "target", "sample", "group", "y"}
+# How far below a line such as "Rows,150" to look for the real header.
+_HEADER_LOOKAHEAD = 20
+# A first row is an outlier if this share of its numbers is far outside their columns' ranges.
+_OUTLIER_SHARE = 0.7
+# Among rows of data, fewer than this share have eight or more numbers in order by chance.
+_CHANCE_ORDERED_SHARE = 0.02
 
 
 @dataclass(frozen=True)
@@ -27,12 +34,12 @@ class Layout:
 
 
 class _Grid:
-    """The rows that hold anything, padded to one width, with the kind of each cell."""
+    """The non-empty rows, padded to one width, with the kind of each cell."""
 
     def __init__(self, records: list[Record]) -> None:
         self.records = records
         rows = [cells for _, cells in records]
-        self.width = usual_width(rows[len(rows) // 2 :])
+        self.width = modal_width(rows[len(rows) // 2 :])
         padded = [cell for cells in rows for cell in (cells + [""] * self.width)[: self.width]]
         cells = pl.Series(padded, dtype=pl.String).str.strip_chars()
         self.text = self._shaped(cells)
@@ -48,15 +55,15 @@ class _Grid:
         return cells.to_numpy().reshape(-1, self.width)
 
     def first_data_row(self) -> int:
-        """The first row that has numbers where the later rows have them."""
+        """Return the first row that has numbers where the later rows have them."""
         numbers = self.number[:, self.numeric].sum(axis=1)
         words = self.word[:, self.numeric].sum(axis=1)
         starts = (numbers > words) & (numbers >= np.median(numbers[len(numbers) // 2 :]) / 2)
         starts &= [not cells[0].startswith("# ") for _, cells in self.records]
-        for row in np.flatnonzero(starts[:50]):
-            # In an export's preamble, a line such as "Rows,150" is followed by the true header.
-            worded = (numbers[row : row + 20] == 0) & (words[row : row + 20] == self.numeric.sum())
-            if self.filled[row].sum() > 2 or self.filled[row].all() or not worded.any():
+        for row in np.flatnonzero(starts[:MAX_TITLE_LINES]):
+            near = slice(row, row + _HEADER_LOOKAHEAD)
+            headers = (numbers[near] == 0) & (words[near] == self.numeric.sum())
+            if self.filled[row].sum() > 2 or self.filled[row].all() or not headers.any():
                 return int(row)
         return int(starts.argmax())
 
@@ -77,18 +84,13 @@ def find_layout(records: list[Record], options: ReadOptions) -> Layout:
     cells = [""] * grid.width if header is None else _header_cells(grid, header, start)
     names = distinct_names(cells)
     above = start if header is None else header
-    notes = [f"Skipped {counted(above, 'line')} above the table, from {grid.show(0)}."] * (
-        above > 0
-    )
+    note = f"Skipped {counted(above, 'line')} above the table, from {grid.show(0)}."
+    notes = [note] if above else []
     if header is not None:
         for row in range(header + 1, start):
             warn(f"{grid.show(row)} holds no numbers, and is skipped as part of the header")
-    sample = pl.DataFrame(
-        [
-            pl.Series(name, text.tolist(), pl.String)
-            for name, text in zip(names, grid.text[start:].T, strict=False)
-        ]
-    )
+    columns = zip(names, grid.text[start:].T, strict=False)
+    sample = pl.DataFrame([pl.Series(name, text.tolist(), pl.String) for name, text in columns])
     numeric = [name for name, kind in zip(names, grid.numeric, strict=False) if kind]
     return Layout(names, header is not None, records[start].line, sample, numeric, notes)
 
@@ -97,14 +99,14 @@ def _header_and_start(grid: _Grid, options: ReadOptions) -> tuple[int | None, in
     if not isinstance(options.header, bool | None):
         lines = [record.line + 1 for record in grid.records]
         if options.header not in lines:
-            raise ValueError(f"--header: line {options.header} is empty or too far down the file")
+            raise ValueError(f"{argument('header', options.header)}: that line is empty or too far")
         return lines.index(options.header), lines.index(options.header) + 1
     if options.header is False or not grid.numeric.any():
         top = _below_titles(grid)
         return (None, top) if options.header is False else (top, top + 1)
     start = grid.first_data_row()
-    worded = np.flatnonzero(grid.word[:start, grid.numeric].any(axis=1)).tolist()
-    if candidates := [row for row in worded if _spans_table(grid, row)]:
+    with_words = np.flatnonzero(grid.word[:start, grid.numeric].any(axis=1)).tolist()
+    if candidates := [row for row in with_words if _spans_table(grid, row)]:
         header = max(candidates, key=lambda row: _header_rank(grid, row, start))
         return header, _below_units(grid, header, start)
     top = min(_below_titles(grid), start)
@@ -113,7 +115,8 @@ def _header_and_start(grid: _Grid, options: ReadOptions) -> tuple[int | None, in
     if top and not grid.records[top - 1].cells[0].startswith("#"):
         warn(
             f"{grid.show(top - 1)} is skipped, as it does not fit the {grid.width:,} columns below "
-            "it. If it is the header, check --sep and --decimal, or give its line with --header."
+            f"it. If it is the header, check {argument('sep')} and {argument('decimal')}, or give "
+            f"its line with {argument('header')}."
         )
     return None, top
 
@@ -121,7 +124,7 @@ def _header_and_start(grid: _Grid, options: ReadOptions) -> tuple[int | None, in
 def _below_titles(grid: _Grid) -> int:
     titles = [
         not _spans_table(grid, row) or cells[0].startswith("# ")
-        for row, (_, cells) in enumerate(grid.records[:50])
+        for row, (_, cells) in enumerate(grid.records[:MAX_TITLE_LINES])
     ]
     return titles.index(False) if False in titles else 0
 
@@ -134,7 +137,7 @@ def _spans_table(grid: _Grid, row: int) -> bool:
 
 
 def _header_rank(grid: _Grid, row: int, start: int) -> tuple[bool, bool, int, int]:
-    """Of several rows of words, the header fits the data, adjoins it, and names most columns."""
+    """Prefer a row that is as wide as the data, is next to it, and names the most columns."""
     line, cells = grid.records[row]
     cells = _uncommented(cells)
     fits = not any(map(str.strip, cells[grid.width :]))
@@ -144,24 +147,24 @@ def _header_rank(grid: _Grid, row: int, start: int) -> tuple[bool, bool, int, in
 
 
 def _below_units(grid: _Grid, header: int, start: int) -> int:
-    """Rows of units may follow the header. Rows that merely have gaps are data."""
+    """Skip rows of units below the header. Rows that only have missing values are data."""
     for row in range(header + 1, start):
         units = grid.word[row, grid.numeric].any() or set("".join(grid.text[row])) <= set("-:")
         words = np.flatnonzero(grid.word[row] & ~grid.numeric)
-        classed = any(grid.text[row, column] in grid.text[start:, column] for column in words)
-        if grid.number[row, grid.numeric].any() or classed or not units:
+        has_class = any(grid.text[row, column] in grid.text[start:, column] for column in words)
+        if grid.number[row, grid.numeric].any() or has_class or not units:
             return row
     return start
 
 
 def _is_numeric_header(grid: _Grid, top: int, options: ReadOptions) -> bool:
-    """Whether a first row of numbers names the columns, as years and wavelengths do."""
+    """Return whether a first row of numbers names the columns, as years and wavelengths do."""
     if top + 1 == len(grid.records):
         return False
     first, below = grid.text[top], grid.text[top + 1 :]
-    names = _COMMON_NAMES | {folded(name) for name in options.named_columns}
+    names = _COMMON_NAMES | {normalized(name) for name in options.roles.values()}
     for column in np.flatnonzero(grid.word[top]):
-        if folded(first[column]) in names and first[column] not in below[:, column]:
+        if normalized(first[column]) in names and first[column] not in below[:, column]:
             return True
     short = len(grid.records[top].cells) == grid.width - 1 and grid.filled[top + 1 :, -1].all()
     if short or (not first[0] and _looks_like_row_names(grid, top + 1)):
@@ -171,7 +174,8 @@ def _is_numeric_header(grid: _Grid, top: int, options: ReadOptions) -> bool:
     if grid.word[top, grid.numeric].any():
         raise ValueError(
             f"{grid.show(top)} has both words and numbers above columns of numbers. "
-            "Pass --header yes if it names the columns, or --header no if it is data."
+            f"Pass {argument('header', True)} if it names the columns, or "
+            f"{argument('header', False)} if it is data."
         )
     return False
 
@@ -183,7 +187,7 @@ def _looks_like_row_names(grid: _Grid, start: int) -> bool:
 
 
 def _numbers_are_names(grid: _Grid, top: int) -> bool:
-    """They are if they run in order, and are unlike the numbers below them."""
+    """Numbers are column names if they are in order, and differ from the numbers below them."""
     columns = np.isfinite(grid.values[top]) & np.isfinite(grid.values[top + 1 :]).any(axis=0)
     first, below = grid.values[top, columns], grid.values[top + 1 :, columns]
     if len(first) < 2:
@@ -201,32 +205,25 @@ def _numbers_are_names(grid: _Grid, top: int) -> bool:
         if first[0] == 0 and len(first) > 2 and unlike.any():
             return True
     ordered = bool(np.all(steps > 0) or np.all(steps < 0))
-    outlying = unlike.mean() > 0.7 and len(below) > 4
+    outlying = unlike.mean() > _OUTLIER_SHARE and len(below) > 4
     years = len(first) > 2 and 1900 < first[0] < 2100 and np.all(steps == 1) and also_ordered < 1
-    rarely_ordered = len(first) > 7 and also_ordered < 0.02
+    rarely_ordered = len(first) > 7 and also_ordered < _CHANCE_ORDERED_SHARE
     if years or (ordered and (outlying or rarely_ordered)):
-        warn(f"{grid.show(top)} is taken as the header. If it is data, pass --header no.")
+        warn(f"{grid.show(top)} is read as a header. If not, pass {argument('header', False)}.")
         return True
     if outlying or (ordered and len(first) > 2 and whole.all() and np.ptp(steps) == 0):
-        warn(f"{grid.show(top)} is taken as data. If it names the columns, pass --header yes.")
+        warn(f"{grid.show(top)} is read as data. For a header, pass {argument('header', True)}.")
     return False
 
 
 def _header_cells(grid: _Grid, header: int, start: int) -> list[str]:
-    cells = (
-        _uncommented(grid.records[header].cells)
-        if _is_comment(grid, header)
-        else grid.records[header].cells
-    )
+    cells = grid.records[header].cells
+    # A lone # before a full set of names starts a comment. Otherwise it is a column's name.
+    if cells[0].startswith("# ") or (cells[0] == "#" and len(cells) > grid.width):
+        cells = _uncommented(cells)
     if len(cells) == grid.width - 1 and grid.filled[start:, -1].any():
         return ["", *cells]  # R writes no name above the row names.
     return cells + [""] * (grid.width - len(cells))
-
-
-def _is_comment(grid: _Grid, row: int) -> bool:
-    """A lone # before a full set of names, as opposed to a column that is called #."""
-    cells = grid.records[row].cells
-    return cells[0].startswith("# ") or (cells[0] == "#" and len(cells) > grid.width)
 
 
 def _uncommented(cells: list[str]) -> list[str]:
@@ -235,7 +232,7 @@ def _uncommented(cells: list[str]) -> list[str]:
 
 
 def without_empty_rows(frame: pl.DataFrame) -> pl.DataFrame:
-    """A row of empty cells is layout. One that says NA is data."""
+    """Drop rows whose cells are all empty. A row of NA is data, and stays."""
     empty = pl.repeat(True, frame.height, eager=True)
     for column in frame:
         text = column.dtype == pl.String

@@ -14,10 +14,9 @@ import polars as pl
 from numpy.lib import format as npy
 from scipy import sparse
 
-from steermap.runtime.memory import require_memory
-from steermap.tables.columns.features import SMALLER
+from steermap.tables.arguments import argument
 from steermap.tables.options import ReadOptions
-from steermap.tables.table import Table, listed
+from steermap.tables.table import Table, listed, require_table_memory
 from steermap.validation.matrix import Array, Matrix
 from steermap.validation.parameters import nearest_match
 
@@ -28,8 +27,8 @@ _LABEL_NAMES = ("y", "labels", "label", "target", "arr_1")
 
 
 def read_npy(path: Path) -> Table:
-    """The array is mapped, not loaded, so that batches of it take bounded memory."""
-    with _explained(path), path.open("rb") as stream:
+    """The array is memory-mapped, so that reading it in batches needs only bounded memory."""
+    with _archive_errors(path), path.open("rb") as stream:
         shape, dtype = _header(stream, path.name)
         if stream.tell() + math.prod(shape) * dtype.itemsize > path.stat().st_size:
             raise ValueError(
@@ -45,7 +44,7 @@ def read_npy(path: Path) -> Table:
 
 
 def read_npz(path: Path, options: ReadOptions) -> Table:
-    with _explained(path), zipfile.ZipFile(path) as archive:
+    with _archive_errors(path), zipfile.ZipFile(path) as archive:
         shapes = _shapes(archive, path)
         stored_sparse = {"format", "shape", "data"} <= set(shapes) and not options.use_rep
         with np.load(path, allow_pickle=False) as arrays:
@@ -64,7 +63,7 @@ def read_npz(path: Path, options: ReadOptions) -> Table:
         if len(column) != matrix.shape[0]:
             raise ValueError(
                 f"{column.name} in {path.name} has shape {shapes[column.name]}, but {name} has "
-                f"{matrix.shape[0]:,} rows. Save one label a row."
+                f"{matrix.shape[0]:,} rows. Save one label per row."
             )
     label = next((other for other in _LABEL_NAMES if other in described), None)
     notes = [f"Array {name!r}{', sparse' * stored_sparse}."]
@@ -72,15 +71,15 @@ def read_npz(path: Path, options: ReadOptions) -> Table:
 
 
 def checked_matrix(array: Matrix, name: str) -> Matrix:
-    """Rows of real numbers. An image, or any other block, counts as one row."""
+    """Return a 2-D matrix of real numbers. Further axes, as of images, are flattened."""
     if array.dtype.kind not in "biuf":
         raise ValueError(f"{name} holds {array.dtype} values. Save the features as real numbers.")
     if array.ndim < 2 or 0 in array.shape:
         raise ValueError(f"{name} has shape {array.shape}. Save a matrix of rows by features.")
     if not sparse.issparse(array):
         return array.reshape(len(array), -1)
-    require_memory(32 * sum(array.shape), f"{name}, of shape {array.shape},", SMALLER)
-    if hasattr(array, "check_format"):  # Compiled code would follow a damaged index anywhere.
+    require_table_memory(32 * sum(array.shape), f"{name}, of shape {array.shape},")
+    if hasattr(array, "check_format"):  # Compiled code does not check the bounds of an index.
         array.check_format(full_check=True)
     return sparse.csr_array(array)
 
@@ -92,16 +91,15 @@ def _shapes(archive: zipfile.ZipFile, path: Path) -> dict[str, tuple[int, ...]]:
             shape, dtype = _header(stream, f"{member.removesuffix('.npy')} in {path.name}")
         shapes[member.removesuffix(".npy")] = shape
         n_bytes += math.prod(shape) * dtype.itemsize
-    require_memory(n_bytes, f"unpacking {path.name}", SMALLER)
+    require_table_memory(n_bytes, f"unpacking {path.name}")
     return shapes
 
 
 def _header(stream: IO[bytes], name: str) -> tuple[tuple[int, ...], np.dtype]:
     try:
         first = npy.read_magic(stream) == (1, 0)
-        shape, _, dtype = (npy.read_array_header_1_0 if first else npy.read_array_header_2_0)(
-            stream
-        )
+        read_header = npy.read_array_header_1_0 if first else npy.read_array_header_2_0
+        shape, _, dtype = read_header(stream)
     except ValueError as error:
         raise ValueError(f"{name} is not a NumPy array ({error}). Save it again.") from error
     if dtype.hasobject:
@@ -119,7 +117,7 @@ def _matrix_name(shapes: dict[str, tuple[int, ...]], asked: str | None) -> str:
         return (candidates or matrices)[0]
     raise ValueError(
         f"the archive has no array {asked or 'X'!r}.{nearest_match(asked or 'X', shapes)} "
-        f"Name the features with --use-rep. Its arrays are: {listed(list(shapes))}."
+        f"Name the features with {argument('use_rep')}. Its arrays are: {listed(list(shapes))}."
     )
 
 
@@ -131,7 +129,7 @@ def _column(name: str, values: Array) -> pl.Series:
 
 
 @contextmanager
-def _explained(path: Path) -> Iterator[None]:
+def _archive_errors(path: Path) -> Iterator[None]:
     try:
         yield
     except (*ARCHIVE_ERRORS, KeyError, tokenize.TokenError) as error:

@@ -2,18 +2,66 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 
 import polars as pl
 
-from steermap.runtime.memory import require_memory
-from steermap.tables.table import Table, counted, first_line, literal_name
+from steermap.tables.table import (
+    BATCH_CELLS,
+    Table,
+    counted,
+    first_line,
+    literal_name,
+    require_table_memory,
+)
 
-_BATCH_CELLS = 4 << 20
+
+@dataclass(frozen=True)
+class ParquetSlice:
+    """Some rows of one file. A Dask worker reads them itself, bypassing the scheduler."""
+
+    file: Path
+    root: Path
+    start: int
+    size: int
+    first_row: int
+
+    def read(self) -> Table:
+        if not self.file.is_file():
+            raise FileNotFoundError(
+                f"there is no file {self.file}. Every worker must see the input at that path."
+            )
+        with _parquet_errors(self.file):
+            frame = _scan(self.file, self.root).slice(self.start, self.size).collect()
+        return Table(frame, first_row=self.first_row)
 
 
-def parquet_files(path: Path) -> list[Path]:
-    """The file itself, or a folder's Parquet files in order of name, less writers' side files."""
+def read_parquet(path: Path) -> Table:
+    with _parquet_errors(path):
+        scans = [_scan(file, path) for file in _files(path)]
+        n_cells = sum(map(_count_rows, scans)) * _cells_per_row(scans[0])
+        require_table_memory(16 * n_cells, f"reading {path.name}")
+        if len({frozenset(scan.collect_schema()) for scan in scans}) > 1:
+            raise ValueError(f"the files in {path} differ in their columns. Keep one table there.")
+        frame = pl.concat(scans, how="diagonal_relaxed").collect()
+    return Table(frame, notes=[f"{counted(len(scans), 'Parquet file')}."] * path.is_dir())
+
+
+def parquet_slices(root: Path, max_rows: int = BATCH_CELLS) -> Iterator[ParquetSlice]:
+    first_row = 0
+    for file in _files(root):
+        with _parquet_errors(file):
+            scan = _scan(file, root)
+            n_rows, width = _count_rows(scan), _cells_per_row(scan)
+        size = min(max(BATCH_CELLS // width, 1), max_rows)
+        for start in range(0, n_rows, size):
+            yield ParquetSlice(file, root, start, size, first_row + start)
+        first_row += n_rows
+
+
+def _files(path: Path) -> list[Path]:
+    """Return the file itself, or a folder's files in order of name, without metadata files."""
     if not path.is_dir():
         return [path]
     files = sorted(
@@ -28,45 +76,25 @@ def parquet_files(path: Path) -> list[Path]:
     return files
 
 
-def read_parquet(path: Path) -> Table:
-    files = parquet_files(path)
-    with explained(path):
-        scans = [scan_file(file, path) for file in files]
-        n_cells = sum(count_rows(scan) for scan in scans) * cells_per_row(scans[0])
-        instead = "Map it with --fit-sample, which holds only a sample in memory."
-        require_memory(16 * n_cells, f"reading {path.name}", instead)
-        names = scans[0].collect_schema().names()
-        if any(set(scan.collect_schema()) != set(names) for scan in scans):
-            raise ValueError(f"the files in {path} differ in their columns. Keep one table there.")
-        frame = pl.concat(scans, how="diagonal_relaxed").collect()
-    return Table(frame, notes=[f"{counted(len(files), 'Parquet file')}."] * path.is_dir())
+def _scan(file: Path, root: Path) -> pl.LazyFrame:
+    """Hive partitions below `root` become columns: of text, so that all files agree."""
+    inner, every = _partitions(file.relative_to(root)), _partitions(file.absolute())
+    schema = dict.fromkeys(every, pl.String) if inner else None
+    scan = pl.scan_parquet(
+        file.absolute(), glob=False, hive_partitioning=bool(inner), hive_schema=schema
+    )
+    return scan.drop(set(schema or ()) - set(inner), strict=False).rename(literal_name)
 
 
-def parquet_batches(path: Path) -> Iterator[Table]:
-    first_row = 0
-    for file in parquet_files(path):
-        with explained(file):
-            scan = scan_file(file, path)
-            size = max(_BATCH_CELLS // cells_per_row(scan), 1)
-            for start in range(0, count_rows(scan), size):
-                frame = scan.slice(start, size).collect()
-                yield Table(frame, first_row=first_row)
-                first_row += frame.height
+def _partitions(file: Path) -> list[str]:
+    return [folder.partition("=")[0] for folder in file.parent.parts if "=" in folder]
 
 
-def scan_file(file: Path, root: Path) -> pl.LazyFrame:
-    """Folders named column=value, as Spark and Arrow write them, become columns."""
-    scan = pl.scan_parquet(file.resolve(), glob=False, hive_partitioning=False)
-    scan = scan.rename(literal_name)
-    parts = [part.split("=", 1) for part in file.relative_to(root).parts[:-1] if "=" in part]
-    return scan.with_columns(pl.lit(value).alias(name) for name, value in parts)
-
-
-def count_rows(scan: pl.LazyFrame) -> int:
+def _count_rows(scan: pl.LazyFrame) -> int:
     return int(scan.select(pl.len()).collect().item())
 
 
-def cells_per_row(scan: pl.LazyFrame) -> int:
+def _cells_per_row(scan: pl.LazyFrame) -> int:
     schema = scan.collect_schema()
     if not any(dtype.is_nested() for dtype in schema.values()):
         return max(len(schema), 1)
@@ -75,7 +103,7 @@ def cells_per_row(scan: pl.LazyFrame) -> int:
 
 
 @contextmanager
-def explained(path: Path) -> Iterator[None]:
+def _parquet_errors(path: Path) -> Iterator[None]:
     try:
         yield
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:

@@ -1,4 +1,4 @@
-"""Lines of text as cells, and the separator that parts them."""
+"""Split lines of text into cells, and detect the separator."""
 
 import csv
 from collections import Counter
@@ -9,12 +9,16 @@ from typing import NamedTuple
 import polars as pl
 
 from steermap.tables.columns.numbers import any_numbers, is_vector
-from steermap.tables.formats.text_blocks import LONGEST_LINE
+from steermap.tables.formats.text_blocks import MAX_LINE_BYTES
 
 # In order of preference: commas and spaces are also found inside numbers and names.
 SEPARATORS = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas", " ": "spaces"}
-_SNIFFED_CELLS = 4000
-_MOST_TITLES = 50
+# Enough cells to compare separators, and few enough to parse once for each of them.
+_SAMPLE_CELLS = 4000
+# The preambles of instrument exports are shorter than this.
+MAX_TITLE_LINES = 50
+# A separator that scores this share of the best one ties with it, and preference decides.
+_NEAR_TIE = 0.8
 
 
 class Record(NamedTuple):
@@ -23,14 +27,14 @@ class Record(NamedTuple):
 
 
 class _Fit(NamedTuple):
-    """Under one separator: the share of rows of the usual width, and a row's digits in numbers."""
+    """For one separator: the share of rows of the modal width, and digits per row in numbers."""
 
     regular: float
     digits: float
 
 
 def split_records(text: str, sep: str) -> list[Record]:
-    """Every record of the text. Bad quoting never swallows a line."""
+    """Return every record. A line with invalid quoting is split on its own."""
     lines = text.removesuffix("\n").split("\n")
     if sep == " ":
         lines = [line.replace("\t", " ").strip() for line in lines]
@@ -52,34 +56,36 @@ def split_records(text: str, sep: str) -> list[Record]:
 
 
 def find_separator(text: str) -> str:
-    """The separator that gives rows of one width and leaves most of their numbers whole."""
+    """Return the separator that gives rows of equal width and leaves most numbers intact.
+
+    csv.Sniffer ignores the numbers, so it is misled by titles, decimal commas and aligned columns.
+    """
     fits = {sep: _fit(text, sep) for sep in SEPARATORS if sep in text or sep in " \t"}
     tabs, spaces = fits["\t"], fits[" "]
     if tabs.digits:  # Tabs count as spaces too, so only their regularity can tell.
         del fits[" " if tabs.regular >= spaces.regular else "\t"]
     scores = {sep: (0.01 + fit.digits) * fit.regular for sep, fit in fits.items()}
     best = max(scores.values(), default=0)
-    return next((sep for sep, score in scores.items() if score and score >= 0.8 * best), "\t")
+    return next((sep for sep, score in scores.items() if score and score >= _NEAR_TIE * best), "\t")
 
 
-def usual_width(rows: list[list[str]]) -> int:
-    """The most common number of cells in a row; in a tie, that of the later rows."""
+def modal_width(rows: list[list[str]]) -> int:
+    """Return the most common number of cells in a row; in a tie, that of the later rows."""
     return Counter(map(len, reversed(rows))).most_common(1)[0][0]
 
 
 def _fit(text: str, sep: str) -> _Fit:
     rows = [cells for _, cells in split_records(text, sep) if any(map(str.strip, cells))]
-    rows = rows[min(len(rows) // 2, _MOST_TITLES) :]
-    if not rows or (width := usual_width(rows)) == 1:
+    rows = rows[min(len(rows) // 2, MAX_TITLE_LINES) :]
+    if not rows or (width := modal_width(rows)) == 1:
         return _Fit(0, 0)
     regular = [cells for cells in rows if len(cells) == width]
-    sample = regular[-max(_SNIFFED_CELLS // width, 2) :]
+    sample = regular[-max(_SAMPLE_CELLS // width, 2) :]
     cells = pl.Series([cell for cells in sample for cell in cells], dtype=pl.String)
     numeric = any_numbers(cells).is_not_null() | is_vector(cells)
-    if sep == " " and cells.filter(~numeric).str.contains(r"\d[,;|]\S|[,;|]\d").sum() >= len(
-        sample
-    ):
-        return _Fit(0, 0)  # The spaces are those of names and dates, between other separators.
+    unsplit = cells.filter(~numeric).str.contains(r"\d[,;|]\S|[,;|]\d")
+    if sep == " " and unsplit.sum() >= len(sample):
+        return _Fit(0, 0)  # The spaces are inside names and dates, between other separators.
     digits = cells.filter(numeric).str.count_matches(r"\d").sum()
     return _Fit(len(regular) / len(rows), float(digits) / len(sample))
 
@@ -96,8 +102,8 @@ def _split_leniently(line: str, sep: str) -> list[str]:
 
 @contextmanager
 def _long_cells() -> Iterator[None]:
-    """One cell may hold a whole vector, which is more than the csv module expects."""
-    before = csv.field_size_limit(LONGEST_LINE)
+    """One cell may hold a whole vector, which exceeds the csv module's default limit."""
+    before = csv.field_size_limit(MAX_LINE_BYTES)
     try:
         yield
     finally:

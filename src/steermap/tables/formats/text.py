@@ -13,22 +13,30 @@ import polars as pl
 
 from steermap.runtime.memory import require_memory
 from steermap.runtime.notices import warn
-from steermap.tables.columns.features import SMALLER
-from steermap.tables.columns.numbers import any_numbers, find_decimal, parse_numbers, stray_cells
+from steermap.tables.arguments import argument
+from steermap.tables.columns.numbers import any_numbers, find_decimal, invalid_cells, parse_numbers
 from steermap.tables.formats.layout import Layout, find_layout, without_empty_rows
 from steermap.tables.formats.records import SEPARATORS, find_separator, split_records
-from steermap.tables.formats.text_blocks import BLOCK_BYTES, Block, record_end, text_blocks
+from steermap.tables.formats.text_blocks import (
+    BLOCK_BYTES,
+    Block,
+    decoding_errors,
+    encoding_notes,
+    record_end,
+    text_blocks,
+)
 from steermap.tables.options import ReadOptions
-from steermap.tables.table import Table, counted, match_column
+from steermap.tables.table import Table, counted, match_column, require_table_memory
 
+# Polars parses this many blocks while the next one is read and checked.
 _BLOCKS_AHEAD = 2
-_MOST_COLUMNS = 250_000
-_HEAD_BYTES = 1 << 17
-_HEAD_LINES = 100
-_WIDEST_HEAD = 1 << 22
-# Digits that a float would spoil: codes with leading zeros, and very long ids.
+# Polars' overhead per column makes wider files take minutes.
+_MAX_COLUMNS = 250_000
+# The dialect is detected in Python, from enough lines to pass any titles and see some data.
+_HEAD_LINES, _MIN_HEAD_BYTES, _MAX_HEAD_BYTES = 100, 128 << 10, 4 << 20
+# Digits that a float would change: codes with leading zeros, and very long ids.
 _CODE = r"^(0\d+|-?\d{16,})$"
-# Text that would split into cells, and give numbers that mean nothing.
+# These would split into cells and give meaningless numbers.
 _OTHER_FORMATS = {
     "JSON": r'\s*(\[\s*)?\{\s*"|\s*\[\s*\[',
     "XML or HTML": r"(?i)\s*<(\?xml|!doctype|html|table)",
@@ -40,65 +48,47 @@ _OTHER_FORMATS = {
 
 @dataclass(frozen=True)
 class _Dialect:
-    """What the head of a file says about the rest."""
-
     sep: str
     decimal: str | None
     layout: Layout
-    # The columns to turn into numbers, and those of them that Polars can read by itself.
+    # The columns to convert to numbers, and those of them that Polars can parse directly.
     numeric: list[str]
     plain: set[str]
 
 
-def delimited_batches(
-    path: Path, options: ReadOptions, block_bytes: int = BLOCK_BYTES
+def text_batches(
+    path: Path, options: ReadOptions, block_bytes: int = BLOCK_BYTES, *, keep: bool = False
 ) -> Iterator[Table]:
-    """The file's rows in bounded memory."""
-    return _batches(text_blocks(path, block_bytes), options)
-
-
-def batches_to_keep(
-    path: Path, options: ReadOptions, block_bytes: int = BLOCK_BYTES
-) -> Iterator[Table]:
-    """For a reader that keeps every batch. The rest is judged by what has come, to refuse early."""
-
-    def fitting(block: Block) -> Block:
-        require_memory(block.remaining / 2, f"reading {path.name}", SMALLER)
-        return block
-
-    for table in _batches(map(fitting, text_blocks(path, block_bytes)), options):
-        require_memory(8 * table.rows_to_come * table.frame.width, f"reading {path.name}", SMALLER)
-        yield table
-
-
-def _batches(blocks: Iterator[Block], options: ReadOptions) -> Iterator[Table]:
-    first = next(blocks, Block(b"", 0, ""))
-    while first.remaining and len(first.text) < _HEAD_BYTES and (more := next(blocks, None)):
-        first = more._replace(text=first.text + more.text)
-    dialect = _sniff(_head(first.text), options)
-    layout = dialect.layout
-    body = first._replace(text=first.text[_line_start(first.text, layout.first_line) :])
-    first_row = 0
-    for block, regular in _read_ahead(chain([body], blocks), dialect):
-        frame = _parse_by_line(block.text, dialect, first_row) if regular is None else regular
-        frame = _with_numbers(without_empty_rows(frame), dialect)
-        notes = [_described(dialect), *layout.notes]
-        if block.encoding != "Unicode":
-            notes.append(f"The file is not UTF-8, and is read as {block.encoding}.")
-        yield Table(
-            frame,
-            named=layout.named,
-            decimal=dialect.decimal,
-            first_row=first_row,
-            rows_to_come=round(frame.height * block.remaining / max(len(block.text), 1)),
-            notes=notes,
-        )
-        first_row += frame.height
+    """Yield the file's rows. If the caller will `keep` them all, raise early unless they fit."""
+    with decoding_errors(path):
+        blocks = text_blocks(path, options.encoding, block_bytes)
+        first = next(blocks, Block(b"", 0, "utf-8"))
+        while (
+            first.remaining and len(first.text) < _MIN_HEAD_BYTES and (more := next(blocks, None))
+        ):
+            first = more._replace(text=first.text + more.text)
+        dialect = _detect_dialect(_head(first.text), options)
+        layout, first_row = dialect.layout, 0
+        body = first._replace(text=first.text[_line_start(first.text, layout.first_line) :])
+        for block, frame in _parse_ahead(chain([body], blocks), dialect):
+            require_table_memory(keep * block.remaining / 2, f"reading {path.name}")
+            frame = _parse_by_line(block.text, dialect, first_row) if frame is None else frame
+            frame = _convert_numbers(without_empty_rows(frame), dialect)
+            remaining = round(frame.height * block.remaining / max(len(block.text), 1))
+            require_table_memory(keep * 8 * remaining * frame.width, f"reading {path.name}")
+            yield Table(
+                frame,
+                named=layout.named,
+                decimal=dialect.decimal,
+                first_row=first_row,
+                rows_remaining=remaining,
+                notes=[*_describe(dialect), *encoding_notes(block.encoding, "The text")],
+            )
+            first_row += frame.height
 
 
 def _head(text: bytes) -> str:
-    """Enough whole records to learn a file's form from."""
-    stop = min(max(_HEAD_BYTES, _line_start(text, _HEAD_LINES)), _WIDEST_HEAD)
+    stop = min(max(_MIN_HEAD_BYTES, _line_start(text, _HEAD_LINES)), _MAX_HEAD_BYTES)
     stop = max(stop, _line_start(text, 3))
     return (text if stop >= len(text) else text[: record_end(text, stop)]).decode()
 
@@ -110,52 +100,51 @@ def _line_start(text: bytes, line: int) -> int:
     return start
 
 
-def _sniff(head: str, options: ReadOptions) -> _Dialect:
-    if max(map(head.count, SEPARATORS)) > _MOST_COLUMNS * (head.count("\n") or 1):
+def _detect_dialect(head: str, options: ReadOptions) -> _Dialect:
+    if max(map(head.count, SEPARATORS)) > _MAX_COLUMNS * (head.count("\n") or 1):
         raise ValueError(
-            f"the file's lines have more than {_MOST_COLUMNS:,} cells. "
-            "Save data as wide as that as npy, npz or h5ad."
+            f"the file's lines have more than {_MAX_COLUMNS:,} cells. "
+            "Save such wide data as npy, npz or h5ad."
         )
     for name, start in _OTHER_FORMATS.items():
         if options.sep is None and re.match(start, head):
             raise ValueError(
-                f"the file looks like {name}, which is not read. Save the data as CSV, Parquet or "
-                "npz. If it is a plain table after all, name its separator with --sep."
+                f"the file looks like {name}, which is not supported. Save the data as CSV, "
+                f"Parquet or npz. If it is a plain table, give its separator as {argument('sep')}."
             )
     if declared := re.match(r'(?i)"?sep=(.)"?\n', head):  # Excel's own hint.
         head = "\n" + head[declared.end() :]
     sep = options.sep or (declared[1] if declared else find_separator(head))
     layout = find_layout(split_records(head, sep), options)
-    kept_as_text = {match_column(name, layout.names) for name in options.named_columns}
+    kept_as_text = {match_column(name, layout.names) for name in options.roles.values()}
     sample = [layout.sample[name] for name in layout.numeric]
-    usual = options.usual_decimal or ("." if sep == "," else None)
-    decimal = options.decimal or find_decimal(sample, usual)
+    default = options.usual_decimal or ("." if sep == "," else None)
+    decimal = options.decimal or find_decimal(sample, default)
     codes = _columns_with(sample, lambda cells: cells.str.contains(_CODE))
     number = rf"^ *([-+]?[0-9]*[{decimal or '.'}]?[0-9]+([eE][-+]?[0-9]+)?)?$"
-    odd = _columns_with(sample, lambda cells: ~cells.str.contains(number))
+    formatted = _columns_with(sample, lambda cells: ~cells.str.contains(number))
     numeric = [name for name in layout.numeric if name not in codes and name not in kept_as_text]
-    return _Dialect(sep, decimal, layout, numeric, set(numeric) - odd)
+    return _Dialect(sep, decimal, layout, numeric, set(numeric) - formatted)
 
 
 def _columns_with(columns: list[pl.Series], test: Callable[[pl.Series], pl.Series]) -> set[str]:
-    """Here and below, all columns go through Polars at once, as a table may have 50,000."""
+    """Test all columns in one call to Polars, as a table may have 50,000 of them."""
     if not columns:
         return set()
     found = test(pl.concat(columns, rechunk=True)).to_numpy().reshape(len(columns), -1)
     return {column.name for column, hits in zip(columns, found, strict=True) if hits.any()}
 
 
-def _described(dialect: _Dialect) -> str:
+def _describe(dialect: _Dialect) -> list[str]:
     separator = SEPARATORS.get(dialect.sep, repr(dialect.sep))
     header = "a header" if dialect.layout.named else "no header"
     commas = " and decimal commas" if dialect.decimal == "," else ""
-    return f"Text separated by {separator}, with {header}{commas}."
+    return [f"Text separated by {separator}, with {header}{commas}.", *dialect.layout.notes]
 
 
-def _read_ahead(
+def _parse_ahead(
     blocks: Iterator[Block], dialect: _Dialect
 ) -> Iterator[tuple[Block, pl.DataFrame | None]]:
-    """Polars parses two blocks while the next is being read and checked."""
     with ThreadPoolExecutor(_BLOCKS_AHEAD) as pool:
         waiting: deque[tuple[Block, Future[pl.DataFrame | None]]] = deque()
         for block in blocks:
@@ -167,35 +156,35 @@ def _read_ahead(
             yield block, parsing.result()
 
 
-def _with_numbers(frame: pl.DataFrame, dialect: _Dialect) -> pl.DataFrame:
-    """A column with a stray word stays text, so that the word can be named if it matters."""
+def _convert_numbers(frame: pl.DataFrame, dialect: _Dialect) -> pl.DataFrame:
+    """A column with an invalid cell stays text, so that a later error can quote the cell."""
     columns = frame.to_dict()
     texts = [columns[name] for name in dialect.numeric if columns[name].dtype == pl.String]
     if not texts or frame.is_empty():
         return frame
     cells = pl.concat(texts, rechunk=True)
     numbers = parse_numbers(cells, dialect.decimal)
-    spoilt = set((stray_cells(cells, numbers) // frame.height).unique())
-    for place, column in enumerate(texts):
-        if place not in spoilt:
-            columns[column.name] = numbers.slice(place * frame.height, frame.height)
+    invalid = set((invalid_cells(cells, numbers) // frame.height).unique())
+    for index, column in enumerate(texts):
+        if index not in invalid:
+            columns[column.name] = numbers.slice(index * frame.height, frame.height)
     return pl.DataFrame(columns)
 
 
 def _parse_regular(text: bytes, dialect: _Dialect) -> pl.DataFrame | None:
-    """None unless every line is one record of the full width."""
+    """Parse with Polars. Return None unless every line is valid UTF-8 and gives one full row."""
     width, sep = len(dialect.layout.names), dialect.sep.encode()
     quoted, n_lines = b'"' in text, _count(text, b"\n")
     padded = (sep == b" " and (b"  " in text or b"\t" in text)) or (quoted and sep + b' "' in text)
     if padded or n_lines * width > len(text):
         return None
-    # With decimal commas, Polars would take a thousands point for a decimal mark.
+    # With decimal commas, Polars would read a thousands point as a decimal mark.
     risky = dialect.decimal == "," and (sep == b"," or b"." in text)
     frame = None if risky else _read_csv(text, dialect, dialect.plain)
     frame = _read_csv(text, dialect, set()) if frame is None else frame
     if frame is None or frame.height != n_lines:
         return None
-    if frame.to_series(width - 1).has_nulls():  # Polars pads a short row without a word.
+    if frame.to_series(width - 1).has_nulls():  # Polars pads a short row silently.
         unquoted = re.sub(rb'"[^"\n]*"', b"", text) if quoted else text
         if _count(unquoted, sep) != n_lines * (width - 1):
             return None
@@ -203,28 +192,26 @@ def _parse_regular(text: bytes, dialect: _Dialect) -> pl.DataFrame | None:
 
 
 def _read_csv(text: bytes, dialect: _Dialect, floats: set[str]) -> pl.DataFrame | None:
-    names = dialect.layout.names
+    schema = {name: pl.Float64 if name in floats else pl.String for name in dialect.layout.names}
+    commas = bool(floats) and dialect.decimal == ","
     try:
         return pl.read_csv(
-            text,
-            has_header=False,
-            separator=dialect.sep,
-            schema={name: pl.Float64 if name in floats else pl.String for name in names},
-            decimal_comma=bool(floats) and dialect.decimal == ",",
+            text, has_header=False, separator=dialect.sep, schema=schema, decimal_comma=commas
         )
     except pl.exceptions.PolarsError:
         return None
 
 
 def _count(text: bytes, character: bytes) -> int:
-    """Several times faster than bytes.count, and it lets other threads run."""
+    """Several times faster than bytes.count, and it releases the GIL."""
     return int(np.count_nonzero(np.frombuffer(text, np.uint8) == ord(character)))
 
 
 def _parse_by_line(text: bytes, dialect: _Dialect, first_row: int) -> pl.DataFrame:
+    """Parse in Python, where each line is blank, a comment, a row or an error."""
     names = dialect.layout.names
     rows: list[list[str]] = []
-    short, remarks = [], []
+    short, comments = [], []
     text = re.sub(rb"\n{100,}", b"\n", text)
     n_lines = _count(text, b"\n")
     job = f"reading {n_lines:,} uneven lines into {len(names):,} columns"
@@ -234,36 +221,36 @@ def _parse_by_line(text: bytes, dialect: _Dialect, first_row: int) -> pl.DataFra
             continue
         if len(cells) != len(names):
             row = first_row + len(rows) + 1
-            if _is_remark(cells):
-                remarks.append(" ".join(cells))
+            if _is_comment(cells):
+                comments.append(" ".join(cells))
                 continue
             _check_width(cells, dialect, row)
-            short += [row] * (len(cells) < len(dialect.layout.sample.columns))
+            short += [row] * (len(cells) < dialect.layout.sample.width)
             cells = (cells + [""] * len(names))[: len(names)]
         rows.append(cells)
-    if remarks:
-        warn(f"skipped {counted(len(remarks), 'line')} of mere text, such as {remarks[0][:60]!r}")
+    if comments:
+        warn(f"skipped {counted(len(comments), 'line')} with no data, such as {comments[0][:60]!r}")
     if short:
         warn(
             f"too few cells in {counted(len(short), 'row')}, the first being row {short[0]:,}: "
-            "the last columns count as missing there. Check that the file is whole."
+            "the last columns count as missing there. Check that the file is complete."
         )
     frame = pl.DataFrame(rows, schema=dict.fromkeys(names, pl.String), orient="row")
     return frame.with_columns(pl.all().replace("", None))
 
 
-def _is_remark(cells: list[str]) -> bool:
-    alone = len(cells) == 1 and any_numbers(pl.Series(cells))[0] is None
-    return alone or cells[0].startswith("# ") or cells[0] == "#"
+def _is_comment(cells: list[str]) -> bool:
+    only_text = len(cells) == 1 and any_numbers(pl.Series(cells))[0] is None
+    return only_text or cells[0].startswith("# ") or cells[0] == "#"
 
 
 def _check_width(cells: list[str], dialect: _Dialect, row: int) -> None:
-    """Cells may be left off the end of a row, unless nothing shows which ones they were."""
+    """A row may lack its last cells, except between spaces, where any cell could be missing."""
     width = len(dialect.layout.names)
     if any(map(str.strip, cells[width:])) or dialect.sep == " ":
         raise ValueError(
             f"row {row:,} ({dialect.sep.join(cells)[:60]!r}) has {counted(len(cells), 'cell')}, "
-            f"but the table has {counted(width, 'column')}. Correct the row, and put quotes round "
-            "text that holds the separator. If the separator is not "
-            f"{dialect.sep!r}, name it with --sep."
+            f"but the table has {counted(width, 'column')}. Correct the row, and quote text that "
+            f"contains the separator. If that is not {dialect.sep!r}, name it with "
+            f"{argument('sep')}."
         )

@@ -1,107 +1,143 @@
-"""A text file in any encoding or compression, as blocks of whole records in plain UTF-8."""
+"""Read a text file, in any encoding or compression, as UTF-8 blocks of whole records."""
 
-import bz2
 import codecs
-import gzip
-import io
-import lzma
-import zlib
-from collections.abc import Callable, Iterator
+import math
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from typing import IO, Any, NamedTuple
+from typing import BinaryIO, NamedTuple
 
+from xopen import xopen
+
+from steermap.tables.arguments import argument
+
+# Enough for Polars to keep every core busy, while several blocks fit in memory at once.
 BLOCK_BYTES = 16 << 20
-LONGEST_LINE = 64 << 20
-_PEEK = 1 << 12
-_LONGEST_CELL_LINES = 2000
-_UNPACKERS: dict[bytes, Callable[[IO[bytes]], Any]] = {
-    b"\x1f\x8b": gzip.open,
-    b"BZh9": bz2.open,
-    b"\xfd7zXZ": lzma.open,
-}
+MAX_LINE_BYTES = 64 << 20
+# A quote that is still open after this many lines is an ordinary character, such as an inch mark.
+_MAX_CELL_LINES = 2000
+# Some binary files decode without an error, but unlike text they contain many zeros.
+_BINARY_SAMPLE, _MAX_ZERO_SHARE = 4096, 0.05
+# Other legacy encodings cannot be told apart from the few words in a table of numbers.
+_DETECTED = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "utf_32_le", "utf_32_be"]
+_DETECTED += ["cp1252"]
 
 
 class Block(NamedTuple):
     text: bytes
-    # About how many bytes of text the file holds after this block, once it is unpacked.
+    # An estimate of the bytes of text after this block, once decompressed.
     remaining: float
+    # The file's encoding, as `codecs` names it.
     encoding: str
 
 
-def text_blocks(path: Path, block_bytes: int = BLOCK_BYTES) -> Iterator[Block]:
-    """Yield the file's text, with every line ended by a newline alone."""
-    size = path.stat().st_size
-    with path.open("rb") as file:
-        magic = file.peek(8)
-        unpack = next((how for start, how in _UNPACKERS.items() if magic.startswith(start)), None)
-        try:
-            position = 0
-            for text in _whole_records(_chunks(unpack(file) if unpack else file, block_bytes)):
-                stored, position = max(file.tell() - position, 1), file.tell()
-                text, encoding = _as_utf8(text)
-                yield Block(text, (size - position) * len(text) / stored, encoding)
-        except (EOFError, zlib.error, lzma.LZMAError, gzip.BadGzipFile, UnicodeError) as error:
-            raise ValueError(
-                f"{path.name} is damaged or cut short ({error}). Copy or save it again."
-            ) from error
+def text_blocks(path: Path, encoding: str | None, size: int = BLOCK_BYTES) -> Iterator[Block]:
+    """Yield the file's text with Unix line ends. UTF-8 is left for the parser to validate."""
+    file_size, position, stored, unpacked = path.stat().st_size, 0, 1, 0
+    # xopen would trust a name's suffix over the content, so it gets a file without a name.
+    with path.open("rb") as named, open(named.fileno(), "rb", closefd=False) as file:
+        for text, codec in _whole_records(_as_utf8(_decompressed(file, size), encoding, size)):
+            if file.tell() > position:
+                stored, position, unpacked = file.tell() - position, file.tell(), 0
+            unpacked += len(text)
+            yield Block(text, (file_size - position) * unpacked / stored, codec)
+
+
+def encoding_notes(encoding: str, subject: str) -> list[str]:
+    name = encoding.upper().replace("CP125", "Windows-125")
+    return [] if encoding == "utf-8" else [f"{subject} is read as {name}."]
+
+
+@contextmanager
+def decoding_errors(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except UnicodeError as error:
+        raise ValueError(
+            f"{path.name} cannot be decoded ({error}). Name its encoding with "
+            f"{argument('encoding')}, or save it as UTF-8."
+        ) from error
 
 
 def record_end(text: bytes, stop: int | None = None) -> int:
-    """Where the last whole record before `stop` ends; 0 if there is none."""
+    """Return where the last whole record before `stop` ends, or 0 if there is none."""
     last = end = text.rfind(b"\n", 0, stop) + 1
     if b'"' not in text:
         return last
     quotes = text.count(b'"', 0, end)
-    for _ in range(_LONGEST_CELL_LINES):
+    for _ in range(_MAX_CELL_LINES):
         if quotes % 2 == 0 or end == 0:
             break
         start = text.rfind(b"\n", 0, end - 1) + 1
         quotes, end = quotes - text.count(b'"', start, end), start
-    # A quote that never closes is a character like any other, such as the inch mark.
     return end if quotes % 2 == 0 and end else last
 
 
-def _chunks(stream: Any, size: int) -> Iterator[bytes]:
-    start = stream.peek(_PEEK)[:_PEEK]
-    encoding = _wide_encoding(start)
-    if encoding is None and (start.count(0) > len(start) / 20 or start.startswith(b"PK\x03\x04")):
-        raise ValueError(
-            "the file is not text, Parquet, Excel, NumPy or AnnData. "
-            "Unpack it if it is an archive, or save it as CSV."
-        )
-    if start.startswith(codecs.BOM_UTF8):
-        stream.read(len(codecs.BOM_UTF8))
-    chunks = iter(lambda: stream.read(_up_to_line_end(stream, size)), b"")
-    if encoding:
-        return (text.encode() for text in codecs.iterdecode(chunks, encoding))
-    return chunks
+def _decompressed(file: BinaryIO, size: int) -> Iterator[bytes]:
+    try:
+        stream = xopen(file, "rb", threads=0)
+        while chunk := stream.read(_to_line_end(file, size) if stream is file else size):
+            yield chunk
+    except Exception as error:  # Each decompressor has its own error classes.
+        raise ValueError(f"the file is damaged or cut short ({error}). Copy it again.") from error
 
 
-def _up_to_line_end(stream: Any, size: int) -> int:
-    """A chunk that ends with a line needs no copying. Only a plain file can look ahead cheaply."""
-    if not isinstance(stream, io.BufferedReader):
-        return size
-    start = stream.tell()
-    stream.seek(start + size)
-    size += len(stream.readline(size))
-    stream.seek(start)
+def _to_line_end(file: BinaryIO, size: int) -> int:
+    """Extend a read to the end of a line, so that the chunk is a block without being copied."""
+    start = file.tell()
+    file.seek(start + size)
+    size += len(file.readline(size))
+    file.seek(start)
     return size
 
 
-def _wide_encoding(start: bytes) -> str | None:
-    if start.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
-        return "utf-32"
-    if start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return "utf-16"
-    even, odd = start[::2].count(0), start[1::2].count(0)
-    if max(even, odd) > len(start) / 4 and min(even, odd) < len(start) / 50:
-        return "utf-16-be" if even > odd else "utf-16-le"
-    return None
-
-
-def _whole_records(chunks: Iterator[bytes]) -> Iterator[bytes]:
-    rest, after_return = b"", False
+def _as_utf8(
+    chunks: Iterator[bytes], encoding: str | None, size: int
+) -> Iterator[tuple[bytes, str]]:
+    decoder, codec = None, "utf-8"
     for chunk in chunks:
+        has_zeros = b"\0" in chunk
+        # ASCII is the same in UTF-8 and Windows-1252, so the first other chunk decides.
+        if decoder is None and (encoding or has_zeros or not chunk.isascii()):
+            codec = codecs.lookup(encoding or _detect_encoding(chunk, len(chunk) < size)).name
+            decoder = codecs.getincrementaldecoder(codec)()
+        text = decoder.decode(chunk).encode() if decoder and codec != "utf-8" else chunk
+        if text.count(0, 0, _BINARY_SAMPLE) > _MAX_ZERO_SHARE * min(len(text), _BINARY_SAMPLE):
+            raise _not_text_error()
+        if has_zeros or b"\x1a" in text[-3:]:  # Padding, and the DOS end-of-file mark.
+            text = text.translate(None, b"\0\x1a")
+        yield text.removeprefix(codecs.BOM_UTF8), codec
+    if decoder:
+        decoder.decode(b"", final=True)
+
+
+def _detect_encoding(chunk: bytes, is_last: bool) -> str:
+    from charset_normalizer import from_bytes  # Slow to import, and ASCII files don't need it.
+
+    # The sample must not end inside a character of any of the encodings.
+    ends = (end for end in range(len(chunk) // 4 * 4, 0, -4) if chunk[end - 4 : end].isascii())
+    sample = chunk if is_last else chunk[: next(ends, None)]
+    if not (matches := from_bytes(sample, cp_isolation=_DETECTED, threshold=math.inf)):
+        raise _not_text_error()
+    # The library's threshold and ranking suit prose, and misjudge tables of numbers. A wrong
+    # encoding either loses the line ends or splits characters, so it has fewer lines per character.
+    return max(matches, key=lambda match: _lines_per_character(str(match))).encoding
+
+
+def _lines_per_character(text: str) -> float:
+    return (text.count("\n") + text.count("\r")) / (len(text) + 1)
+
+
+def _not_text_error() -> ValueError:
+    return ValueError(
+        "the file is not text in a known encoding, Parquet, Excel, NumPy or AnnData. Name its "
+        f"encoding with {argument('encoding')}, unpack it if it is an archive, or save it as CSV."
+    )
+
+
+def _whole_records(chunks: Iterator[tuple[bytes, str]]) -> Iterator[tuple[bytes, str]]:
+    rest, after_return = b"", False
+    for chunk, codec in chunks:
         chunk = chunk.removeprefix(b"\n") if after_return else chunk
         after_return = chunk.endswith(b"\r")
         if b"\r" in chunk:
@@ -109,24 +145,13 @@ def _whole_records(chunks: Iterator[bytes]) -> Iterator[bytes]:
         if b'"' in rest or b'"' in chunk:
             rest, chunk = b"", rest + chunk
         if end := record_end(chunk):
-            yield rest + chunk[:end]
+            yield rest + chunk[:end], codec
             rest = b""
         rest += chunk[end:]
-        if len(rest) > LONGEST_LINE:
+        if len(rest) > MAX_LINE_BYTES:
             raise ValueError(
-                f"the file has a line of more than {LONGEST_LINE >> 20} MB, so it is no table. "
-                "Save data as wide as that as npy, npz or h5ad."
+                f"the file has a line of more than {MAX_LINE_BYTES >> 20} MB. "
+                "Save such wide data as npy, npz or h5ad."
             )
     if rest:
-        yield rest if rest.endswith(b"\n") else rest + b"\n"
-
-
-def _as_utf8(text: bytes) -> tuple[bytes, str]:
-    if b"\0" in text or b"\x1a" in text[-3:]:  # Padding, and the end mark of old exports.
-        text = text.translate(None, b"\0\x1a")
-    try:
-        if not text.isascii():
-            text.decode()
-    except UnicodeDecodeError:
-        return text.decode("cp1252", "replace").encode(), "Windows-1252"
-    return text, "Unicode"
+        yield rest if rest.endswith(b"\n") else rest + b"\n", codec

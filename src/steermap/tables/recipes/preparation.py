@@ -1,4 +1,4 @@
-"""How a table became a model's matrix, kept so that new rows can go the same way."""
+"""The steps that turned a table into a model's matrix, stored to be replayed on new rows."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -10,17 +10,22 @@ import polars as pl
 from scipy import sparse
 
 from steermap.runtime.notices import warn
-from steermap.tables.columns.features import feature_matrix, feature_names, find_gaps, refuse_gaps
+from steermap.tables.columns.features import (
+    feature_matrix,
+    feature_names,
+    find_missing,
+    missing_values_error,
+)
 from steermap.tables.columns.numbers import as_text
 from steermap.tables.options import ReadOptions
-from steermap.tables.table import Table, counted, find_column, folded, listed
+from steermap.tables.table import Table, counted, find_column, listed, normalized
 from steermap.validation.matrix import Array, Matrix, to_dense
 from steermap.validation.parameters import nearest_match
 
 
 @dataclass(frozen=True, kw_only=True)
 class Preparation:
-    """Which columns are features, what fills their gaps, and how they are scaled."""
+    """Which columns are features, and how they are imputed and scaled. Model files store this."""
 
     # The source columns in the matrix's order, and the width of those that hold a vector.
     features: list[str]
@@ -32,16 +37,15 @@ class Preparation:
     label: str | None = None
     target: str | None = None
     color: str | None = None
-    # One value a matrix column. A prepared value is (x - center) / scale.
+    # One value per matrix column. A prepared value is (x - center) / scale.
     fill: list[float] | None = None
     center: list[float] | None = None
     scale: list[float] | None = None
     dtype: str = "float64"
-    # How to read a new file: pass it to `read_batches`, with any flags of its own replaced.
+    # How to read a new file: pass it to `read_batches`, with that file's own options replaced.
     options: ReadOptions = field(default_factory=ReadOptions)
 
     def to_dict(self) -> dict[str, Any]:
-        """Plain JSON values."""
         return asdict(self)
 
     @classmethod
@@ -53,25 +57,25 @@ class Preparation:
 
     @property
     def feature_names(self) -> list[str]:
-        """One name a matrix column."""
         return feature_names(self.features, self.vector_widths)
 
     def matrix(self, table: Table | pl.DataFrame) -> Matrix:
-        """The model's matrix for new rows. A row gets the same bits in any batch."""
+        """Return the model's matrix for new rows. The result does not depend on the batching."""
         table = table if isinstance(table, Table) else Table(table)
         raw = self._from_frame(table) if table.matrix is None else self._from_array(table)
-        gaps = find_gaps(raw, self.feature_names, table.first_row)
-        if gaps is not None:
+        missing = find_missing(raw, self.feature_names, table.first_row)
+        if missing is not None:
             if self.fill is None or self.options.missing == "error":
-                refuse_gaps(gaps, self.feature_names, table.first_row)
+                can_impute = self.fill is not None
+                raise missing_values_error(missing, self.feature_names, table.first_row, can_impute)
             warn("missing values are filled with the medians of the training data")
-        return self.finish(raw, gaps)
+        return self.impute_and_scale(raw, missing)
 
-    def finish(self, raw: Matrix, gaps: Array | None) -> Matrix:
-        """Fill and scale the feature columns, leaving `raw` as it is."""
+    def impute_and_scale(self, raw: Matrix, missing: Array | None) -> Matrix:
+        """`missing` is the mask from `find_missing`. `raw` is not modified."""
         matrix = raw.astype(self.dtype, copy=False)
-        if gaps is not None:
-            matrix = np.where(gaps, np.array(self.fill, self.dtype), matrix)
+        if missing is not None:
+            matrix = np.where(missing, np.array(self.fill, self.dtype), matrix)
         if self.scale is None:
             return matrix
         scale = np.array(self.scale, self.dtype)
@@ -83,21 +87,21 @@ class Preparation:
         return matrix
 
     def ids(self, table: Table | pl.DataFrame) -> pl.Series:
-        """The ids of new rows as text, or their numbers from 0 if the table has no id column."""
+        """Return the ids of new rows as text, or their row numbers if there is no id column."""
         table = table if isinstance(table, Table) else Table(table)
         name = self._sources(table).get(self.id) if self.id else None
         if self.options.id is not None:
-            name = find_column(self.options.id, table.frame.columns, "--id")
+            name = find_column(self.options.id, table.frame.columns, "id")
         return row_ids(table, name)
 
     def _sources(self, table: Table) -> dict[str, str]:
-        """For each training column that the new table has, its name there."""
+        """Map each training column that the new table has to its name there."""
         names = table.frame.columns
         wanted = [*self.features, *self.columns, *filter(None, [self.id])]
         if table.matrix is not None or (self.named and table.named):
             return _by_name(wanted, names)
-        answers = self.label, self.target, self.color
-        unlabelled = [name for name in self.columns if name not in answers]
+        targets = self.label, self.target, self.color
+        unlabelled = [name for name in self.columns if name not in targets]
         for layout in self.columns, unlabelled, self.features:
             if len(layout) == len(names) and set(self.features) <= set(layout):
                 return dict(zip(layout, names, strict=True))
@@ -141,20 +145,20 @@ def row_ids(table: Table, name: str | None) -> pl.Series:
 
 
 def _by_name(wanted: Sequence[str], names: Sequence[str]) -> dict[str, str]:
-    """Match exactly, or else in any letter case where that leaves no doubt."""
-    exact, by_fold = set(names), {folded(name): name for name in names}
-    uses = Counter(map(folded, names)) + Counter(map(folded, set(wanted)))
+    """Match exactly, or else in any letter case if that is unambiguous."""
+    exact, by_normalized = set(names), {normalized(name): name for name in names}
+    uses = Counter(map(normalized, names)) + Counter(map(normalized, set(wanted)))
     return {
-        name: name if name in exact else by_fold[folded(name)]
+        name: name if name in exact else by_normalized[normalized(name)]
         for name in wanted
-        if name in exact or (folded(name) in by_fold and uses[folded(name)] == 2)
+        if name in exact or (normalized(name) in by_normalized and uses[normalized(name)] == 2)
     }
 
 
 def _require_all(wanted: Sequence[str], sources: dict[str, str], names: Sequence[str]) -> None:
     if absent := [name for name in wanted if name not in sources]:
-        spare = set(names) - set(sources.values())
+        unused = set(names) - set(sources.values())
         raise ValueError(
             f"the table lacks {counted(len(absent), 'column')} that the model was fitted on: "
-            f"{listed(absent)}.{nearest_match(absent[0], spare)} Add or rename the columns."
+            f"{listed(absent)}.{nearest_match(absent[0], unused)} Add or rename the columns."
         )
