@@ -2,7 +2,9 @@ import os
 import sysconfig
 from pathlib import Path
 
+import numpy as np
 import pytest
+from sklearn.datasets import make_blobs
 
 os.environ.setdefault("MPLBACKEND", "Agg")
 
@@ -20,3 +22,22 @@ def shared_data():
 @pytest.fixture
 def command_on_path(monkeypatch):
     monkeypatch.setenv("PATH", sysconfig.get_path("scripts"), prepend=os.pathsep)
+
+
+@pytest.fixture(scope="session")
+def blobs():
+    """Overlapping classes, and a map that drops four of their six dimensions."""
+    X, y = make_blobs(260, 6, centers=4, cluster_std=5.0, random_state=0)
+    for array in X, y:
+        array.setflags(write=False)
+    return X, X[:, :2], y
+
+
+@pytest.fixture
+def three_classes():
+    """Three classes of 40 rows, far apart in features 0 and 1; the map is those two features."""
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(120, 6))
+    X[40:80, 0] += 20
+    X[80:, 1] += 20
+    return X, X[:, :2].copy(), np.repeat(["ash", "beech", "cedar"], 40)

@@ -1,7 +1,6 @@
 import os
 import shutil
 
-import numpy as np
 import pytest
 
 from tests.html.reader import Reader
@@ -47,13 +46,3 @@ def open_page(browser):
     yield open_
     for reader in readers:
         reader.close()
-
-
-@pytest.fixture
-def blobs():
-    """Three classes of 40 rows, far apart in features 0 and 1; the map is those two features."""
-    rng = np.random.default_rng(0)
-    X = rng.normal(size=(120, 6))
-    X[40:80, 0] += 20
-    X[80:, 1] += 20
-    return X, X[:, :2].copy(), np.repeat(["ash", "beech", "cedar"], 40)

@@ -160,8 +160,8 @@ def test_confusion_cell_and_suspects_lead_to_the_wrong_label(shown):
     expect(reader["#point-id"]).to_have_text(f"tree-{MISLABELLED}")
 
 
-def test_awkward_text_stays_text_and_fits_a_phone(open_page, blobs, tmp_path):
-    X, Z, _ = blobs
+def test_awkward_text_stays_text_and_fits_a_phone(open_page, three_classes, tmp_path):
+    X, Z, _ = three_classes
     y = np.repeat(AWKWARD, 20)
     ids = [*AWKWARD, "-5", *(f"row {row}" for row in range(7, 120))]
     text = {"title": AWKWARD[0], "notes": AWKWARD, "settings": {AWKWARD[0]: AWKWARD[4]}}
@@ -184,8 +184,10 @@ def test_awkward_text_stays_text_and_fits_a_phone(open_page, blobs, tmp_path):
     assert reader.page.evaluate("document.documentElement.scrollWidth") <= 390
 
 
-def test_a_continuous_target_shades_the_page_and_reaches_the_download(open_page, blobs, tmp_path):
-    X, name = blobs[0], AWKWARD[0]
+def test_a_continuous_target_shades_the_page_and_reaches_the_download(
+    open_page, three_classes, tmp_path
+):
+    X, name = three_classes[0], AWKWARD[0]
     Z = np.column_stack([np.arange(120) // 10, np.arange(120) % 10]) * 1.0
     y = 1000 + np.arange(120) / 3
     y[[30, 31, 60]] = np.nan, np.nan, 1e6
@@ -212,8 +214,8 @@ def test_a_continuous_target_shades_the_page_and_reaches_the_download(open_page,
     assert reader.page.evaluate("document.documentElement.scrollWidth") <= 390
 
 
-def test_a_comparison_has_one_linked_selection(open_page, blobs, tmp_path):
-    X, _, y = blobs
+def test_a_comparison_has_one_linked_selection(open_page, three_classes, tmp_path):
+    X, _, y = three_classes
     methods = {"pca": "pca", AWKWARD[0]: "mds"}
     comparison = sm.compare(X, y, methods=methods)
     sm.report(X, comparison, path=tmp_path / "r.html")
@@ -229,10 +231,12 @@ def test_a_comparison_has_one_linked_selection(open_page, blobs, tmp_path):
     assert nearest_color(seen, ["#e1e4e8", *PALETTE[:3]]) == [0, 2, 0]
 
 
-def test_a_sampled_page_gives_the_ids_of_the_full_data(open_page, blobs, tmp_path, monkeypatch):
-    X, Z, y = blobs
+def test_a_sampled_page_gives_the_ids_of_the_full_data(
+    open_page, three_classes, tmp_path, monkeypatch
+):
+    X, Z, y = three_classes
     y[45] = "ash"
-    monkeypatch.setattr(payload, "MOST_POINTS", 50)
+    monkeypatch.setattr(payload, "MAX_POINTS", 50)
     sm.report(X, Z, y, path=tmp_path / "r.html")
     reader = open_page(tmp_path / "r.html")
     assert [line["id"] for line in reader.download("#suspects-download")] == ["45"]

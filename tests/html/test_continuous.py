@@ -132,8 +132,8 @@ def test_the_page_gives_both_r2_and_nothing_of_classes(slope):
     assert page_data(sm.report(X, Z, y, target="classes"))["target"] is None
 
 
-def test_a_page_can_hold_classes_and_a_number(blobs):
-    X, Z, y = blobs
+def test_a_page_can_hold_classes_and_a_number(three_classes):
+    X, Z, y = three_classes
     both = pd.DataFrame({"tree": y, "height": X[:, 0]})
     text = page_text(sm.report(X, Z, both, target_name="height"))
     assert "3 classes · height" in text

@@ -15,7 +15,6 @@ from steermap.html.columns import kept_columns, size_of
 from steermap.html.features import best_features, page_features
 from steermap.html.packing import pack_counts
 from steermap.html.rows import shown_rows
-from steermap.indicators.audit import Audit
 from steermap.validation.labels import as_labels
 from steermap.workflows.twin import twin_test
 from tests.html.reader import page_data, page_text, unpack
@@ -23,8 +22,8 @@ from tests.html.reader import page_data, page_text, unpack
 pytestmark = pytest.mark.filterwarnings("ignore:.*is lowered")
 
 
-def test_sentences_come_from_the_numbers(blobs):
-    X, Z, y = blobs
+def test_sentences_come_from_the_numbers(three_classes):
+    X, Z, y = three_classes
     y[20:40] = "alder"
     text = page_text(sm.report(X, Z, y, k=10, notes=["Read from a table."], settings={"tau": 0.5}))
     assert f"Trustworthiness is {trustworthiness(X, Z, n_neighbors=10):.3f}" in text
@@ -55,8 +54,8 @@ def test_a_map_that_invents_classes_is_called_out():
     assert "Caution" not in text
 
 
-def test_the_page_says_whether_the_map_was_steered(blobs):
-    X, Z, y = blobs
+def test_the_page_says_whether_the_map_was_steered(three_classes):
+    X, Z, y = three_classes
     steered, unsteered = {"steering_": np.float64(0.4)}, {"steering_": 0.0}
     assert "steered with strength 0.4." in page_text(sm.report(X, Z, y, settings=steered))
     assert "was not steered" in page_text(sm.report(X, Z, y, settings=unsteered))
@@ -64,13 +63,13 @@ def test_the_page_says_whether_the_map_was_steered(blobs):
     assert "steered" not in page_text(sm.report(X, Z, y))
 
 
-def test_results_at_hand_are_not_computed_again(blobs, monkeypatch):
-    X, Z, y = blobs
+def test_results_at_hand_are_not_computed_again(three_classes, monkeypatch):
+    X, Z, y = three_classes
     results = {"quality": sm.assess(X, Z, y), "curves": sm.curves(X, Z, y)}
     results |= {"audit": sm.audit_labels(X, y), "graph": sm.neighbor_graph(X)}
     whole = sm.report(X, Z, y)
-    monkeypatch.delattr(page, "assess_subject")
-    monkeypatch.delattr(page, "subject_curves")
+    monkeypatch.delattr(page, "compute_quality")
+    monkeypatch.delattr(page, "compute_curves")
     monkeypatch.delattr(evidence, "audit_labels")
     monkeypatch.setattr(type(page.data_space(X, "euclidean", None)), "_search_graph", None)
     assert sm.report(X, Z, y, n_jobs=1, **results) == whole
@@ -88,8 +87,16 @@ def test_confusion_is_that_of_the_library_with_unlabelled_rows():
     assert all(matrix[a, b] == size for a, b, size, _ in data["confusion"]["cells"])
 
 
-def test_dense_sparse_and_distances_give_the_same_neighbours(blobs):
-    X, Z, y = blobs
+def test_the_count_of_disagreements_is_that_of_the_confusion_matrix():
+    rng = np.random.default_rng(1)
+    X, y = rng.normal(size=(150, 3)), rng.integers(-1, 4, 150)
+    matrix = sm.confusion(X, y).matrix
+    n_errors = matrix.sum() - np.trace(matrix)
+    assert f"Neighbours disagree with {n_errors} labels." in page_text(sm.report(X, X[:, :2], y))
+
+
+def test_dense_sparse_and_distances_give_the_same_neighbours(three_classes):
+    X, Z, y = three_classes
     expected = np.argsort(cdist(X, X))[:, 1:16].ravel()
     from_distances = sm.report(cdist(X, X), Z, y, metric="precomputed")
     for report in sm.report(X, Z, y), sm.report(sparse.csr_matrix(X), Z), from_distances:
@@ -100,8 +107,8 @@ def test_dense_sparse_and_distances_give_the_same_neighbours(blobs):
 @pytest.mark.parametrize(
     ("width", "said"), [(1, "heights are random"), (3, "first 2 of the map's 3 dimensions")]
 )
-def test_a_map_that_is_not_flat_says_what_is_shown(blobs, width, said):
-    X, _, y = blobs
+def test_a_map_that_is_not_flat_says_what_is_shown(three_classes, width, said):
+    X, _, y = three_classes
     report = sm.report(X, 1e9 + X[:, :width], y)
     assert said in page_text(report)
     assert np.corrcoef(page_data(report)["maps"][0]["x"], X[:, 0])[0, 1] > 0.999999
@@ -117,8 +124,8 @@ def test_four_rows_with_any_labels(y):
     assert page_data(report)["ids"] == ["0", "1", "2", "3"]
 
 
-def test_frames_bring_their_names(blobs):
-    X, Z, _ = blobs
+def test_frames_bring_their_names(three_classes):
+    X, Z, _ = three_classes
     frame = pd.DataFrame(X, columns=list("uvwxyz"), index=[f"r{row}" for row in range(120)])
     columns = pl.DataFrame({"year": [2009, -1, None] * 40, "key": 2**60 + np.arange(120)})
     data = page_data(sm.report(frame, Z, columns=columns))
@@ -137,11 +144,11 @@ def test_frames_bring_their_names(blobs):
         ({"columns": ["site"]}, "data frame or a dict"),
         ({"feature_names": ["a"]}, "1 names, but X has 6 columns"),
         ({"Z": np.eye(3)}, "the map has 3 rows"),
-        ({"audit": Audit(np.zeros(5), np.zeros(5))}, "audit is of 5 rows"),
+        ({"audit": sm.LabelAudit(np.zeros(5), np.zeros(5))}, "audit was computed on 5 rows"),
     ],
 )
-def test_bad_input_is_named_and_leaves_the_old_file(blobs, tmp_path, wrong, message):
-    X, Z, y = blobs
+def test_bad_input_is_named_and_leaves_the_old_file(three_classes, tmp_path, wrong, message):
+    X, Z, y = three_classes
     (tmp_path / "r.html").write_text("old")
     with pytest.raises(ValueError, match=message):
         sm.report(**{"X": X, "Z": Z, "y": y, "path": tmp_path / "r.html"} | wrong)
@@ -196,9 +203,9 @@ def test_a_sample_keeps_rare_classes_and_the_shares_of_the_rest():
     assert counts[0] / counts[1] == pytest.approx(3, rel=0.15)
 
 
-def test_a_sampled_page_says_so(blobs, monkeypatch):
-    X, Z, y = blobs
-    monkeypatch.setattr(payload, "MOST_POINTS", 50)
+def test_a_sampled_page_says_so(three_classes, monkeypatch):
+    X, Z, y = three_classes
+    monkeypatch.setattr(payload, "MAX_POINTS", 50)
     report = sm.report(X, Z, y)
     assert "shows 50 of the 120 points" in page_text(report)
     data = page_data(report)
@@ -206,8 +213,8 @@ def test_a_sampled_page_says_so(blobs, monkeypatch):
     assert np.array_equal(data["neighbors"], np.argsort(cdist(sample, sample))[:, 1:16].ravel())
 
 
-def test_a_comparison_lists_medians_and_failures(blobs):
-    X, _, y = blobs
+def test_a_comparison_lists_medians_and_failures(three_classes):
+    X, _, y = three_classes
     methods = {"pca": "pca", "broken": sm.PCA(n_components=-1)}
     with pytest.warns(UserWarning, match="broken failed"):
         comparison = sm.compare(X, y, methods=methods, seeds=2, k=10)

@@ -3,7 +3,6 @@
 import numpy as np
 import pytest
 from scipy.spatial.distance import cdist
-from sklearn.datasets import make_blobs
 
 
 def _ranks(points):
@@ -38,12 +37,3 @@ def _by_formula(X, Z, y, sizes):
 @pytest.fixture(scope="session")
 def by_formula():
     return lambda *arguments: list(_by_formula(*arguments))
-
-
-@pytest.fixture(scope="session")
-def blobs():
-    """Overlapping classes, and a map that drops four of their six dimensions."""
-    X, y = make_blobs(260, 6, centers=4, cluster_std=5.0, random_state=0)
-    for array in X, y:
-        array.setflags(write=False)
-    return X, X[:, :2], y

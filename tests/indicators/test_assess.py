@@ -12,6 +12,8 @@ import steermap as sm
 from steermap.indicators import sampling
 from steermap.indicators.quality import SCORES
 from steermap.indicators.scores import INDICATORS
+from steermap.neighbors.votes import knn_gain
+from steermap.validation.labels import as_labels
 
 
 def scores(quality, names=INDICATORS):
@@ -62,8 +64,17 @@ def test_trustworthiness_agrees_with_scikit_learn(blobs, metric):
     assert sm.assess(X, Z, k=12, metric=metric).trustworthiness == pytest.approx(expected, abs=1e-9)
 
 
+@pytest.mark.parametrize("unlabelled", [0, 0.8])
+def test_the_gain_of_two_graphs_is_that_of_assess(blobs, unlabelled):
+    X, Z, y = blobs
+    y = np.where(np.random.default_rng(0).random(len(y)) < unlabelled, -1, y)
+    gain = knn_gain(as_labels(y, len(y)), sm.neighbor_graph(X, 8), sm.neighbor_graph(Z, 8))
+    assert gain == pytest.approx(sm.assess(X, Z, y, k=8).knn_gain)
+
+
 def test_agrees_with_zadu(blobs):
-    zadu = pytest.importorskip("zadu.zadu")
+    from zadu import zadu  # Slow to import, and only this test needs it.
+
     X, Z, y = blobs
     measures = [{"id": name, "params": {"k": 30}} for name in ("tnc", "ca_tnc")]
     plain, by_class = zadu.ZADU(measures, X).measure(Z, y)

@@ -34,9 +34,14 @@ def test_confused_classes_stand_side_by_side():
 
 
 def test_a_tied_vote_favours_no_class():
-    lots = (np.arange(100) + 0.5) / 100
-    votes = majority(np.tile([3, 0, -1, -1, 1, -1, 3, 0], (100, 1)), lots)
+    tie_breakers = (np.arange(100) + 0.5) / 100
+    votes = majority(np.tile([3, 0, -1, -1, 1, -1, 3, 0], (100, 1)), tie_breakers)
     assert np.bincount(votes).tolist() == [50, 0, 0, 50]
+
+
+def test_without_a_draw_the_nearest_neighbour_wins_a_tie():
+    votes = np.array([[-1, 1, 3, 0, 0, 3], [-1, -1, -1, -1, -1, -1]])
+    assert majority(votes).tolist() == [3, -1]
 
 
 def test_labels_drawn_from_the_same_seed_do_not_win_the_ties():

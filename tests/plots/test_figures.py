@@ -28,8 +28,8 @@ def ax():
 
 
 @pytest.fixture
-def comparison(blobs):
-    X, _, y = blobs
+def comparison(three_classes):
+    X, _, y = three_classes
     methods = {"isomap": sm.Isomap(n_neighbors=45), "_random $a": GaussianRandomProjection(2)}
     return sm.compare(X, y, methods=methods, seeds=3, k=10)
 
@@ -38,8 +38,8 @@ def legend_names(holder):
     return [text.get_text() for text in holder.get_texts()]
 
 
-def test_unlabelled_rows_have_an_entry_and_shift_no_colour(blobs, ax):
-    _, Z, y = blobs
+def test_unlabelled_rows_have_an_entry_and_shift_no_colour(three_classes, ax):
+    _, Z, y = three_classes
     partly = y.astype(object)
     partly[::3] = None
     assert sm.plot(Z, partly, ax=ax) is ax
@@ -50,15 +50,15 @@ def test_unlabelled_rows_have_an_entry_and_shift_no_colour(blobs, ax):
     assert ax.get_aspect() == 1
 
 
-def test_a_quantity_shades_from_light_to_dark(blobs, ax):
-    Z = blobs[1]
+def test_a_quantity_shades_from_light_to_dark(three_classes, ax):
+    Z = three_classes[1]
     colors = colors_by_row(sm.plot(Z, [np.nan, *np.linspace(0, 1, 119)], ax=ax), Z)
     assert colors[0] == GREY
     assert np.all(np.diff(as_rgb(colors[1::10].tolist()).sum(axis=1, dtype=int)) < 0)
 
 
-def test_long_names_widen_our_figure_and_never_a_callers(blobs, ax):
-    Z, y = blobs[1], [f"a rather long name for cell type {row % 26}" for row in range(120)]
+def test_long_names_widen_our_figure_and_never_a_callers(three_classes, ax):
+    Z, y = three_classes[1], [f"a rather long name for cell type {row % 26}" for row in range(120)]
     ours = sm.plot(Z, y)
     ours.figure.draw_without_rendering()
     pyplot.close(ours.figure)
@@ -67,8 +67,8 @@ def test_long_names_widen_our_figure_and_never_a_callers(blobs, ax):
     assert sm.plot(Z, y, ax=ax).figure.get_figwidth() == Figure().get_figwidth()
 
 
-def test_a_legend_counts_2_before_10(blobs, ax):
-    sm.plot(blobs[1], ["k10", "k2", "k1"] * 40, ax=ax)
+def test_a_legend_counts_2_before_10(three_classes, ax):
+    sm.plot(three_classes[1], ["k10", "k2", "k1"] * 40, ax=ax)
     assert legend_names(ax.get_legend()) == ["k1", "k2", "k10"]
 
 
@@ -95,8 +95,8 @@ def test_a_painted_map_puts_each_class_in_its_place(ax):
         assert [x, height] == pytest.approx(Z[y == code].mean(axis=0), abs=0.02)
 
 
-def test_awkward_text_is_drawn_as_it_is(blobs):
-    X, Z, _ = blobs
+def test_awkward_text_is_drawn_as_it_is(three_classes):
+    X, Z, _ = three_classes
     names = ["$\\broken{$", "$a_b$", "</script><b>x", "=1+1", "_hidden", "Ελλάς", "Москва", "Я"]
     y = np.repeat(names, 15)
     left, right = Figure().subplots(1, 2)
@@ -132,16 +132,16 @@ def test_colours_differ_for_the_colour_blind(vision):
     assert min(np.linalg.norm(a - b) for a, b in itertools.combinations(seen, 2)) > 0.12
 
 
-def test_a_misplaced_point_is_the_darkest(blobs, ax):
-    X, Z, _ = blobs
+def test_a_misplaced_point_is_the_darkest(three_classes, ax):
+    X, Z, _ = three_classes
     Z[5] = Z[100] + 0.01
     sm.plot_distortions(Z, sm.assess(X, Z), "missed_neighbors", ax=ax)
     lightness = as_rgb(colors_by_row(ax, Z).tolist()).sum(axis=1)
     assert lightness[5] == lightness.min() < np.median(lightness)
 
 
-def test_curves_show_the_indicator(blobs, ax):
-    X, Z, _ = blobs
+def test_curves_show_the_indicator(three_classes, ax):
+    X, Z, _ = three_classes
     sm.plot_curves(sm.curves(X, Z), ax=ax)
     assert legend_names(ax.get_legend()) == ["Trustworthiness", "Continuity", "R_NX"]
     k, values = ax.lines[0].get_data()
@@ -151,8 +151,8 @@ def test_curves_show_the_indicator(blobs, ax):
         sm.plot_curves(sm.curves(X, Z), "knn_gain", ax=ax)
 
 
-def test_confusion_writes_counts_in_their_cells(blobs, ax):
-    X, _, y = blobs
+def test_confusion_writes_counts_in_their_cells(three_classes, ax):
+    X, _, y = three_classes
     y[0] = "cedar"
     sm.plot_confusion(sm.confusion(X, y), ax=ax)
     names = [label.get_text() for label in ax.get_xticklabels()]
@@ -160,9 +160,9 @@ def test_confusion_writes_counts_in_their_cells(blobs, ax):
     assert (cells["cedar", "ash"], cells["ash", "ash"], len(cells)) == ("1", "39", 4)
 
 
-def test_comparison_bands_span_the_seeds_and_mark_the_neighbourhood(blobs, comparison, ax):
+def test_comparison_bands_span_the_seeds_and_mark_the_neighbourhood(three_classes, comparison, ax):
     maps = comparison.maps["_random $a"].values()
-    low, median, high = sorted(trustworthiness(blobs[0], Z, n_neighbors=10) for Z in maps)
+    low, median, high = sorted(trustworthiness(three_classes[0], Z, n_neighbors=10) for Z in maps)
     sm.plot_curves(comparison, "trustworthiness", ax=ax)
     _, mark, random = ax.lines
     outline = ax.collections[1].get_paths()[0].vertices

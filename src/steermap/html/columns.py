@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 
 from steermap.html.packing import Json, pack_counts, pack_floats
+from steermap.indicators.names import TERMS
 from steermap.plots.palette import Scale, target_ramp
 from steermap.plots.wording import (
     MISSING_NAME,
-    TERMS,
     UNLABELLED_NAME,
     as_text,
     class_names,
@@ -20,14 +20,15 @@ from steermap.validation.labels import UNLABELLED, Labels, is_missing
 from steermap.validation.matrix import Array
 
 # Numbers with no more distinct values than this, such as years, are shown as categories.
-_MOST_NUMERIC_LEVELS = 12
+_MAX_NUMERIC_LEVELS = 12
+# Tried in turn on a column that is too large: a paragraph, a sentence, a few words.
 _CELL_LENGTHS = (400, 100, 25)
 
 
 def as_column(name: str, values: Any, n_rows: int) -> Array:
     column = np.asarray(values)
     if column.dtype.kind == "U" and isinstance(values, list | tuple):
-        column = np.array(values, dtype=object)  # NumPy has made text of any NaN among them.
+        column = np.array(values, dtype=object)  # NumPy would turn a NaN into the text "nan".
     if column.shape != (n_rows,):
         raise ValueError(
             f"{name} must hold one value for each of the {n_rows} rows; got shape {column.shape}"
@@ -62,8 +63,9 @@ def class_column(name: str, labels: Labels, missing: str = UNLABELLED_NAME) -> J
 
 
 def score_column(key: str, values: Array, scale: Scale) -> Json:
-    title, meaning = TERMS[key]
-    return {"key": key, "meaning": meaning} | _number_column(title.lower(), values, scale, 4)
+    term = TERMS[key]
+    column = _number_column(term.title.lower(), values, scale, 4)
+    return {"key": key, "meaning": term.meaning} | column
 
 
 def target_column(name: str, values: Array, scale: Scale) -> Json:
@@ -84,7 +86,7 @@ def beside_target(columns: dict[str, Array], name: str, values: Array) -> dict[s
 
 
 def kept_columns(columns: dict[str, Array], room: int) -> tuple[list[Json], list[str]]:
-    """The columns that fit in `room` bytes, long cells cut if need be; and notes of any loss."""
+    """The columns that fit in `room` bytes, with long cells shortened, and notes on any loss."""
     kept, notes = {}, []
     whole = {name: _kept_column(name, values, None) for name, values in columns.items()}
     # Small columns go first, so that one of long texts cannot crowd out the rest.
@@ -98,7 +100,7 @@ def kept_columns(columns: dict[str, Array], room: int) -> tuple[list[Json], list
 
 
 def size_of(value: Any) -> int:
-    """Bytes in the page, where each of four characters takes an escape of six."""
+    """Return the size in the page, where each of <, >, & and ' is escaped to six bytes."""
     text = json.dumps(value)
     return len(text) + 5 * sum(map(text.count, "<>&'"))
 
@@ -114,7 +116,7 @@ def _cut_to_fit(whole: Json, values: Array, room: int) -> tuple[Json | None, str
 
 
 def _kept_column(name: str, values: Array, longest: int | None) -> Json:
-    if values.dtype.kind in "iuf" and len(np.unique(values)) > _MOST_NUMERIC_LEVELS:
+    if values.dtype.kind in "iuf" and len(np.unique(values)) > _MAX_NUMERIC_LEVELS:
         numbers = np.where(np.isfinite(values), values, np.nan).astype(np.float64)
         # Larger whole numbers, such as keys, would lose digits as floats.
         if values.dtype.kind == "f" or np.abs(numbers).max() < 2**53:

@@ -1,4 +1,4 @@
-"""A comparison in words and in a table."""
+"""The opening sentences and the table of scores in the report of a comparison."""
 
 import numpy as np
 import polars as pl
@@ -6,10 +6,10 @@ import polars as pl
 from steermap.html.findings import Finding, overlap
 from steermap.html.packing import Json
 from steermap.html.payload import Source
+from steermap.indicators.names import TERMS
 from steermap.indicators.regression import R2_SCORES
 from steermap.plots.palette import color_of
-from steermap.plots.wording import TERMS
-from steermap.workflows.comparison import Comparison
+from steermap.workflows.comparison_result import Comparison
 
 # More kNN gain, accuracy or R² is not better: a method can have them by ignoring the data.
 _HIGHER_IS_BETTER = (
@@ -45,7 +45,7 @@ def indicator_table(comparison: Comparison) -> Json:
     caption = f"At k = {comparison.k}{', on a sample of the points' * comparison.sampled}."
     if (n_seeds := table["seed"].n_unique()) > 1:
         caption += f" Medians of {n_seeds} seeds, over their range; the maps show the first seed."
-    headings = [TERMS[name].title if name in TERMS else name.title() for name in scores]
+    headings = [TERMS[name].title for name in scores]
     return {"headings": headings, "rows": rows, "caption": f"{caption} The best is in bold."}
 
 
@@ -78,13 +78,12 @@ def _separation(medians: pl.DataFrame) -> list[Finding]:
         return []
     ranked = medians.sort("knn_accuracy", maintain_order=True)
     low, high = ranked.row(0, named=True), ranked.row(-1, named=True)
-    lead = (
-        f"In the data, neighbours name a point's class {low['data_knn_accuracy']:.0%} of the time."
-    )
+    in_data = low["data_knn_accuracy"]
+    lead = f"In the data, neighbours predict a point's class {in_data:.0%} of the time."
     detail = (
         f"In the maps they do so from {low['knn_accuracy']:.0%} ({low['method']}) to "
         f"{high['knn_accuracy']:.0%} ({high['method']}). A map that scores far above the data "
-        "parts the classes more than the data does."
+        "separates the classes more than the data does."
     )
     return [Finding(lead, detail)]
 

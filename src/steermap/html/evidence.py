@@ -1,4 +1,4 @@
-"""What the data space says of the labels, with no map."""
+"""The report's confusion matrix and suspect labels, which come from the data alone."""
 
 from collections import Counter
 from dataclasses import dataclass
@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from steermap.coupling.affinities import Entropic
-from steermap.indicators.audit import PERPLEXITY, Audit, audit_labels
+from steermap.indicators.audit import PERPLEXITY, LabelAudit, audit_labels
 from steermap.indicators.confusion import count_votes
 from steermap.indicators.votes import cast_votes
 from steermap.neighbors.space import Space
@@ -15,14 +15,15 @@ from steermap.neighbors.votes import VOTERS
 from steermap.validation.labels import UNLABELLED, Labels
 from steermap.validation.matrix import Array
 
-MOST_CLASSES = 500
+# A larger confusion matrix cannot be read, and so many classes are more likely row names.
+MAX_CLASSES = 500
 
 
 @dataclass(frozen=True)
 class Evidence:
-    """For each row: the class that its neighbours vote for, and the audit's verdict.
+    """For each row: the class that its neighbours vote for, and the result of the audit.
 
-    `order` lists the classes with those that are taken for each other side by side.
+    `order` lists the classes with confused classes next to each other.
     """
 
     labels: Labels
@@ -39,6 +40,11 @@ class Evidence:
             zip(self.labels.codes[voted].tolist(), self.votes[voted].tolist(), strict=True)
         )
 
+    @property
+    def n_outvoted(self) -> int:
+        """The number of rows off the diagonal of the confusion matrix."""
+        return sum(count for (actual, voted), count in self.tally.items() if actual != voted)
+
     @cached_property
     def suspects(self) -> Array:
         """The rows for which another class outweighs their own, most suspect first."""
@@ -46,9 +52,11 @@ class Evidence:
         return rows[np.argsort(-self.suspicion[rows], kind="stable")]
 
 
-def gather_evidence(space: Space, labels: Labels | None, audit: Audit | None) -> Evidence | None:
-    """None where labels say nothing: with one class, or with a class for nearly every row."""
-    if labels is None or not 2 <= np.count_nonzero(labels.counts) <= MOST_CLASSES:
+def gather_evidence(
+    space: Space, labels: Labels | None, audit: LabelAudit | None
+) -> Evidence | None:
+    """Return None without labels, with a single class, or with too many classes."""
+    if labels is None or not 2 <= np.count_nonzero(labels.counts) <= MAX_CLASSES:
         return None
     if audit is None:
         # Searched here, so that the votes and the page find the same graph in the space's cache.

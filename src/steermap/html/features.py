@@ -1,4 +1,4 @@
-"""The few features that the page holds, at one byte a value."""
+"""The few features that the page holds, at one byte per value."""
 
 from collections.abc import Sequence
 from functools import partial
@@ -12,10 +12,13 @@ from steermap.validation.labels import Labels, as_labels
 from steermap.validation.matrix import Array, Matrix, to_dense
 from steermap.validation.targets import Measurements
 
-MOST_FEATURES = 50
+# At one byte each, 70,000 points then take under 5 MB of the page.
+MAX_FEATURES = 50
 _LEVELS = 256
+# A continuous target is cut into deciles, which catch a non-linear relation too.
 _BANDS = 10
-_VALUES_A_BLOCK = 1 << 21
+# Bounds the float64 copy that one thread makes to 16 MB.
+_VALUES_PER_BLOCK = 1 << 21
 
 
 def page_features(
@@ -24,11 +27,11 @@ def page_features(
     chosen = best_features(matrix, labels)
     values = to_dense(matrix[:, chosen][rows])
     columns = zip(chosen, values.T, strict=True)
-    return run_tasks([partial(_in_bytes, names[feature], column) for feature, column in columns])
+    return run_tasks([partial(_quantized, names[feature], column) for feature, column in columns])
 
 
 def value_bands(measurements: Measurements) -> Labels:
-    """Tenths of the rows by value. A feature that parts them is related to the value."""
+    """Group the rows by decile. A feature that separates the groups is related to the value."""
     values, known = measurements.values, measurements.known
     edges = np.quantile(values[known], np.linspace(0, 1, _BANDS + 1)[1:-1])
     # Counted from both sides, so that a value which many rows share has a band of its own.
@@ -36,16 +39,16 @@ def value_bands(measurements: Measurements) -> Labels:
     return as_labels(np.where(known, bands, np.nan), len(values))
 
 
-def parts_classes(labels: Labels | None) -> bool:
+def has_several_classes(labels: Labels | None) -> bool:
     return labels is not None and bool(np.count_nonzero(labels.counts) > 1)
 
 
 def best_features(matrix: Matrix, labels: Labels | None) -> Array:
-    """Those with the largest share of their variance between classes, or the most variance."""
+    """Choose the features with the largest share of between-class variance, or most variance."""
     n_rows, n_features = matrix.shape
-    if n_features <= MOST_FEATURES:
+    if n_features <= MAX_FEATURES:
         return np.arange(n_features)
-    if labels is not None and parts_classes(labels):
+    if labels is not None and has_several_classes(labels):
         rows, groups = np.flatnonzero(labels.known), labels.codes[labels.known]
     else:
         rows, groups = np.arange(n_rows), np.zeros(n_rows, dtype=np.int32)
@@ -53,8 +56,8 @@ def best_features(matrix: Matrix, labels: Labels | None) -> Array:
     members = sparse.csr_array((np.ones(len(rows)), (groups, np.arange(len(rows)))))
     columns = sparse.csc_array(matrix[rows]) if sparse.issparse(matrix) else None
 
-    def merit(start: int, stop: int) -> Array:
-        if columns is None:  # Less a row, so that a large offset cannot swamp the variance.
+    def relevance(start: int, stop: int) -> Array:
+        if columns is None:  # Subtract a row, so that a large offset cannot swamp the variance.
             block = matrix[rows, start:stop] - matrix[rows[0], start:stop].astype(np.float64)
             sums = members @ block
         else:
@@ -65,12 +68,12 @@ def best_features(matrix: Matrix, labels: Labels | None) -> Array:
         between = (sums**2 / np.maximum(sizes, 1)[:, None]).sum(axis=0) - of_the_mean
         return between / np.where(total > 0, total, np.inf) if len(sizes) > 1 else total
 
-    width = _VALUES_A_BLOCK // (len(rows) if columns is None else len(sizes))
-    merits = np.concatenate(run_chunks(merit, n_features, width))
-    return np.sort(np.argsort(-merits, kind="stable")[:MOST_FEATURES])
+    width = _VALUES_PER_BLOCK // (len(rows) if columns is None else len(sizes))
+    scores = np.concatenate(run_chunks(relevance, n_features, width))
+    return np.sort(np.argsort(-scores, kind="stable")[:MAX_FEATURES])
 
 
-def _in_bytes(name: str, values: Array) -> Json:
+def _quantized(name: str, values: Array) -> Json:
     """Levels spread evenly over the distinct values: counts stay exact, outliers cost nothing."""
     values = values.astype(np.float64)
     order = np.argsort(values)  # One sort serves both the distinct values and the codes.

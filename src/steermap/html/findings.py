@@ -1,4 +1,4 @@
-"""The plain sentences with which a page opens."""
+"""The opening sentences of the report."""
 
 from numbers import Real
 from typing import NamedTuple
@@ -8,15 +8,14 @@ from steermap.html.payload import Source
 from steermap.indicators.quality import Quality
 from steermap.plots.wording import class_names
 from steermap.tables.table import counted
-from steermap.workflows.cautions import cautions
-from steermap.workflows.shuffle import ShuffleTest
-from steermap.workflows.twin import TwinTest
+from steermap.workflows.cautions import MAX_PAIRS_NAMED, cautions
+from steermap.workflows.shuffle import ShuffleTestResult
+from steermap.workflows.twin import TwinTestResult
 
-# A difference in accuracy, and a share of two classes' rows, below which neither is remarked on.
+# A difference in accuracy, and a share of two classes' rows, below which neither is mentioned.
 _NOTABLE_GAP, _NOTABLE_OVERLAP = 0.03, 0.05
 # The same for an R², or a difference between two.
 _NOTABLE_R2 = 0.05
-_MOST_PAIRS_NAMED = 3
 
 
 class Finding(NamedTuple):
@@ -28,8 +27,8 @@ class Finding(NamedTuple):
 class Fit(NamedTuple):
     """What is known of the method that made a map."""
 
-    shuffle: ShuffleTest | None
-    twin: TwinTest | None
+    shuffle: ShuffleTestResult | None
+    twin: TwinTestResult | None
     steering: object
 
 
@@ -102,8 +101,8 @@ def _separation(quality: Quality) -> list[Finding]:
         lead = f"Classes separate {'better' if in_map > in_data else 'less well'} in the map than "
         lead += "in the data."
     detail = (
-        f"A point's nearest neighbours name its class {in_data:.0%} of the time in the data and "
-        f"{in_map:.0%} in the map; always naming the largest class scores "
+        f"A point's nearest neighbours predict its class {in_data:.0%} of the time in the data and "
+        f"{in_map:.0%} in the map; always predicting the largest class scores "
         f"{quality.chance_accuracy:.0%}."
     )
     return [Finding(lead, detail)]
@@ -132,16 +131,16 @@ def overlap(evidence: Evidence) -> Finding:
     names, sizes, tally = class_names(evidence.labels), evidence.labels.counts, evidence.tally
     pairs = {(min(pair), max(pair)) for pair in tally if pair[0] != pair[1]}
     shares = {(a, b): (tally[a, b] + tally[b, a]) / (sizes[a] + sizes[b]) for a, b in sorted(pairs)}
-    worst = sorted(shares, key=shares.__getitem__, reverse=True)[:_MOST_PAIRS_NAMED]
+    worst = sorted(shares, key=shares.__getitem__, reverse=True)[:MAX_PAIRS_NAMED]
     worst = [pair for pair in worst if shares[pair] >= _NOTABLE_OVERLAP]
-    suspects = f"Neighbours disagree with {counted(len(evidence.suspects), 'label')}."
+    outvoted = f"Neighbours disagree with {counted(evidence.n_outvoted, 'label')}."
     if not worst:
         detail = f"In every pair, under {_NOTABLE_OVERLAP:.0%} of points are taken for the other."
-        return Finding("No two classes overlap much in the data.", f"{detail} {suspects}")
+        return Finding("No two classes overlap much in the data.", f"{detail} {outvoted}")
     (a, b), *others = worst
     detail = f"{shares[a, b]:.0%} of their points are taken for the other class."
     if others:
         named = [f"{names[c]} and {names[d]} ({shares[c, d]:.0%})" for c, d in others]
         detail += f" Next: {'; '.join(named)}."
     lead = f"Classes {names[a]} and {names[b]} overlap most in the data."
-    return Finding(lead, f"{detail} {suspects}")
+    return Finding(lead, f"{detail} {outvoted}")

@@ -15,10 +15,10 @@ from steermap.html.findings import Fit
 from steermap.html.payload import Source
 from steermap.html.rendering import render
 from steermap.html.sections import Content, comparison_content, map_content
-from steermap.indicators.audit import Audit
-from steermap.indicators.curves import Curves, quick_sample, subject_curves
-from steermap.indicators.quality import Quality, assess_subject, usable_k
-from steermap.indicators.subject import as_subject, data_space
+from steermap.indicators.audit import LabelAudit
+from steermap.indicators.curves import Curves, compute_curves, figure_sample_size
+from steermap.indicators.inputs import data_space, scoring_inputs
+from steermap.indicators.quality import Quality, compute_quality, usable_k
 from steermap.neighbors.graph import NeighborGraph
 from steermap.neighbors.space import Metric, Space
 from steermap.plots.series import first_maps
@@ -27,22 +27,61 @@ from steermap.runtime.files import whole_file
 from steermap.runtime.threads import using_threads
 from steermap.tables.table import counted
 from steermap.validation.matrix import as_map
-from steermap.workflows.comparison import Comparison
-from steermap.workflows.shuffle import ShuffleTest
-from steermap.workflows.twin import TwinTest
+from steermap.validation.targets import TargetKind
+from steermap.workflows.comparison_result import Comparison
+from steermap.workflows.shuffle import ShuffleTestResult
+from steermap.workflows.twin import TwinTestResult
 
-_FEWEST_CURVE_ROWS = 200
+# With fewer sampled rows, the error bands of the curves are too wide to be useful.
+_MIN_CURVE_ROWS = 200
 
 
 @dataclass(frozen=True)
 class Report:
-    """A finished page. A notebook shows it inline; `html` is the whole file."""
+    """The result of `report`: a self-contained HTML page, which a notebook displays inline.
+
+    Attributes
+    ----------
+    title : str
+        The heading of the page.
+    html : str
+        The whole file.
+
+    Examples
+    --------
+    >>> import steermap as sm
+    >>> from sklearn.datasets import load_iris
+    >>> X, y = load_iris(return_X_y=True)
+    >>> Z = sm.PCA().fit_transform(X)
+    >>> sm.report(X, Z).html.startswith("<!doctype html>")
+    True
+    """
 
     title: str
     html: str = field(repr=False)
 
     def save(self, path: str | os.PathLike[str]) -> Path:
-        """Write the page, whole or not at all."""
+        """Write the page to a file. If writing fails, an existing file is left unchanged.
+
+        Parameters
+        ----------
+        path : str or path-like
+            The file to write.
+
+        Returns
+        -------
+        Path
+            The same path.
+
+        Examples
+        --------
+        >>> import steermap as sm
+        >>> from sklearn.datasets import load_iris
+        >>> X, y = load_iris(return_X_y=True)
+        >>> Z = sm.PCA().fit_transform(X)
+        >>> sm.report(X, Z).save("iris.html").name
+        'iris.html'
+        """
         with whole_file(path) as draft:
             draft.write_bytes(self.html.encode(errors="replace"))
         return Path(path)
@@ -61,7 +100,7 @@ def report(
     Z: Any,
     y: Any = None,
     *,
-    target: str | Sequence[str] = "auto",
+    target: TargetKind | Sequence[TargetKind] = "auto",
     target_name: str | None = None,
     path: str | os.PathLike[str] | None = None,
     ids: Any = None,
@@ -72,57 +111,80 @@ def report(
     graph: NeighborGraph | None = None,
     quality: Quality | None = None,
     curves: Curves | None = None,
-    audit: Audit | None = None,
-    shuffle: ShuffleTest | None = None,
-    twin: TwinTest | None = None,
+    audit: LabelAudit | None = None,
+    shuffle: ShuffleTestResult | None = None,
+    twin: TwinTestResult | None = None,
     notes: Sequence[str] = (),
     settings: Mapping[str, Any] | None = None,
     title: str | None = None,
     n_jobs: int | None = None,
 ) -> Report:
-    """Make the page for a map from any tool, or for a comparison.
+    """Make an interactive, offline HTML report on a map or on a comparison of maps.
+
+    The page shows the map with its scores, each point's true neighbours, the confusion matrix and
+    suspect labels. It contains the data that it shows, so sharing it shares that data.
 
     Parameters
     ----------
     X : array-like or sparse matrix of shape (n_samples, n_features)
-        The data; or its distances, with `metric="precomputed"`.
+        The data, or the matrix of all its distances if `metric="precomputed"`.
     Z : array-like of shape (n_samples, n_components), or Comparison
-        The map, or what `compare` returned.
+        A map from any tool, or the result of `compare`.
     y : array-like of shape (n_samples,) or (n_samples, 2), optional
-        A class or a number for each row, or one column of each. Some may be missing. A comparison
-        brings its own.
-    target : {"auto", "classes", "continuous"} or a list of them, default="auto"
-        How to read `y`, or each of its columns. "auto" shades by numbers that look like
-        measurements, not class codes.
+        A class or a number for each row, or one column of each. Values may be missing. For a
+        comparison, the default is what it was scored on.
+    target : {"auto", "classes", "continuous"} or list of these, default="auto"
+        What `y` holds; a list gives the kind of each column. "auto" treats numbers as continuous
+        if they take many different values and do not look like class codes.
     target_name : str, optional
-        What the page calls a continuous `y`. By default its name, if it is a series.
-    path : str or path, optional
-        Where to write the page.
+        The name of a continuous `y` on the page. By default, its own name if it is a series.
+    path : str or path-like, optional
+        The file to write the page to. By default, no file is written.
     ids : array-like of shape (n_samples,), optional
-        A name for each row. By default a pandas frame's index, or row numbers from 0.
+        A name for each row. By default, the index of a pandas frame, or row numbers from 0.
     columns : data frame or dict, optional
-        More to show of each row and to colour by.
+        Extra columns to show for each row and to colour by.
     feature_names : sequence of str, optional
-        By default a data frame's own, or column numbers from 0.
-    metric, k
-        As for `assess`.
-    graph, quality, curves, audit : optional
-        Results already at hand for this data and map, which are then not computed again.
-    shuffle, twin : optional
-        The results of `shuffle_test` and `twin_test`, which are never run unasked.
-    notes : sequence of str
-        Sentences for the page's "What was read".
+        By default, the column names of a data frame, or column numbers from 0.
+    metric : str or callable, default="euclidean"
+        The distance in the data: a scikit-learn metric, a function of two rows, or "precomputed".
+    k : int, default=30
+        The neighbourhood size of the scores. `quality` and a comparison bring their own.
+    graph : NeighborGraph, optional
+        The nearest neighbours in `X`, if they are already known. This saves the search.
+    quality : Quality, optional
+        The result of `assess` for this map, so that it is not computed again.
+    curves : Curves, optional
+        The result of `curves` for this map, so that it is not computed again.
+    audit : LabelAudit, optional
+        The result of `audit_labels` for this data, so that it is not computed again.
+    shuffle : ShuffleTestResult, optional
+        The result of `shuffle_test`, to show on the page. The report never runs the test itself.
+    twin : TwinTestResult, optional
+        The result of `twin_test`, likewise.
+    notes : sequence of str, default=()
+        Sentences for the section "What was read".
     settings : dict, optional
-        Names and values for its "Settings", such as `model.get_params()`. If they include
+        Names and values for the section "Settings", such as `model.get_params()`. If they include
         SteerMap's `steering_`, the page says whether the map was steered, and how strongly.
     title : str, optional
-        The page's heading.
+        The heading of the page.
     n_jobs : int, optional
-        The number of threads; all cores by default.
+        The number of threads. By default, all cores are used.
 
     Returns
     -------
     Report
+        The page, which a notebook displays inline.
+
+    Examples
+    --------
+    >>> import steermap as sm
+    >>> from sklearn.datasets import load_iris
+    >>> X, y = load_iris(return_X_y=True)
+    >>> Z = sm.PCA().fit_transform(X)
+    >>> sm.report(X, Z, y, path="iris.html", title="Iris")
+    Report(title='Iris')
     """
     with using_threads(n_jobs):
         space = data_space(X, metric, graph)
@@ -138,14 +200,14 @@ def report(
             feature_names=_feature_names(X, feature_names, space),
             evidence=gather_evidence(space, labels, audit),
         )
-        if _compares(Z):
+        if _is_comparison(Z):
             content, k = comparison_content(source, Z), Z.k
         else:
             k = usable_k(k, space.n_rows) if quality is None else quality.k
             fit = Fit(shuffle, twin, (settings or {}).get("steering_"))
             content = _scored_map(source, Z, k, quality, curves, fit)
 
-    title = title or ("Maps compared" if _compares(Z) else "Map report")
+    title = title or ("Maps compared" if _is_comparison(Z) else "Map report")
     notes = [notes] if isinstance(notes, str) else list(notes) or [_described(source)]
     settings = {"metric": getattr(metric, "__name__", metric), **(settings or {}), "k": k}
     page = Report(title, render(title=title, notes=notes, settings=settings, **content))
@@ -154,7 +216,7 @@ def report(
     return page
 
 
-def _compares(Z: Any) -> bool:
+def _is_comparison(Z: Any) -> bool:
     return isinstance(Z, Comparison)
 
 
@@ -166,22 +228,24 @@ def _scored_map(
     curves: Curves | None,
     fit: Fit,
 ) -> Content:
-    subject = as_subject(source.space, Z, source.labels, source.measurements)
+    inputs = scoring_inputs(source.space, Z, source.labels, source.measurements)
     if quality is None:
-        quality = assess_subject(subject, k, "auto", np.random.default_rng(0))
+        quality = compute_quality(inputs, k, "auto", np.random.default_rng(0))
     if curves is None:
-        n_scored = quick_sample(subject.n_rows, _FEWEST_CURVE_ROWS)
-        curves = subject_curves(subject, n_scored, np.random.default_rng(0))
-    return map_content(source, subject.layout.matrix, quality, curves, fit)
+        n_scored = figure_sample_size(inputs.n_rows, _MIN_CURVE_ROWS)
+        curves = compute_curves(inputs, n_scored, np.random.default_rng(0))
+    return map_content(source, inputs.layout.matrix, quality, curves, fit)
 
 
-def _check_rows(Z: Any, n_rows: int, **results: Quality | Curves | Audit | None) -> None:
-    """Before any work, refuse a map or a result that is of other data."""
-    for positions in first_maps(Z).values() if _compares(Z) else [Z]:
+def _check_rows(Z: Any, n_rows: int, **results: Quality | Curves | LabelAudit | None) -> None:
+    """Before any work, refuse a map or a result that belongs to other data."""
+    for positions in first_maps(Z).values() if _is_comparison(Z) else [Z]:
         as_map(positions, n_rows)
     for name, result in results.items():
         if result is not None and result.n_rows != n_rows:
-            raise ValueError(f"{name} is of {result.n_rows} rows, but the data has {n_rows}")
+            raise ValueError(
+                f"{name} was computed on {result.n_rows} rows, but the data has {n_rows}"
+            )
 
 
 def _default_ids(X: Any, space: Space) -> Any:

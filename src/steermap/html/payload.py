@@ -15,10 +15,10 @@ from steermap.html.columns import (
     target_column,
 )
 from steermap.html.evidence import Evidence
-from steermap.html.features import MOST_FEATURES, page_features, parts_classes, value_bands
+from steermap.html.features import MAX_FEATURES, has_several_classes, page_features, value_bands
 from steermap.html.packing import Json, pack_counts, pack_floats
 from steermap.html.rows import shown_rows
-from steermap.indicators.subject import nearest_rows
+from steermap.indicators.inputs import nearest_rows
 from steermap.neighbors.space import Space
 from steermap.plots.geometry import class_anchors, drawing_order, flatten
 from steermap.plots.palette import GREY, PALETTE, Scale, ramp
@@ -28,15 +28,19 @@ from steermap.tables.table import counted
 from steermap.validation.labels import Labels
 from steermap.validation.matrix import Array
 from steermap.validation.targets import Measurements
-from steermap.workflows.comparison import Band
+from steermap.workflows.comparison_result import CurveBand
 from steermap.workflows.sharing import REPORTED_NEIGHBORS
 
-MOST_POINTS = 100_000
-_MOST_POINTS_IN_ALL_MAPS = 400_000
+# More points make the page too large to share, and plotly.js slow to respond.
+MAX_POINTS = 100_000
+_MAX_POINTS_IN_ALL_MAPS = 400_000
+# A sampled page keeps the most suspect rows, as many as a person is likely to check.
 _SUSPECTS_ALWAYS_SHOWN = 500
 # Bytes for ids and kept columns together: what 20 MB leaves at 70,000 points.
 _ROOM_FOR_TEXT = 3_300_000
-_LEAST_ROOM_FOR_COLUMNS = 300_000
+# Long ids must not push out every kept column.
+_MIN_ROOM_FOR_COLUMNS = 300_000
+# Enough for a smooth line in a chart a few hundred pixels wide.
 _CURVE_POINTS = 120
 
 
@@ -71,9 +75,9 @@ def payload(
 ) -> tuple[Json, list[str], Array]:
     """The data, sentences on its limits, and the rows that it holds."""
     labels, evidence = source.labels, source.evidence
-    most = min(MOST_POINTS, _MOST_POINTS_IN_ALL_MAPS // len(maps))
+    limit = min(MAX_POINTS, _MAX_POINTS_IN_ALL_MAPS // len(maps))
     suspects = np.arange(0) if evidence is None else evidence.suspects
-    rows = shown_rows(source.space.n_rows, most, labels, suspects[:_SUSPECTS_ALWAYS_SHOWN])
+    rows = shown_rows(source.space.n_rows, limit, labels, suspects[:_SUSPECTS_ALWAYS_SHOWN])
     shown = None if labels is None else labels.take(rows)
 
     space = source.space if len(rows) == source.space.n_rows else source.space.subset(rows)
@@ -84,7 +88,7 @@ def payload(
         name, values = source.target_name, source.measurements.values
         target = target_column(name, values[rows], Scale.of_measurements(values))
         columns = beside_target(columns, name, values)
-    room = max(_ROOM_FOR_TEXT - size_of(ids) - size_of(target), _LEAST_ROOM_FOR_COLUMNS)
+    room = max(_ROOM_FOR_TEXT - size_of(ids) - size_of(target), _MIN_ROOM_FOR_COLUMNS)
     kept, losses = kept_columns({n: values[rows] for n, values in columns.items()}, room)
     data: Json = {
         "ids": ids,
@@ -104,7 +108,7 @@ def payload(
     return data, [*_limits(source, neighbors.shape[1]), *losses], rows
 
 
-def curve(name: str, color: str, band: Band) -> Json:
+def curve(name: str, color: str, band: CurveBand) -> Json:
     """A band's low, median and high, thinned to what a logarithmic axis can show."""
     wanted = np.geomspace(1, band.k[-1], _CURVE_POINTS).round()
     kept = np.unique(np.searchsorted(band.k, wanted))
@@ -153,13 +157,13 @@ def _suspects(evidence: Evidence, rows: Array) -> Json:
 
 
 def _limits(source: Source, n_neighbors: int) -> list[str]:
-    held = f"To stay small, this page holds {counted(n_neighbors, 'data neighbour')} a point"
+    held = f"To stay small, this page holds {counted(n_neighbors, 'data neighbour')} per point"
     n_features = len(source.feature_names)
     if n_features == 0:
         return [f"{held}. The data came as distances, so it has no features to compare."]
-    if n_features <= MOST_FEATURES:
-        return [f"{held}, and {counted(n_features, 'feature')} at one byte a value."]
-    merit = "follow the target best" if source.labels is None else "best part the classes"
-    merit = merit if parts_classes(source.groups) else "vary most"
-    chosen = f"the {MOST_FEATURES} of {n_features:,} features that {merit}"
-    return [f"{held}, and {chosen}, at one byte a value."]
+    if n_features <= MAX_FEATURES:
+        return [f"{held}, and {counted(n_features, 'feature')} at one byte per value."]
+    criterion = "follow the target best" if source.labels is None else "best separate the classes"
+    criterion = criterion if has_several_classes(source.groups) else "vary most"
+    chosen = f"the {MAX_FEATURES} of {n_features:,} features that {criterion}"
+    return [f"{held}, and {chosen}, at one byte per value."]

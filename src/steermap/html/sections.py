@@ -5,12 +5,14 @@ from typing import Any
 import numpy as np
 
 from steermap.html.comparison_table import comparison_findings, indicator_table
-from steermap.html.evidence import MOST_CLASSES
+from steermap.html.evidence import MAX_CLASSES
 from steermap.html.findings import Finding, Fit, map_findings
 from steermap.html.packing import Json
 from steermap.html.payload import Source, curve, payload
 from steermap.indicators.curves import Curves
+from steermap.indicators.names import TERMS
 from steermap.indicators.quality import Quality
+from steermap.indicators.scores import Indicator
 from steermap.plots.geometry import flattening_note
 from steermap.plots.palette import color_of
 from steermap.plots.series import (
@@ -21,10 +23,9 @@ from steermap.plots.series import (
     up_to_half,
 )
 from steermap.plots.targets import UNNAMED_TARGET
-from steermap.plots.wording import TERMS
 from steermap.tables.table import counted
 from steermap.validation.matrix import Array
-from steermap.workflows.comparison import Comparison
+from steermap.workflows.comparison_result import Comparison
 
 Content = dict[str, Any]
 
@@ -66,12 +67,12 @@ def comparison_content(source: Source, comparison: Comparison) -> Content:
     }
 
 
-def _map_curve(curves: Curves, indicator: str, k: int) -> Json:
+def _map_curve(curves: Curves, indicator: Indicator, k: int) -> Json:
     band = error_band(curves, indicator)
     return curve("", color_of(0), band) | {"mark": marked_size(band, k)}
 
 
-def _method_curves(comparison: Comparison, indicator: str) -> list[Json]:
+def _method_curves(comparison: Comparison, indicator: Indicator) -> list[Json]:
     series = []
     for index, method in enumerate(comparison.maps):
         band = up_to_half(comparison.band(method, indicator))
@@ -119,8 +120,8 @@ def _caveats(source: Source, maps: dict[str, Array], n_shown: int) -> list[str]:
             f"The map shows {n_shown:,} of the {source.space.n_rows:,} points, in a random "
             f"sample{kept}. Neighbours, selections and downloads are within that sample."
         )
-    if source.labels is not None and len(source.labels.classes) > MOST_CLASSES:
-        caveats.append(f"With over {MOST_CLASSES} classes, no confusion or suspects are listed.")
+    if source.labels is not None and len(source.labels.classes) > MAX_CLASSES:
+        caveats.append(f"With over {MAX_CLASSES} classes, no confusion or suspects are listed.")
     return caveats
 
 
@@ -131,8 +132,9 @@ def _audit_captions(source: Source, rows: Array) -> Content:
     n_shown = int(np.isin(suspects, rows).sum())
     caption = (
         f"{counted(len(suspects), 'point')} whose neighbourhood in the data favours another class, "
-        "most suspect first. Each is mislabelled, or lies where classes overlap. Click an id to "
-        "find it on the map."
+        "most suspect first. Nearer neighbours count for more here, unlike in the confusion "
+        "matrix. Each point is mislabelled, or lies where classes overlap. Click an id to find it "
+        "on the map."
         if len(suspects)
         else "None: every point's neighbourhood in the data favours its own class."
     )

@@ -1,1 +1,1 @@
-"""How far a map, from any tool, can be trusted; and how far its labels can."""
+"""Scores of a map from any tool, and of its labels. Nothing here fits a model."""

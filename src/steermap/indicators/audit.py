@@ -1,4 +1,4 @@
-"""Which labels a row's neighbours in the data doubt, and what they would put instead."""
+"""Find labels that disagree with a row's neighbours in the data, and suggest others."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -6,26 +6,50 @@ from typing import Any
 import numpy as np
 
 from steermap.coupling.affinities import Entropic, entropic_rows
-from steermap.indicators.subject import data_space, nearest_rows, required_labels
+from steermap.indicators.inputs import data_space, nearest_rows, required_labels
 from steermap.neighbors.graph import NeighborGraph
+from steermap.neighbors.space import Metric
 from steermap.runtime.threads import run_chunks, using_threads
 from steermap.validation.labels import UNLABELLED
 from steermap.validation.matrix import Array
 from steermap.validation.parameters import check_range
 
+# The estimators' default, so that the audit can reuse the neighbour graph of a default fit.
 PERPLEXITY = 30.0
-_ROWS_A_CHUNK = 8192
+# Bounds the temporary arrays of one thread to a few megabytes each.
+_ROWS_PER_CHUNK = 8192
 
 
 @dataclass(frozen=True, eq=False)
-class Audit:
-    """What `label_suspicion` and `suggest_labels` return."""
+class LabelAudit:
+    """The result of `audit_labels`: how well each label agrees with its neighbours.
+
+    Attributes
+    ----------
+    suspicion : ndarray of shape (n_samples,)
+        The weighted share of each row's neighbours that have another class, from 0 to 1. See
+        `label_suspicion`.
+    suggestions : ndarray of shape (n_samples,)
+        The class with the most weight among each row's neighbours. See `suggest_labels`.
+    n_rows : int
+        The number of rows.
+
+    Examples
+    --------
+    >>> import steermap as sm
+    >>> from sklearn.datasets import load_iris
+    >>> X, y = load_iris(return_X_y=True)
+    >>> audit = sm.audit_labels(X, y)
+    >>> audit.suspicion.shape
+    (150,)
+    """
 
     suspicion: Array
     suggestions: Array
 
     @property
     def n_rows(self) -> int:
+        """The number of rows."""
         return len(self.suspicion)
 
 
@@ -34,23 +58,45 @@ def label_suspicion(
     y: Any,
     *,
     perplexity: float = PERPLEXITY,
-    metric: Any = "euclidean",
+    metric: Metric = "euclidean",
     graph: NeighborGraph | None = None,
     n_jobs: int | None = None,
 ) -> Array:
-    """For each row, the share of its labelled neighbourhood in the data that is of other classes.
+    """Score each label by how much the row's neighbours in the data disagree with it.
 
-    0 means that the neighbours all agree with the label, and 1 that none does. It is NaN for an
-    unlabelled row, and for one with no labelled row among its 3 × `perplexity` nearest.
+    The score is the share of the row's labelled neighbours that have another class, weighted by
+    nearness. No map is involved.
 
-    Args:
-        X: the data, dense or sparse; or its distances, with `metric="precomputed"`.
-        y: labels, which may leave rows unlabelled.
-        perplexity: about how many neighbours have a say; nearer ones have more. Keep it under
-            the size of the smallest class, or all of that class will look suspect.
-        metric: the distance in the data.
-        graph: neighbours in the data, if known, to save the search.
-        n_jobs: threads; all cores by default.
+    Parameters
+    ----------
+    X : array-like or sparse matrix of shape (n_samples, n_features)
+        The data, or the matrix of all its distances if `metric="precomputed"`.
+    y : array-like of shape (n_samples,)
+        The class of each row. None and NaN mean unlabelled.
+    perplexity : float, default=30
+        The effective number of neighbours; nearer ones get more weight. Keep it below the size of
+        the smallest class, or all of that class will look suspect.
+    metric : str or callable, default="euclidean"
+        The distance in the data: a scikit-learn metric, a function of two rows, or "precomputed".
+    graph : NeighborGraph, optional
+        The nearest neighbours in `X`, if they are already known. This saves the search.
+    n_jobs : int, optional
+        The number of threads. By default, all cores are used.
+
+    Returns
+    -------
+    ndarray of shape (n_samples,)
+        0 where all neighbours agree with the label, and 1 where none does. NaN for an unlabelled
+        row, and for a row with no labelled row among its 3 × `perplexity` nearest.
+
+    Examples
+    --------
+    >>> import steermap as sm
+    >>> from sklearn.datasets import load_iris
+    >>> X, y = load_iris(return_X_y=True)
+    >>> y[7] = 2  # A wrong label: row 7 is of class 0.
+    >>> int(sm.label_suspicion(X, y).argmax())
+    7
     """
     audit = audit_labels(X, y, perplexity=perplexity, metric=metric, graph=graph, n_jobs=n_jobs)
     return audit.suspicion
@@ -61,14 +107,44 @@ def suggest_labels(
     y: Any,
     *,
     perplexity: float = PERPLEXITY,
-    metric: Any = "euclidean",
+    metric: Metric = "euclidean",
     graph: NeighborGraph | None = None,
     n_jobs: int | None = None,
 ) -> Array:
-    """For each row, labelled or not, the class with most weight among its neighbours in the data.
+    """Suggest a class for each row, labelled or not, from its neighbours in the data.
 
-    A row's own label has no say. A row with no labelled neighbour gets None. The arguments are
-    those of `label_suspicion`.
+    The suggestion is the class with the most weight among the neighbours. The row's own label is
+    not counted.
+
+    Parameters
+    ----------
+    X : array-like or sparse matrix of shape (n_samples, n_features)
+        The data, or the matrix of all its distances if `metric="precomputed"`.
+    y : array-like of shape (n_samples,)
+        The class of each row. None and NaN mean unlabelled.
+    perplexity : float, default=30
+        The effective number of neighbours; nearer ones get more weight. Keep it below the size of
+        the smallest class, or all of that class will look suspect.
+    metric : str or callable, default="euclidean"
+        The distance in the data: a scikit-learn metric, a function of two rows, or "precomputed".
+    graph : NeighborGraph, optional
+        The nearest neighbours in `X`, if they are already known. This saves the search.
+    n_jobs : int, optional
+        The number of threads. By default, all cores are used.
+
+    Returns
+    -------
+    ndarray of shape (n_samples,)
+        One of the classes of `y` for each row, or None for a row with no labelled neighbour.
+
+    Examples
+    --------
+    >>> import steermap as sm
+    >>> from sklearn.datasets import load_iris
+    >>> X, y = load_iris(return_X_y=True)
+    >>> y[7] = 2  # A wrong label: row 7 is of class 0.
+    >>> int(sm.suggest_labels(X, y)[7])
+    0
     """
     audit = audit_labels(X, y, perplexity=perplexity, metric=metric, graph=graph, n_jobs=n_jobs)
     return audit.suggestions
@@ -79,13 +155,45 @@ def audit_labels(
     y: Any,
     *,
     perplexity: float = PERPLEXITY,
-    metric: Any = "euclidean",
+    metric: Metric = "euclidean",
     graph: NeighborGraph | None = None,
     n_jobs: int | None = None,
-) -> Audit:
-    """`label_suspicion` and `suggest_labels` from one search, as `.suspicion` and `.suggestions`.
+) -> LabelAudit:
+    """Find labels that are probably wrong, and suggest corrections.
 
-    The arguments are those of `label_suspicion`.
+    This computes `label_suspicion` and `suggest_labels` from one neighbour search.
+
+    Parameters
+    ----------
+    X : array-like or sparse matrix of shape (n_samples, n_features)
+        The data, or the matrix of all its distances if `metric="precomputed"`.
+    y : array-like of shape (n_samples,)
+        The class of each row. None and NaN mean unlabelled.
+    perplexity : float, default=30
+        The effective number of neighbours; nearer ones get more weight. Keep it below the size of
+        the smallest class, or all of that class will look suspect.
+    metric : str or callable, default="euclidean"
+        The distance in the data: a scikit-learn metric, a function of two rows, or "precomputed".
+    graph : NeighborGraph, optional
+        The nearest neighbours in `X`, if they are already known. This saves the search.
+    n_jobs : int, optional
+        The number of threads. By default, all cores are used.
+
+    Returns
+    -------
+    LabelAudit
+        With the arrays `suspicion` and `suggestions`.
+
+    Examples
+    --------
+    >>> import steermap as sm
+    >>> from sklearn.datasets import load_iris
+    >>> X, y = load_iris(return_X_y=True)
+    >>> y[7] = 2  # A wrong label: row 7 is of class 0.
+    >>> audit = sm.audit_labels(X, y)
+    >>> row = int(audit.suspicion.argmax())
+    >>> row, int(audit.suggestions[row])
+    (7, 0)
     """
     with using_threads(n_jobs):
         space = data_space(X, metric, graph)
@@ -99,36 +207,43 @@ def audit_labels(
 
         def audit_chunk(start: int, stop: int) -> None:
             weights, _ = entropic_rows(neighbors.distances[start:stop], perplexity)
-            theirs = labels.codes[neighbors.indices[start:stop]]
-            weights = np.where(theirs == UNLABELLED, 0.0, weights)
-            suspicion[start:stop] = _dissent(weights, theirs, labels.codes[start:stop])
-            suggested[start:stop] = _heaviest_class(weights, theirs, len(labels.classes))
+            neighbor_codes = labels.codes[neighbors.indices[start:stop]]
+            weights = np.where(neighbor_codes == UNLABELLED, 0.0, weights)
+            suspicion[start:stop] = _other_class_share(
+                weights, neighbor_codes, labels.codes[start:stop]
+            )
+            suggested[start:stop] = _heaviest_class(weights, neighbor_codes, len(labels.classes))
 
-        run_chunks(audit_chunk, n_rows, _ROWS_A_CHUNK)
+        run_chunks(audit_chunk, n_rows, _ROWS_PER_CHUNK)
     complete = np.all(suggested != UNLABELLED)
-    return Audit(suspicion, labels.classes[suggested] if complete else labels.decode(suggested))
+    return LabelAudit(
+        suspicion, labels.classes[suggested] if complete else labels.decode(suggested)
+    )
 
 
-def _dissent(weights: Array, theirs: Array, own: Array) -> Array:
+def _other_class_share(weights: Array, neighbor_codes: Array, own: Array) -> Array:
     total = weights.sum(axis=1)
-    against = np.where(theirs != own[:, None], weights, 0.0).sum(axis=1)
+    against = np.where(neighbor_codes != own[:, None], weights, 0.0).sum(axis=1)
     return against / np.where((total > 0) & (own != UNLABELLED), total, np.nan)
 
 
-def _heaviest_class(weights: Array, theirs: Array, n_classes: int) -> Array:
-    if n_classes <= theirs.shape[1]:
-        cells = np.maximum(theirs, 0) + n_classes * np.arange(len(theirs))[:, None]
-        totals = np.bincount(cells.ravel(), weights.ravel(), len(theirs) * n_classes)
+def _heaviest_class(weights: Array, neighbor_codes: Array, n_classes: int) -> Array:
+    if n_classes <= neighbor_codes.shape[1]:
+        cells = np.maximum(neighbor_codes, 0) + n_classes * np.arange(len(neighbor_codes))[:, None]
+        totals = np.bincount(cells.ravel(), weights.ravel(), len(neighbor_codes) * n_classes)
         heaviest = totals.reshape(-1, n_classes).argmax(axis=1)
     else:
-        heaviest = _heaviest_of_many(weights, theirs)
+        heaviest = _heaviest_of_many(weights, neighbor_codes)
     return np.where(weights.any(axis=1), heaviest, UNLABELLED)
 
 
-def _heaviest_of_many(weights: Array, theirs: Array) -> Array:
-    """Classes are numbered anew within each row, so that any number of them costs the same."""
-    order = np.argsort(theirs, axis=1)
-    classes, sums = np.take_along_axis(theirs, order, 1), np.take_along_axis(weights, order, 1)
+def _heaviest_of_many(weights: Array, neighbor_codes: Array) -> Array:
+    """Renumber the classes within each row, so that the cost does not grow with their number."""
+    order = np.argsort(neighbor_codes, axis=1)
+    classes, sums = (
+        np.take_along_axis(neighbor_codes, order, 1),
+        np.take_along_axis(weights, order, 1),
+    )
     opens = np.diff(classes, axis=1, prepend=UNLABELLED - 1) != 0
     totals = np.zeros_like(sums)
     totals[opens] = np.add.reduceat(sums.ravel(), np.flatnonzero(opens))

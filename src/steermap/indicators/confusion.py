@@ -1,4 +1,4 @@
-"""`confusion`: which classes are taken for which."""
+"""`confusion`: the confusion matrix of a nearest-neighbour classifier."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -7,9 +7,10 @@ import numpy as np
 from scipy.cluster import hierarchy
 from scipy.spatial.distance import squareform
 
-from steermap.indicators.subject import data_space, required_labels
+from steermap.indicators.inputs import data_space, required_labels
 from steermap.indicators.votes import cast_votes
 from steermap.neighbors.graph import NeighborGraph
+from steermap.neighbors.space import Metric
 from steermap.neighbors.votes import VOTERS
 from steermap.runtime.memory import require_memory
 from steermap.runtime.threads import using_threads
@@ -17,15 +18,32 @@ from steermap.validation.labels import UNLABELLED, Labels
 from steermap.validation.matrix import Array
 from steermap.validation.parameters import Seed, as_generator, check_whole, lowered
 
-# The best order of a tree's leaves takes cubic time; any order keeps the blocks together.
-_MOST_FINELY_ORDERED = 500
+# Optimal leaf ordering takes cubic time, and any leaf order keeps confused classes together.
+_MAX_OPTIMALLY_ORDERED = 500
 
 
 @dataclass(frozen=True, eq=False)
 class Confusion:
-    """`matrix[a, b]` counts the rows of `classes[a]` whose neighbours vote for `classes[b]`.
+    """The result of `confusion`: a confusion matrix, with confused classes next to each other.
 
-    Classes that are taken for each other stand side by side.
+    Attributes
+    ----------
+    matrix : ndarray of shape (n_classes, n_classes)
+        `matrix[a, b]` counts the rows of `classes[a]` whose neighbours vote for `classes[b]`.
+    classes : ndarray of shape (n_classes,)
+        The classes, in the order of the matrix's rows and columns.
+    accuracy : float
+        The share of labelled rows whose neighbours vote for their own class.
+    shares : ndarray of shape (n_classes, n_classes)
+        The matrix with each row scaled to sum to 1.
+
+    Examples
+    --------
+    >>> import steermap as sm
+    >>> from sklearn.datasets import load_iris
+    >>> X, y = load_iris(return_X_y=True)
+    >>> sm.confusion(X, y).shares.sum(axis=1).round(6)
+    array([1., 1., 1.])
     """
 
     matrix: Array
@@ -33,11 +51,12 @@ class Confusion:
 
     @property
     def accuracy(self) -> float:
+        """The share of labelled rows whose neighbours vote for their own class."""
         return float(np.trace(self.matrix) / max(self.matrix.sum(), 1))
 
     @property
     def shares(self) -> Array:
-        """The matrix with each row summing to 1."""
+        """The matrix with each row scaled to sum to 1."""
         return self.matrix / np.maximum(self.matrix.sum(axis=1, keepdims=True), 1)
 
 
@@ -46,15 +65,45 @@ def confusion(
     y: Any,
     k: int = VOTERS,
     *,
-    metric: Any = "euclidean",
+    metric: Metric = "euclidean",
     graph: NeighborGraph | None = None,
     random_state: Seed = 0,
     n_jobs: int | None = None,
 ) -> Confusion:
-    """Let the `k` nearest other labelled rows vote on each labelled row, and count the results.
+    """Compute the confusion matrix of a leave-one-out nearest-neighbour classifier.
 
-    Pass the data as X to see which classes truly overlap, or a map to see which overlap there.
-    A tied vote is drawn at random. The other arguments are those of `assess`.
+    Pass the data to see which classes really overlap, or a map to see which overlap in the map.
+
+    Parameters
+    ----------
+    X : array-like or sparse matrix of shape (n_samples, n_features)
+        The data or a map; or a matrix of distances if `metric="precomputed"`.
+    y : array-like of shape (n_samples,)
+        The class of each row. Unlabelled rows (None or NaN) neither vote nor are counted.
+    k : int, default=10
+        The number of nearest labelled rows that vote on each row.
+    metric : str or callable, default="euclidean"
+        The distance in the data: a scikit-learn metric, a function of two rows, or "precomputed".
+    graph : NeighborGraph, optional
+        The nearest neighbours in `X`, if they are already known. This saves the search.
+    random_state : int, Generator, RandomState or None, default=0
+        Seeds the draw that breaks tied votes.
+    n_jobs : int, optional
+        The number of threads. By default, all cores are used.
+
+    Returns
+    -------
+    Confusion
+        With `matrix`, `classes` and `accuracy`. `plot_confusion` draws it.
+
+    Examples
+    --------
+    >>> import steermap as sm
+    >>> from sklearn.datasets import load_iris
+    >>> X, y = load_iris(return_X_y=True)
+    >>> result = sm.confusion(X, y)
+    >>> result.matrix.shape, result.accuracy > 0.9
+    ((3, 3), True)
     """
     with using_threads(n_jobs):
         space = data_space(X, metric, graph)
@@ -79,9 +128,9 @@ def count_votes(labels: Labels, votes: Array) -> Confusion:
 
 
 def _block_order(shares: Array) -> Array:
-    """The leaves of a tree that joins the most confused classes first."""
+    """Order the classes by a hierarchical clustering that joins the most confused first."""
     apart = squareform(2 - shares - shares.T, checks=False)
     if len(shares) < 3 or apart.min() == 2:
         return np.arange(len(shares))
-    finely = len(shares) <= _MOST_FINELY_ORDERED
-    return hierarchy.leaves_list(hierarchy.linkage(apart, "average", optimal_ordering=finely))
+    optimal = len(shares) <= _MAX_OPTIMALLY_ORDERED
+    return hierarchy.leaves_list(hierarchy.linkage(apart, "average", optimal_ordering=optimal))

@@ -5,28 +5,57 @@ from typing import Any
 
 import numpy as np
 
+from steermap.indicators.inputs import ScoringInputs, data_space, scoring_inputs
 from steermap.indicators.sampling import SampleSize, sample_rows
 from steermap.indicators.scores import INDICATORS, score_rows
-from steermap.indicators.subject import Subject, as_subject, data_space
+from steermap.neighbors.space import Metric
 from steermap.runtime.threads import using_threads
 from steermap.validation.matrix import Array
 from steermap.validation.parameters import Seed, as_generator
 
-_USUAL_SAMPLE = 1000
-_QUICK_PAIRS = 16_000_000
+# Half the sample of `assess`, because a curve needs a full sort of each sampled row's distances.
+_DEFAULT_SAMPLE_SIZE = 1000
+# The distances ranked for a figure: all of them up to 4,000 rows, and no more time above that.
+_PAIRS_PER_FIGURE = 16_000_000
+# Curves are smooth at large k, so steps of 1% lose nothing and keep the arrays short.
 _EVERY_SIZE_UP_TO, _STEP = 1000, 1.01
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Curves:
-    """The indicators of a `Quality`, as arrays along `k`. Those that need labels may be None.
+    """The result of `curves`: each indicator as a function of the neighbourhood size k.
 
-    Attributes:
-        k: neighbourhood sizes from 1 to N - 2: each one up to 1,000, then steps of 1%, with
-            N // 4 and N // 2 among them.
-        auc: by name, the mean of each curve over all k, weighted by 1/k.
-        sampled: whether the curves are means over `n_scored` of the `n_rows` rows.
-        standard_errors: by name, along `k`; 0 unless sampled.
+    `Quality` explains the indicators. Those that need classes are None without them.
+
+    Attributes
+    ----------
+    k : ndarray of shape (n_sizes,)
+        Neighbourhood sizes from 1 to N - 2: every size up to 1,000, then steps of 1%. N // 4 and
+        N // 2 are always included.
+    trustworthiness, continuity, recall, r_nx : ndarray of shape (n_sizes,)
+        The indicators at each size.
+    between_class_trustworthiness, within_class_continuity, knn_gain : ndarray or None
+        The class indicators at each size.
+    auc : dict of str to float
+        The area under each curve on a logarithmic k axis: its mean, weighted by 1/k.
+    n_rows : int
+        The number of rows in the data, N.
+    n_scored : int
+        The number of rows that the curves are averaged over.
+    sampled : bool
+        Whether those rows are a sample.
+    standard_errors : dict of str to ndarray
+        The standard error of each curve at each size. It is 0 unless rows were sampled.
+
+    Examples
+    --------
+    >>> import steermap as sm
+    >>> from sklearn.datasets import load_iris
+    >>> X, y = load_iris(return_X_y=True)
+    >>> Z = sm.PCA().fit_transform(X)
+    >>> result = sm.curves(X, Z)
+    >>> result.k[:3].tolist(), result.trustworthiness.shape
+    ([1, 2, 3], (148,))
     """
 
     k: Array = field(repr=False)
@@ -44,7 +73,27 @@ class Curves:
     standard_errors: dict[str, Array] = field(repr=False)
 
     def at(self, k: int) -> dict[str, float]:
-        """Each indicator at one size, interpolated if that falls between two of `self.k`."""
+        """Return every indicator at one neighbourhood size.
+
+        Parameters
+        ----------
+        k : int
+            The size, from 1 to N - 2. Between two computed sizes, the values are interpolated.
+
+        Returns
+        -------
+        dict of str to float
+            The value of each indicator, by name.
+
+        Examples
+        --------
+        >>> import steermap as sm
+        >>> from sklearn.datasets import load_iris
+        >>> X, y = load_iris(return_X_y=True)
+        >>> Z = sm.PCA().fit_transform(X)
+        >>> round(sm.curves(X, Z).at(10)["trustworthiness"], 2)
+        0.98
+        """
         if not 1 <= k <= self.k[-1]:
             raise ValueError(f"k must be from 1 to {self.k[-1]}; got {k!r}")
         return {name: float(np.interp(k, self.k, getattr(self, name))) for name in self.auc}
@@ -55,37 +104,83 @@ def curves(
     Z: Any,
     y: Any = None,
     *,
-    metric: Any = "euclidean",
+    metric: Metric = "euclidean",
     sample_size: SampleSize = "auto",
     random_state: Seed = 0,
     n_jobs: int | None = None,
 ) -> Curves:
-    """Score a map from any tool at every neighbourhood size, and return `Curves`.
+    """Score a map at every neighbourhood size, from local detail to the global layout.
 
-    The arguments are those of `assess`. Above 20,000 rows, `sample_size="auto"` scores 1,000.
+    Parameters
+    ----------
+    X : array-like or sparse matrix of shape (n_samples, n_features)
+        The data, or the matrix of all its distances if `metric="precomputed"`.
+    Z : array-like of shape (n_samples, n_components)
+        The map, made by any tool, with its rows in the order of `X`.
+    y : array-like of shape (n_samples,), optional
+        The class of each row, for the class indicators. None and NaN mean unlabelled.
+    metric : str or callable, default="euclidean"
+        The distance in the data: a scikit-learn metric, a function of two rows, or "precomputed".
+    sample_size : int, "auto" or None, default="auto"
+        The number of rows to score, each against all rows. None scores every row. "auto" does so
+        up to 20,000 rows, and samples 1,000 rows above that.
+    random_state : int, Generator, RandomState or None, default=0
+        Seeds the sample.
+    n_jobs : int, optional
+        The number of threads. By default, all cores are used.
+
+    Returns
+    -------
+    Curves
+        One array for each indicator. `plot_curves` draws them.
+
+    References
+    ----------
+    Venna, J. and Kaski, S. (2001). Neighborhood preservation in nonlinear projection methods:
+    an experimental study. ICANN. Defines trustworthiness and continuity.
+
+    Lee, J. A., Peluffo-Ordóñez, D. H. and Verleysen, M. (2015). Multi-scale similarities in
+    stochastic neighbour embedding. Neurocomputing 169. Describes R_NX and the area under it.
+
+    de Bodt, C., Mulders, D., López-Sánchez, D., Verleysen, M. and Lee, J. A. (2019). Class-aware
+    t-SNE: cat-SNE. ESANN. Defines the kNN gain.
+
+    Colange, B., Peltonen, J., Aupetit, M., Dutykh, D. and Lespinats, S. (2020). Steering
+    distortions to preserve classes and neighbors in supervised dimensionality reduction. NeurIPS.
+    Defines between-class trustworthiness and within-class continuity.
+
+    Examples
+    --------
+    >>> import steermap as sm
+    >>> from sklearn.datasets import load_iris
+    >>> X, y = load_iris(return_X_y=True)
+    >>> Z = sm.PCA().fit_transform(X)
+    >>> result = sm.curves(X, Z, y)
+    >>> result.at(50)["r_nx"] > result.at(1)["r_nx"]  # PCA keeps the global layout best.
+    True
     """
     with using_threads(n_jobs):
-        subject = as_subject(data_space(X, metric, None), Z, y)
-        return subject_curves(subject, sample_size, as_generator(random_state))
+        inputs = scoring_inputs(data_space(X, metric, None), Z, y)
+        return compute_curves(inputs, sample_size, as_generator(random_state))
 
 
-def quick_sample(n_rows: int, fewest: int = _USUAL_SAMPLE) -> int:
-    """How many rows to score for a figure. Each is ranked against all others, so they are few."""
-    return max(fewest, _QUICK_PAIRS // n_rows)
+def figure_sample_size(n_rows: int, minimum: int = _DEFAULT_SAMPLE_SIZE) -> int:
+    """Return how many rows to score for a figure, given that each is ranked against all rows."""
+    return max(minimum, _PAIRS_PER_FIGURE // n_rows)
 
 
-def subject_curves(subject: Subject, size: SampleSize, rng: np.random.Generator) -> Curves:
-    rows = sample_rows(subject.n_rows, size, _USUAL_SAMPLE, rng)
-    sizes = _sizes(subject.n_rows)
-    scores = score_rows(subject, rows, sizes)
+def compute_curves(inputs: ScoringInputs, size: SampleSize, rng: np.random.Generator) -> Curves:
+    rows = sample_rows(inputs.n_rows, size, _DEFAULT_SAMPLE_SIZE, rng)
+    sizes = _sizes(inputs.n_rows)
+    scores = score_rows(inputs, rows, sizes)
     means: dict[str, Any] = dict.fromkeys(INDICATORS) | scores.means
     return Curves(
         k=sizes,
         **means,
         auc={name: _area(sizes, curve) for name, curve in scores.means.items()},
-        n_rows=subject.n_rows,
+        n_rows=inputs.n_rows,
         n_scored=len(rows),
-        sampled=len(rows) < subject.n_rows,
+        sampled=len(rows) < inputs.n_rows,
         standard_errors=scores.errors,
     )
 
@@ -99,7 +194,7 @@ def _sizes(n_rows: int) -> Array:
 
 
 def _area(sizes: Array, curve: Array) -> float:
-    defined = np.isfinite(curve)  # The kNN gain is not, while no row has a labelled neighbour.
+    defined = np.isfinite(curve)  # The kNN gain is NaN until a row has a labelled neighbour.
     if not defined.any():
         return np.nan
     every = np.arange(sizes[defined][0], sizes[-1] + 1)

@@ -1,4 +1,4 @@
-"""The rank pass: who is near a row in one space, and how far down the list they are in the other.
+"""Each row's nearest neighbours in one space (data or map), and their ranks in the other.
 
 A distance and a row number are packed into one integer key. Keys are all different and sort by
 distance, then by row, so ranks come from plain comparisons and from NumPy's vectorised sort.
@@ -16,15 +16,15 @@ from steermap.validation.matrix import Array
 
 # Distances in the data come in batches, as a matrix product is slow on few rows. The rest is done
 # in blocks that stay in the cache.
-_PAIRS_A_BATCH, _PAIRS_A_BLOCK = 4_000_000, 1 << 17
+_PAIRS_PER_BATCH, _PAIRS_PER_BLOCK = 4_000_000, 1 << 17
 # Up to this many neighbours, counting what lies before each is cheaper than sorting the row.
-_WIDEST_COUNTED = 100
+_MAX_COUNTED_NEIGHBORS = 100
 # The row number replaces the last bits of a distance. Taking at least this many (one part in
 # 10^12) lets distances that differ by rounding alone count as equal.
-_FEWEST_ROW_BITS = 12
+_MIN_ROW_BITS = 12
 # With fewer columns, differences are as fast as a matrix product.
-_FEWEST_COLUMNS_MULTIPLIED = 5
-# A square below this share of the row's norm has lost too many digits, and is summed again.
+_MIN_COLUMNS_MULTIPLIED = 5
+# A squared distance below this share of the row's norm has lost digits, and is recomputed.
 _CANCELLED = 1e-6
 _LAST = np.iinfo(np.int64).max
 
@@ -44,19 +44,19 @@ class Ranker:
     def __init__(self, data: Space, layout: Space, width: int) -> None:
         self._data, self._width = data, width
         self._axes = np.ascontiguousarray(layout.matrix.T) / layout.unit
-        self._mask = (1 << max(data.n_rows.bit_length(), _FEWEST_ROW_BITS)) - 1
-        self.batch = min(max(_PAIRS_A_BATCH // data.n_rows, 16), 64)
+        self._mask = (1 << max(data.n_rows.bit_length(), _MIN_ROW_BITS)) - 1
+        self.batch = min(max(_PAIRS_PER_BATCH // data.n_rows, 16), 64)
         self._points, self._norms = np.empty((0, 0)), np.empty(0)
-        if type(data) is DenseSpace and data.matrix.shape[1] >= _FEWEST_COLUMNS_MULTIPLIED:
+        if type(data) is DenseSpace and data.matrix.shape[1] >= _MIN_COLUMNS_MULTIPLIED:
             self._points = data.prepared(data.matrix, np.float64)
             self._norms = np.einsum("ij,ij->i", self._points, self._points)
         else:
-            data.distances(np.arange(1))  # A space prepares itself on first use: not once a thread.
+            data.distances(np.arange(1))  # Prepare the space once, before the threads use it.
 
     def blocks(self, rows: Array) -> Iterator[tuple[slice, CrossRanks]]:
-        """Yield part after part of `rows`, with its ranks."""
-        counted = self._width <= _WIDEST_COUNTED
-        block = self.batch if counted else max(_PAIRS_A_BLOCK // self._data.n_rows, 1)
+        """Yield consecutive slices of `rows`, each with its ranks."""
+        counted = self._width <= _MAX_COUNTED_NEIGHBORS
+        block = self.batch if counted else max(_PAIRS_PER_BLOCK // self._data.n_rows, 1)
         for first in range(0, len(rows), self.batch):
             values = self._values(rows[first : first + self.batch])
             for start in range(0, len(values), block):
@@ -119,11 +119,11 @@ def _data_squares(values: Array, own: int, points: Array, norms: Array, squares:
         for j in range(len(squares)):
             squares[j] = values[j]
         return
-    norm, n_doubtful = norms[own], 0
+    norm, n_inexact = norms[own], 0
     for j in range(len(squares)):
         squares[j] = norm + norms[j] - 2 * values[j]
-        n_doubtful += squares[j] < _CANCELLED * norm
-    if n_doubtful > (squares[own] < _CANCELLED * norm):
+        n_inexact += squares[j] < _CANCELLED * norm
+    if n_inexact > (squares[own] < _CANCELLED * norm):
         for j in range(len(squares)):
             if squares[j] < _CANCELLED * norm:
                 squares[j] = 0
@@ -134,7 +134,7 @@ def _data_squares(values: Array, own: int, points: Array, norms: Array, squares:
 
 @inline
 def _map_squares(axes: Array, own: int, squares: Array) -> None:
-    """A map's few axes, each stored whole, vectorise well."""
+    """The map is stored axis by axis, so that this loop vectorises."""
     for j in range(len(squares)):
         squares[j] = 0
     for index in range(len(axes)):
@@ -177,7 +177,7 @@ def _count_ranks(keys: Array, wanted: Array, nearer: Array, ranks: Array) -> Non
     for place in range(len(wanted)):
         if keys[wanted[place]] > farthest:
             farthest = keys[wanted[place]]
-    # In a fair map few rows come before the farthest wanted one, and only they are counted.
+    # In a good map few rows come before the farthest wanted one, and only they are counted.
     count = np.uint64(0)
     for j in range(len(keys)):
         nearer[count] = keys[j]

@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from steermap.indicators.inputs import ScoringInputs
 from steermap.indicators.sampling import Moments, sample_rows
 from steermap.indicators.scores import Scores, score_rows
-from steermap.indicators.subject import Subject
 from steermap.neighbors.votes import VOTERS
 from steermap.validation.matrix import Array
 
@@ -12,19 +12,19 @@ R2_SCORES = ("knn_r2", "data_knn_r2")
 
 
 def neighbor_r2(
-    subject: Subject, rows: Array, scores: Scores, rng: np.random.Generator
+    inputs: ScoringInputs, rows: Array, scores: Scores, rng: np.random.Generator
 ) -> tuple[dict[str, float], dict[str, float]]:
     """Leave-one-out R² for `rows`, whose neighbours `scores` has, and its standard errors.
 
-    Rows without a value take no part. Both results are empty where R² is not defined.
+    Rows without a value are left out. Both results are empty where R² is not defined.
     """
-    if subject.values is None or subject.values.known.sum() < 3:
+    if inputs.values is None or inputs.values.known.sum() < 3:
         return {}, {}
-    known = np.flatnonzero(subject.values.known)
-    values = subject.values.values[known]
-    if len(known) < subject.n_rows:
+    known = np.flatnonzero(inputs.values.known)
+    values = inputs.values.values[known]
+    if len(known) < inputs.n_rows:
         rows = sample_rows(len(known), len(rows), len(rows), rng)
-        scores = score_rows(subject.subset(known), rows, np.array([1]), min(VOTERS, len(known) - 1))
+        scores = score_rows(inputs.subset(known), rows, np.array([1]), min(VOTERS, len(known) - 1))
     if np.ptp(values[rows]) == 0:
         return {}, {}
 

@@ -1,4 +1,4 @@
-"""Which rows are scored, and how sure a mean over them is."""
+"""The sample of rows that is scored, and the standard error of a mean over it."""
 
 from dataclasses import dataclass
 from typing import Literal, TypeAlias
@@ -10,7 +10,8 @@ from steermap.validation.parameters import check_whole
 
 SampleSize: TypeAlias = int | Literal["auto"] | None
 
-EXACT_UP_TO = 20_000
+# Scoring every row takes time in proportion to N², which is a few seconds at this size.
+MAX_EXACT_ROWS = 20_000
 
 
 def check_sample_size(size: SampleSize) -> None:
@@ -20,11 +21,11 @@ def check_sample_size(size: SampleSize) -> None:
         check_whole("sample_size", size, least=2)
 
 
-def sample_rows(n_rows: int, size: SampleSize, usual: int, rng: np.random.Generator) -> Array:
-    """Row numbers in order: all of them, or a sample. "auto" takes `usual` rows of large data."""
+def sample_rows(n_rows: int, size: SampleSize, default: int, rng: np.random.Generator) -> Array:
+    """Return sorted row numbers: all, or a sample. "auto" samples `default` rows of large data."""
     check_sample_size(size)
     if size == "auto":
-        size = usual if n_rows > EXACT_UP_TO else None
+        size = default if n_rows > MAX_EXACT_ROWS else None
     if size is None or size >= n_rows:
         return np.arange(n_rows)
     return np.sort(rng.choice(n_rows, size, replace=False))
@@ -32,7 +33,7 @@ def sample_rows(n_rows: int, size: SampleSize, usual: int, rng: np.random.Genera
 
 @dataclass(frozen=True)
 class Moments:
-    """Running sums over rows. A row whose value is NaN has no say."""
+    """Running sums over rows. NaN values are left out."""
 
     count: Array
     total: Array
@@ -59,7 +60,7 @@ class Moments:
         return self.total / np.where(self.count > 0, self.count, np.nan)
 
     def standard_error(self, share_sampled: float) -> Array:
-        """Of the mean, for a sample without replacement: 0 once every row is in it."""
+        """The standard error of the mean, sampling without replacement: 0 for all rows."""
         scatter = np.maximum(self.squares - self.total * self.mean, 0.0)
         pairs = np.maximum(self.count * (self.count - 1.0), 1.0)
         return np.sqrt((1 - share_sampled) * scatter / pairs)

@@ -5,18 +5,20 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import reduce
 from operator import add
+from typing import Literal, TypeAlias, get_args
 
 import numpy as np
 
+from steermap.indicators.inputs import ScoringInputs
 from steermap.indicators.ranks import Ranker
 from steermap.indicators.sampling import Moments
-from steermap.indicators.subject import Subject
+from steermap.neighbors.votes import row_knn_gains
 from steermap.runtime.jit import inline, kernel
 from steermap.runtime.threads import run_chunks
 from steermap.validation.labels import UNLABELLED
 from steermap.validation.matrix import Array
 
-INDICATORS = (
+Indicator: TypeAlias = Literal[
     "trustworthiness",
     "continuity",
     "between_class_trustworthiness",
@@ -24,10 +26,12 @@ INDICATORS = (
     "recall",
     "r_nx",
     "knn_gain",
-)
+]
+INDICATORS: tuple[Indicator, ...] = get_args(Indicator)
 _NEED_LABELS = ("between_class_trustworthiness", "within_class_continuity", "knn_gain")
 
-_MOST_TASKS = 64
+# Fixed, so that sums are added in the same order at any thread count.
+_MAX_TASKS = 64
 
 
 @dataclass(frozen=True)
@@ -40,11 +44,11 @@ class Scores:
     map_neighbors: Array
 
 
-def score_rows(subject: Subject, rows: Array, sizes: Array, n_neighbors: int = 0) -> Scores:
-    """Average over `rows` at each of the rising `sizes`, and keep `n_neighbors` of each row."""
-    n_rows, labels = subject.n_rows, subject.labels
+def score_rows(inputs: ScoringInputs, rows: Array, sizes: Array, n_neighbors: int = 0) -> Scores:
+    """Average over `rows` at each of the increasing `sizes`; keep `n_neighbors` of each row."""
+    n_rows, labels = inputs.n_rows, inputs.labels
     codes = np.full(n_rows, UNLABELLED, np.int32) if labels is None else labels.codes
-    ranker = Ranker(subject.data, subject.layout, max(int(sizes[-1]), n_neighbors))
+    ranker = Ranker(inputs.data, inputs.layout, max(int(sizes[-1]), n_neighbors))
     data_neighbors, map_neighbors = np.empty((2, len(rows), n_neighbors), dtype=np.int32)
 
     def score_blocks(chunk: slice) -> Iterator[Moments]:
@@ -59,10 +63,10 @@ def score_rows(subject: Subject, rows: Array, sizes: Array, n_neighbors: int = 0
     def score_chunk(start: int, stop: int) -> Moments:
         return reduce(add, score_blocks(slice(start, stop)))
 
-    chunk = ranker.batch * math.ceil(len(rows) / (ranker.batch * _MOST_TASKS))
+    chunk = ranker.batch * math.ceil(len(rows) / (ranker.batch * _MAX_TASKS))
     moments = reduce(add, run_chunks(score_chunk, len(rows), chunk))
     means, errors = moments.mean, moments.standard_error(len(rows) / n_rows)
-    defined = {
+    defined: dict[str, int] = {
         name: index
         for index, name in enumerate(INDICATORS)
         if labels is not None or name not in _NEED_LABELS
@@ -95,12 +99,15 @@ def _grow_neighborhoods(
     for i in range(len(own_codes)):
         n_false = n_false_between = n_missed_within = 0  # As many are missed as are false.
         false = missed = false_between = missed_within = 0
-        data_same = data_other = map_same = map_other = 0
         slot = 0
         for k in range(1, sizes[-1] + 1):
             map_rank, data_rank = their_map_ranks[i, k - 1], their_data_ranks[i, k - 1]
-            true_same, true_other = _kinship(own_codes[i], codes[data_neighbors[i, k - 1]])
-            shown_same, shown_other = _kinship(own_codes[i], codes[map_neighbors[i, k - 1]])
+            true_same, true_other = _same_or_other_class(
+                own_codes[i], codes[data_neighbors[i, k - 1]]
+            )
+            shown_same, shown_other = _same_or_other_class(
+                own_codes[i], codes[map_neighbors[i, k - 1]]
+            )
 
             false += max(0, data_rank - k) - n_false
             missed += max(0, map_rank - k) - n_false
@@ -109,8 +116,6 @@ def _grow_neighborhoods(
             n_false += int(data_rank > k) - int(map_rank < k)
             n_false_between += shown_other * (data_rank > k) - true_other * (map_rank < k)
             n_missed_within += true_same * (map_rank > k) - shown_same * (data_rank < k)
-            data_same, data_other = data_same + true_same, data_other + true_other
-            map_same, map_other = map_same + shown_same, map_other + shown_other
 
             if k == sizes[slot]:
                 worst, recall = _worst_cost(k, len(codes)), (k - n_false) / k
@@ -120,15 +125,13 @@ def _grow_neighborhoods(
                 values[i, 3, slot] = 1 - missed_within / worst
                 values[i, 4, slot] = recall
                 values[i, 5, slot] = (n_others * recall - k) / (n_others - k)
-                # With no labelled neighbour this is 0/0, and NaN leaves the row out of the mean.
-                map_share = map_same / (map_same + map_other)
-                values[i, 6, slot] = map_share - data_same / (data_same + data_other)
                 slot += 1
+        row_knn_gains(own_codes[i], codes, data_neighbors[i], map_neighbors[i], sizes, values[i, 6])
 
 
 @inline
-def _kinship(own: int, other: int) -> tuple[int, int]:
-    """Whether two rows are of one class, and whether of two. Neither, if one is unlabelled."""
+def _same_or_other_class(own: int, other: int) -> tuple[int, int]:
+    """Whether two rows have the same class, and different classes. Neither, if unlabelled."""
     known = (own != UNLABELLED) & (other != UNLABELLED)
     return int(known & (own == other)), int(known & (own != other))
 

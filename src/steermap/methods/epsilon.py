@@ -1,4 +1,4 @@
-"""How hard ClassNeRV may steer before it parts classes that the data does not."""
+"""The largest ε at which ClassNeRV does not separate classes that are mixed in the data."""
 
 from collections.abc import Callable
 
@@ -6,13 +6,14 @@ import numpy as np
 
 from steermap.neighbors.dense import DenseSpace
 from steermap.neighbors.space import Space
+from steermap.neighbors.votes import knn_gain
 from steermap.validation.labels import Labels
 from steermap.validation.matrix import Array
 
-_LADDER = (1.0, 0.8, 0.6, 0.4, 0.2, 0.1)  # Shares of the largest ε.
+_CANDIDATES = (1.0, 0.8, 0.6, 0.4, 0.2, 0.1)  # Shares of the limit. Each costs one fit.
 # A kNN gain on shuffled labels above this shows as patches of colour in the map.
-MOST_INNOCENT_GAIN = 0.03
-_NEIGHBORS = 30
+MAX_SHUFFLED_GAIN = 0.03
+_NEIGHBORS = 30  # The default of `shuffle_test`, so that both measure the same gain.
 
 
 def safe_epsilon(labels: Labels, kernel: str) -> float:
@@ -26,26 +27,17 @@ def safe_epsilon(labels: Labels, kernel: str) -> float:
 
 def calibrated_epsilon(
     fit: Callable[[float, Labels], Array],
-    most: float,
+    limit: float,
     space: Space,
     labels: Labels,
     rng: np.random.Generator,
 ) -> float:
-    """The largest ε on the ladder at which `fit` leaves shuffled labels mixed, on all the rows."""
+    """Return the largest candidate ε at which `fit` leaves shuffled labels mixed."""
     shuffled = labels.shuffled(rng)
     k = max(1, min(_NEIGHBORS, space.n_rows // 4))
-    in_data = _same_class_share(space, shuffled, k)
-    for share in _LADDER:
-        on_map = _same_class_share(
-            DenseSpace(fit(share * most, shuffled), "euclidean"), shuffled, k
-        )
-        if on_map - in_data <= MOST_INNOCENT_GAIN:
-            return share * most
+    in_data = space.neighbors(k)
+    for share in _CANDIDATES:
+        in_map = DenseSpace(fit(share * limit, shuffled), "euclidean").neighbors(k)
+        if knn_gain(shuffled, in_data, in_map) <= MAX_SHUFFLED_GAIN:
+            return share * limit
     return 0.0
-
-
-def _same_class_share(space: Space, labels: Labels, k: int) -> float:
-    graph = space.neighbors(k)
-    counted = labels.known[:, None] & labels.known[graph.indices] & np.isfinite(graph.distances)
-    same = labels.codes[graph.indices] == labels.codes[:, None]
-    return float(np.sum(same & counted) / max(1, counted.sum()))

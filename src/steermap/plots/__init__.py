@@ -1,1 +1,1 @@
-"""Matplotlib figures, and the colours and wording that the page shares."""
+"""Matplotlib figures, and the colours and wording that they share with the report."""

@@ -1,4 +1,4 @@
-"""Axes to draw on, and the look that all curves share."""
+"""Axes to draw on, and the style that all charts share."""
 
 import math
 from collections.abc import Callable
@@ -9,11 +9,11 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import NullFormatter, StrMethodFormatter
 
-from steermap.workflows.comparison import Band
+from steermap.workflows.comparison_result import CurveBand
 
 Size = tuple[float, float]
 
-_OUR_MARK = "steermap"
+_OWN_FIGURE_ID = "steermap"
 
 
 def axes_for(given: Any, n: int, size: Size, across: int = 3) -> list[Axes]:
@@ -31,20 +31,20 @@ def axes_for(given: Any, n: int, size: Size, across: int = 3) -> list[Axes]:
 def new_axes(
     n: int, size: Size, across: int = 3, make_figure: Callable[..., Figure] = Figure
 ) -> list[Axes]:
-    """`n` axes of `size` inches, at most `across` in a row; by default unknown to pyplot."""
+    """`n` axes of `size` inches, at most `across` in a row; by default outside pyplot."""
     down = math.ceil(n / across)
     across = math.ceil(n / down)
     figure = make_figure(figsize=(size[0] * across, size[1] * down), layout="constrained")
-    figure.set_gid(_OUR_MARK)
+    figure.set_gid(_OWN_FIGURE_ID)
     return [figure.add_subplot(down, across, place + 1) for place in range(n)]
 
 
-def made_here(figure: object) -> TypeGuard[Figure]:
+def is_own_figure(figure: object) -> TypeGuard[Figure]:
     """Whether `new_axes` made the figure. A caller's figure is never resized."""
-    return isinstance(figure, Figure) and figure.get_gid() == _OUR_MARK
+    return isinstance(figure, Figure) and figure.get_gid() == _OWN_FIGURE_ID
 
 
-def draw_band(ax: Axes, band: Band, color: str, name: str) -> None:
+def draw_band(ax: Axes, band: CurveBand, color: str, name: str) -> None:
     k, low, median, high = band
     ax.fill_between(k, low, high, color=color, alpha=0.2, linewidth=0)
     ax.plot(k, median, color=color, label=name)

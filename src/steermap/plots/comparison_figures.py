@@ -6,17 +6,19 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
+from steermap.indicators.names import TERMS
+from steermap.indicators.scores import Indicator
 from steermap.plots.canvas import axes_for, draw_band, style_chart, style_curve_axes
 from steermap.plots.dots import draw_classes, draw_measurements
 from steermap.plots.legends import draw_color_bar, draw_shared_legend, legend_entries
 from steermap.plots.lettering import plain_text, set_title
 from steermap.plots.palette import color_of
 from steermap.plots.series import first_maps, marked_size, shown_indicators, up_to_half
-from steermap.plots.wording import TERMS
 from steermap.validation.matrix import Array
 from steermap.validation.targets import Measurements, Target
-from steermap.workflows.comparison import Comparison
+from steermap.workflows.comparison_result import Comparison
 
+# In inches, so that three panels and a legend fit across a screen.
 PANEL_SIZE, CHART_SIZE, PAIR_SIZE = (3.6, 3.8), (3.9, 3.3), (4.2, 4.0)
 _PAIRS = (
     ("trustworthiness", "continuity"),
@@ -53,7 +55,7 @@ def plot_maps(
     return np.array(axes)
 
 
-def plot_bands(comparison: Comparison, indicators: list[str], ax: Any) -> Array:
+def plot_bands(comparison: Comparison, indicators: list[Indicator], ax: Any) -> Array:
     axes = axes_for(ax, len(indicators), CHART_SIZE)
     for chart, indicator in zip(axes, indicators, strict=True):
         for index, method in enumerate(comparison.maps):
@@ -68,26 +70,42 @@ def plot_bands(comparison: Comparison, indicators: list[str], ax: Any) -> Array:
 
 
 def plot_tradeoffs(comparison: Comparison, *, ax: Any = None) -> Array:
-    """Place each method by its trustworthiness and continuity, and return the axes.
+    """Plot each method's continuity against its trustworthiness.
 
-    With labels, a second axes does the same for their between-class and within-class forms. Up
-    and to the right is better. A mark is the median over the seeds, and its bars span them all.
+    Up and to the right is better. Each marker is the median over the seeds, and its bars show
+    their range. With classes, a second panel shows the within-class and between-class scores.
 
-    Args:
-        comparison: what `compare` returned.
-        ax: where to draw: two axes, or one without labels. By default a new figure.
+    Parameters
+    ----------
+    comparison : Comparison
+        The result of `compare`.
+    ax : Axes or sequence of Axes, optional
+        Where to draw: two axes, or one if there are no classes. By default, a new figure.
+
+    Returns
+    -------
+    ndarray of Axes
+        The panels.
+
+    Examples
+    --------
+    >>> import steermap as sm
+    >>> from sklearn.datasets import load_iris
+    >>> X, y = load_iris(return_X_y=True)
+    >>> len(sm.plot_tradeoffs(sm.compare(X, y, methods=["pca", "mds"])))
+    2
     """
     pairs = pairs_of(comparison)
     axes = axes_for(ax, len(pairs), PAIR_SIZE)
-    for chart, (across, up) in zip(axes, pairs, strict=True):
+    for chart, (x_score, y_score) in zip(axes, pairs, strict=True):
         for index, method in enumerate(comparison.maps):
-            runs = comparison.table.filter(method=method).select(across, up).to_numpy()
+            runs = comparison.table.filter(method=method).select(x_score, y_score).to_numpy()
             low, median, high = np.quantile(runs, [0, 0.5, 1], axis=0)
             chart.plot([low[0], high[0]], [median[1]] * 2, color=color_of(index), linewidth=1)
             chart.plot([median[0]] * 2, [low[1], high[1]], color=color_of(index), linewidth=1)
             _mark(chart, (median[0], median[1]), index)
         at = f" at k = {comparison.k}"
-        chart.set(xlabel=TERMS[across].title + at, ylabel=TERMS[up].title + at)
+        chart.set(xlabel=TERMS[x_score].title + at, ylabel=TERMS[y_score].title + at)
         chart.locator_params(nbins=5)
         style_chart(chart)
     draw_shared_legend(axes, dict(enumerate(comparison.maps)), _MARKERS)

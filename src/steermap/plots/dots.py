@@ -13,14 +13,18 @@ from steermap.validation.labels import UNLABELLED, Labels
 from steermap.validation.matrix import Array
 
 # With more classes than this, colour alone is a poor guide, and names are written on the map.
-_MOST_TOLD_BY_COLOR = 6
-_MOST_VECTORS, _MOST_MARKERS = 5_000, 50_000
+_MAX_CLASSES_BY_COLOR_ALONE = 6
+# More points than this make a PDF or SVG file large and slow, so they are rasterised.
+_MAX_VECTOR_POINTS = 5_000
+# Above this, Matplotlib's markers are slow, and the points are painted into an image instead.
+_MAX_MARKERS = 50_000
+# In pixels: more than the width of map.png, so that the image is never enlarged.
 _IMAGE_SIDE = 1_400
 
 
 def draw_classes(ax: Axes, positions: Array, labels: Labels | None) -> None:
     _draw_map(ax, positions, _class_colors(labels, len(positions)))
-    if labels is not None and len(labels.classes) > _MOST_TOLD_BY_COLOR:
+    if labels is not None and len(labels.classes) > _MAX_CLASSES_BY_COLOR_ALONE:
         _write_class_names(ax, positions, labels)
 
 
@@ -51,11 +55,11 @@ def _draw_shades(
 
 
 def _draw_map(ax: Axes, positions: Array, colors: Array) -> None:
-    """Draw one dot a row on equal, bare axes. `colors` holds red, green and blue bytes."""
+    """Draw one dot per row, with equal scales and no ticks. `colors` holds RGB bytes."""
     shape = ax.bbox.height / ax.bbox.width
     order = drawing_order(len(positions))
     points = flatten(positions)[order]
-    if len(points) > _MOST_MARKERS:
+    if len(points) > _MAX_MARKERS:
         _paint(ax, points, colors[order])
     else:
         area = np.clip(_side_in_points(ax) ** 2 / 4 / len(points), 1, 30)
@@ -66,10 +70,10 @@ def _draw_map(ax: Axes, positions: Array, colors: Array) -> None:
             c=colors[order] / 255,
             alpha=0.85,
             linewidths=0,
-            rasterized=len(points) > _MOST_VECTORS,
+            rasterized=len(points) > _MAX_VECTOR_POINTS,
         )
     ax.set_aspect("equal", adjustable="datalim")
-    # Were the box free, each pass of the layout would widen the limits, and the map would shrink.
+    # Without a fixed box, each pass of the layout would widen the limits and shrink the map.
     ax.set_box_aspect(shape)
     ax.set(xticks=[], yticks=[])
     ax.set_xlabel(flattening_note(positions.shape[1]), fontsize="small")
@@ -89,14 +93,14 @@ def _write_class_names(ax: Axes, positions: Array, labels: Labels) -> None:
     names = [shortened(name, 20) for name in class_names(labels)]
     style = plain_text(names, ha="center", va="bottom", color=INK, clip_on=True)
     size = float(np.clip(_side_in_points(ax) / 28, 7, 9))
-    plate = {"boxstyle": "round,pad=0.15", "color": "white", "alpha": 0.8, "linewidth": 0}
+    background = {"boxstyle": "round,pad=0.15", "color": "white", "alpha": 0.8, "linewidth": 0}
     font_height = 1.2 * size * np.ptp(points, axis=0).max() / _side_in_points(ax)
     taken: list[tuple[float, float, float]] = []
     for code, x, y in class_anchors(points, labels):
-        reach = 0.3 * font_height * (len(names[code]) + 0.5)
-        if all(abs(x - u) > reach + r or abs(y - v) > font_height for u, v, r in taken):
-            taken.append((x, y, reach))
-            ax.text(x, y, names[code], fontsize=size, bbox=plate, **style)
+        half_width = 0.3 * font_height * (len(names[code]) + 0.5)
+        if all(abs(x - u) > half_width + r or abs(y - v) > font_height for u, v, r in taken):
+            taken.append((x, y, half_width))
+            ax.text(x, y, names[code], fontsize=size, bbox=background, **style)
 
 
 def _side_in_points(ax: Axes) -> float:
@@ -105,7 +109,7 @@ def _side_in_points(ax: Axes) -> float:
 
 def _paint(ax: Axes, points: Array, colors: Array) -> None:
     """Paint the dots into one image. Matplotlib takes ten seconds over a million markers."""
-    width = 3 if len(points) < 4 * _MOST_MARKERS else 2
+    width = 3 if len(points) < 4 * _MAX_MARKERS else 2
     corner = points.min(axis=0)
     pixel = (np.ptp(points, axis=0).max() or 1.0) / _IMAGE_SIDE
     column, row = ((points - corner) / pixel).astype(np.intp).T

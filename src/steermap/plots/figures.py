@@ -1,7 +1,7 @@
 """Matplotlib figures of a map, its distortions, its curves and the confusion of its classes."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, Literal, TypeAlias, get_args
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -10,7 +10,9 @@ from matplotlib.ticker import PercentFormatter
 
 from steermap.indicators.confusion import Confusion
 from steermap.indicators.curves import Curves
+from steermap.indicators.names import TERMS
 from steermap.indicators.quality import Quality
+from steermap.indicators.scores import Indicator
 from steermap.plots import comparison_figures
 from steermap.plots.canvas import axes_for, draw_band, style_curve_axes
 from steermap.plots.dots import draw_classes, draw_measurements, draw_ratios
@@ -19,14 +21,17 @@ from steermap.plots.lettering import plain_text, set_title, shortened
 from steermap.plots.palette import INK, color_of
 from steermap.plots.series import error_band, first_maps, shown_indicators
 from steermap.plots.targets import name_of, shown_target
-from steermap.plots.wording import TERMS, as_text
+from steermap.plots.wording import as_text
 from steermap.validation.matrix import as_map
 from steermap.validation.parameters import check_choice
 from steermap.validation.targets import Measurements, TargetKind
-from steermap.workflows.comparison import Comparison
+from steermap.workflows.comparison_result import Comparison
+
+Distortion: TypeAlias = Literal["false_neighbors", "missed_neighbors"]
 
 MAP_SIZE = (6.4, 5.6)
-_MOST_CELLS_NUMBERED, _MOST_CLASSES_NAMED = 30, 80
+# With more classes, the counts and then the names in a confusion matrix are too small to read.
+_MAX_CELLS_NUMBERED, _MAX_CLASSES_NAMED = 30, 80
 
 
 def plot(
@@ -38,27 +43,39 @@ def plot(
     ax: Any = None,
     title: str | None = None,
 ) -> Any:
-    """Draw a map on equal axes, coloured by class or shaded by a number.
+    """Draw a map as a scatter plot, coloured by class or by a number.
 
     Parameters
     ----------
     Z : array-like of shape (n_samples, n_components), or Comparison
-        A map from any tool. Of more than two dimensions, the first two are drawn. Given what
-        `compare` returned, its maps are drawn side by side, each under its method's name.
+        A map from any tool; only its first two dimensions are drawn. Given the result of
+        `compare`, the methods' maps are drawn side by side.
     y : array-like of shape (n_samples,), optional
-        A class or a number for each row. Rows without one are grey. A comparison brings its own.
+        A class or a number for each row. Rows without one are grey. For a comparison, the default
+        is the column that it was scored on.
     target : {"auto", "classes", "continuous"}, default="auto"
-        How to read `y`. "auto" shades by numbers that look like measurements, not class codes.
+        What `y` holds. "auto" treats numbers as continuous if they take many different values and
+        do not look like class codes.
     target_name : str, optional
-        The title of the colour bar. By default the name of `y`, if it is a series.
+        The title of the colour bar. By default, the name of `y` if it is a series.
     ax : Axes or sequence of Axes, optional
-        Where to draw, by default a new figure. A comparison needs one axes for each method.
+        Where to draw. A comparison needs one Axes for each method. By default, a new figure.
     title : str, optional
-        Written over the map as it is.
+        The title, which is drawn as plain text.
 
     Returns
     -------
-    Axes, or for a comparison an array of them
+    Axes or ndarray of Axes
+        The axes drawn on; an array for a comparison.
+
+    Examples
+    --------
+    >>> import steermap as sm
+    >>> from sklearn.datasets import load_iris
+    >>> X, y = load_iris(return_X_y=True)
+    >>> Z = sm.PCA().fit_transform(X)
+    >>> sm.plot(Z, y, title="Iris").get_title()
+    'Iris'
     """
     name = name_of(y, target_name)
     if isinstance(Z, Comparison):
@@ -77,18 +94,36 @@ def plot(
 
 
 def plot_distortions(
-    Z: Any, quality: Quality, kind: str = "false_neighbors", *, ax: Axes | None = None
+    Z: Any, quality: Quality, kind: Distortion = "false_neighbors", *, ax: Axes | None = None
 ) -> Axes:
-    """Draw a map with each point as dark as it is misplaced, and return the axes.
+    """Draw a map with the most distorted points darkest.
 
-    Args:
-        Z: the map.
-        quality: what `assess` returned for it.
-        kind: "false_neighbors" for points that sit among strangers, or "missed_neighbors" for
-            points torn from their neighbours in the data.
-        ax: where to draw; by default a new figure.
+    Parameters
+    ----------
+    Z : array-like of shape (n_samples, n_components)
+        The map.
+    quality : Quality
+        The result of `assess` for this map.
+    kind : {"false_neighbors", "missed_neighbors"}, default="false_neighbors"
+        "false_neighbors" shows points whose neighbours in the map are far away in the data.
+        "missed_neighbors" shows points whose neighbours in the data are far away in the map.
+    ax : Axes, optional
+        Where to draw. By default, a new figure.
+
+    Returns
+    -------
+    Axes
+        The axes drawn on.
+
+    Examples
+    --------
+    >>> import steermap as sm
+    >>> from sklearn.datasets import load_iris
+    >>> X, y = load_iris(return_X_y=True)
+    >>> Z = sm.PCA().fit_transform(X)
+    >>> ax = sm.plot_distortions(Z, sm.assess(X, Z), "missed_neighbors")
     """
-    ratios = getattr(quality, check_choice("kind", kind, ("false_neighbors", "missed_neighbors")))
+    ratios = getattr(quality, check_choice("kind", kind, get_args(Distortion)))
     positions = as_map(Z, len(ratios))
     (axes,) = axes_for(ax, 1, MAP_SIZE)
     label = f"{TERMS[kind].title} (times too far; 1 is none)"
@@ -97,25 +132,48 @@ def plot_distortions(
 
 
 def plot_curves(
-    curves: Curves | Comparison, indicators: str | Sequence[str] | None = None, *, ax: Any = None
+    curves: Curves | Comparison,
+    indicators: Indicator | Sequence[Indicator] | None = None,
+    *,
+    ax: Any = None,
 ) -> Any:
-    """Draw indicators against the neighbourhood size k, up to half the rows; return the axes.
+    """Plot indicators against the neighbourhood size k, up to half the number of rows.
 
-    Args:
-        curves: what `curves` returned: the indicators share one axes, with a band of two standard
-            errors if rows were sampled. Or what `compare` returned: each indicator has its own
-            axes, with each method's median, its range over the seeds, and a dot at its own
-            neighbourhood size.
-        indicators: names such as "trustworthiness"; by default all but "recall".
-        ax: where to draw, by default a new figure; for a comparison, one axes an indicator.
+    Parameters
+    ----------
+    curves : Curves or Comparison
+        The result of `curves` is drawn in one panel, with a band of two standard errors if rows
+        were sampled. The result of `compare` gets a panel for each indicator, which shows each
+        method's median and range over the seeds, and a marker at its own neighbourhood size.
+    indicators : str or sequence of str, optional
+        Any of "trustworthiness", "continuity", "r_nx" and "recall"; with classes, also
+        "between_class_trustworthiness", "within_class_continuity" and "knn_gain". By default, all
+        except "recall".
+    ax : Axes or sequence of Axes, optional
+        Where to draw. A comparison needs one Axes for each indicator. By default, a new figure.
+
+    Returns
+    -------
+    Axes or ndarray of Axes
+        The axes drawn on; an array for a comparison.
+
+    Examples
+    --------
+    >>> import steermap as sm
+    >>> from sklearn.datasets import load_iris
+    >>> X, y = load_iris(return_X_y=True)
+    >>> Z = sm.PCA().fit_transform(X)
+    >>> ax = sm.plot_curves(sm.curves(X, Z), ["trustworthiness", "continuity"])
+    >>> [line.get_label() for line in ax.lines]
+    ['Trustworthiness', 'Continuity']
     """
     if not isinstance(curves, Curves | Comparison):
         found = type(curves).__name__
         raise ValueError(f"plot_curves draws the result of curves or of compare; got {found}")
-    usual = shown_indicators(curves)
-    names = [indicators] if isinstance(indicators, str) else list(indicators or usual)
+    defaults = shown_indicators(curves)
+    names = [indicators] if isinstance(indicators, str) else list(indicators or defaults)
     for name in names:
-        check_choice("each indicator", name, [*usual, "recall"])
+        check_choice("each indicator", name, [*defaults, "recall"])
     if isinstance(curves, Comparison):
         return comparison_figures.plot_bands(curves, names, ax)
 
@@ -128,7 +186,28 @@ def plot_curves(
 
 
 def plot_confusion(confusion: Confusion, *, ax: Axes | None = None) -> Axes:
-    """Draw what `confusion` returned, each row shaded as shares of its class; return the axes."""
+    """Draw a confusion matrix, with each cell shaded by its share of the class.
+
+    Parameters
+    ----------
+    confusion : Confusion
+        The result of `confusion`.
+    ax : Axes, optional
+        Where to draw. By default, a new figure.
+
+    Returns
+    -------
+    Axes
+        The axes drawn on.
+
+    Examples
+    --------
+    >>> import steermap as sm
+    >>> from sklearn.datasets import load_iris
+    >>> X, y = load_iris(return_X_y=True)
+    >>> sm.plot_confusion(sm.confusion(X, y)).get_ylabel()
+    'Label'
+    """
     n_classes = len(confusion.classes)
     side = float(np.clip(2.5 + 0.22 * n_classes, 4, 12))
     (axes,) = axes_for(ax, 1, (side + 1, side))
@@ -144,7 +223,7 @@ def plot_confusion(confusion: Confusion, *, ax: Axes | None = None) -> Axes:
         ticks=[0, 0.05, 0.25, 0.5, 1],
     )
     size = min(10, 40 * min(axes.bbox.width, axes.bbox.height) / axes.figure.dpi / n_classes)
-    if n_classes <= _MOST_CELLS_NUMBERED:
+    if n_classes <= _MAX_CELLS_NUMBERED:
         _write_counts(axes, confusion, size)
     _name_classes(axes, confusion, size)
     axes.set(xlabel="Vote of the neighbours", ylabel="Label")
@@ -161,10 +240,10 @@ def _write_counts(ax: Axes, confusion: Confusion, size: float) -> None:
 
 
 def _name_classes(ax: Axes, confusion: Confusion, size: float) -> None:
-    named = confusion.classes.tolist() if len(confusion.classes) <= _MOST_CLASSES_NAMED else []
+    named = confusion.classes.tolist() if len(confusion.classes) <= _MAX_CLASSES_NAMED else []
     names = [shortened(as_text(name), 24) for name in named]
     style = plain_text(names, fontsize=min(10, 1.2 * size))
-    turned = any(len(name) > 2 for name in names)
-    ax.set_xticks(range(len(names)), names, rotation=90 if turned else 0, **style)
+    rotated = any(len(name) > 2 for name in names)
+    ax.set_xticks(range(len(names)), names, rotation=90 if rotated else 0, **style)
     ax.set_yticks(range(len(names)), names, **style)
     ax.tick_params(length=0)

@@ -1,4 +1,4 @@
-"""Where things go on a flat picture of a map."""
+"""The positions of points and class names in a 2-D picture of a map."""
 
 from typing import NamedTuple
 
@@ -8,8 +8,10 @@ from scipy.spatial.distance import cdist
 from steermap.validation.labels import Labels
 from steermap.validation.matrix import Array
 
-_MOST_NAMES = 200
-_PROBES = 150
+# More names than this never fit on a map, even when zoomed in.
+_MAX_NAMES = 200
+# The rows sampled to find a class's densest spot, at a cost that grows as their square.
+_DENSITY_SAMPLE = 150
 
 
 class Anchor(NamedTuple):
@@ -21,7 +23,7 @@ class Anchor(NamedTuple):
 
 
 def flatten(positions: Array) -> Array:
-    """Two coordinates a row: a map's first two, or its only one over a random strip."""
+    """Return two coordinates per row: the first two, or for a 1-D map a random height."""
     if positions.shape[1] > 1:
         return positions[:, :2]
     height = np.ptp(positions) / 5
@@ -32,7 +34,7 @@ def flatten(positions: Array) -> Array:
 def flattening_note(n_dimensions: int) -> str:
     """What `flatten` did, or nothing for a map that was flat already."""
     if n_dimensions == 1:
-        return "The map has one dimension; heights are random, to part the points."
+        return "The map has one dimension; heights are random, to spread out the points."
     return f"The first 2 of the map's {n_dimensions} dimensions." if n_dimensions > 2 else ""
 
 
@@ -46,8 +48,8 @@ def class_anchors(points: Array, labels: Labels) -> list[Anchor]:
     order = drawing_order(len(points))
     codes, counts = labels.codes[order], labels.counts
     anchors = []
-    for code in np.argsort(-counts, kind="stable")[: min(_MOST_NAMES, np.count_nonzero(counts))]:
-        members = points[order[codes == code][:_PROBES]]
+    for code in np.argsort(-counts, kind="stable")[: min(_MAX_NAMES, np.count_nonzero(counts))]:
+        members = points[order[codes == code][:_DENSITY_SAMPLE]]
         nearest = np.sort(cdist(members, members), axis=1)[:, : len(members) // 2 + 1]
         x, y = members[nearest.sum(axis=1).argmin()]
         anchors.append(Anchor(int(code), float(x), float(y)))

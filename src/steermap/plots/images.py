@@ -1,4 +1,4 @@
-"""The command's PNG files. They need no display, and pyplot never hears of them."""
+"""The command's PNG files. They are drawn without pyplot, so they need no display."""
 
 import os
 from pathlib import Path
@@ -13,9 +13,10 @@ from steermap.plots.series import first_maps, shown_indicators
 from steermap.runtime.files import whole_file
 from steermap.validation.matrix import Array
 from steermap.validation.targets import Target
-from steermap.workflows.comparison import Comparison
+from steermap.workflows.comparison_result import Comparison
 
-_DOTS_AN_INCH = 160
+# Makes a single map about 1,000 pixels wide.
+_DPI = 160
 
 
 def write_map_image(
@@ -53,4 +54,4 @@ def write_comparison_images(
 def _write(path: str | os.PathLike[str], ax: Axes) -> None:
     figure: Any = ax.figure
     with whole_file(path) as draft:
-        figure.savefig(draft, format="png", dpi=_DOTS_AN_INCH)
+        figure.savefig(draft, format="png", dpi=_DPI)

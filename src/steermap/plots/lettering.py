@@ -8,13 +8,14 @@ import matplotlib
 from matplotlib import font_manager
 from matplotlib.axes import Axes
 
-_LONGEST = 32
+# Longer names make a legend wider than its map.
+_MAX_NAME_LENGTH = 32
 
 
-def shortened(text: str, longest: int = _LONGEST) -> str:
+def shortened(text: str, max_length: int = _MAX_NAME_LENGTH) -> str:
     """Cut in the middle, as long names often differ only at their ends."""
-    half = longest // 2
-    return text if len(text) <= longest else f"{text[:half]}…{text[1 - half :]}"
+    half = max_length // 2
+    return text if len(text) <= max_length else f"{text[:half]}…{text[1 - half :]}"
 
 
 def set_title(ax: Axes, title: str | None) -> None:

@@ -1,4 +1,4 @@
-"""The colours that figures and page share."""
+"""The colours that the figures and the report share."""
 
 import math
 from dataclasses import dataclass
@@ -21,11 +21,12 @@ PALETTE = (
 
 # From light to dark, so that the order survives colour blindness and grey print.
 _RAMP_STOPS = ("#ecdfb4", "#f7b267", "#ec6b56", "#b3367a", "#641a80", "#1d1147")
+# Enough steps to look continuous.
 _RAMP_STEPS = 64
 # Viridis ends in a yellow that is hard to see on white.
 _PALEST_VIRIDIS = 0.96
 # A tail is this share of the values. It is cut if it is longer than this share of the rest.
-_TAIL, _LONGEST_TAIL = 0.02, 1 / 3
+_TAIL, _MAX_TAIL_LENGTH = 0.02, 1 / 3
 
 
 def color_of(code: int) -> str:
@@ -64,17 +65,20 @@ class Scale:
 
     @classmethod
     def of_ratios(cls, ratios: Array) -> "Scale":
-        """For distortions: 1 is none. A faithful map stays pale, and outliers set nothing."""
+        """For distortions: 1 is none. A faithful map stays pale, and outliers are ignored."""
         high = np.quantile(np.where(np.isfinite(ratios), ratios, 1.0), 0.99, method="lower")
         return cls(1.0, max(2.0, float(high)), log=True)
 
     @classmethod
     def of_measurements(cls, values: Array) -> "Scale":
-        """Their whole range, less any long tail, which would leave the rest all one colour."""
+        """The whole range without any long tail, which would leave the rest all one colour."""
         ordered = np.sort(values[~np.isnan(values)])
         n_tail = math.ceil(_TAIL * (len(ordered) - 1))
-        least, low, high, most = ordered[[0, n_tail, -1 - n_tail, -1]].tolist()
+        smallest, low, high, largest = ordered[[0, n_tail, -1 - n_tail, -1]].tolist()
         if high <= low:
-            return cls(least, most)
-        reach = _LONGEST_TAIL * (high - low)
-        return cls(least if low - least <= reach else low, most if most - high <= reach else high)
+            return cls(smallest, largest)
+        reach = _MAX_TAIL_LENGTH * (high - low)
+        return cls(
+            smallest if low - smallest <= reach else low,
+            largest if largest - high <= reach else high,
+        )

@@ -1,13 +1,13 @@
-"""What a picture is coloured by, and what that is called."""
+"""The column that colours a picture, and its name."""
 
 from collections.abc import Sequence
 from typing import Any
 
-from steermap.indicators.subject import labels_and_values, optional_labels
+from steermap.indicators.inputs import labels_and_values, optional_labels
 from steermap.plots.wording import as_text
 from steermap.validation.labels import Labels
 from steermap.validation.targets import Measurements, Target
-from steermap.workflows.comparison import Comparison
+from steermap.workflows.comparison_result import Comparison
 
 UNNAMED_TARGET = "target"
 
@@ -15,7 +15,7 @@ UNNAMED_TARGET = "target"
 def read_targets(
     Z: Any, y: Any, n_rows: int, kinds: str | Sequence[str]
 ) -> tuple[Labels | None, Measurements | None]:
-    """The classes and the numbers in `y`, or without it a comparison's own."""
+    """Return the classes and the numbers in `y`; if it is None, those of a comparison."""
     if y is None and isinstance(Z, Comparison):
         if kinds == "auto":
             values = None if Z.values is None else Measurements(Z.values)

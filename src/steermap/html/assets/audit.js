@@ -1,4 +1,4 @@
-// What the data space says of the labels: the confusion matrix and the suspect labels.
+// The confusion matrix and the suspect labels, which come from the data alone.
 
 function selectConfused(actual, voted) {
   const { levels, codes } = data.classes;

@@ -1,6 +1,6 @@
 // CSV files, made in the browser.
 
-// The rule of steermap's other CSV files: see io/csv_writer.py.
+// The rule of steermap's other CSV files: see tables/csv_writer.py.
 const FORMULA = /^([\t\r]|\s*[-=+@])/;
 const NUMBER = /^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$/;
 
