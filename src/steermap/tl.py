@@ -1,7 +1,7 @@
 """Tools that read and write AnnData objects by scanpy's conventions."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 from scipy import sparse
@@ -14,19 +14,26 @@ from steermap.validation.labels import Labels, as_labels
 from steermap.validation.matrix import Matrix, as_matrix
 from steermap.validation.parameters import check_choice, check_whole
 from steermap.validation.targets import Target, as_target
-from steermap.workflows.fitting import takes_numbers
-from steermap.workflows.sharing import fit_sharing_graph, usual_audit
+from steermap.workflows.fitting import accepts_continuous_target
+from steermap.workflows.sharing import default_audit, fit_sharing_graph
 
 __all__ = ["embed"]
 
+MethodName: TypeAlias = Literal[
+    "steermap", "classnerv", "nerv", "sne", "symmetricsne", "tsne", "largevis", "umap",
+    "graphcoupling", "pca", "ccpca", "kernelpca", "mds", "isomap", "laplacianeigenmaps", "lle",
+    "diffusionmap", "ddhds", "nca", "supervisedisomap", "classimap", "supervisedumap", "catsne",
+]  # fmt: skip
+
+# These reuse scanpy's neighbour graph by default, as `sc.tl.umap` does.
 _ON_STORED_GRAPH = ("umap", "supervisedumap")
-_FEW_GENES = 50  # Up to this many, scanpy builds its graph on X and not on X_pca.
+_MAX_GENES_WITHOUT_PCA = 50  # Up to this many, scanpy builds its graph on X and not on X_pca.
 _CELL_SCORES = ("false_neighbors", "missed_neighbors", "label_suspicion", "suggested_label")
 
 
 def embed(
     adata: Any,
-    method: str | None = None,
+    method: MethodName | None = None,
     *,
     label: str | None = None,
     use_rep: str | None = None,
@@ -39,70 +46,83 @@ def embed(
 ) -> Any:
     """Map the cells of an AnnData object, and score the map.
 
-    The map goes in ``obsm["X_<method>"]``, its settings and indicators in ``uns["<method>"]``, and
-    each cell's scores in ``obs``: ``<method>_false_neighbors``, ``<method>_missed_neighbors`` and,
-    with classes, ``<method>_label_suspicion`` and ``<method>_suggested_label``.
+    The map is stored in ``obsm["X_<method>"]``, and its settings and scores in ``uns["<method>"]``.
+    ``obs`` gets ``<method>_false_neighbors`` and ``<method>_missed_neighbors``, and with classes
+    also ``<method>_label_suspicion`` and ``<method>_suggested_label``. A call that fails
+    changes nothing.
 
     Parameters
     ----------
-    adata
+    adata : AnnData
         The annotated data matrix.
-    method
-        An estimator's name in lower case: by default "classnerv" with a label, "tsne" without.
-        We recommend "steermap", which needs no label and uses one only as far as the data
+    method : str, optional
+        An estimator's class name in lower case. The default is "classnerv" with a label and "tsne"
+        without. We recommend "steermap", which needs no label, and uses one only as far as the data
         supports it.
-    label
-        A column of ``obs``. It steers a supervised method, and for any method it is scored.
-        With "steermap" it may hold a number for each cell, such as pseudotime; SteerMap's
-        parameter `target` overrules the guess. Other methods take it as classes.
-    use_rep
-        "X", or a key of ``obsm`` or ``layers``. By default it is what a reused graph was built
-        on, or else "X_pca" if that is stored, or else "X".
-    n_pcs
-        Use only this many leading columns of the representation.
-    neighbors_key
-        The ``key_added`` of ``sc.pp.neighbors``, to fit on that graph. Without it, UMAP reuses
-        ``uns["neighbors"]`` unless the other arguments ask for something that it does not hold.
-    key_added
-        The key in both ``obsm`` and ``uns``, and the prefix in ``obs``.
-    copy
-        Return a changed copy, and leave `adata` as it is.
-    k
-        The number of neighbours at which the map is scored.
+    label : str, optional
+        A column of ``obs``. It steers a supervised method, and is scored for any method. With
+        "steermap" it may hold a number for each cell, such as pseudotime; pass `target` to say
+        which it is. Other methods treat it as classes.
+    use_rep : str, optional
+        "X", or a key of ``obsm`` or ``layers``. The default is the representation of a reused
+        graph; otherwise "X_pca" if it is stored; otherwise "X".
+    n_pcs : int, optional
+        The number of leading columns of the representation to use. By default, all.
+    neighbors_key : str, optional
+        The ``key_added`` of ``sc.pp.neighbors``, to fit on that graph. By default, UMAP reuses
+        ``uns["neighbors"]`` unless that graph conflicts with the other arguments.
+    key_added : str, optional
+        The key in ``obsm`` and ``uns``, and the prefix in ``obs``, in place of those above.
+    copy : bool, default=False
+        Whether to return a changed copy and leave `adata` unchanged.
+    k : int, default=30
+        The neighbourhood size of the scores.
     **parameters
         Parameters of the estimator, such as `perplexity` or `random_state`.
 
     Returns
     -------
-    The copy if `copy` is set, and otherwise None. A call that fails changes nothing.
+    AnnData or None
+        The changed copy if `copy` is true.
+
+    Examples
+    --------
+    >>> import anndata
+    >>> import steermap as sm
+    >>> from sklearn.datasets import load_iris
+    >>> X, y = load_iris(return_X_y=True)
+    >>> adata = anndata.AnnData(X)
+    >>> sm.tl.embed(adata, "steermap")
+    >>> adata.obsm["X_steermap"].shape
+    (150, 2)
     """
     if not hasattr(adata, "obsm"):
         raise ValueError(f"expected an AnnData object; got a {type(adata).__name__}")
-    method = str(method or ("tsne" if label is None else "classnerv")).lower()
-    model = make_method(method, **parameters)
+    name = str(method or ("tsne" if label is None else "classnerv")).lower()
+    model = make_method(name, **parameters)
     y = _target(adata, label, model)
     labels = y if isinstance(y, Labels) else None
     check_whole("k", k)
 
     asked = _Source(use_rep, n_pcs, parameters.get("metric"))
-    source, graph, neighbors_key = _choose_source(adata, method, asked, neighbors_key, parameters)
-    key, map_key = key_added or method, key_added or f"X_{method}"
+    source, graph, neighbors_key = _choose_source(adata, name, asked, neighbors_key, parameters)
+    key, map_key = key_added or name, key_added or f"X_{name}"
     if map_key == source.use_rep:
         raise ValueError(
             f"the map would overwrite its own input, obsm[{map_key!r}]. Set key_added."
         )
     if graph is not None:
-        _follow_graph(model, source, graph, parameters)
+        _adopt_graph_settings(model, source, graph, parameters)
 
     with using_threads(model.n_jobs):
         matrix, metric = source.matrix(adata), getattr(model, "metric", "euclidean")
         positions, found = fit_sharing_graph(model, matrix, y, labels, metric, k, stored=graph)
         quality = assess(matrix, positions, y, k, metric=metric, graph=found)
-        audit = usual_audit(matrix, labels, metric, found)
+        audit = default_audit(matrix, labels, metric, found)
         scores = [quality.false_neighbors, quality.missed_neighbors]
     if audit is not None:
-        scores += [audit.suspicion, _like(adata.obs[label], audit.suggestions)]
-    settings = model.get_params() | {"method": method, "label": label}
+        scores += [audit.suspicion, _as_categorical(adata.obs[label], audit.suggestions)]
+    settings = model.get_params() | {"method": name, "label": label}
     settings |= {"use_rep": source.use_rep, "n_pcs": source.n_pcs, "neighbors_key": neighbors_key}
     settings["steering_"] = getattr(model, "steering_", None)
 
@@ -116,7 +136,7 @@ def embed(
 
 @dataclass(frozen=True)
 class _Source:
-    """The data under a map or a graph. None stands for "not said"."""
+    """The data that a map or a graph is built on. None means not specified."""
 
     use_rep: str | None
     n_pcs: int | None
@@ -145,13 +165,13 @@ class _Source:
 def _target(adata: Any, label: str | None, model: Any) -> Target | None:
     if label is not None:
         column = adata.obs[check_choice("label", label, list(map(str, adata.obs.columns)))]
-        if takes_numbers(model):
+        if accepts_continuous_target(model):
             return as_target(column, adata.n_obs, model.target)
         return as_labels(column.astype(object), adata.n_obs)
     if model.needs_labels:
         raise ValueError(
             f"{type(model).__name__} needs label=, a column of obs. "
-            f"Without labels, use method={model.unsupervised_twin.lower()!r}."
+            f"Without labels, use method={model.unsupervised_alternative.lower()!r}."
         )
     return None
 
@@ -159,9 +179,9 @@ def _target(adata: Any, label: str | None, model: Any) -> Target | None:
 def _choose_source(
     adata: Any, method: str, asked: _Source, key: str | None, parameters: dict[str, Any]
 ) -> tuple[_Source, NeighborGraph | None, str | None]:
-    """What to map, and the stored graph of it with its key, if one is to be used."""
-    unasked = key is None
-    if unasked and (method not in _ON_STORED_GRAPH or _distances(adata, "neighbors") is None):
+    """Return the data to map, and its stored graph and that graph's key if one is to be used."""
+    is_optional = key is None
+    if is_optional and (method not in _ON_STORED_GRAPH or _distances(adata, "neighbors") is None):
         return asked.resolved(adata), None, None
     key = key or "neighbors"
     if (distances := _distances(adata, key)) is None:
@@ -171,20 +191,22 @@ def _choose_source(
         )
     graph, built = NeighborGraph.from_sparse(distances), _graph_source(adata, key)
     offered = vars(built) | {"n_neighbors": graph.n_neighbors + 1}
-    wanted = vars(asked) | {"n_neighbors": max(offered["n_neighbors"], _asked_width(parameters))}
-    clashes = [name for name, value in wanted.items() if value not in (None, offered[name])]
-    if not clashes:
+    wanted = vars(asked) | {
+        "n_neighbors": max(offered["n_neighbors"], _requested_neighbors(parameters))
+    }
+    conflicts = [name for name, value in wanted.items() if value not in (None, offered[name])]
+    if not conflicts:
         return built, graph, key
-    if unasked:
+    if is_optional:
         return asked.resolved(adata), None, None
-    name = clashes[0]
+    name = conflicts[0]
     raise ValueError(
         f"{name} is {wanted[name]!r}, but the graph {key!r} has {offered[name]!r}. "
         f"Leave out either {name} or neighbors_key."
     )
 
 
-def _asked_width(parameters: dict[str, Any]) -> int:
+def _requested_neighbors(parameters: dict[str, Any]) -> int:
     width = parameters.get("n_neighbors")
     return 0 if width is None else check_whole("n_neighbors", width)
 
@@ -205,12 +227,12 @@ def _graph_source(adata: Any, key: str) -> _Source:
     use_rep, n_pcs, metric = (
         np.ravel(recorded.get(name)).tolist()[0] for name in ("use_rep", "n_pcs", "metric")
     )
-    if use_rep is None and adata.n_vars <= _FEW_GENES:
+    if use_rep is None and adata.n_vars <= _MAX_GENES_WITHOUT_PCA:
         use_rep, n_pcs = "X", None
     return _Source(use_rep, n_pcs, metric or "euclidean").resolved(adata)
 
 
-def _follow_graph(
+def _adopt_graph_settings(
     model: Any, source: _Source, graph: NeighborGraph, parameters: dict[str, Any]
 ) -> None:
     """Take the graph's metric, and for UMAP its size, which counts the cell itself."""
@@ -220,9 +242,9 @@ def _follow_graph(
         model.set_params(n_neighbors=graph.n_neighbors + 1)
 
 
-def _like(column: Any, suggestions: Any) -> Any:
+def _as_categorical(column: Any, suggestions: Any) -> Any:
     """The suggestions as a categorical column, in the label's own order of classes."""
-    import pandas as pd  # AnnData brings it; steermap does not.
+    import pandas as pd  # A dependency of AnnData, but not of steermap.
 
     return pd.Categorical(suggestions, column.astype("category").cat.categories)
 
@@ -236,7 +258,7 @@ def _store_scores(adata: Any, key: str, scores: list[Any]) -> None:
 
 
 def _storable(record: dict[str, Any]) -> dict[str, Any]:
-    """Only what write_h5ad can write. None is left out, and any other object is named."""
+    """Keep what write_h5ad can write: drop None, and replace other objects by their names."""
     return {name: _storable_value(value) for name, value in record.items() if value is not None}
 
 

@@ -38,6 +38,13 @@ def test_training_rows_in_another_form_return_to_their_places(capsys):
     assert placed["neighbor_label"].to_list() == mapped["label"].to_list()
 
 
+def test_another_encoding_can_be_named():
+    text = TABLE.with_columns(name=pl.lit("строка")).write_csv()
+    Path("new.csv").write_bytes(text.encode("cp1251"))
+    assert main(["apply", "m.steermap", "new.csv", "--id", "name", "--encoding", "cp1251"]) == 0
+    assert set(pl.read_csv("placed.csv")["id"]) == {"строка"}
+
+
 def test_text_that_a_spreadsheet_would_run_is_defused():
     TABLE.with_columns(name=pl.lit("@SUM(A1)")).write_csv("new.csv")
     assert main(["apply", "m.steermap", "new.csv", "--id", "name"]) == 0
@@ -73,7 +80,7 @@ def test_where_the_output_goes(arguments, written):
         ("m.steermap narrow.csv", "lacks 1 column"),
         ("m.steermap stray.csv", "row 60 holds 'dear'"),
         ("m.steermap new.csv --id nmae", "Did you mean 'name'?"),
-        ("m.steermap new.csv --exclude mass", "knows its columns"),
+        ("m.steermap new.csv --exclude mass", "omit --columns and --exclude"),
     ],
 )
 def test_bad_input_exits_2_and_changes_nothing(arguments, message, capsys):

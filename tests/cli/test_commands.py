@@ -13,9 +13,10 @@ from sklearn.datasets import load_digits, make_blobs
 from sklearn.manifold import trustworthiness
 
 import steermap as sm
-from steermap.cli import findings, main, refitting
+from steermap.cli import main, reporting
 from steermap.methods.registry import METHODS
 from steermap.neighbors.dense import DenseSpace
+from steermap.workflows.pipeline import controls
 
 N = 100
 X, CODES = make_blobs(N, 5, centers=3, cluster_std=3, random_state=0)
@@ -36,9 +37,9 @@ def table(tmp_path, monkeypatch):
 def run(capsys):
     def run(line, status=0):
         found = main(line.split())
-        said = capsys.readouterr()
-        assert found == status, said.err
-        return said
+        output = capsys.readouterr()
+        assert found == status, output.err
+        return output
 
     return run
 
@@ -46,8 +47,8 @@ def run(capsys):
 @pytest.fixture
 def no_pictures(monkeypatch):
     """They take most of a small run's time, and the other tests have them."""
-    monkeypatch.setattr(findings, "write_map_image", lambda *_: None)
-    monkeypatch.setattr(findings, "report", lambda *_, **__: None)
+    monkeypatch.setattr(reporting, "write_map_image", lambda *_: None)
+    monkeypatch.setattr(reporting, "report", lambda *_, **__: None)
 
 
 def positions(path):
@@ -64,7 +65,7 @@ def contents(folder):
 
 def test_map_writes_what_the_library_computes(run, table, tmp_path):
     table.with_columns(table["kind"].clone().scatter([0, 1], None)).write_csv("t.csv")
-    said = run("map t.csv --label KIND -o out -k 10 --set perplexity=20")
+    output = run("map t.csv --label KIND -o out -k 10 --set perplexity=20")
     assert set(contents(tmp_path / "out")) == MAP_FILES
     rows, quality = pl.read_csv("out/map.csv"), scores(tmp_path / "out")
     assert " ".join(rows.columns) == (
@@ -78,13 +79,13 @@ def test_map_writes_what_the_library_computes(run, table, tmp_path):
     assert rows["id"].to_list() == ["'" + name for name in IDS]
     assert rows["label"].to_list() == [kind and kind.replace("=", "'=") for kind in y]
     assert quality["trustworthiness"] == pytest.approx(trustworthiness(X, Z, n_neighbors=10))
-    assert f"{quality['data_knn_accuracy']:.3f} in the data" in said.out
-    assert f"{quality['shuffle_test']['knn_gain']:+.3f} on shuffled labels" in said.out
+    assert f"{quality['data_knn_accuracy']:.3f} in the data" in output.out
+    assert f"{quality['shuffle_test']['knn_gain']:+.3f} on shuffled labels" in output.out
     twin = sm.twin_test(sm.SteerMap(perplexity=20), X, y)
     assert quality["twin_test"] == twin.to_dict()
-    assert f"purity {twin.purity:.3f}, where 0.5 is right: passed" in said.out
-    assert "100 rows and 5 features" in said.err
-    assert "2 unlabelled rows" in said.err
+    assert f"purity {twin.purity:.3f}, where 0.5 is right: passed" in output.out
+    assert "100 rows and 5 features" in output.err
+    assert "2 unlabelled rows" in output.err
 
 
 @pytest.mark.usefixtures("no_pictures")
@@ -106,10 +107,10 @@ def test_without_a_label_the_method_is_steermap_too(run, tmp_path):
 def test_invented_classes_draw_a_warning(run, tmp_path):
     rng = np.random.default_rng(0)
     np.savez("noise.npz", X=rng.integers(0, 2, (200, 50)), y=rng.integers(0, 2, 200))
-    said = run("map noise.npz --set epsilon=0.5 -o out")
-    assert "even when the labels are shuffled" in said.err
-    assert "near chance in the data" in said.err
-    assert "split in two at random" in said.err
+    output = run("map noise.npz --set epsilon=0.5 -o out")
+    assert "even when the labels are shuffled" in output.err
+    assert "near chance in the data" in output.err
+    assert "split in two at random" in output.err
     assert len(scores(tmp_path / "out")["warnings"]) == 3
 
 
@@ -124,9 +125,9 @@ def test_invented_classes_draw_a_warning(run, tmp_path):
     ],
 )
 def test_a_setting_of_the_earlier_default_selects_it(run, tmp_path, flags, estimator):
-    said = run(f"map t.csv {flags} --no-shuffle-test -o out")
+    output = run(f"map t.csv {flags} --no-shuffle-test -o out")
     assert scores(tmp_path / "out")["settings"]["estimator"] == estimator
-    assert f"Using {estimator.lower()}" in said.err
+    assert f"Using {estimator.lower()}" in output.err
 
 
 @pytest.mark.usefixtures("no_pictures")
@@ -141,7 +142,7 @@ def test_quality_json_keeps_the_keys_of_the_earlier_default(run, tmp_path, flags
 
 @pytest.mark.usefixtures("no_pictures")
 def test_large_data_gets_the_shuffle_test_only_when_asked(run, monkeypatch):
-    monkeypatch.setattr(refitting, "_MOST_ROWS_TESTED", N - 1)
+    monkeypatch.setattr(controls, "_MAX_ROWS_TESTED", N - 1)
     assert "shuffle test" not in run("map t.csv --label kind --method nca").out
     assert "shuffle test" in run("map t.csv --label kind --method nca --shuffle-test").out
 
@@ -201,31 +202,33 @@ def test_assess_agrees_with_map_and_leaves_its_file_alone(run, tmp_path):
 
 
 def test_compare_keeps_the_methods_that_work(run, tmp_path):
-    said = run("compare t.csv --methods pca,isomap,nca --seeds 2 --set isomap.n_neighbors=9 -o out")
+    output = run(
+        "compare t.csv --methods pca,isomap,nca --seeds 2 --set isomap.n_neighbors=9 -o out"
+    )
     table = pl.read_csv("out/comparison.csv")
     assert table.select("method", "seed").rows() == [
         (m, s) for m in ("pca", "isomap") for s in (0, 1)
     ]
     maps = pl.read_csv("out/maps.csv").filter(method="isomap", seed=0).select("map_1", "map_2")
     np.testing.assert_allclose(maps, sm.Isomap(n_neighbors=9).fit_transform(X), atol=1e-6)
-    assert "nca failed" in said.err
+    assert "nca failed" in output.err
     assert {"report.html", "maps.png", "curves.png"} <= set(contents(tmp_path / "out"))
 
 
 @pytest.mark.parametrize("flags", ["--target e", "--color e"])
 def test_a_number_is_scored_and_only_a_target_steers(run, tmp_path, flags):
-    said = run(f"map t.csv {flags} -o out")
+    output = run(f"map t.csv {flags} -o out")
     steering = X[:, 4] if "target" in flags else None
     Z = sm.SteerMap(target="continuous").fit_transform(X[:, :4], steering)
     np.testing.assert_array_equal(positions("out/map.csv"), Z)
     expected, quality = sm.assess(X[:, :4], Z, X[:, 4]), scores(tmp_path / "out")
     assert (quality["knn_r2"], quality["knn_accuracy"]) == (expected.knn_r2, None)
-    assert f"{expected.knn_r2:.3f} in the map, {expected.data_knn_r2:.3f} in the data" in said.out
-    assert ("they need classes" in said.err) == ("target" in flags)
+    assert f"{expected.knn_r2:.3f} in the map, {expected.data_knn_r2:.3f} in the data" in output.out
+    assert ("they need classes" in output.err) == ("target" in flags)
 
 
 def test_a_label_and_a_target_steer_together_and_a_colour_is_scored_apart(run, table, tmp_path):
-    said = run("map t.csv --label kind --target e --color d -o out")
+    output = run("map t.csv --label kind --target e --color d -o out")
     model = sm.SteerMap(target=["classes", "continuous"])
     Z = model.fit_transform(X[:, :3], table.select("kind", "e"))
     np.testing.assert_array_equal(positions("out/map.csv"), Z)
@@ -233,26 +236,26 @@ def test_a_label_and_a_target_steer_together_and_a_colour_is_scored_apart(run, t
     assert quality["knn_accuracy"] == sm.assess(X[:, :3], Z, KINDS).knn_accuracy
     assert quality["knn_r2"] == sm.assess(X[:, :3], Z, X[:, 4]).knn_r2
     assert quality["color"]["knn_r2"] == sm.assess(X[:, :3], Z, X[:, 3]).knn_r2
-    assert "twin test" in said.out and "kNN R² of --color" in said.out
+    assert "twin test" in output.out and "kNN R² of --color" in output.out
 
 
 @pytest.mark.usefixtures("no_pictures")
 def test_a_colour_of_classes_is_scored_and_audited_but_does_not_steer(run, tmp_path):
-    said = run("map t.csv --color kind -o out")
+    output = run("map t.csv --color kind -o out")
     Z = sm.SteerMap().fit_transform(X)
     np.testing.assert_array_equal(positions("out/map.csv"), Z)
     assert scores(tmp_path / "out")["knn_gain"] == sm.assess(X, Z, KINDS).knn_gain
     assert pl.read_csv("out/map.csv")["label_suspicion"].null_count() == 0
-    assert "shuffle" not in said.out
+    assert "shuffle" not in output.out
 
 
 @pytest.mark.usefixtures("no_pictures")
 @pytest.mark.parametrize("method", ["steermap", "nca"])
 def test_a_measurement_as_label_stays_classes_with_one_warning(run, tmp_path, method):
-    said = run(f"map t.csv --label e --method {method} -o out")
+    output = run(f"map t.csv --label e --method {method} -o out")
     quality = scores(tmp_path / "out")
     assert (quality["n_labelled"], quality["knn_r2"]) == (N, None)
-    assert said.err.count("--target") == 1 and "y looks" not in said.err
+    assert output.err.count("--target") == 1 and "y looks" not in output.err
 
 
 @pytest.mark.usefixtures("no_pictures")
@@ -332,7 +335,7 @@ def test_a_run_that_fails_late_leaves_the_earlier_results(
     def fail(*_, **__):
         raise error
 
-    monkeypatch.setattr(findings, "report", fail)
+    monkeypatch.setattr(reporting, "report", fail)
     run("map t.csv --method pca -o out", status)
     assert contents(out) == dict.fromkeys([*MAP_FILES, "notes.txt"], b"earlier")
 
@@ -344,8 +347,8 @@ def test_ctrl_c_during_a_fit_ends_cleanly(tmp_path):
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
         next(line for line in process.stderr if line.startswith("Fitting"))
         process.send_signal(signal.SIGTERM)  # Ctrl-C's twin, which a test runner cannot mask.
-        said = process.stderr.read()
-    assert (process.returncode, "Traceback" in said) == (130, False)
+        output = process.stderr.read()
+    assert (process.returncode, "Traceback" in output) == (130, False)
     assert sorted(contents(tmp_path)) == ["t.csv", "x.npy"]
 
 
@@ -354,9 +357,9 @@ def test_help_loads_nothing_heavy():
         "import sys; from steermap.cli import main; main(['--help']); main(['map', '--help']);"
         "print(sorted({'numpy', 'polars', 'sklearn', 'numba', 'matplotlib'} & set(sys.modules)))"
     )
-    said = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout
-    assert "--shuffle-test" in said
-    assert said.endswith("[]\n")
+    output = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout
+    assert "--shuffle-test" in output
+    assert output.endswith("[]\n")
 
 
 def test_demo_maps_the_digits(run, tmp_path, monkeypatch):

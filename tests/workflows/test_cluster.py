@@ -93,6 +93,15 @@ def test_the_commands_take_a_scheduler(client):
     assert len({Path(name).read_text() for name in ("out/map.csv", "there.csv", "here.csv")}) == 1
 
 
+def test_an_error_on_a_worker_names_the_commands_flags(client, capsys):
+    preparation = Preparation(features=NAMES, fill=[0.0] * 4)
+    save_bundle(bundle(sm.PCA().fit(X), None, preparation), "m.steermap")
+    pl.DataFrame(np.vstack([NEW, [np.nan] * 4]), NAMES).write_parquet("new.parquet")
+    there = f"--scheduler {client.scheduler.address}"
+    assert main(f"apply m.steermap new.parquet --missing error {there}".split()) == 2
+    assert "pass --missing median" in capsys.readouterr().err
+
+
 def test_an_array_that_lives_on_the_cluster_is_sampled_and_placed(client):
     with client.as_current():
         array = client.persist(da.from_array(NEW, (100, 4)))

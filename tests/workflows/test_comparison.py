@@ -67,10 +67,11 @@ def test_the_neighbours_of_the_data_are_searched_once(monkeypatch):
 
 
 def test_a_map_that_ignores_the_seed_is_not_fitted_for_each(monkeypatch):
-    ours = count_calls(monkeypatch, sm.NeRV, "_embed")
-    theirs = count_calls(monkeypatch, decomposition.PCA, "fit_transform")
-    found = sm.compare(X, methods=["nerv", decomposition.PCA(2)], seeds=5)
-    assert (len(ours), len(theirs), len(found.table)) == (1, 2, 10)
+    declared = count_calls(monkeypatch, sm.KernelPCA, "_embed")
+    unseeded = count_calls(monkeypatch, Peeks, "fit_transform")
+    repeating = count_calls(monkeypatch, decomposition.PCA, "fit_transform")
+    found = sm.compare(X, methods=["kernelpca", Peeks(), decomposition.PCA(2)], seeds=5)
+    assert (len(declared), len(unseeded), len(repeating), len(found.table)) == (1, 1, 2, 15)
 
 
 def test_a_band_spans_the_seeds_of_a_pipeline():

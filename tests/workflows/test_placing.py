@@ -77,7 +77,7 @@ def test_without_labels_the_neighbours_columns_are_empty(model, folder):
 @pytest.mark.parametrize("kind", ["csv", "parquet", "npy", "npz", "xlsx", "dask"])
 def test_every_format_and_any_cut_give_the_same_bits(kind, monkeypatch):
     monkeypatch.setattr(parts, "_MOST_ROWS", 50)
-    monkeypatch.setattr(placing, "_ROWS_AT_ONCE", 17)
+    monkeypatch.setattr(placing, "_ROWS_PER_BATCH", 17)
     table, name = TABLE.select(pl.all().round(6)), f"new.{kind}"
     model, rows = sm.TSNE(perplexity=10).fit(pl.DataFrame(X, NAMES)), table.to_numpy()
     writers = {
@@ -130,7 +130,7 @@ def test_a_model_without_names_takes_columns_in_order_or_one_column_of_vectors()
     assert result["id"][0] == "5"
 
     TABLE.select("d", "c", "b", "a", year=2000).write_csv("new.csv")
-    with pytest.raises(ValueError, match=r"4 features can be matched only by position.*--columns"):
+    with pytest.raises(ValueError, match=r"4 features can be matched only by position.*`columns=`"):
         placed(model, "new.csv")
     np.testing.assert_array_equal(positions(placed(model, "new.csv", columns=NAMES)), expected)
 

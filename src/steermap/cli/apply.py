@@ -10,7 +10,8 @@ from steermap.cli.flags import Input, with_input_flags
 
 
 @with_input_flags(
-    "id", "columns", "exclude", "header", "sep", "decimal", "sheet", "missing", "use_rep"
+    *("id", "columns", "exclude", "header", "sep", "decimal", "encoding"),
+    *("sheet", "missing", "use_rep"),
 )
 def apply(
     model: Annotated[
@@ -34,7 +35,7 @@ def apply(
         str | None, Option(metavar="ADDRESS", help="Place the rows on this Dask cluster.")
     ] = None,
 ) -> None:
-    """Place new rows on a saved map. A job that was stopped, run again, carries on."""
+    """Place new rows on a saved map. Run a stopped job again to resume it."""
     from steermap.tables.table import counted
     from steermap.workflows import applying
 

@@ -9,12 +9,12 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Any
 
-# Text from a file must not be able to steer the terminal.
+# Text from a file must not be able to send control codes to the terminal.
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
-_heard: ContextVar[list[str]] = ContextVar("steermap_warnings")
+_seen: ContextVar[list[str]] = ContextVar("steermap_warnings")
 
 
-def say(message: str) -> None:
+def log(message: str) -> None:
     print(_CONTROL.sub("?", message), file=sys.stderr, flush=True)
 
 
@@ -30,27 +30,31 @@ def plain_streams() -> None:
 
 
 @contextmanager
-def spoken_warnings() -> Iterator[None]:
-    """Say each warning once, as a sentence, and keep it for the report."""
-    heard: list[str] = []
+def logged_warnings() -> Iterator[None]:
+    """Log each warning once, as a sentence, and keep it for the report."""
+    seen: list[str] = []
 
-    def speak(message: Warning | str, category: type[Warning], *_: Any, **__: Any) -> None:
+    def log_warning(message: Warning | str, category: type[Warning], *_: Any, **__: Any) -> None:
         for_developers = issubclass(category, DeprecationWarning | FutureWarning | ResourceWarning)
-        # Reading the table has already said this, in terms of the flags.
+        # Reading the table has already reported this, in terms of the flags.
         for_python = str(message).startswith("y looks continuous")
-        if not (for_developers or for_python) and str(message) not in heard:
-            heard.append(str(message))
-            say(f"warning: {message}")
+        if not (for_developers or for_python) and str(message) not in seen:
+            seen.append(str(message))
+            log(f"warning: {message}")
 
-    token = _heard.set(heard)
+    token = _seen.set(seen)
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("always", UserWarning)
-            warnings.showwarning = speak
+            warnings.showwarning = log_warning
             yield
     finally:
-        _heard.reset(token)
+        _seen.reset(token)
 
 
 def warnings_so_far() -> list[str]:
-    return list(_heard.get([]))
+    return list(_seen.get([]))
+
+
+# The names under which app.py imports these.
+say, spoken_warnings = log, logged_warnings

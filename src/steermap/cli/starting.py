@@ -1,4 +1,4 @@
-"""Short cuts at the start of a command, which are safe only in a process of its own."""
+"""Ways to start a command faster, which are safe only when it has its own process."""
 
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
@@ -29,5 +29,5 @@ def _helper_if_useful() -> AbstractContextManager[None]:
         from steermap.runtime.threads import thread_count
 
     if cache_is_empty() and thread_count() > 1:
-        return helper_process("steermap.cli.rehearsal")
+        return helper_process("steermap.cli.warmup")
     return nullcontext()

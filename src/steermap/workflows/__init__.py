@@ -1,1 +1,1 @@
-"""Jobs that combine fits, indicators and files."""
+"""Jobs that combine fits, indicators and files: the map pipeline, compare, the tests and apply."""

@@ -2,14 +2,14 @@
 
 import hashlib
 import os
-from collections.abc import Generator, Iterable, Iterator
+from collections.abc import Generator, Iterable, Iterator, Mapping
 from contextlib import closing
 from copy import copy
 from dataclasses import replace
 from io import BytesIO
 from itertools import chain
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal, TypedDict, Unpack
 
 from rich.console import Console
 from rich.progress import Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
@@ -18,14 +18,25 @@ from steermap.methods.base import Embedding
 from steermap.model_file.saving import SavedModel, bundle, open_model, write_model
 from steermap.runtime.notices import warn
 from steermap.tables.matching import plain_preparation, refuse_column_choice
-from steermap.tables.options import ReadOptions
+from steermap.tables.options import Missing, ReadOptions
 from steermap.tables.parts import Part, cut, is_path
 from steermap.tables.table import counted
 from steermap.validation.parameters import check_choice
 from steermap.workflows.part_store import PartStore
-from steermap.workflows.placing import Order, PlacedPart, place_part
+from steermap.workflows.placing import PartTask, PlacedPart, place_part
 
-_READING = ("id", "columns", "exclude", "header", "sep", "decimal", "sheet", "missing", "use_rep")
+
+class _ReadArguments(TypedDict, total=False):
+    id: str | None
+    columns: list[str]
+    exclude: list[str]
+    header: bool | int | None
+    sep: str | None
+    decimal: Literal[".", ","] | None
+    encoding: str | None
+    sheet: str | None
+    missing: Missing
+    use_rep: str | None
 
 
 def apply(
@@ -36,35 +47,59 @@ def apply(
     labels: Any = None,
     scheduler: Any = None,
     verbose: bool = False,
-    **reading: Any,
+    **reading: Unpack[_ReadArguments],
 ) -> int:
-    """Place every row of `data` on a fitted map, in bounded memory. Return the number of rows.
+    """Place every row of a file or Dask array on a fitted map, in bounded memory.
 
-    `output` gets one row for each, in order: `id`, `map_1`, `map_2`, `novelty`, `neighbor_label`
-    and `neighbor_share`. A job that was stopped, run again, places only the missing parts.
+    The rows are processed in parts. If a job is stopped and run again, only the missing parts
+    are placed.
 
     Parameters
     ----------
-    model
-        A fitted estimator, or the path of a model file.
-    data
-        The path of a file or of a folder of Parquet files, or a 2-D Dask array. Columns are
-        matched by name where both sides have names, and prepared as a model file records.
-    output
-        The file to write, ending in ``.csv`` or ``.parquet``.
-    labels
-        One label for each training row, in place of those in a model file.
-    scheduler
-        The address of a Dask scheduler, or a Client. By default the work is done here.
-    verbose
-        Show progress on stderr.
+    model : estimator, str or path-like
+        A fitted steermap estimator, or the path of a model file.
+    data : str, path-like or Dask array
+        A file, a folder of Parquet files, or a 2-D Dask array. Columns are matched by name if both
+        the model and the data have names, and are prepared as the model file specifies.
+    output : str or path-like
+        The ``.csv`` or ``.parquet`` file to write. It gets one row for each input row, in order,
+        with `id`, `map_1`, `map_2`, `novelty`, `neighbor_label` and `neighbor_share`.
+    labels : array-like of shape (n_training_samples,), optional
+        The label of each training row, for `neighbor_label`. By default, the model's own.
+    scheduler : str or distributed.Client, optional
+        The Dask cluster to run on, or its address. By default, the work is done in this process.
+    verbose : bool, default=False
+        Whether to show progress on stderr.
     **reading
-        The command's input flags: `id`, `columns`, `exclude`, `header`, `sep`, `decimal`,
-        `sheet`, `missing` and `use_rep`.
+        How to read the file. Whatever is not given is detected.
+
+        - `id`: the column that names the rows.
+        - `columns`, `exclude`: the columns to use or to skip, for a model without feature names.
+        - `header`: whether there is a header, or its line number, counted from 1.
+        - `sep`, `decimal`, `encoding`: the separator, decimal mark and encoding of a text file.
+        - `sheet`: the sheet of a workbook.
+        - `missing`: "median" fills missing values as the model file specifies; "error" raises.
+        - `use_rep`: the matrix to use in an h5ad or npz file.
+
+    Returns
+    -------
+    int
+        The number of rows placed.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import steermap as sm
+    >>> from sklearn.datasets import load_iris
+    >>> X, y = load_iris(return_X_y=True)
+    >>> np.save("new.npy", X[100:])
+    >>> sm.apply(sm.PCA().fit(X[:100]), "new.npy", "placed.csv")
+    50
     """
     for name in reading:
-        check_choice("an argument of apply", name, _READING)
-    output = _checked_output(Path(output), [Path(each) for each in (model, data) if is_path(each)])
+        check_choice("an argument of apply", name, _ReadArguments.__annotations__)
+    inputs = [Path(each) for each in (model, data) if isinstance(each, str | os.PathLike)]
+    output = _checked_output(Path(output), inputs)
     saved = open_model(model) if isinstance(model, str | os.PathLike) else SavedModel(model)
     saved = bundle(saved.model, saved.labels if labels is None else labels, saved.preparation)
     options = _options(saved, reading)
@@ -95,7 +130,7 @@ def _checked_output(output: Path, inputs: list[Path]) -> Path:
     return output
 
 
-def _options(saved: SavedModel, reading: dict[str, Any]) -> ReadOptions:
+def _options(saved: SavedModel, reading: Mapping[str, Any]) -> ReadOptions:
     given = ReadOptions(**reading)
     if saved.preparation is None:
         return given
@@ -104,7 +139,7 @@ def _options(saved: SavedModel, reading: dict[str, Any]) -> ReadOptions:
 
 
 def _for_job(saved: SavedModel, first: Part, options: ReadOptions) -> SavedModel:
-    """The model as every part will use it: silent, and fed plain matrices by a preparation."""
+    """Return a silent copy of the model, with a preparation that turns each part into a matrix."""
     if saved.preparation is None:
         preparation = plain_preparation(saved.model, first.read(), options)
     else:
@@ -120,7 +155,7 @@ def _place(
     portable = BytesIO()
     write_model(replace(saved, model=copy(saved.model).set_params(n_jobs=None)), portable)
     job = hashlib.sha256(portable.getbuffer()).digest()
-    items = ((Order(index, job, kept.get(index)), *part) for index, part in enumerate(parts))
+    items = ((PartTask(index, job, kept.get(index)), *part) for index, part in enumerate(parts))
     if scheduler is None:
         yield from (place_part(saved, *item) for item in items)
     else:

@@ -1,44 +1,46 @@
-"""The cautions that the command and the report give, in plain words."""
+"""Warnings about a misleading map, which the command and the report both show."""
 
 import math
 
 from steermap.indicators.quality import Quality
-from steermap.methods.epsilon import MOST_INNOCENT_GAIN
-from steermap.workflows.shuffle import ShuffleTest
-from steermap.workflows.twin import TwinTest
+from steermap.methods.epsilon import MAX_SHUFFLED_GAIN
+from steermap.workflows.shuffle import ShuffleTestResult
+from steermap.workflows.twin import TwinTestResult
 
-# As shares of the way from chance to perfect accuracy.
+# On a scale from chance (0) to perfect accuracy (1): the most that counts as near chance in the
+# data, and the smallest rise in the map that a reader would see as separation.
 _NEAR_CHANCE, _CLEAR_RISE = 0.15, 0.2
-_MOST_PAIRS_NAMED = 3
+# More pairs make a sentence hard to read.
+MAX_PAIRS_NAMED = 3
 # A map's R² may exceed the data's by this much before it misleads.
 _CLEAR_R2_RISE = 0.2
 
 
 def cautions(
-    quality: Quality, shuffle: ShuffleTest | None = None, twin: TwinTest | None = None
+    quality: Quality, shuffle: ShuffleTestResult | None = None, twin: TwinTestResult | None = None
 ) -> list[str]:
-    """Reasons not to believe the classes or the trend that a map shows; none if there are none."""
+    """Return any reasons to doubt the classes or the trend that a map shows."""
     found = (
         _invented(shuffle),
-        _parted_twins(twin),
-        _near_chance(quality) or _parted_pairs(quality),
+        _separated_twins(twin),
+        _near_chance(quality) or _separated_pairs(quality),
         _overstated_trend(quality),
     )
     return [caution for caution in found if caution]
 
 
-def _invented(shuffle: ShuffleTest | None) -> str | None:
+def _invented(shuffle: ShuffleTestResult | None) -> str | None:
     if shuffle is None or not shuffle.invents_classes:
         return None
     return (
         "This method, with these settings, separates classes even when the labels are shuffled "
-        f"(kNN gain {shuffle.knn_gain:+.3f}, where up to {MOST_INNOCENT_GAIN} is harmless). "
+        f"(kNN gain {shuffle.knn_gain:+.3f}, where up to {MAX_SHUFFLED_GAIN} is harmless). "
         "Separation in this map is no evidence that the classes differ. Steer less (for "
         "ClassNeRV, lower epsilon), or use a method that ignores the labels."
     )
 
 
-def _parted_twins(twin: TwinTest | None) -> str | None:
+def _separated_twins(twin: TwinTestResult | None) -> str | None:
     if twin is None or not twin.invents_classes:
         return None
     return (
@@ -54,9 +56,9 @@ def _overstated_trend(quality: Quality) -> str | None:
     in_map, in_data = quality.knn_r2, quality.data_knn_r2
     if in_map is None or in_data is None:
         return None
-    # For unrelated values, the two differ by about 1/√N through luck alone.
-    luck = 3 / math.sqrt(quality.n_scored)
-    if in_map - max(in_data, 0) <= max(_CLEAR_R2_RISE, luck):
+    # For unrelated values, the two differ by about 1/√N by chance alone.
+    noise = 3 / math.sqrt(quality.n_scored)
+    if in_map - max(in_data, 0) <= max(_CLEAR_R2_RISE, noise):
         return None
     return (
         "The map orders the rows by the target much better than the data does: the neighbours' "
@@ -71,25 +73,26 @@ def _near_chance(quality: Quality) -> str | None:
     if in_map is None or in_data is None or chance is None:
         return None
     # Two standard errors of a difference of two shares, at their widest.
-    luck = math.sqrt(2 / min(quality.n_labelled, quality.n_scored))
+    noise = math.sqrt(2 / min(quality.n_labelled, quality.n_scored))
     if in_data - chance > _NEAR_CHANCE * (1 - chance):
         return None
-    if in_map - max(in_data, chance) <= max(_CLEAR_RISE * (1 - chance), luck):
+    if in_map - max(in_data, chance) <= max(_CLEAR_RISE * (1 - chance), noise):
         return None
     return (
-        "The map separates classes that are near chance in the data: a row's neighbours name its "
-        f"class {in_map:.0%} of the time in the map but {in_data:.0%} in the data, and always "
-        f"naming the largest class scores {chance:.0%}. Do not take the separation as a finding."
+        "The map separates classes that are near chance in the data: a row's neighbours predict "
+        f"its class {in_map:.0%} of the time in the map but {in_data:.0%} in the data, and always "
+        f"predicting the largest class scores {chance:.0%}. Do not take the separation as a "
+        "finding."
     )
 
 
-def _parted_pairs(quality: Quality) -> str | None:
+def _separated_pairs(quality: Quality) -> str | None:
     pairs = quality.parted_classes
     if not pairs:
         return None
-    named = "; ".join(f"{a} and {b}" for a, b in pairs[:_MOST_PAIRS_NAMED])
-    if len(pairs) > _MOST_PAIRS_NAMED:
-        named += f"; and {len(pairs) - _MOST_PAIRS_NAMED} more"
+    named = "; ".join(f"{a} and {b}" for a, b in pairs[:MAX_PAIRS_NAMED])
+    if len(pairs) > MAX_PAIRS_NAMED:
+        named += f"; and {len(pairs) - MAX_PAIRS_NAMED} more"
     return (
         "The map separates classes that neighbours in the data tell apart little better than "
         f"chance ({named}). Do not take the gap between them as a finding."

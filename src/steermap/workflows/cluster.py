@@ -13,6 +13,7 @@ from typing import Any, TypeVar
 from steermap import __version__
 from steermap.model_file.saving import read_model
 from steermap.runtime.threads import using_threads
+from steermap.tables.arguments import argument_style
 
 try:
     import dask
@@ -25,13 +26,15 @@ except ImportError as error:
 
 Result = TypeVar("Result")
 
+# A running scheduler answers at once, so a longer wait would only delay the error.
 _CONNECT_SECONDS = 15
+# Long enough for a lost worker to be restarted.
 _NO_WORKER_SECONDS = 120
 _POLL_SECONDS = 1
 _RESUME = "The finished parts are kept: run the job again to finish it."
 
 
-class _ModelKeeper(distributed.WorkerPlugin):
+class _ModelPlugin(distributed.WorkerPlugin):
     """Unlike scattered data, a plugin also reaches the worker that replaces a lost one."""
 
     def __init__(self, model_file: bytes) -> None:
@@ -51,10 +54,10 @@ def run_on_cluster(
 ) -> Iterator[Result]:
     """Yield `work(saved_model, *item)` for each item, once, as the workers finish them.
 
-    `scheduler` is an address or a Client. Only a few items a thread are under way at a time. A
+    `scheduler` is an address or a Client. At most two items per thread are submitted at once. A
     Dask collection in an item is computed on the cluster first.
     """
-    with _connected(scheduler) as client, _keeping(client, model_file) as keeper:
+    with _connected(scheduler) as client, _model_on_workers(client, model_file) as plugin_name:
         waiting = iter(items)
         running: set[Any] = set()
         finished: SimpleQueue[Any] = SimpleQueue()
@@ -62,7 +65,7 @@ def run_on_cluster(
             while True:
                 room = 2 * max(1, sum(client.nthreads().values())) - len(running)
                 for item in islice(waiting, max(0, room)):
-                    running.add(future := _submit(client, keeper, work, item))
+                    running.add(future := _submit(client, plugin_name, work, item))
                     future.add_done_callback(finished.put)
                 if not running:
                     return
@@ -73,7 +76,7 @@ def run_on_cluster(
                 yield result
         except distributed.KilledWorker as error:
             raise OSError(
-                f"one part ended several workers in turn: they may need more memory. {_RESUME}"
+                f"one part crashed several workers in turn: they may need more memory. {_RESUME}"
             ) from error
         except (CancelledError, distributed.comm.CommClosedError) as error:
             raise OSError(f"the scheduler was lost, or it cancelled the job. {_RESUME}") from error
@@ -99,26 +102,31 @@ def _connected(scheduler: Any) -> Iterator[Any]:
 
 
 @contextmanager
-def _keeping(client: Any, model_file: bytes) -> Iterator[str]:
-    keeper = f"steermap-{secrets.token_hex(8)}"
+def _model_on_workers(client: Any, model_file: bytes) -> Iterator[str]:
+    plugin_name = f"steermap-{secrets.token_hex(8)}"
     try:
-        client.register_plugin(_ModelKeeper(model_file), name=keeper)
-        yield keeper
+        client.register_plugin(_ModelPlugin(model_file), name=plugin_name)
+        yield plugin_name
     finally:
         with suppress(Exception):  # A cluster that is gone must not hide the error that says so.
-            client.unregister_worker_plugin(keeper)
+            client.unregister_worker_plugin(plugin_name)
 
 
-def _submit(client: Any, keeper: str, work: Callable[..., Any], item: tuple[Any, ...]) -> Any:
+def _submit(client: Any, plugin_name: str, work: Callable[..., Any], item: tuple[Any, ...]) -> Any:
     values = [client.compute(value) if dask.is_dask_collection(value) else value for value in item]
     # Rows of a text file travel inside their task, so that a lost worker loses none.
     with dask.config.set({"distributed.admin.large-graph-warning-threshold": "2 GB"}):
-        return client.submit(_work_here, keeper, work, *values, pure=False)
+        style = argument_style.get()
+        return client.submit(_run_on_worker, plugin_name, style, work, *values, pure=False)
 
 
-def _work_here(keeper: str, work: Callable[..., Result], *item: Any) -> Result:
-    with using_threads(1):  # Dask already runs one task on each of the worker's threads.
-        return work(distributed.get_worker().plugins[keeper].saved, *item)
+def _run_on_worker(plugin_name: str, style: Any, work: Callable[..., Result], *item: Any) -> Result:
+    token = argument_style.set(style)  # Messages name arguments as the caller's own would.
+    try:
+        with using_threads(1):  # Dask already runs one task on each of the worker's threads.
+            return work(distributed.get_worker().plugins[plugin_name].saved, *item)
+    finally:
+        argument_style.reset(token)
 
 
 def _next_finished(client: Any, finished: SimpleQueue[Any]) -> Any:

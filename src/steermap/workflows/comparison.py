@@ -1,87 +1,48 @@
-"""`compare`: several methods and seeds on one data set, scored alike."""
+"""`compare`: several methods and seeds on one data set, all scored in the same way."""
 
 import sys
 import time
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from copy import deepcopy
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from numbers import Integral
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 import polars as pl
 
-from steermap.indicators.curves import Curves, quick_sample, subject_curves
-from steermap.indicators.quality import SCORES, Quality, assess_subject, usable_k
+from steermap.indicators.curves import Curves, compute_curves, figure_sample_size
+from steermap.indicators.inputs import data_space, labels_and_values, nearest_rows, scoring_inputs
+from steermap.indicators.quality import SCORES, Quality, compute_quality, usable_k
 from steermap.indicators.regression import R2_SCORES
 from steermap.indicators.sampling import SampleSize, check_sample_size
-from steermap.indicators.subject import as_subject, data_space, labels_and_values, nearest_rows
 from steermap.methods.base import Embedding
 from steermap.methods.neighborhoods import neighborhood_size, neighbors_used
 from steermap.methods.registry import make_method
 from steermap.neighbors.graph import NeighborGraph
 from steermap.neighbors.precomputed import tabulated
-from steermap.neighbors.space import Space
+from steermap.neighbors.space import Metric, Space
 from steermap.runtime.notices import warn
 from steermap.runtime.threads import using_threads
 from steermap.validation.labels import Labels
 from steermap.validation.matrix import Array
 from steermap.validation.parameters import as_generator, check_choice, check_whole
-from steermap.validation.targets import Measurements
-from steermap.workflows.fitting import as_y, declare_target, fit_map, takes_numbers, unfitted_copy
+from steermap.validation.targets import Measurements, TargetKind
+from steermap.workflows.comparison_result import Comparison
+from steermap.workflows.fitting import (
+    accepts_continuous_target,
+    as_y,
+    declare_target,
+    fit_map,
+    unfitted_copy,
+)
 
 Seeds: TypeAlias = int | Iterable[int]
 
-_WITHOUT_LABELS = ("pca", "tsne", "umap", "nerv", "steermap")
-_WITH_LABELS = ("pca", "tsne", "umap", "classnerv", "supervisedumap", "steermap")
-
-
-class Band(NamedTuple):
-    """One indicator along `k`, over the seeds of one method."""
-
-    k: Array
-    minimum: Array
-    median: Array
-    maximum: Array
-
-
-@dataclass(frozen=True, kw_only=True, eq=False)
-class Comparison:
-    """What `compare` found.
-
-    Attributes:
-        table: a Polars frame with a row for each method and seed: `method`, `seed`, the scores
-            of `assess` at `k`, `auc_r_nx`, and the `seconds` of the fit, less the shared search.
-            With a continuous target, `knn_r2` and `data_knn_r2` follow.
-        maps, curves: by method and then by seed, as in `maps["tsne"][0]`.
-        neighborhood_sizes: the perplexity or `n_neighbors` of each method that has one.
-        failures: why a method stopped. Any seeds that it had finished are kept.
-        labels: for colouring the maps; None if there were none.
-        sampled: whether the scores come from a sample of rows, the same one for every map.
-        values: the continuous target, with NaN where it is missing; None if there was none.
-    """
-
-    table: pl.DataFrame
-    maps: dict[str, dict[int, Array]] = field(repr=False)
-    curves: dict[str, dict[int, Curves]] = field(repr=False)
-    neighborhood_sizes: dict[str, float] = field(repr=False)
-    failures: dict[str, str]
-    labels: Array | None = field(repr=False)
-    k: int
-    sampled: bool
-    values: Array | None = field(default=None, repr=False)
-
-    @property
-    def medians(self) -> pl.DataFrame:
-        """The table with one row for each method."""
-        return self.table.group_by("method", maintain_order=True).agg(pl.exclude("seed").median())
-
-    def band(self, method: str, indicator: str) -> Band:
-        """The least, median and greatest value of one of the curves, over the seeds."""
-        runs = list(self.curves[check_choice("method", method, self.curves)].values())
-        check_choice("indicator", indicator, runs[0].auc)
-        values = np.array([getattr(run, indicator) for run in runs])
-        return Band(runs[0].k, values.min(axis=0), np.median(values, axis=0), values.max(axis=0))
+_DEFAULT_METHODS_WITHOUT_LABELS = ("pca", "tsne", "umap", "nerv", "steermap")
+_DEFAULT_METHODS_WITH_LABELS = ("pca", "tsne", "umap", "classnerv", "supervisedumap", "steermap")
+# As a share of the map's range. It allows for an eigensolver, whose seed sets only its start.
+_SAME_MAP_TOLERANCE = 1e-9
 
 
 def compare(
@@ -90,10 +51,10 @@ def compare(
     methods: Iterable[Any] | Mapping[str, Any] | None = None,
     seeds: Seeds | Mapping[str, Seeds] = 1,
     *,
-    target: str | Sequence[str] = "auto",
+    target: TargetKind | Sequence[TargetKind] = "auto",
     color: Any = None,
     k: int = 30,
-    metric: Any = "euclidean",
+    metric: Metric = "euclidean",
     without_labels: Collection[str] = (),
     sample_size: SampleSize = "auto",
     graph: NeighborGraph | None = None,
@@ -101,26 +62,65 @@ def compare(
     n_jobs: int | None = None,
     verbose: bool = False,
 ) -> Comparison:
-    """Map the same data with several methods and seeds, score each map, and return a `Comparison`.
+    """Map the same data with several methods and seeds, and score every map.
 
-    The methods share one neighbour search. One whose map does not depend on the seed is fitted
-    once, and listed under every seed. One that fails gets a warning, and the others go on.
+    The methods share one neighbour search. A deterministic method is fitted once and listed under
+    every seed, and a method that gives the same map for two seeds is not fitted again. If a method
+    fails, a warning is given and the others continue.
 
-    Args:
-        methods: names such as "tsne", or estimators from any library, which are copied; or a dict
-            of either, under names of your choice. By default PCA, t-SNE, UMAP, NeRV and
-            SteerMap; with classes, ClassNeRV and supervised UMAP take the place of NeRV.
-        seeds: how many, counted from 0; or the seeds themselves; or a dict of either by method,
-            in which a method that is left out has one seed.
-        color: classes or numbers that no method sees. They are scored if y has none of their kind.
-        metric: the distance by which maps are scored, and that methods given by name use.
-        without_labels: the methods to fit without y. Other libraries' estimators may need this:
-            umap-learn's UMAP, for one, is supervised whenever it is given labels.
-        sample_size: as for `assess`, but "auto" takes the curves from a sample above 4,000 rows.
-        random_state: seeds the scoring alone.
-        verbose: name each fit on stderr.
+    Parameters
+    ----------
+    X : array-like or sparse matrix of shape (n_samples, n_features)
+        The data, or the matrix of all its distances if `metric="precomputed"`.
+    y : array-like of shape (n_samples,) or (n_samples, 2), optional
+        A class or a number for each row, or one column of each. It steers the supervised methods,
+        and every map is scored on it.
+    methods : iterable or dict of str or estimator, optional
+        Method names such as "tsne", or estimators from any library, which are copied. The keys of a
+        dict name the results. The default is PCA, t-SNE, UMAP, NeRV and SteerMap; with classes,
+        ClassNeRV and supervised UMAP replace NeRV.
+    seeds : int, iterable of int or dict, default=1
+        The number of seeds, counted from 0, or the seeds themselves. A dict gives either for each
+        method; a method that it leaves out gets one seed.
+    target : {"auto", "classes", "continuous"} or list of these, default="auto"
+        What `y` holds; a list gives the kind of each column. "auto" treats numbers as continuous
+        if they take many different values and do not look like class codes.
+    color : array-like of shape (n_samples,), optional
+        Classes or numbers that no method sees. They are scored if `y` has no column of their kind.
+    k : int, default=30
+        The neighbourhood size of the scores.
+    metric : str or callable, default="euclidean"
+        The distance in the data: a scikit-learn metric, a function of two rows, or "precomputed".
+        It is used for the scores, and by the methods that are given by name.
+    without_labels : collection of str, default=()
+        The methods to fit without `y`. Estimators from other libraries may need this: umap-learn's
+        UMAP, for example, is supervised whenever it is given labels.
+    sample_size : int, "auto" or None, default="auto"
+        The number of rows to score. None scores every row. "auto" samples rows for the curves above
+        4,000 rows, and for the scores above 20,000.
+    graph : NeighborGraph, optional
+        The nearest neighbours in `X`, if they are already known. This saves the search.
+    random_state : int, default=0
+        Seeds the scoring only. `seeds` seeds the fits.
+    n_jobs : int, optional
+        The number of threads. By default, all cores are used.
+    verbose : bool, default=False
+        Whether to print each fit and its time on stderr.
 
-    The other arguments are those of `assess`.
+    Returns
+    -------
+    Comparison
+        The maps, their curves and a table of scores. `plot`, `plot_curves`, `plot_tradeoffs` and
+        `report` draw it.
+
+    Examples
+    --------
+    >>> import steermap as sm
+    >>> from sklearn.datasets import load_iris
+    >>> X, y = load_iris(return_X_y=True)
+    >>> result = sm.compare(X, y, methods=["pca", sm.TSNE(perplexity=20)])
+    >>> result.medians["method"].to_list()
+    ['pca', 'tsne']
     """
     check_sample_size(sample_size)
     check_whole("random_state", random_state, least=0)
@@ -129,7 +129,9 @@ def compare(
         labels, values = labels_and_values(y, space.n_rows, target)
         color_labels, color_values = labels_and_values(color, space.n_rows, "auto")
         if methods is None:
-            methods = _WITHOUT_LABELS if labels is None else _WITH_LABELS
+            methods = (
+                _DEFAULT_METHODS_WITHOUT_LABELS if labels is None else _DEFAULT_METHODS_WITH_LABELS
+            )
         models = _as_models(methods, metric)
         seeds_of = _seeds_by_method(seeds, models)
         for name in without_labels:
@@ -137,17 +139,19 @@ def compare(
         k = usable_k(k, space.n_rows)
         graph = _shared_graph(space, models.values(), metric)
         scored = labels or color_labels, values or color_values
-        judge = _Judge(tabulated(space), *scored, k, sample_size, random_state)
+        scorer = _Scorer(tabulated(space), *scored, k, sample_size, random_state)
 
         runs: dict[str, dict[int, _Run]] = {}
         failures: dict[str, str] = {}
         for name, model in models.items():
-            blind = name in without_labels or _ignores_labels(model)
+            unsupervised = name in without_labels or _ignores_labels(model)
             shared = graph if _neighbors_needed(model, metric) else None
             try:
                 _check_input_kind(model, metric)
-                steering = None if blind else _steering(model, labels, values, target == "auto")
-                for seed, run in _runs(model, X, steering, shared, seeds_of[name], judge):
+                steering = (
+                    None if unsupervised else _steering(model, labels, values, target == "auto")
+                )
+                for seed, run in _runs(model, X, steering, shared, seeds_of[name], scorer):
                     runs.setdefault(name, {})[seed] = run
                     if verbose:
                         print(f"{name}, seed {seed}: {run.seconds:.2f} s", file=sys.stderr)
@@ -155,7 +159,7 @@ def compare(
                 failures[name] = str(error) or type(error).__name__
     for name, reason in failures.items():
         warn(f"{name} failed, and the comparison went on without it: {reason}")
-    return _collect(runs, failures, models, judge)
+    return _collect(runs, failures, models, scorer)
 
 
 @dataclass(frozen=True)
@@ -167,7 +171,7 @@ class _Run:
 
 
 @dataclass(frozen=True)
-class _Judge:
+class _Scorer:
     """Scores every map on the same rows, with the same draws."""
 
     data: Space
@@ -178,16 +182,16 @@ class _Judge:
     seed: int
 
     def score(self, Z: Any, seconds: float) -> _Run:
-        subject = as_subject(self.data, Z, self.labels, self.values)
-        quality = assess_subject(subject, self.k, self.sample_size, as_generator(self.seed))
-        size = quick_sample(subject.n_rows) if self.sample_size == "auto" else self.sample_size
-        curves = subject_curves(subject, size, as_generator(self.seed))
-        return _Run(subject.layout.matrix, quality, curves, seconds)
+        inputs = scoring_inputs(self.data, Z, self.labels, self.values)
+        quality = compute_quality(inputs, self.k, self.sample_size, as_generator(self.seed))
+        size = figure_sample_size(inputs.n_rows) if self.sample_size == "auto" else self.sample_size
+        curves = compute_curves(inputs, size, as_generator(self.seed))
+        return _Run(inputs.layout.matrix, quality, curves, seconds)
 
 
 def _steering(model: Any, labels: Labels | None, values: Measurements | None, guessed: bool) -> Any:
-    """The y for `model`, which is told its kind. A model that takes one column gets classes."""
-    if takes_numbers(model):
+    """Return the y for `model`, and declare its kind. A model with one column gets the classes."""
+    if accepts_continuous_target(model):
         y, kind = as_y(labels, values)
         declare_target(model, kind)
         return y
@@ -209,39 +213,37 @@ def _runs(
     y: Any,
     graph: NeighborGraph | None,
     seeds: list[int],
-    judge: _Judge,
+    scorer: _Scorer,
 ) -> Iterator[tuple[int, _Run]]:
-    """Fit seed after seed, until one fit draws no random number or two give the same map."""
-    last, settled = None, False
+    """Fit each seed, but stop refitting a deterministic model or one that repeats its map."""
+    last, repeats = None, False
     for seed in seeds:
-        if last is None or not settled:
-            copy, rng = unfitted_copy(model), as_generator(seed)
-            ours = isinstance(copy, Embedding)
-            _set_seed(copy, rng if ours else seed)
+        if last is None or not repeats:
+            copy = unfitted_copy(model)
+            if names := _seed_parameters(copy):
+                copy.set_params(**dict.fromkeys(names, seed))
             start = time.perf_counter()
             Z = fit_map(copy, X, deepcopy(y), graph)
-            run = judge.score(Z, time.perf_counter() - start)
-            settled = (ours and _unused(rng, seed)) or (last is not None and _same_map(last, run))
+            run = scorer.score(Z, time.perf_counter() - start)
+            repeats = _is_deterministic(model) or (last is not None and _same_map(last, run))
             last = run
         yield seed, last
 
 
-def _unused(rng: np.random.Generator, seed: int) -> bool:
-    """Whether nothing was drawn from `rng`, and no other generator was spawned from it."""
-    fresh = as_generator(seed)
-    return rng.random() == fresh.random() and rng.spawn(1)[0].random() == fresh.spawn(1)[0].random()
+def _is_deterministic(model: Any) -> bool:
+    """Our estimators declare it. Another library's is deterministic if it takes no seed."""
+    return model.is_deterministic if isinstance(model, Embedding) else not _seed_parameters(model)
 
 
 def _same_map(first: _Run, second: _Run) -> bool:
-    """Up to the tolerance of an eigensolver, whose seed picks only where it starts."""
     a, b = first.embedding, second.embedding
-    return a.shape == b.shape and bool(np.abs(a - b).max() <= 1e-9 * np.ptp(a))
+    return a.shape == b.shape and bool(np.abs(a - b).max() <= _SAME_MAP_TOLERANCE * np.ptp(a))
 
 
-def _set_seed(model: Any, seed: int | np.random.Generator) -> None:
+def _seed_parameters(model: Any) -> list[str]:
+    """Return the names of the model's `random_state` and of those of any pipeline steps."""
     names = model.get_params() if hasattr(model, "get_params") else ()
-    if seeded := {name: seed for name in names if name.split("__")[-1] == "random_state"}:
-        model.set_params(**seeded)
+    return [name for name in names if name.split("__")[-1] == "random_state"]
 
 
 def _seeds_by_method(seeds: Any, names: Collection[str]) -> dict[str, list[int]]:
@@ -261,7 +263,7 @@ def _as_seeds(seeds: Any) -> list[int]:
     return chosen
 
 
-def _as_models(methods: Any, metric: Any) -> dict[str, Any]:
+def _as_models(methods: Any, metric: Metric) -> dict[str, Any]:
     if isinstance(methods, Mapping):
         models = {str(name): _as_model(method, metric) for name, method in methods.items()}
     else:
@@ -279,15 +281,15 @@ def _as_models(methods: Any, metric: Any) -> dict[str, Any]:
     return models
 
 
-def _as_model(method: Any, metric: Any) -> Any:
+def _as_model(method: Any, metric: Metric) -> Any:
     if not isinstance(method, str):
         return unfitted_copy(method)
     model: Any = make_method(method)
     return model.set_params(metric=metric) if hasattr(model, "metric") else model
 
 
-def _check_input_kind(model: Any, metric: Any) -> None:
-    """A method that wants features would take a matrix of distances for them, and say nothing."""
+def _check_input_kind(model: Any, metric: Metric) -> None:
+    """A method that needs features would silently treat a distance matrix as features."""
     if metric == "precomputed" and isinstance(model, Embedding) and not _uses(model, metric):
         raise ValueError(f'{type(model).__name__} does not have metric="precomputed"')
 
@@ -296,16 +298,16 @@ def _ignores_labels(model: Any) -> bool:
     return isinstance(model, Embedding) and not model.uses_labels
 
 
-def _uses(model: Any, metric: Any) -> bool:
+def _uses(model: Any, metric: Metric) -> bool:
     return bool(getattr(model, "metric", None) == metric)
 
 
-def _neighbors_needed(model: Any, metric: Any) -> int:
+def _neighbors_needed(model: Any, metric: Metric) -> int:
     """How many of the shared neighbours the model would use; 0 if it must find its own."""
     return neighbors_used(model) if isinstance(model, Embedding) and _uses(model, metric) else 0
 
 
-def _shared_graph(space: Space, models: Iterable[Any], metric: Any) -> NeighborGraph | None:
+def _shared_graph(space: Space, models: Iterable[Any], metric: Metric) -> NeighborGraph | None:
     widest = min(max(_neighbors_needed(model, metric) for model in models), space.n_rows - 1)
     return nearest_rows(space, widest) if widest else None
 
@@ -314,10 +316,10 @@ def _collect(
     runs: dict[str, dict[int, _Run]],
     failures: dict[str, str],
     models: dict[str, Any],
-    judge: _Judge,
+    scorer: _Scorer,
 ) -> Comparison:
     flat = [(name, seed, run) for name, seeds in runs.items() for seed, run in seeds.items()]
-    r2_scores = () if judge.values is None else R2_SCORES
+    r2_scores = () if scorer.values is None else R2_SCORES
     rows = [
         [
             name,
@@ -337,8 +339,8 @@ def _collect(
         curves={name: {s: run.curves for s, run in runs[name].items()} for name in runs},
         neighborhood_sizes={n: size for n in runs if (size := neighborhood_size(models[n]))},
         failures=failures,
-        labels=None if judge.labels is None else judge.labels.decode(judge.labels.codes),
-        k=judge.k,
+        labels=None if scorer.labels is None else scorer.labels.decode(scorer.labels.codes),
+        k=scorer.k,
         sampled=any(run.quality.sampled or run.curves.sampled for _, _, run in flat),
-        values=None if judge.values is None else judge.values.values,
+        values=None if scorer.values is None else scorer.values.values,
     )

@@ -1,4 +1,4 @@
-"""Getting a map out of an estimator from any library."""
+"""Fit an estimator from any library, and get its map."""
 
 from inspect import signature
 from typing import Any
@@ -9,7 +9,7 @@ from sklearn.base import clone
 from steermap.methods.base import Embedding
 from steermap.neighbors.graph import NeighborGraph
 from steermap.validation.labels import Labels
-from steermap.validation.targets import Measurements
+from steermap.validation.targets import Measurements, TargetKind
 
 
 def unfitted_copy(model: Any) -> Any:
@@ -18,20 +18,22 @@ def unfitted_copy(model: Any) -> Any:
     return clone(model, safe=False)
 
 
-def takes_numbers(model: Any) -> bool:
-    """Whether `model` is one of ours that a continuous target can steer."""
+def accepts_continuous_target(model: Any) -> bool:
+    """Whether `model` is a steermap estimator that a continuous target can steer."""
     return isinstance(model, Embedding) and hasattr(model, "target")
 
 
-def declare_target(model: Any, kind: str | list[str]) -> None:
-    """Say what y holds to a model that would otherwise guess, alone or inside a pipeline."""
+def declare_target(model: Any, kind: TargetKind | list[TargetKind]) -> None:
+    """Tell a model, alone or inside a pipeline, what y holds, so that it does not guess."""
     parts = model.get_params().values() if hasattr(model, "get_params") else ()
-    for part in filter(takes_numbers, (model, *parts)):
+    for part in filter(accepts_continuous_target, (model, *parts)):
         part.set_params(target=kind)
 
 
-def as_y(labels: Labels | None, values: Measurements | None) -> tuple[Any, str | list[str]]:
-    """Classes, numbers or both as one of our functions takes them: its `y` and its `target`."""
+def as_y(
+    labels: Labels | None, values: Measurements | None
+) -> tuple[Any, TargetKind | list[TargetKind]]:
+    """Return classes, numbers or both as the `y` and `target` arguments of `assess`."""
     if labels is not None and values is not None:
         columns = labels.decode(labels.codes), values.values
         return np.column_stack(columns), ["classes", "continuous"]

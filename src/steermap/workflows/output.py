@@ -1,4 +1,4 @@
-"""A folder of results, in which the earlier ones stay until all the new ones are whole."""
+"""An output folder whose earlier results are replaced only once all the new ones are complete."""
 
 import os
 import shutil
@@ -9,13 +9,14 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from steermap.runtime.signals import handled_by
+from steermap.tables.arguments import argument
 
 
 @contextmanager
 def results_folder(folder: Path, names: Collection[str], inputs: Iterable[Path]) -> Iterator[Path]:
     """Yield a folder to write in. Once the block has succeeded, its files move into `folder`.
 
-    `names` are the files that the command answers for. Any of them that it has not written this
+    `names` are the files that the job can write. Any of them that it has not written this
     time is removed, so that results of two runs are never mixed. Other files are left alone.
     """
     _check_targets(folder, names, list(inputs))
@@ -34,13 +35,19 @@ def results_folder(folder: Path, names: Collection[str], inputs: Iterable[Path])
 
 def _check_targets(folder: Path, names: Collection[str], inputs: list[Path]) -> None:
     if folder.exists() and not folder.is_dir():
-        raise ValueError(f"-o {folder} is a file. Name a folder for the results.")
+        raise ValueError(
+            f"{argument('output', str(folder))} is a file. Name a folder for the results."
+        )
     for target in (folder / name for name in names):
         if target.is_dir():
-            raise ValueError(f"{target} is a folder, where a result belongs. Choose another -o.")
+            raise ValueError(
+                f"{target} is a folder, but a result has that name. "
+                f"Choose another {argument('output')}."
+            )
         if target.exists() and any(path.exists() and target.samefile(path) for path in inputs):
             raise ValueError(
-                f"the results would overwrite the input {target}. Choose another folder with -o."
+                f"the results would overwrite the input {target}. "
+                f"Choose another folder with {argument('output')}."
             )
 
 

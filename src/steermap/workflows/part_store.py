@@ -1,4 +1,4 @@
-"""The finished parts of a job, kept beside its output until the output is whole."""
+"""The finished parts of a job, kept next to its output until the output is complete."""
 
 import re
 from contextlib import suppress
@@ -10,13 +10,13 @@ from steermap.runtime.files import whole_file
 from steermap.tables.csv_writer import append_csv
 from steermap.workflows.placing import PlacedPart
 
-# A name that starts with an underscore is passed over by readers of Parquet folders.
+# A name that starts with an underscore is skipped by readers of Parquet folders.
 _FOLDER = "_{output}.parts"
 _PART = r"(\d+)-([0-9a-f]{32})\.parquet"
 
 
 class PartStore:
-    """A part's file is named by its digest, so it is never taken for another job's."""
+    """A part's file is named by its digest, so it is never mistaken for another job's."""
 
     def __init__(self, output: Path) -> None:
         self._output = output

@@ -1,4 +1,4 @@
-"""The work on one part of a job: read its rows, place them, and name their neighbours."""
+"""The work on one part of a job: read its rows, place them, and predict their labels."""
 
 import hashlib
 import threading
@@ -10,18 +10,20 @@ import polars as pl
 from scipy import sparse
 
 from steermap.model_file.saving import SavedModel
+from steermap.neighbors.votes import majority
 from steermap.tables.coordinates import coordinate_columns
 from steermap.tables.parts import Part
 from steermap.validation.labels import UNLABELLED, Labels
 from steermap.validation.matrix import Array, Matrix
 
-_ROWS_AT_ONCE = 16_384
+# Bounds the memory of the neighbour search and the placement, however large a part is.
+_ROWS_PER_BATCH = 16_384
 _catching_warnings = threading.Lock()
 
 
 @dataclass(frozen=True)
-class Order:
-    """What to do with part `index`. `job` stands for the model; `kept` is an earlier digest."""
+class PartTask:
+    """`job` is a digest of the model. `kept` is part `index`'s digest from an earlier run."""
 
     index: int
     job: bytes
@@ -30,7 +32,7 @@ class Order:
 
 @dataclass(frozen=True)
 class PlacedPart:
-    """`digest` covers the model and the part's rows. `rows` is None if the kept ones still hold."""
+    """`digest` covers the model and the part's rows. `rows` is None if the kept part is valid."""
 
     index: int
     digest: str
@@ -39,24 +41,24 @@ class PlacedPart:
     notes: list[str]
 
 
-def place_part(saved: SavedModel, order: Order, source: object, first_row: int) -> PlacedPart:
+def place_part(saved: SavedModel, task: PartTask, source: object, first_row: int) -> PlacedPart:
     assert saved.preparation is not None
     table = Part(source, first_row).read()
     # A worker's warnings would end in its log, so they travel back with the rows.
     with _catching_warnings, warnings.catch_warnings(record=True, action="always") as caught:
         ids, matrix = saved.preparation.ids(table), saved.preparation.matrix(table)
     notes = [str(each.message) for each in caught if each.category is UserWarning]
-    digest = _digest(order.job, ids, matrix)
+    digest = _digest(task.job, ids, matrix)
     rows = None
-    if digest != order.kept:
-        starts = range(0, len(ids), _ROWS_AT_ONCE)
-        pieces = [_place_rows(saved, matrix[start : start + _ROWS_AT_ONCE]) for start in starts]
+    if digest != task.kept:
+        starts = range(0, len(ids), _ROWS_PER_BATCH)
+        pieces = [_place_rows(saved, matrix[start : start + _ROWS_PER_BATCH]) for start in starts]
         rows = pl.concat(pieces).insert_column(0, ids)
-    return PlacedPart(order.index, digest, len(ids), rows, notes)
+    return PlacedPart(task.index, digest, len(ids), rows, notes)
 
 
 def _digest(job: bytes, ids: pl.Series, matrix: Matrix) -> str:
-    """Taken from the rows themselves, as a file's name, size and date can outlive its content."""
+    """Hash the rows themselves, as a file can change and keep its name, size and date."""
     digest = hashlib.sha256(job + ids.to_frame().write_csv().encode())
     parts = (matrix.data, matrix.indices, matrix.indptr) if sparse.issparse(matrix) else (matrix,)
     for part in parts:
@@ -74,14 +76,12 @@ def _place_rows(saved: SavedModel, matrix: Matrix) -> pl.DataFrame:
 
 
 def _neighbor_vote(labels: Labels | None, neighbors: Array) -> tuple[pl.Series, pl.Series]:
-    """The commonest label, and its share of the labelled neighbours. The nearest wins a tie."""
+    """Return the neighbours' most frequent label, and its share of the labelled neighbours."""
     if labels is None or not len(labels.classes):
         nothing = pl.Series([None] * len(neighbors))
         return nothing.cast(pl.String), nothing.cast(pl.Float64)
-    ballots = labels.codes[neighbors]
-    known = ballots != UNLABELLED
-    support = known * np.sum(ballots[:, :, None] == ballots[:, None, :], axis=2)
-    winners = ballots[np.arange(len(ballots)), support.argmax(axis=1)]
-    share = support.max(axis=1) / np.where(known.any(axis=1), known.sum(axis=1), np.nan)
+    votes = labels.codes[neighbors]
+    winners, n_known = majority(votes), np.sum(votes != UNLABELLED, axis=1)
+    share = np.sum(votes == winners[:, None], axis=1) / np.where(n_known > 0, n_known, np.nan)
     classes = pl.Series([*labels.classes.tolist(), None], strict=False)
     return classes.gather(winners), pl.Series(share, nan_to_null=True)

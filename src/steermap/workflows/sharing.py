@@ -1,10 +1,10 @@
-"""One neighbour search for a fit and for all the evidence that goes with its map."""
+"""One neighbour search that serves the fit, the scores, the audit and the report."""
 
 from collections.abc import Callable
 from typing import Any
 
 from steermap.coupling.affinities import Entropic
-from steermap.indicators.audit import PERPLEXITY, Audit, audit_labels
+from steermap.indicators.audit import PERPLEXITY, LabelAudit, audit_labels
 from steermap.methods.neighborhoods import neighbors_used
 from steermap.neighbors.graph import NeighborGraph
 from steermap.neighbors.search import neighbor_graph
@@ -12,13 +12,14 @@ from steermap.neighbors.space import Metric
 from steermap.validation.labels import Labels
 from steermap.validation.matrix import Array, Matrix
 
+# The neighbours that the report stores for each point. More would clutter the map with lines.
 REPORTED_NEIGHBORS = 15
 
 
 def shared_graph(
     matrix: Matrix, labels: Labels | None, metric: Metric, at_least: int
 ) -> NeighborGraph:
-    """Wide enough for the audit and the report too."""
+    """Find `at_least` neighbours per row, or more if the audit or the report needs them."""
     width = REPORTED_NEIGHBORS if labels is None else Entropic(PERPLEXITY).n_neighbors
     return neighbor_graph(matrix, min(max(width, at_least), matrix.shape[0] - 1), metric=metric)
 
@@ -33,7 +34,7 @@ def fit_sharing_graph(
     stored: NeighborGraph | None = None,
     before_fit: Callable[[], None] = lambda: None,
 ) -> tuple[Array, NeighborGraph]:
-    """The map, and the data's graph to score it by. A `stored` graph serves the fit alone.
+    """Return the map, and the data's graph for scoring it. A `stored` graph is only for the fit.
 
     `y` steers a model that takes it. `labels` are those that will be audited. `before_fit` is
     called between the search and the fit.
@@ -45,10 +46,10 @@ def fit_sharing_graph(
     return positions, found or shared_graph(matrix, labels, metric, k)
 
 
-def usual_audit(
+def default_audit(
     matrix: Matrix, labels: Labels | None, metric: Metric, graph: NeighborGraph
-) -> Audit | None:
-    """Nobody chose its perplexity, so few rows lower it without a warning."""
+) -> LabelAudit | None:
+    """Audit at the default perplexity, which small data lowers without a warning."""
     if labels is None or labels.known.sum() < 2:
         return None
     perplexity = min(PERPLEXITY, (matrix.shape[0] - 1) / 3)

@@ -1,4 +1,4 @@
-"""`twin_test`: whether a supervised method parts two classes that are really one."""
+"""`twin_test`: whether a supervised method separates two classes that are really one."""
 
 from dataclasses import dataclass, field
 from typing import Any
@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from steermap.indicators.subject import classes_to_test, nearest_rows
+from steermap.indicators.inputs import classes_to_test, nearest_rows
 from steermap.neighbors.graph import NeighborGraph
 from steermap.neighbors.search import make_space
 from steermap.runtime.threads import using_threads
@@ -19,30 +19,44 @@ from steermap.workflows.fitting import fit_on_codes, unfitted_copy
 MAX_TWIN_PURITY = 0.56
 # Two rows for each half, so that a row can have a neighbour on its own side.
 MIN_ROWS_TO_SPLIT = 4
-# In a small class, luck alone often passes MAX_TWIN_PURITY. It rarely passes this as well.
+# In a small class, chance alone often passes MAX_TWIN_PURITY. It rarely passes this as well.
 _STANDARD_ERRORS = 3
+# Few enough to detect halves that form small patches rather than two clusters.
 _NEIGHBORS = 10
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
-class TwinTest:
-    """A map made after the largest class was split in two at random.
+class TwinTestResult:
+    """The result of `twin_test`: a map fitted with the largest class split in two at random.
 
     Attributes
     ----------
     purity : float
-        Among the 10 map neighbours of the split class's rows that are of that class too, the
-        share in the same half. 0.5 is right, and 1 means that the map shows two classes.
+        Take the 10 map neighbours of each row of the split class, and keep those of that class.
+        The purity is the share of them in the row's own half. It should be 0.5; 1 means that the
+        map shows two separate classes.
     standard_error : float
-        How much the purity varies by luck, in a map that ignores the split.
-    split_class
+        How much the purity varies by chance, in a map that ignores the split.
+    invents_classes : bool
+        Whether the method fails the test: the purity is above 0.56, and more than three standard
+        errors above 0.5.
+    split_class : object
         The class that was split.
     n_split : int
-        Its number of rows.
+        The number of rows in that class.
     embedding : ndarray of shape (n_samples, n_components)
-        The map, for `plot`.
+        The map.
     labels : ndarray of shape (n_samples,)
-        The labels that it was fitted on. One half of class "a" is named "a (twin)".
+        The labels that the map was fitted on. One half of class "a" is named "a (twin)".
+
+    Examples
+    --------
+    >>> import steermap as sm
+    >>> from sklearn.datasets import load_iris
+    >>> X, y = load_iris(return_X_y=True)
+    >>> result = sm.twin_test(sm.PCA(), X, y)
+    >>> result.split_class, result.n_split
+    (0, 50)
     """
 
     purity: float
@@ -58,7 +72,21 @@ class TwinTest:
         return self.purity > max(MAX_TWIN_PURITY, 0.5 + _STANDARD_ERRORS * self.standard_error)
 
     def to_dict(self) -> dict[str, Any]:
-        """Return everything but the map and its labels, ready for `json.dump`."""
+        """Return the result as plain Python values, ready for `json.dump`.
+
+        Returns
+        -------
+        dict
+            Every attribute except `embedding` and `labels`.
+
+        Examples
+        --------
+        >>> import steermap as sm
+        >>> from sklearn.datasets import load_iris
+        >>> X, y = load_iris(return_X_y=True)
+        >>> sm.twin_test(sm.PCA(), X, y).to_dict()["invents_classes"]
+        False
+        """
         return {
             "purity": self.purity,
             "standard_error": self.standard_error,
@@ -76,37 +104,41 @@ def twin_test(
     graph: NeighborGraph | None = None,
     random_state: Seed = 0,
     n_jobs: int | None = None,
-) -> TwinTest:
-    """Split the largest class in two at random, and measure how far a model parts the halves.
+) -> TwinTestResult:
+    """Test whether a supervised method separates two classes that do not differ.
 
-    Nothing in the data tells the halves apart, so a map should leave them mixed. A method can
-    pass `shuffle_test` and fail this: shuffling spreads many classes thinly, while here two
-    classes share one region.
+    The largest class is split in two at random, and the model is fitted on the new labels. Nothing
+    in the data distinguishes the halves, so the map should leave them mixed. A method can pass
+    `shuffle_test` and fail this test: shuffling spreads many classes over all the data, whereas
+    here two classes share one region.
 
     Parameters
     ----------
     model : estimator
-        An estimator from any library, or a pipeline; it is left as it is. Its copy gets the
-        classes as numbers from 0, with -1 for an unlabelled row.
+        An estimator or pipeline from any library. It is copied, not changed. The copy gets the
+        classes as integers from 0, with -1 for an unlabelled row.
     X : array-like or sparse matrix of shape (n_samples, n_features)
-        The data, in any form that the model takes.
+        The data, in any form that the model accepts.
     y : array-like of shape (n_samples,)
-        The true classes. Rows may be unlabelled.
+        The true classes. Rows may be unlabelled. The largest class needs at least 4 rows.
     graph : NeighborGraph, optional
-        Neighbours in the data, for a model whose `fit` takes them.
-    random_state : int or Generator, default=0
+        The nearest neighbours in `X`, for a model whose `fit` accepts them.
+    random_state : int, Generator, RandomState or None, default=0
         Seeds the split. The model keeps its own seed.
     n_jobs : int, optional
-        The number of threads; all cores by default.
+        The number of threads. By default, all cores are used.
 
     Returns
     -------
-    TwinTest
-        With `purity`, `invents_classes`, and the map.
+    TwinTestResult
+        With `purity`, `invents_classes` and the map.
 
     Examples
     --------
-    >>> twin_test(SteerMap(), *load_iris(return_X_y=True)).invents_classes
+    >>> import steermap as sm
+    >>> from sklearn.datasets import load_iris
+    >>> X, y = load_iris(return_X_y=True)
+    >>> sm.twin_test(sm.SteerMap(), X, y).invents_classes
     False
     """
     rng = as_generator(random_state)
@@ -127,7 +159,7 @@ def twin_test(
     with using_threads(n_jobs):
         positions = as_map(fit_on_codes(copy, X, split, graph), n_rows)
         purity, standard_error = _purity(positions, rows, codes)
-    return TwinTest(
+    return TwinTestResult(
         purity=purity,
         standard_error=standard_error,
         split_class=name,
@@ -145,7 +177,7 @@ def _purity(positions: Array, rows: Array, codes: Array) -> tuple[float, float]:
     heads, tails = rows[np.nonzero(inside)[0]], neighbors[inside]
     if not len(heads):  # No two rows of the class touch, so the map shows no halves.
         return 0.5, 0.5
-    # By luck alone each pair agrees like a coin toss, uncorrelated with any other pair.
+    # By chance alone each pair agrees like a coin toss, uncorrelated with any other pair.
     # Mutual neighbours are one toss that counts twice.
     edges = sparse.csr_array((np.ones(len(heads)), (heads, tails)), shape=(n_rows, n_rows))
     variance = (len(heads) + edges.multiply(edges.T).sum()) / (2 * len(heads)) ** 2

@@ -1,6 +1,6 @@
 """Tiny jobs that make Numba compile what the default map needs, in two processes at once.
 
-On a first run the helper process takes the fit, while the command takes the search and the scores.
+On a first run a helper process compiles the fit, and the command the search and the scores.
 """
 
 import gc
@@ -24,14 +24,14 @@ def share_compiling(model: Any, n_rows: int) -> None:
     """Compile the scores until the helper has compiled the fit. Call this just before the fit."""
     if not helper_is_running():
         return
-    if n_rows <= _most_exact_rows() or getattr(model, "engine", None) not in ("auto", "grid"):
+    if n_rows <= _max_exact_rows() or getattr(model, "engine", None) not in ("auto", "grid"):
         dismiss_helper()  # This fit uses another engine.
         return
-    rehearse_scores()
+    warm_up_scores()
     wait_for_helper()
 
 
-def rehearse_scores() -> None:
+def warm_up_scores() -> None:
     from steermap.indicators.curves import curves
     from steermap.indicators.quality import assess
 
@@ -40,21 +40,21 @@ def rehearse_scores() -> None:
     curves(X, X[:, :2], y)
 
 
-def rehearse_fit() -> None:
+def warm_up_fit() -> None:
     with quick_imports():
         from scipy.spatial import KDTree
 
         from steermap.methods.steermap import SteerMap
         from steermap.neighbors.graph import NeighborGraph
 
-    X, y = _two_classes(_most_exact_rows() + 1)
-    # Not by our own search, which the other process is compiling.
+    X, y = _two_classes(_max_exact_rows() + 1)
+    # SciPy's search, because the other process is compiling ours.
     distances, indices = KDTree(X).query(X, _N_NEIGHBORS + 1)
     graph = NeighborGraph(indices[:, 1:].astype(np.int32), distances[:, 1:].copy())
     SteerMap(n_jobs=1).fit(X, y, graph=graph)
 
 
-def _most_exact_rows() -> int:
+def _max_exact_rows() -> int:
     from steermap.coupling.priors import Prior
     from steermap.engines.registry import EXACT_ROWS
 
@@ -68,4 +68,4 @@ def _two_classes(n_rows: int) -> tuple[Any, Any]:
 
 if __name__ == "__main__":
     gc.disable()  # The process is short-lived, and collecting would slow the compiler.
-    serve(rehearse_fit)
+    serve(warm_up_fit)

@@ -1,0 +1,90 @@
+"""The scores that `map`, `assess` and `compare` print when they finish."""
+
+from pathlib import Path
+
+import polars as pl
+
+from steermap.cli.console import log, show
+from steermap.indicators.names import TERMS
+from steermap.indicators.quality import Quality
+from steermap.workflows.comparison_result import Comparison
+from steermap.workflows.pipeline.results import MapResult
+from steermap.workflows.shuffle import ShuffleTestResult
+from steermap.workflows.twin import MAX_TWIN_PURITY, TwinTestResult
+
+_NEIGHBOR_SCORES = (
+    "trustworthiness",
+    "continuity",
+    "between_class_trustworthiness",
+    "within_class_continuity",
+    "recall",
+)
+
+
+def show_map_summary(result: MapResult, folder: Path) -> None:
+    scored = result.scored
+    quality, shuffle, twin = scored.quality, scored.shuffle, scored.twin
+    lines = {
+        TERMS[score].title.lower(): f"{value:.3f}"
+        for score in _NEIGHBOR_SCORES
+        if (value := getattr(quality, score)) is not None
+    }
+    if quality.knn_gain is not None:
+        lines[TERMS["knn_gain"].title] = f"{quality.knn_gain:+.3f}"
+    lines |= _in_map_and_data(quality)
+    if scored.color_quality is not None:
+        by_color = _in_map_and_data(scored.color_quality)
+        lines |= {f"{name} of --color": value for name, value in by_color.items()}
+    if shuffle is not None:
+        gain = f"kNN gain {shuffle.knn_gain:+.3f} on shuffled labels"
+        lines["shuffle test"] = f"{gain}: {_verdict(shuffle)}"
+    if twin is not None:
+        purity = f"purity {twin.purity:.3f}, where 0.5 is right"
+        lines["twin test"] = f"{purity}: {_verdict(twin)}"
+        if twin.purity > MAX_TWIN_PURITY and not twin.invents_classes:
+            lines["twin test"] += f", as luck can do that in a class of {twin.n_split:,} rows"
+    sampled = f", scored on a sample of {quality.n_scored:,}" if quality.sampled else ""
+    show(f"{result.title}: {quality.n_rows:,} rows{sampled}, k = {quality.k}")
+    for name, value in lines.items():
+        show(f"  {name:<31}{value}")
+    for caution in scored.cautions:
+        log(f"warning: {caution}")
+    _show_location(folder)
+
+
+def show_comparison_summary(comparison: Comparison, title: str, n_rows: int, folder: Path) -> None:
+    medians = comparison.medians
+    headings = {
+        score: term.abbreviation
+        for score, term in TERMS.items()
+        if term.abbreviation and score in medians and medians[score].count()
+    }
+    width = max(map(len, ["method", *medians["method"]]))
+    show(f"{title}: {n_rows:,} rows, k = {comparison.k}, medians over the seeds")
+    show(f"  {'method':<{width}}" + "".join(f"{heading:>11}" for heading in headings.values()))
+    scores = pl.col(list(headings)).fill_null(float("nan"))
+    for method, *values in medians.select("method", scores).rows():
+        show(f"  {method:<{width}}" + "".join(f"{value:>11.3f}" for value in values))
+    for method in comparison.failures:
+        show(f"  {method:<{width}}  failed")
+    _show_location(folder)
+
+
+def _show_location(folder: Path) -> None:
+    show(f"The results are in {folder}. Open {folder / 'report.html'} in a browser.")
+
+
+def _in_map_and_data(quality: Quality) -> dict[str, str]:
+    pairs = {
+        "kNN accuracy": (quality.knn_accuracy, quality.data_knn_accuracy),
+        "kNN R²": (quality.knn_r2, quality.data_knn_r2),
+    }
+    return {
+        name: f"{in_map:.3f} in the map, {in_data:.3f} in the data"
+        for name, (in_map, in_data) in pairs.items()
+        if in_map is not None
+    }
+
+
+def _verdict(test: ShuffleTestResult | TwinTestResult) -> str:
+    return "the method invents classes" if test.invents_classes else "passed"

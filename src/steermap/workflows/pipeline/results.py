@@ -1,0 +1,69 @@
+"""Write a scored map's files: the table of rows, and quality.json."""
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from steermap import __version__
+from steermap.tables.coordinates import coordinate_columns
+from steermap.tables.csv_writer import write_csv
+from steermap.validation.labels import Labels
+from steermap.workflows.pipeline.plan import with_earlier_keys
+from steermap.workflows.pipeline.scoring import ScoredMap
+
+QUALITY_FILE = "quality.json"
+
+
+@dataclass(frozen=True)
+class MapResult:
+    """A scored map, with the title and the settings that describe how it was made."""
+
+    scored: ScoredMap
+    title: str
+    settings: dict[str, Any]
+
+
+def write_results(result: MapResult, rows_path: Path, warnings: list[str]) -> None:
+    """Write the table of rows, and quality.json next to it."""
+    write_csv(_row_table(result.scored), rows_path)
+    text = json.dumps(_quality_document(result, warnings), indent=2, default=str)
+    rows_path.with_name(QUALITY_FILE).write_text(text + "\n")
+
+
+def label_column(labels: Labels) -> pl.Series:
+    return pl.Series([*labels.classes.tolist(), None]).gather(labels.codes)
+
+
+def _row_table(scored: ScoredMap) -> pl.DataFrame:
+    """One row for each row of the data, with the same columns whether or not there are labels."""
+    labels, audit = scored.dataset.scored_labels, scored.audit
+    empty = pl.Series([None] * len(scored.positions), dtype=pl.String)
+    return pl.DataFrame(
+        {
+            "id": scored.dataset.ids,
+            **coordinate_columns(scored.positions),
+            "label": empty if labels is None else label_column(labels),
+            "false_neighbors": scored.quality.false_neighbors,
+            "missed_neighbors": scored.quality.missed_neighbors,
+            "label_suspicion": empty if audit is None else audit.suspicion,
+            "suggested_label": empty if audit is None else audit.suggestions.tolist(),
+        },
+        nan_to_null=True,
+    )
+
+
+def _quality_document(result: MapResult, warnings: list[str]) -> dict[str, Any]:
+    scored, dataset = result.scored, result.scored.dataset
+    return scored.quality.to_dict() | {
+        "n_unlabelled": len(dataset.ids) - scored.quality.n_labelled,
+        "shuffle_test": scored.shuffle and scored.shuffle.to_dict(),
+        "warnings": warnings + scored.cautions,
+        "read": dataset.account,
+        "settings": with_earlier_keys(result.settings, dataset),
+        "steermap": __version__,
+        "twin_test": scored.twin and scored.twin.to_dict(),
+        "color": scored.color_quality and scored.color_quality.to_dict(),
+    }
