@@ -3,12 +3,17 @@
 from . import coupling as coupling
 from . import datasets as datasets
 from . import tl as tl
+from .html.page import Report as Report
 from .html.page import report as report
+from .indicators.audit import LabelAudit as LabelAudit
 from .indicators.audit import audit_labels as audit_labels
 from .indicators.audit import label_suspicion as label_suspicion
 from .indicators.audit import suggest_labels as suggest_labels
+from .indicators.confusion import Confusion as Confusion
 from .indicators.confusion import confusion as confusion
+from .indicators.curves import Curves as Curves
 from .indicators.curves import curves as curves
+from .indicators.quality import Quality as Quality
 from .indicators.quality import assess as assess
 from .methods.catsne import CatSNE as CatSNE
 from .methods.ccpca import CCPCA as CCPCA
@@ -37,6 +42,7 @@ from .model_file.saving import load as load
 from .model_file.saving import save as save
 from .neighbors.graph import NeighborGraph as NeighborGraph
 from .neighbors.search import neighbor_graph as neighbor_graph
+from .placement.rows import Placement as Placement
 from .plots.comparison_figures import plot_tradeoffs as plot_tradeoffs
 from .plots.figures import plot as plot
 from .plots.figures import plot_confusion as plot_confusion
@@ -45,7 +51,11 @@ from .plots.figures import plot_distortions as plot_distortions
 from .tables.sampling import sample as sample
 from .workflows.applying import apply as apply
 from .workflows.comparison import compare as compare
+from .workflows.comparison_result import Comparison as Comparison
+from .workflows.comparison_result import CurveBand as CurveBand
+from .workflows.shuffle import ShuffleTestResult as ShuffleTestResult
 from .workflows.shuffle import shuffle_test as shuffle_test
+from .workflows.twin import TwinTestResult as TwinTestResult
 from .workflows.twin import twin_test as twin_test
 
 __version__: str
