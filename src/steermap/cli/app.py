@@ -10,7 +10,7 @@ import typer
 
 from steermap import __version__
 from steermap.cli import apply, commands
-from steermap.cli.console import plain_streams, say, spoken_warnings
+from steermap.cli.console import log, logged_warnings, plain_streams
 from steermap.cli.flag_names import arguments_as_flags
 from steermap.cli.starting import owns_process
 from steermap.runtime.signals import handled_by
@@ -66,7 +66,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     try:
         # Treat SIGTERM like Ctrl-C, so that a cancelled job removes its unfinished files too.
         with (
-            spoken_warnings(),
+            logged_warnings(),
             handled_by(signal.default_int_handler, signal.SIGTERM),
             arguments_as_flags(),
         ):
@@ -76,12 +76,12 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         status = INTERRUPTED
     except (ValueError, OSError, MemoryError) as error:
-        say(f"error: {_error_message(error)}")
+        log(f"error: {_error_message(error)}")
         return BAD_INPUT
     else:
         status = 0
     if status == INTERRUPTED:
-        say("Stopped. Earlier results are unchanged.")
+        log("Stopped. Earlier results are unchanged.")
     return status
 
 

@@ -54,7 +54,3 @@ def logged_warnings() -> Iterator[None]:
 
 def warnings_so_far() -> list[str]:
     return list(_seen.get([]))
-
-
-# The names under which app.py imports these.
-say, spoken_warnings = log, logged_warnings

@@ -169,7 +169,7 @@ def entropic_rows(
 ) -> tuple[Array, Array]:
     """β and σ for rows of distances to neighbours."""
     sigma = with_fallback(entropic_bandwidths(distances, perplexity), distances)
-    beta = np.empty(distances.shape, dtype)
+    beta: Array = np.empty(distances.shape, dtype)
 
     def work(start: int, stop: int) -> None:
         logits = _logits(distances[start:stop], sigma[start:stop, None])

@@ -37,7 +37,8 @@ class AllPairsEngine:
 class ReferenceEngine(AllPairsEngine):
     """Any coupling, in plain NumPy and float64."""
 
-    name, supports = "reference", ()  # It needs no list: the registry falls back on it.
+    name = "reference"
+    supports: tuple[Support, ...] = ()  # It needs no list: the registry falls back on it.
 
     def __init__(self, coupling: Coupling, target: Complete, n_rows: int) -> None:
         log_p = target.log_rows(np.arange(n_rows))

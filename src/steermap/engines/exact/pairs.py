@@ -31,7 +31,7 @@ _ATTRACTION, _KULLBACK_LEIBLER, _TWO_WAY, _BERNOULLI = range(4)
 
 class ExactPairsEngine(AllPairsEngine):
     name = "exact"
-    supports = (
+    supports: tuple[Support, ...] = (
         Support(Prior.EDGES, (KullbackLeibler, TwoWay)),
         Support(Prior.BINARY, (Bernoulli,)),
     )

@@ -46,7 +46,8 @@ def rows_per_task(n_rows: int) -> int:
 
 
 class ExactRowsEngine(AllPairsEngine):
-    name, supports = "exact", (Support(Prior.DEGREE, (KullbackLeibler, TwoWay)),)
+    name = "exact"
+    supports: tuple[Support, ...] = (Support(Prior.DEGREE, (KullbackLeibler, TwoWay)),)
 
     def __init__(self, coupling: Coupling, target: Complete, n_rows: int) -> None:
         self._log_p = tabulate(target, n_rows)

@@ -24,7 +24,9 @@ class GridEngine:
     """`edges` holds N·P, so that a row sums to about 1."""
 
     name = "grid"
-    supports = (Support(Prior.EDGES, (KullbackLeibler,), (Gaussian, Student), most_axes=3),)
+    supports: tuple[Support, ...] = (
+        Support(Prior.EDGES, (KullbackLeibler,), (Gaussian, Student), most_axes=3),
+    )
 
     @classmethod
     def build(cls, coupling: Coupling, data: EngineInput) -> Self:

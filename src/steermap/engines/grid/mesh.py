@@ -93,7 +93,7 @@ class Mesh:
             # One node more on each side than the splines touch, as the kernel rounds in float32.
             low, high = np.maximum(low - 2, 0), np.minimum(high + _MARGIN, self.shape)
             part = np.zeros(high - low, np.float32)
-            _spread(self._placing(start, stop), *low.tolist(), part)
+            _spread(self._placing(start, stop), int(low[0]), int(low[1]), part)
             return tuple(map(slice, low, high)), part
 
         tasks = chunk_tasks(spread, len(self._positions), self._run)

@@ -44,7 +44,9 @@ class SteeredGridEngine:
     """`edges` holds N·P, so that a row sums to about 1."""
 
     name = "grid"
-    supports = (Support(Prior.EDGES, (TwoWay,), (Student,), most_axes=3, takes_any_tail=False),)
+    supports: tuple[Support, ...] = (
+        Support(Prior.EDGES, (TwoWay,), (Student,), most_axes=3, takes_any_tail=False),
+    )
 
     @classmethod
     def build(cls, coupling: Coupling, data: EngineInput) -> Self:

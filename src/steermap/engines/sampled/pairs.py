@@ -39,7 +39,8 @@ _POOL = 1 << 14  # The points on offer in one step: few enough to stay in the ca
 class SampledPairsEngine:
     """`softening` is added to the d² that divides a force, so that a near miss can't kick."""
 
-    name, supports = "sampled", (Support(Prior.BINARY, (Bernoulli,)),)
+    name = "sampled"
+    supports: tuple[Support, ...] = (Support(Prior.BINARY, (Bernoulli,)),)
 
     @classmethod
     def build(cls, coupling: Coupling, data: EngineInput) -> Self:

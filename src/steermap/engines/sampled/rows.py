@@ -64,7 +64,7 @@ class SampledRowsEngine:
     """A row draws `n_samples` from a box that ends where its ln K has fallen by `reach`."""
 
     name = "sampled"
-    supports = (
+    supports: tuple[Support, ...] = (
         Support(Prior.DEGREE, (KullbackLeibler, TwoWay), (Gaussian,), 3, takes_any_affinity=False),
     )
 
