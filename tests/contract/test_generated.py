@@ -11,7 +11,7 @@ from tests.contract.cases import assert_is_a_map, every_case, hasty
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning", "ignore::RuntimeWarning")
 
-ARRAYS_A_CASE = 25
+ARRAYS_PER_CASE = 25
 SHAPES = [
     lambda rng, n, d: rng.normal(size=(n, d)),
     lambda rng, n, d: rng.standard_cauchy((n, d)) ** 3,
@@ -51,7 +51,7 @@ def settings(rng):
 @every_case
 def test_a_finite_map_or_an_error_of_our_own(case):
     mapped = 0
-    for seed in range(ARRAYS_A_CASE):
+    for seed in range(ARRAYS_PER_CASE):
         rng = np.random.default_rng([zlib.crc32(case.encode()), seed])
         X, y, new = generate(rng)
         model = hasty(case, **settings(rng))
@@ -65,4 +65,4 @@ def test_a_finite_map_or_an_error_of_our_own(case):
         assert_is_a_map(model.embedding_, len(y), model.n_components)
         assert_is_a_map(model.transform(new), 3, model.n_components)
         mapped += 1
-    assert mapped >= 0.8 * ARRAYS_A_CASE
+    assert mapped >= 0.8 * ARRAYS_PER_CASE

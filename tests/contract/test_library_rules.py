@@ -1,6 +1,5 @@
 """What every estimator promises about its defaults, its labels and its surroundings."""
 
-import json
 import pickle
 import random
 
@@ -8,7 +7,6 @@ import numba
 import numpy as np
 import pandas as pd
 import pytest
-from scipy import sparse
 from scipy.spatial.distance import cdist
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
@@ -16,7 +14,9 @@ from threadpoolctl import threadpool_info
 
 import steermap as sm
 from steermap.methods.registry import METHODS
+from steermap.methods.state import fitted_state
 from tests.contract.cases import (
+    CASES,
     FEATURES_ONLY,
     SUPERVISED,
     assert_is_a_map,
@@ -39,7 +39,7 @@ def test_defaults_are_seeded_silent_and_on_all_cores(case, capfd):
     model = build(case)
     assert type(model) is getattr(sm, METHODS[case])
     assert (model.n_components, model.random_state, model.n_jobs) == (2, 0, None)
-    assert (model.unsupervised_twin is not None) == (case in SUPERVISED)
+    assert model.needs_labels == (case in SUPERVISED)
     assert model.uses_labels == (case in SUPERVISED | {"steermap"})
     assert ("metric" not in model.get_params()) == (case in FEATURES_ONLY)
     hasty(case).fit(*blobs(40))
@@ -98,10 +98,10 @@ def test_an_unsupervised_method_ignores_labels(case):
 
 
 @every_supervised
-def test_a_supervised_method_without_labels_names_its_twin(case):
+def test_a_supervised_method_without_labels_names_an_alternative(case):
     model = build(case)
-    assert model.unsupervised_twin.lower() in set(METHODS) - SUPERVISED
-    with pytest.raises(ValueError, match=f"use {model.unsupervised_twin}"):
+    assert model.unsupervised_alternative.lower() in set(METHODS) - SUPERVISED
+    with pytest.raises(ValueError, match=f"use {model.unsupervised_alternative}"):
         model.fit(blobs(40)[0])
 
 
@@ -154,12 +154,25 @@ def test_a_pickled_model_places_rows_as_before(case):
 
 
 @every_case
+def test_every_fitted_attribute_is_declared(case):
+    X, y = blobs(50)
+    frame = pd.DataFrame(X, columns=list("abcde"))
+    model = hasty(case).fit(frame, y)
+    model.place(frame + 0.1)
+    assert vars(model).keys() - model.get_params().keys() == {*fitted_state(model), "_cache"}
+
+
+@pytest.mark.parametrize("case", [case for case in CASES if build(case).is_deterministic])
+def test_a_deterministic_method_gives_one_map_for_every_seed(case):
+    X, y = np.random.default_rng(0).normal(size=(210, 430)), np.arange(210) % 2
+    first, second = (hasty(case, random_state=seed).fit_transform(X, y) for seed in (1, 2))
+    np.testing.assert_array_equal(first, second)
+
+
+@every_case
 def test_a_saved_model_places_rows_as_before(case, tmp_path):
     X, y = blobs(50)
     model = hasty(case).fit(X, y)
-    for name, value in vars(model).items():
-        if name != "_cache" and not (isinstance(value, np.ndarray) or sparse.issparse(value)):
-            json.dumps(value)
     sm.save(model, tmp_path / "m.steermap")
     loaded = sm.load(tmp_path / "m.steermap")
     np.testing.assert_array_equal(loaded.transform(X + 0.1), model.transform(X + 0.1))

@@ -56,7 +56,7 @@ def test_a_training_row_gets_its_own_position_among_new_rows(case):
 
 
 @every_case
-def test_a_perturbed_row_lands_beside_its_twin(case):
+def test_a_perturbed_row_lands_beside_the_original(case):
     Z = fitted(case).embedding_
     placed = fitted(case).transform(X + np.random.default_rng(0).normal(0, 1e-3, X.shape))
     assert np.linalg.norm(placed - Z, axis=1).max() < 0.05 * spread(Z)
@@ -71,10 +71,10 @@ def test_a_model_of_100_rows_places_1000(case):
 
 
 @every_case
-def test_a_stranger_gets_a_finite_place_and_full_novelty(case):
-    strangers = np.vstack([X[:3] + 30, X[:3] * 1e9])
-    assert_is_a_map(fitted(case).transform(strangers), 6)
-    assert fitted(case).novelty(strangers).min() > 0.95
+def test_a_far_outlier_gets_a_finite_place_and_full_novelty(case):
+    outliers = np.vstack([X[:3] + 30, X[:3] * 1e9])
+    assert_is_a_map(fitted(case).transform(outliers), 6)
+    assert fitted(case).novelty(outliers).min() > 0.95
     assert 0.2 < fitted(case).novelty(blobs(100, seed=1)[0]).mean() < 0.8
 
 

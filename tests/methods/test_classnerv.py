@@ -37,6 +37,16 @@ def test_calibration_steers_hard_where_that_is_safe():
     assert sm.ClassNeRV(epsilon="calibrate").fit(*sm.datasets.make_globe()).epsilon_ >= 0.4
 
 
+def test_a_calibrated_fit_neither_reads_the_last_one_nor_is_repeated_by_stress(monkeypatch):
+    chosen = iter([0.4, 0.1])
+    monkeypatch.setattr("steermap.methods.classnerv.calibrated_epsilon", lambda *_: next(chosen))
+    data, labels = make_blobs(90, centers=20 * np.eye(3), random_state=0)
+    model = sm.ClassNeRV(epsilon="calibrate", max_iter=5)
+    assert [model.fit(data, labels).epsilon_ for _ in range(2)] == [0.4, 0.1]
+    expected = sm.ClassNeRV(epsilon=0.1).stress(data, data[:, :2], labels)
+    assert model.stress(data, data[:, :2], labels) == pytest.approx(expected)
+
+
 @pytest.mark.parametrize("n_classes", [2, 5, 10])
 def test_calibration_leaves_noise_mixed(n_classes):
     rng = np.random.default_rng(n_classes)

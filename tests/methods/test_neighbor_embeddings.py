@@ -106,7 +106,7 @@ FORMULAS = [
 def test_a_loss_equals_its_formula(model, expected):
     if hasattr(model, "perplexity"):
         model.set_params(perplexity=10)
-    labels = y if model.unsupervised_twin else None
+    labels = y if model.needs_labels else None
     assert model.stress(X, Z, labels) == pytest.approx(expected, rel=2e-5)
     fitted = model.set_params(engine="exact").fit(X, labels)
     assert fitted.stress_ == pytest.approx(model.stress(X, fitted.embedding_, labels), rel=1e-3)

@@ -38,6 +38,15 @@ def test_automatic_steering_reaches_the_accuracy_of_the_data_and_no_more(max_ite
     assert plain.knn_accuracy < auto.knn_accuracy < full.knn_accuracy - 0.02
 
 
+def test_stress_uses_the_steering_that_the_fit_chose():
+    data, labels = NOISY[:300], y[:300]
+    model = sm.SteerMap().fit(data, labels)
+    fixed = sm.SteerMap(steering=model.steering_)
+    assert model.stress(data, model.embedding_, labels) == fixed.stress(
+        data, model.embedding_, labels
+    )
+
+
 def test_it_keeps_the_neighbours_that_tsne_keeps():
     ours, tsne = (
         sm.assess(X, model.fit_transform(X, y)) for model in (sm.SteerMap(), sm.TSNE(max_iter=750))

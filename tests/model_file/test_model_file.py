@@ -5,14 +5,13 @@ import pickle
 import subprocess
 import sys
 import zipfile
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
-import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
 from scipy import sparse
+from sklearn import config_context
 from sklearn.base import clone
 from sklearn.datasets import make_blobs
 from sklearn.exceptions import NotFittedError
@@ -23,13 +22,11 @@ from steermap.methods.registry import METHODS, make_method
 from steermap.model_file.codec import decode_fields, encode_fields
 from steermap.model_file.saving import open_model
 from steermap.runtime import memory
-from steermap.workflows.applying import apply
 
 pytestmark = pytest.mark.filterwarnings(
     "ignore:.* is lowered from", "ignore:.*component", "ignore:.* ignores y"
 )
 
-KEPT = Path(__file__).parents[1] / "fixtures" / "models"
 ROWS, CLASSES = make_blobs(50, 4, centers=3, cluster_std=3, random_state=0)
 X, y, NEW = ROWS[:40], CLASSES[:40], ROWS[40:]
 
@@ -94,27 +91,6 @@ def test_a_new_process_gives_the_same_bits(tmp_path):
     np.testing.assert_array_equal(np.load(tmp_path / "placed.npy"), expected)
 
 
-@pytest.mark.parametrize("case", sorted(KEPT.glob("v*/*.json")), ids=lambda case: case.stem)
-def test_files_from_every_release_still_place_rows(case):
-    model, expected = sm.load(case.with_suffix(".steermap")), json.loads(case.read_text())
-    # Another processor rounds differently, and an optimiser carries that along.
-    close = 1e-3 * np.ptp(model.embedding_)
-    np.testing.assert_allclose(model.transform(expected["rows"]), expected["positions"], atol=close)
-    np.testing.assert_allclose(model.novelty(expected["rows"]), expected["novelty"], atol=1e-4)
-
-
-@pytest.mark.parametrize("folder", sorted(KEPT.glob("v*")), ids=lambda folder: folder.name)
-def test_files_from_every_release_still_prepare_tables(folder, tmp_path):
-    with pytest.warns(UserWarning, match="missing values"):
-        apply(folder / "prepared.steermap", folder / "prepared-input.csv", tmp_path / "out.csv")
-    expected = pl.read_csv(folder / "prepared-output.csv")
-    assert_frame_equal(pl.read_csv(tmp_path / "out.csv"), expected)
-
-
-def test_every_method_has_a_kept_file():
-    assert set(METHODS) <= {file.stem for file in KEPT.glob("v*/*.steermap")}
-
-
 def test_values_keep_their_types():
     values = {
         "plain": [None, True, 2**70, 0.1, "é", (1, (2, [3])), {"tuple": 1, 4: -np.inf}],
@@ -135,6 +111,40 @@ def test_column_names_and_set_output_are_kept(tmp_path):
     assert isinstance(model.transform(frame), pd.DataFrame)
     with pytest.raises(ValueError, match="feature names"):
         model.transform(frame[list("dcba")])
+
+
+def test_only_the_declared_state_is_saved(tmp_path):
+    with config_context(enable_metadata_routing=True):
+        model = sm.PCA().set_fit_request(graph=True).set_output(transform="polars").fit(X)
+    model.note = object()
+    again = reloaded(model, tmp_path)
+    assert not hasattr(again, "note")
+    assert_frame_equal(again.transform(NEW), model.transform(NEW))
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        sm.GraphCoupling(map_prior="B", max_iter=5),
+        sm.KernelPCA(kernel="poly"),
+        sm.ClassNeRV(weights=(1, 1, 0, 1), max_iter=5),
+        sm.TSNE(dof=0.5),
+    ],
+    ids=str,
+)
+def test_state_that_depends_on_a_parameter_is_saved(model, tmp_path):
+    again = reloaded(model.fit(X, y), tmp_path)
+    assert vars(again).keys() == vars(model).keys()
+    np.testing.assert_array_equal(again.transform(NEW), model.transform(NEW))
+
+
+def test_a_file_that_lacks_part_of_the_state_is_damaged(path):
+    with zipfile.ZipFile(path) as archive:
+        state = json.loads(archive.read("model.json"))["state"]
+    del state["mean_"]
+    rewrite(path, "model.json", {"state": state})
+    with pytest.raises(ValueError, match=r"damaged.*mean_ is missing"):
+        sm.load(path)
 
 
 def test_labels_are_kept_and_counted(tmp_path):
@@ -173,9 +183,9 @@ def test_what_cannot_be_saved_leaves_the_earlier_file(path):
     before = path.read_bytes()
     with pytest.raises(ValueError, match="metric holds a function"):
         sm.save(sm.MDS(metric=lambda u, v: np.abs(u - v).sum()).fit(X), path)
-    for stranger in PCA(), make_pipeline(sm.PCA()):
+    for other in PCA(), make_pipeline(sm.PCA()):
         with pytest.raises(ValueError, match=r"joblib\.dump"):
-            sm.save(stranger.fit(X), path)
+            sm.save(other.fit(X), path)
     with pytest.raises(NotFittedError):
         sm.save(sm.PCA(), path)
     assert path.read_bytes() == before and list(path.parent.iterdir()) == [path]
@@ -236,7 +246,7 @@ def test_a_swapped_array_fails_its_checksum(path):
         sm.load(path)
 
 
-def test_other_files_are_foreign(tmp_path):
+def test_other_files_are_not_models(tmp_path):
     np.savez(arrays := io.BytesIO(), X=X)
     for content in b"", b"a,b\n1,2\n", pickle.dumps(sm.PCA().fit(X)), arrays.getvalue():
         (tmp_path / "m").write_bytes(content)

@@ -2,10 +2,13 @@ import numpy as np
 import pytest
 from scipy import sparse
 from scipy.optimize import minimize
+from scipy.spatial.distance import cdist, pdist
 from sklearn import decomposition
 from sklearn.datasets import make_blobs
 
 import steermap as sm
+from steermap.neighbors.search import make_space
+from steermap.spectral.principal import principal_coordinates
 
 
 def rows(n_rows, n_features, seed=0):
@@ -13,7 +16,7 @@ def rows(n_rows, n_features, seed=0):
 
 
 @pytest.mark.parametrize("store", [np.asarray, sparse.csr_array])
-@pytest.mark.parametrize("shape", [(60, 5), (20, 90), (260, 230)])
+@pytest.mark.parametrize("shape", [(60, 5), (20, 90), (260, 230), (210, 450)])
 def test_agrees_with_scikit_learn(store, shape):
     X, new = rows(*shape), rows(*shape, seed=1)
     ours, theirs = sm.PCA(3).fit(store(X)), decomposition.PCA(3, svd_solver="full").fit(X)
@@ -38,6 +41,15 @@ def test_minimising_the_coupling_of_precisions_gives_pca(gamma):
     Z = model.embedding_
     np.testing.assert_allclose(Z @ Z.T, found @ found.T, atol=1e-3)
     np.testing.assert_allclose(model.transform(X + 1e-9), Z, atol=1e-6)
+
+
+@pytest.mark.parametrize("n_rows", [6, 500])
+def test_coordinates_from_landmarks_keep_euclidean_distances(n_rows):
+    X = rows(n_rows, 4)
+    space, rng = make_space(cdist(X, X), "precomputed"), np.random.default_rng(0)
+    coordinates, outside = principal_coordinates(space, 8, rng)
+    np.testing.assert_allclose(pdist(coordinates), pdist(X), atol=1e-7)
+    np.testing.assert_allclose(outside, 0, atol=1e-7)
 
 
 def test_axes_beyond_the_rank_are_zero():

@@ -1,40 +1,58 @@
-"""What every estimator does alike: check its input, keep its rows, and place new ones."""
+"""What all estimators share: checking the input, keeping the training rows, placing new rows."""
 
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, field
 from typing import Any, ClassVar, Self
 
 import numpy as np
 from scipy import sparse
-from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from steermap.methods.estimator import Transformer
+from steermap.methods.state import OPTIONAL, state_names
 from steermap.neighbors.precomputed import PrecomputedSpace
 from steermap.neighbors.search import make_space
 from steermap.neighbors.space import Metric, Space
-from steermap.placement.novelty import NOVELTY_NEIGHBORS, novelty, typical_gaps
-from steermap.placement.rows import NewRows, interpolate
+from steermap.placement.novelty import NOVELTY_NEIGHBORS, novelty, typical_distances
+from steermap.placement.rows import NewRows, Placement, interpolate
 from steermap.runtime.notices import warn
 from steermap.runtime.threads import using_threads
 from steermap.validation.labels import Labels, as_labels
-from steermap.validation.matrix import Array, as_matrix
+from steermap.validation.matrix import Array, Matrix, as_matrix
 from steermap.validation.parameters import Seed, as_generator, check_whole
 from steermap.validation.targets import looks_continuous
 
-LEAST_ROWS = 4
-
-
-@dataclass(frozen=True)
-class Placement:
-    """New rows' positions and novelty, and their nearest training rows, nearest first."""
-
-    positions: Array
-    novelty: Array
-    neighbors: Array
+LEAST_ROWS = 4  # Three rows fit in a plane exactly, and have no neighbourhoods to tell apart.
 
 
 @dataclass(repr=False, eq=False)
-class Embedding(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
-    """A method defines `_embed`, and `_place` if it has its own way with new rows."""
+class Embedding(Transformer):
+    """Base class of all estimators.
+
+    A subclass defines `_embed`, and `_place` if new rows need more than interpolation.
+
+    Parameters
+    ----------
+    n_components : int, default=2
+        The number of dimensions of the map.
+    random_state : int, RandomState, Generator or None, default=0
+        The seed. One seed gives one map, on any number of threads. It has no effect if
+        `is_deterministic` is True.
+    n_jobs : int or None, default=None
+        The number of threads. None and -1 use all cores, and -2 all but one.
+    verbose : bool or int, default=False
+        Whether methods that optimise step by step show a progress bar.
+
+    Attributes
+    ----------
+    embedding_ : ndarray of shape (n_samples, n_components)
+        The map. Equal rows share one position.
+    n_features_in_ : int
+        The number of columns seen in `fit`.
+    feature_names_in_ : ndarray of shape (n_features_in_,)
+        The names of those columns. Set only if X was a data frame with strings as names.
+    is_deterministic : bool
+        Whether the method gives the same map for every `random_state`, on any data.
+    """
 
     n_components: int = 2
     _: KW_ONLY
@@ -42,33 +60,67 @@ class Embedding(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
     n_jobs: int | None = None
     verbose: bool | int = False
 
+    embedding_: Array = field(init=False)
+    n_features_in_: int = field(init=False)
+    feature_names_in_: Array = field(init=False, metadata=OPTIONAL)
+    _label_codes: Array | None = field(init=False)
+    _classes: Array | None = field(init=False)
+    _training_rows: Matrix | None = field(init=False)  # None for precomputed distances.
+    _gaps: Array | None = field(init=False)  # `typical_distances`, if no rows are kept.
+
     uses_labels: ClassVar[bool] = False
     needs_labels: ClassVar[bool] = False
-    # The method to suggest when labels are needed and missing.
-    unsupervised_twin: ClassVar[str | None] = None
+    is_deterministic: ClassVar[bool] = False
+    # The class to suggest in the error for missing labels.
+    unsupervised_alternative: ClassVar[str | None] = None
 
     def _embed(self, space: Space, labels: Any, rng: np.random.Generator) -> Array:
-        """`labels` are what `_labels` made of y."""
+        """Return the map. `labels` is what `_labels` made of y."""
         raise NotImplementedError
 
     def _place(self, rows: NewRows) -> Array:
         return interpolate(self.embedding_, rows)
 
     def fit(self, X: Any, y: Any = None, *, graph: Any = None) -> Self:
-        """Map the rows of X. `graph` is a NeighborGraph of them, which saves the search."""
+        """Compute the map of X.
+
+        If the fit fails or is interrupted, the estimator keeps any earlier fit.
+
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (n_samples, n_features)
+            The data. With ``metric="precomputed"``, the distances between the rows.
+        y : array-like of shape (n_samples,), default=None
+            The labels, which unsupervised methods ignore. None, NaN and -1 mark an
+            unlabelled row. `SteerMap` also takes numbers, and several columns.
+        graph : NeighborGraph or sparse matrix, default=None
+            The nearest neighbours of the rows of X, to use instead of searching for them.
+
+        Returns
+        -------
+        self : object
+            The fitted estimator.
+
+        Examples
+        --------
+        >>> import steermap as sm
+        >>> from sklearn.datasets import load_iris
+        >>> sm.PCA().fit(load_iris().data).embedding_.shape
+        (150, 2)
+        """
         check_whole("n_components", self.n_components)
         matrix = as_matrix(X)
         if (n_rows := matrix.shape[0]) < LEAST_ROWS:
             raise ValueError(f"a map needs at least {LEAST_ROWS} rows; got n_samples={n_rows}")
         labels = self._labels(y, n_rows)
         earlier = dict(vars(self))
-        for name in [name for name in earlier if name.endswith("_")]:
-            delattr(self, name)
         try:
+            for name in state_names(self):
+                vars(self).pop(name, None)
             validate_data(self, X, skip_check_array=True)
             with using_threads(self.n_jobs):
                 self._fit(make_space(matrix, self._metric, graph), labels)
-        except BaseException:  # A fit that fails or is interrupted costs no earlier one.
+        except BaseException:
             self.__dict__ = earlier
             raise
         return self
@@ -77,42 +129,126 @@ class Embedding(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
         firsts = space.equal_rows()
         if not firsts.any():
             warn("all rows are equal, so the map is a single point")
-        positions = self._embed(space, labels, as_generator(self.random_state))
-        # Equal rows share one position: nothing in the data can part them.
+        rng = as_generator(self.random_state)
+        if self.is_deterministic:  # An eigensolver's random start would still change the rounding.
+            rng = as_generator(0)
+        positions = self._embed(space, labels, rng)
+        # Equal rows share one position: nothing in the data can separate them.
         self.embedding_ = np.asarray(positions, np.float64)[firsts]
-        classes = self._classes_among(labels)
+        classes = self._class_labels(labels)
         self._label_codes = None if classes is None else classes.codes
         self._classes = None if classes is None else classes.classes
         precomputed = self._metric == "precomputed"
         self._training_rows = None if precomputed else space.matrix.copy()
-        self._gaps = typical_gaps(space) if precomputed else None
+        self._gaps = typical_distances(space) if precomputed else None
+        # What placing rows builds from the fitted state. It is never saved or pickled.
         self._cache: dict[str, Any] = {}
 
     def fit_transform(self, X: Any, y: Any = None, *, graph: Any = None) -> Array:
-        """Fit, and return the map: one row of `n_components` coordinates for each row of X."""
+        """Compute the map of X, and return it.
+
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (n_samples, n_features)
+            The data, as in `fit`.
+        y : array-like of shape (n_samples,), default=None
+            The labels, as in `fit`.
+        graph : NeighborGraph or sparse matrix, default=None
+            The nearest neighbours of the rows of X, as in `fit`.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_components)
+            A copy of `embedding_`.
+
+        Examples
+        --------
+        >>> import steermap as sm
+        >>> from sklearn.datasets import load_iris
+        >>> sm.PCA().fit_transform(load_iris().data).shape
+        (150, 2)
+        """
         return self.fit(X, y, graph=graph).embedding_.copy()
 
     def transform(self, X: Any) -> Array:
-        """Place new rows on the fitted map. Each lands where it would land alone.
+        """Place new rows on the fitted map.
 
-        With precomputed distances, X holds each new row's distances to the training rows.
+        A row's position does not depend on the other rows of X. A copy of a training row
+        gets that row's position.
+
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (n_new, n_features)
+            The new rows. With ``metric="precomputed"``, their distances to the training rows.
+
+        Returns
+        -------
+        ndarray of shape (n_new, n_components)
+            Their positions.
+
+        Examples
+        --------
+        >>> import steermap as sm
+        >>> from sklearn.datasets import load_iris
+        >>> X = load_iris().data
+        >>> sm.PCA().fit(X[::2]).transform(X[1::2]).shape
+        (75, 2)
         """
         rows = self._new_rows(X)
         with using_threads(self.n_jobs):
             return self._positions(rows)
 
     def novelty(self, X: Any) -> Array:
-        """How far each row lies from the training data, from 0 to 1.
+        """Return how far each row lies from the training data, from 0 to 1.
 
-        It is the share of training rows that lie nearer to their own neighbours, so about one in
-        twenty rows like the training data exceeds 0.95.
+        It is the share of training rows that lie nearer to their own ten nearest neighbours.
+        So about one in twenty rows that resemble the training data exceeds 0.95.
+
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (n_new, n_features)
+            The new rows, as in `transform`.
+
+        Returns
+        -------
+        ndarray of shape (n_new,)
+            The novelty of each row.
+
+        Examples
+        --------
+        >>> import steermap as sm
+        >>> from sklearn.datasets import load_iris
+        >>> model = sm.PCA().fit(load_iris().data)
+        >>> (model.novelty([[5.0, 3.4, 1.5, 0.3], [20, 20, 20, 20]]) > 0.95).tolist()
+        [False, True]
         """
         rows = self._new_rows(X)
         with using_threads(self.n_jobs):
             return self._novelty(rows.nearest[1])
 
     def place(self, X: Any) -> Placement:
-        """`transform`, `novelty` and the ten nearest training rows, from one search."""
+        """Return the positions, novelty and nearest training rows of new rows.
+
+        This is faster than `transform` and `novelty`, as it searches for neighbours once.
+
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (n_new, n_features)
+            The new rows, as in `transform`.
+
+        Returns
+        -------
+        Placement
+            With the attributes `positions`, `novelty` and `neighbors`.
+
+        Examples
+        --------
+        >>> import steermap as sm
+        >>> from sklearn.datasets import load_iris
+        >>> X = load_iris().data
+        >>> sm.PCA().fit(X[::2]).place(X[1::2]).neighbors.shape
+        (75, 10)
+        """
         rows = self._new_rows(X)
         with using_threads(self.n_jobs):
             neighbors, distances = rows.nearest
@@ -120,14 +256,19 @@ class Embedding(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
                 self._positions(rows), self._novelty(distances), neighbors[:, :NOVELTY_NEIGHBORS]
             )
 
+    @property
+    def unsupervised_twin(self) -> str | None:
+        """Another name for `unsupervised_alternative`. To test for labels, use `needs_labels`."""
+        return self.unsupervised_alternative
+
     def _novelty(self, distances: Array) -> Array:
-        if "gaps" not in self._cache:
-            known = self._gaps is not None
-            self._cache["gaps"] = self._gaps if known else typical_gaps(self._training_space())
-        return novelty(distances, self._cache["gaps"])
+        if self._gaps is not None:
+            return novelty(distances, self._gaps)
+        if "typical_distances" not in self._cache:
+            self._cache["typical_distances"] = typical_distances(self._training_space())
+        return novelty(distances, self._cache["typical_distances"])
 
     def _positions(self, rows: NewRows) -> Array:
-        """A copy of a training row gets that row's position."""
         positions, equal = self._place(rows), self._training_space().equal_rows(rows.matrix)
         return np.where(equal[:, None] >= 0, self.embedding_[equal], positions)
 
@@ -155,17 +296,17 @@ class Embedding(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
         if labels is None or not labels.known.any():
             raise ValueError(
                 f"{type(self).__name__} requires y to be passed, but the target y is None or has "
-                f"no label. Without labels, use {self.unsupervised_twin}."
+                f"no label. Without labels, use {self.unsupervised_alternative}."
             )
         if looks_continuous(labels):
             warn(
-                f"y looks continuous, but {type(self).__name__} takes each of its "
-                f"{len(labels.classes):,} values for a class. To steer by a number, use SteerMap."
+                f"y looks continuous, but {type(self).__name__} treats each of its "
+                f"{len(labels.classes):,} values as a class. To steer by a number, use SteerMap."
             )
         return labels
 
-    def _classes_among(self, labels: Any) -> Labels | None:
-        """The classes by which new rows are placed and named."""
+    def _class_labels(self, labels: Any) -> Labels | None:
+        """Return the classes by which new rows are placed and named."""
         return labels
 
     @property
@@ -190,7 +331,14 @@ class Embedding(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
 
 @dataclass(kw_only=True, repr=False, eq=False)
 class MetricEmbedding(Embedding):
-    """A method that sees the data only through distances."""
+    """Base class of the methods that see the data only through distances.
+
+    Parameters
+    ----------
+    metric : str or callable, default="euclidean"
+        The distance between rows: the name of a scikit-learn metric, a function of two rows,
+        or "precomputed" if X holds the distances.
+    """
 
     metric: Metric = "euclidean"
 

@@ -5,28 +5,46 @@ from dataclasses import dataclass
 import numpy as np
 
 from steermap.methods.base import MetricEmbedding
+from steermap.methods.docstrings import with_shared_docs
 from steermap.neighbors.space import Space
 from steermap.spectral.components import ccpca
-from steermap.spectral.principal import fix_signs
+from steermap.spectral.eigen import fix_signs
 from steermap.validation.labels import Labels
 from steermap.validation.matrix import Array
 from steermap.validation.parameters import check_positive, check_whole
 
 
+@with_shared_docs
 @dataclass(kw_only=True, repr=False, eq=False)
 class CCPCA(MetricEmbedding):
-    """PCA of where each row's cluster lies, which is what neighbour embeddings leave out.
+    """Connected-component PCA (ccPCA).
 
-    Graphs are drawn with one edge out of each row. Each row is replaced by the mean of its
-    connected component, averaged over the draws. If every draw is connected, the map is PCA's,
-    with a warning. New rows are interpolated between their nearest training rows.
+    Shows where clusters lie relative to each other, which neighbour embeddings leave out. It
+    draws random graphs in which each row has an edge to one of its neighbours. Each row is
+    replaced by the mean of its connected component, averaged over the graphs, before PCA.
+
+    If every graph is connected, the map is plain PCA, with a warning. New rows are
+    interpolated between their nearest training rows.
 
     Parameters
     ----------
-    perplexity : float, default 30
-        About how many neighbours an edge is drawn among. More give larger components.
-    n_graphs : int, default 100
-        More draws give a smoother map.
+    perplexity : float, default=30.0
+        The effective number of neighbours among which an edge is drawn. Larger values give
+        larger components.
+    n_graphs : int, default=100
+        The number of random graphs. More give a smoother map.
+
+    References
+    ----------
+    .. [1] Van Assel, Espinasse, Chiquet and Picard, "A Probabilistic Graph Coupling View of
+       Dimension Reduction", NeurIPS, 2022.
+
+    Examples
+    --------
+    >>> import steermap as sm
+    >>> from sklearn.datasets import load_iris
+    >>> sm.CCPCA().fit_transform(load_iris().data).shape
+    (150, 2)
     """
 
     perplexity: float = 30.0

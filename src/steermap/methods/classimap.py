@@ -4,20 +4,36 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 from steermap.methods.ddhds import DDHDS
+from steermap.methods.docstrings import with_shared_docs
 
 
+@with_shared_docs
 @dataclass(kw_only=True, repr=False, eq=False)
 class ClassiMap(DDHDS):
-    """DD-HDS that avoids tears within classes, and false neighbours between them.
+    """ClassiMap, a supervised form of `DDHDS`.
 
-    It minimises Σ |δ - d| · F(u), where u is δ within a class and d between classes. A pair with
-    an unlabelled row is judged as DD-HDS judges it. The formula has not been checked against the
-    authors' text or code.
+    It avoids missed neighbours within a class, and false neighbours between classes. With δ
+    the distance in the data and d that on the map, it minimises Σ |δ - d| F(u), where u is δ
+    within a class and d between classes. A pair with an unlabelled row is weighted as in
+    DD-HDS. The formula has not been checked against the authors' text or code.
 
-    It starts from the DD-HDS map, so it takes twice `max_iter` steps. The parameters and
-    attributes are those of DDHDS.
+    It starts from the DD-HDS map, so it takes twice `max_iter` steps.
+
+    References
+    ----------
+    .. [1] Lespinats, Aupetit and Meyer-Baese, "ClassiMap: A New Dimension Reduction Technique
+       for Exploratory Data Analysis of Labeled Data", International Journal of Pattern
+       Recognition and Artificial Intelligence, 2015.
+
+    Examples
+    --------
+    >>> import steermap as sm
+    >>> from sklearn.datasets import load_iris
+    >>> X, y = load_iris(return_X_y=True)
+    >>> sm.ClassiMap().fit_transform(X, y).shape
+    (150, 2)
     """
 
     uses_labels: ClassVar[bool] = True
     needs_labels: ClassVar[bool] = True
-    unsupervised_twin: ClassVar[str | None] = "DDHDS"
+    unsupervised_alternative: ClassVar[str | None] = "DDHDS"

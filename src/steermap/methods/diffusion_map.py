@@ -1,10 +1,12 @@
 """Diffusion maps."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import Literal
 
 import numpy as np
 from scipy import sparse
 
+from steermap.methods.docstrings import with_shared_docs
 from steermap.methods.walk import WalkEmbedding
 from steermap.neighbors.space import Space
 from steermap.spectral.edges import Edges, bridged, nearest
@@ -12,37 +14,57 @@ from steermap.validation.labels import Labels
 from steermap.validation.matrix import Array
 from steermap.validation.parameters import check_positive, check_range, check_whole
 
-_LARGEST_EXPONENT = 20.0  # An edge much lighter than this allows would be lost in rounding.
+_MAX_EXPONENT = 20.0  # Much smaller weights would be lost in rounding.
 
 
+@with_shared_docs
 @dataclass(kw_only=True, repr=False, eq=False)
 class DiffusionMap(WalkEmbedding):
-    """A map whose distances are those between the places that random walks reach in t steps.
+    """Diffusion map.
 
-    The walk follows exp(-δ²/ε) on the neighbour graph. A graph that falls apart is bridged, with
-    a warning.
+    Points are close on the map if random walks that start from them reach the same places.
+    The walk follows the neighbour graph, where an edge of length δ has weight exp(-δ²/epsilon).
+    If the graph is not connected, its components are joined by extra edges, with a warning.
 
     Parameters
     ----------
-    n_neighbors : int, default 30
-        The kernel is 0 beyond these. One less than the number of rows gives the dense kernel.
-    epsilon : float or "auto", default "auto"
-        "auto" is half of the longest edge's square, so that no outlier is cut off.
-    alpha : float from 0 to 1, default 0.5
-        How much of the sampling density to divide out: 1 leaves the data's shape alone.
-    t : int, default 1
-        The walk's length. Longer walks shrink the later axes.
+    n_neighbors : int, default=30
+        The number of neighbours of each point. One less than the number of rows uses all pairs.
+    epsilon : float or "auto", default="auto"
+        The squared bandwidth. "auto" is half the square of the longest edge, so that no outlier
+        is cut off.
+    alpha : float, default=0.5
+        How much of the sampling density to divide out, from 0 to 1. At 1, the map depends only
+        on the data's shape.
+    t : int, default=1
+        The number of steps of the walk. Longer walks shrink the later axes.
 
     Attributes
     ----------
-    eigenvalues_ : the walk's eigenvalue λ for each axis.
-    bandwidth_ : the square root of the ε that was used.
+    bandwidth_ : float
+        The square root of the `epsilon` that was used.
+
+    References
+    ----------
+    .. [1] Coifman and Lafon, "Diffusion Maps", Applied and Computational Harmonic Analysis,
+       2006.
+
+    Examples
+    --------
+    >>> import steermap as sm
+    >>> from sklearn.datasets import make_swiss_roll
+    >>> X, _ = make_swiss_roll(400, random_state=0)
+    >>> sm.DiffusionMap().fit_transform(X).shape
+    (400, 2)
     """
 
     n_neighbors: int = 30
-    epsilon: float | str = "auto"
+    epsilon: float | Literal["auto"] = "auto"
     alpha: float = 0.5
     t: int = 1
+
+    bandwidth_: float = field(init=False)
+    _discounts: Array = field(init=False)  # Each row's density to the power of -alpha.
 
     def _embed(self, space: Space, labels: Labels | None, rng: np.random.Generator) -> Array:
         alpha, t = check_range("alpha", self.alpha, 0, 1), check_whole("t", self.t, least=0)
@@ -55,15 +77,15 @@ class DiffusionMap(WalkEmbedding):
             self.bandwidth_ = check_positive("epsilon", self.epsilon) ** 0.5
         edges = bridged(edges, space, rng).both_ways()
         # A bridge counts as no longer than a real edge, or it would carry nothing.
-        kernel = edges.matrix(self._kernel(np.minimum(edges.lengths, longest)))
-        kernel += sparse.eye_array(space.n_rows)
-        self._discounts = kernel.sum(axis=1) ** -alpha
+        weights = edges.matrix(self._edge_weights(np.minimum(edges.lengths, longest)))
+        weights += sparse.eye_array(space.n_rows)
+        self._discounts = weights.sum(axis=1) ** -alpha
         discount = sparse.diags_array(self._discounts)
-        return self._modes(discount @ kernel @ discount, graph, rng, power=t)
+        return self._eigenmap(discount @ weights @ discount, graph, rng, power=t)
 
-    def _kernel(self, distances: Array) -> Array:
-        reduced = np.minimum(distances / self.bandwidth_, _LARGEST_EXPONENT**0.5)
+    def _edge_weights(self, distances: Array) -> Array:
+        reduced = np.minimum(distances / self.bandwidth_, _MAX_EXPONENT**0.5)
         return np.exp(-np.square(reduced))
 
     def _step_weights(self, indices: Array, distances: Array) -> Array:
-        return self._kernel(distances) * self._discounts[indices]
+        return self._edge_weights(distances) * self._discounts[indices]

@@ -4,41 +4,55 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from steermap.methods.docstrings import with_shared_docs
 from steermap.methods.walk import WalkEmbedding
 from steermap.neighbors.space import Space
 from steermap.spectral.edges import Edges, bridged, nearest
 from steermap.validation.labels import Labels
 from steermap.validation.matrix import Array
 
-_BRIDGE_WEIGHT = 0.02  # Light, so that its bridges do not pull a small piece apart.
+_BRIDGE_WEIGHT = 0.02  # Small, so that its bridges do not pull a small component apart.
 
 
+@with_shared_docs
 @dataclass(kw_only=True, repr=False, eq=False)
 class LaplacianEigenmaps(WalkEmbedding):
-    """The map of least Gaussian attraction tr(ZᵀLZ), among those of unit variance.
+    """Laplacian eigenmaps, also called spectral embedding.
 
-    An edge weighs 1 where two rows are each other's neighbours, and 1/2 where only one is. A graph
-    that falls apart is bridged, with a warning.
+    Among maps of unit variance, it finds the one with the least sum of squared distances
+    between neighbours. An edge has weight 1 if two rows are each other's neighbours, and 1/2
+    if only one is. If the graph is not connected, its components are joined by extra edges,
+    with a warning.
 
     Parameters
     ----------
-    n_neighbors : int, default 15
-        More give a smoother map, with less detail.
+    n_neighbors : int, default=15
+        The number of neighbours of each point. Larger values give a smoother map with less
+        detail.
 
-    Attributes
+    References
     ----------
-    eigenvalues_ : the λ of each axis in W z = λ D z.
+    .. [1] Belkin and Niyogi, "Laplacian Eigenmaps for Dimensionality Reduction and Data
+       Representation", Neural Computation, 2003.
+
+    Examples
+    --------
+    >>> import steermap as sm
+    >>> from sklearn.datasets import make_swiss_roll
+    >>> X, _ = make_swiss_roll(400, random_state=0)
+    >>> sm.LaplacianEigenmaps().fit_transform(X).shape
+    (400, 2)
     """
 
     n_neighbors: int = 15
 
     def _embed(self, space: Space, labels: Labels | None, rng: np.random.Generator) -> Array:
         graph = nearest(space, self.n_neighbors)
-        real = Edges.of(graph)
-        edges = bridged(real, space, rng)
-        is_bridge = np.arange(len(edges.heads)) >= len(real.heads)
+        neighbors = Edges.of(graph)
+        edges = bridged(neighbors, space, rng)
+        is_bridge = np.arange(len(edges.heads)) >= len(neighbors.heads)
         halves = edges.matrix(np.where(is_bridge, _BRIDGE_WEIGHT, 1) / 2)
-        return self._modes(halves + halves.T, graph, rng)
+        return self._eigenmap(halves + halves.T, graph, rng)
 
     def _step_weights(self, indices: Array, distances: Array) -> Array:
         return np.ones(indices.shape)

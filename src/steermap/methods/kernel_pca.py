@@ -1,52 +1,81 @@
 """Kernel PCA."""
 
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
+from typing import ClassVar, Literal, TypeAlias, get_args
 
 import numpy as np
 from sklearn import decomposition
 from sklearn.metrics.pairwise import pairwise_kernels
 
 from steermap.methods.base import Embedding
+from steermap.methods.docstrings import with_shared_docs
+from steermap.methods.state import OPTIONAL
 from steermap.neighbors.space import Space
 from steermap.placement.rows import NewRows
 from steermap.runtime.memory import require_memory
-from steermap.spectral.principal import fix_signs
+from steermap.spectral.eigen import fix_signs
 from steermap.spectral.products import in_chunks, project, row_by_row
 from steermap.spectral.scaling import distances_to
 from steermap.validation.labels import Labels
 from steermap.validation.matrix import Array, Matrix
 from steermap.validation.parameters import check_choice, check_positive, check_range, check_whole
 
-KERNELS = ("rbf", "linear", "poly", "sigmoid", "cosine")
-_DIRECT_ROWS = 1000
+Similarity: TypeAlias = Literal["rbf", "linear", "poly", "sigmoid", "cosine"]
+
+_DIRECT_ROWS = 1000  # Up to here, LAPACK is fast enough. Beyond, ARPACK is used.
 
 
+@with_shared_docs
 @dataclass(kw_only=True, repr=False, eq=False)
 class KernelPCA(Embedding):
-    """PCA in the feature space of a kernel. It wraps scikit-learn's KernelPCA.
+    """Kernel principal component analysis.
 
-    Time and memory grow with the square of the number of rows.
+    PCA in the feature space of a kernel. It wraps scikit-learn's ``KernelPCA``. Time and
+    memory grow with the square of the number of rows.
 
     Parameters
     ----------
-    kernel : "rbf", "linear", "poly", "sigmoid" or "cosine", default "rbf"
-    gamma : float or None, default None
-        The factor in exp(-γδ²), (γ x·y + coef0)^degree or tanh(γ x·y + coef0). None is one over
-        the total variance for "rbf", and one over the number of columns for the others.
-    degree : int, default 3
-    coef0 : float, default 1
+    kernel : {"rbf", "linear", "poly", "sigmoid", "cosine"}, default="rbf"
+        The similarity between rows. "rbf" is exp(-gamma |x - y|²), "poly" is
+        (gamma x·y + coef0)^degree, and "sigmoid" is tanh(gamma x·y + coef0).
+    gamma : float or None, default=None
+        The factor in those kernels. None is one over the total variance for "rbf", and one over
+        the number of columns for the others.
+    degree : int, default=3
+        The degree of the "poly" kernel.
+    coef0 : float, default=1.0
+        The constant in the "poly" and "sigmoid" kernels.
 
     Attributes
     ----------
-    eigenvalues_ : those of the centred kernel.
+    eigenvalues_ : ndarray of shape (n_components,)
+        The largest eigenvalues of the centred kernel matrix.
+
+    References
+    ----------
+    .. [1] Schölkopf, Smola and Müller, "Kernel Principal Component Analysis", ICANN, 1997.
+
+    Examples
+    --------
+    >>> import steermap as sm
+    >>> from sklearn.datasets import load_iris
+    >>> sm.KernelPCA().fit_transform(load_iris().data).shape
+    (150, 2)
     """
 
-    kernel: str = "rbf"
+    kernel: Similarity = "rbf"
     gamma: float | None = None
     degree: int = 3
     coef0: float = 1.0
+
+    eigenvalues_: Array = field(init=False)
+    _kernel_means: Array = field(init=False)
+    _axes: Array = field(init=False)
+    _width: float = field(init=False, metadata=OPTIONAL)  # Of the RBF kernel.
+
+    is_deterministic: ClassVar[bool] = True
 
     def _embed(self, space: Space, labels: Labels | None, rng: np.random.Generator) -> Array:
         self._check(space.n_rows)
@@ -58,7 +87,7 @@ class KernelPCA(Embedding):
         return vectors * roots
 
     def _check(self, n_rows: int) -> None:
-        check_choice("kernel", self.kernel, KERNELS)
+        check_choice("kernel", self.kernel, get_args(Similarity))
         check_whole("degree", self.degree)
         check_range("coef0", self.coef0, least=-np.inf)
         if self.gamma is not None:
@@ -100,7 +129,7 @@ class KernelPCA(Embedding):
 
 
 def _decompose(gram: Array, count: int, rng: np.random.Generator) -> tuple[Array, Array]:
-    """The centred kernel's leading eigenpairs, with zeros where it has no more positive ones."""
+    """Return the centred matrix's leading eigenpairs, and zeros once none is positive."""
     values, vectors = np.zeros(count), np.zeros((len(gram), count))
     if np.ptp(gram) == 0:
         return values, vectors

@@ -1,29 +1,52 @@
 """LargeVis (Tang et al., 2016)."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from steermap.coupling.affinities import Entropic
 from steermap.coupling.divergences import Bernoulli
 from steermap.coupling.kernels import Power
 from steermap.coupling.model import Coupling
 from steermap.coupling.priors import Prior
+from steermap.methods.docstrings import with_shared_docs
 from steermap.methods.neighbor_embedding import NeighborEmbedding
 from steermap.neighbors.space import Space
 from steermap.validation.labels import Labels
 from steermap.validation.parameters import check_positive
 
 
+@with_shared_docs
 @dataclass(kw_only=True, repr=False, eq=False)
 class LargeVis(NeighborEmbedding):
-    """One edge a point in the data, and independent edges in the map.
+    """LargeVis, a neighbour embedding with t-SNE's affinities and a loss like UMAP's.
 
-    perplexity: about how many neighbours each row attends to.
-    negative_sample_rate, repulsion_strength: absent edges weigh their product over N.
+    It keeps near neighbours close, in compact clusters.
+
+    Parameters
+    ----------
+    negative_sample_rate : float, default=5
+        The number of negative samples per edge in the original algorithm. Absent edges get the
+        weight ``negative_sample_rate * repulsion_strength / n_samples``, and at most 1.
+    repulsion_strength : float, default=7.0
+        A further factor on the weight of absent edges. Larger values spread the map out.
+
+    References
+    ----------
+    .. [1] Tang, Liu, Zhang and Mei, "Visualizing Large-scale and High-dimensional Data", WWW,
+       2016.
+
+    Examples
+    --------
+    >>> import steermap as sm
+    >>> from sklearn.datasets import load_iris
+    >>> sm.LargeVis().fit_transform(load_iris().data).shape
+    (150, 2)
     """
 
     perplexity: float = 30.0
     negative_sample_rate: float = 5
     repulsion_strength: float = 7.0
+
+    repulsion_weight_: float = field(init=False)
 
     def _coupling(self, space: Space, labels: Labels | None) -> Coupling:
         rate = check_positive("negative_sample_rate", self.negative_sample_rate)

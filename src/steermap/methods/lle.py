@@ -1,13 +1,15 @@
 """Locally linear embedding."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
+from typing import Literal
 
 import numpy as np
 from sklearn.manifold import locally_linear_embedding
 from threadpoolctl import ThreadpoolController
 
 from steermap.methods.base import Embedding
+from steermap.methods.docstrings import with_shared_docs
 from steermap.neighbors.search import make_space
 from steermap.neighbors.space import Space
 from steermap.placement.rows import NewRows
@@ -15,8 +17,9 @@ from steermap.runtime.memory import require_memory
 from steermap.runtime.notices import warn
 from steermap.spectral.barycentres import barycentric_weights
 from steermap.spectral.edges import Edges, nearest
-from steermap.spectral.principal import fix_signs, principal_axes
-from steermap.spectral.products import blend, in_chunks
+from steermap.spectral.eigen import fix_signs
+from steermap.spectral.principal import principal_axes
+from steermap.spectral.products import in_chunks, weighted_sums
 from steermap.spectral.scaling import EXACT_ROWS, choose_landmarks
 from steermap.validation.labels import Labels
 from steermap.validation.matrix import Array, Matrix, to_dense
@@ -25,31 +28,48 @@ from steermap.validation.parameters import check_positive
 _native_pools = cache(ThreadpoolController)  # Finding them takes longer than a small fit.
 
 
+@with_shared_docs
 @dataclass(kw_only=True, repr=False, eq=False)
 class LLE(Embedding):
-    """The map in which each row is the same weighted mean of its neighbours as in the data.
+    """Locally linear embedding (LLE).
 
-    It wraps scikit-learn's locally linear embedding, which is given each distinct row once. If the
-    neighbour graph falls apart, each piece is mapped alone and set where PCA has it, with a
-    warning. New rows are placed at the weighted mean of their nearest landmarks.
+    Unrolls a curved sheet, by keeping each point the same weighted mean of its neighbours as
+    in the data. It wraps scikit-learn's LLE, which is given each distinct row once.
+
+    If the neighbour graph is not connected, each component is mapped alone and put where PCA
+    has it, with a warning. New rows go to the weighted mean of their nearest landmarks.
 
     Parameters
     ----------
-    n_neighbors : int, default 12
-    reg : float, default 0.001
-        Added to the diagonal of each neighbourhood's Gram matrix, as a share of its trace.
-    n_landmarks : int, None or "auto", default "auto"
-        How many random rows are solved for; the others are placed as new rows are. None takes
-        all distinct rows, and "auto" at most 3,000.
+    n_neighbors : int, default=12
+        The number of neighbours from which each point is reconstructed.
+    reg : float, default=0.001
+        The regularisation: the share of its trace that is added to the diagonal of each
+        neighbourhood's Gram matrix.
+    n_landmarks : int, "auto" or None, default="auto"
+        The number of random rows that are solved for. The others are placed as new rows are.
+        None uses all distinct rows, and "auto" at most 3,000.
 
-    Attributes
+    References
     ----------
-    landmarks_ : the indices of those rows.
+    .. [1] Roweis and Saul, "Nonlinear Dimensionality Reduction by Locally Linear Embedding",
+       Science, 2000.
+
+    Examples
+    --------
+    >>> import steermap as sm
+    >>> from sklearn.datasets import make_swiss_roll
+    >>> X, _ = make_swiss_roll(400, random_state=0)
+    >>> sm.LLE().fit_transform(X).shape
+    (400, 2)
     """
 
     n_neighbors: int = 12
     reg: float = 1e-3
-    n_landmarks: int | str | None = "auto"
+    n_landmarks: int | Literal["auto"] | None = "auto"
+
+    landmarks_: Array = field(init=False)
+    n_neighbors_: int = field(init=False)
 
     def _embed(self, space: Space, labels: Labels | None, rng: np.random.Generator) -> Array:
         check_positive("reg", self.reg)
@@ -60,7 +80,7 @@ class LLE(Embedding):
         if len(distinct) > 1:
             solved = self._solve(space.matrix[self.landmarks_], rng)
             if len(chosen) < len(distinct):
-                positions = self._between(space.subset(self.landmarks_), solved, space.matrix)
+                positions = self._reconstruct(space.subset(self.landmarks_), solved, space.matrix)
             positions[self.landmarks_] = solved
         return positions * fix_signs(positions)
 
@@ -69,27 +89,28 @@ class LLE(Embedding):
         require_memory(
             24 * n_rows * (n_rows + n_features),
             f"LLE of {n_rows:,} rows and {n_features:,} columns",
-            "Use fewer rows with n_landmarks.",
+            "Set n_landmarks to a smaller number.",
         )
         rows = to_dense(matrix, np.float64)
         rows = rows - rows.mean(axis=0)
         rows /= np.abs(rows).max()
         graph = nearest(make_space(rows), self.n_neighbors)
         self.n_neighbors_ = graph.n_neighbors
-        if len(pieces := Edges.of(graph).pieces()) == 1:
-            return self._unroll(rows)
+        if len(components := Edges.of(graph).components()) == 1:
+            return self._solve_connected(rows)
         warn(
-            f"the neighbour graph falls into {len(pieces)} pieces, which are mapped one by one "
-            "and bridged by PCA. Raise n_neighbors to join them by real neighbours"
+            f"the neighbour graph has {len(components)} connected components, which are mapped "
+            "one by one and bridged by PCA. Raise n_neighbors to connect the graph"
         )
         positions = rows @ principal_axes(rows, self.n_components, rng)[1].T
-        for piece in pieces:
-            spread = np.sqrt(positions[piece].var(axis=0).mean())
-            positions[piece] = positions[piece].mean(axis=0) + spread * self._unroll(rows[piece])
+        for members in components:
+            spread = np.sqrt(positions[members].var(axis=0).mean())
+            alone = self._solve_connected(rows[members])
+            positions[members] = positions[members].mean(axis=0) + spread * alone
         return positions / np.sqrt(positions.var(axis=0).mean())
 
-    def _unroll(self, rows: Array) -> Array:
-        """Unit variance on as many axes as the rows allow, and zeros on the rest."""
+    def _solve_connected(self, rows: Array) -> Array:
+        """Return LLE with unit variance on as many axes as the rows allow, and 0 on the rest."""
         n_axes = min(self.n_components, rows.shape[1], len(rows) - 1)
         # Threads would break ties between equally near rows in another order.
         with _native_pools().limit(limits=1, user_api="openmp"):
@@ -102,15 +123,17 @@ class LLE(Embedding):
             )
         return np.pad(vectors * len(rows) ** 0.5, [(0, 0), (0, self.n_components - n_axes)])
 
-    def _between(self, landmarks: Space, positions: Array, matrix: Matrix) -> Array:
+    def _reconstruct(self, landmarks: Space, positions: Array, matrix: Matrix) -> Array:
         def place(rows: Matrix) -> Array:
             indices, _ = landmarks.search(rows, self.n_neighbors_)
             weights = barycentric_weights(rows, landmarks.matrix, indices, self.reg)
-            return blend(positions, indices, weights)
+            return weighted_sums(positions, indices, weights)
 
         return in_chunks(place, matrix)
 
     def _place(self, new: NewRows) -> Array:
         if "landmarks" not in self._cache:
             self._cache["landmarks"] = self._training_space().subset(self.landmarks_)
-        return self._between(self._cache["landmarks"], self.embedding_[self.landmarks_], new.matrix)
+        return self._reconstruct(
+            self._cache["landmarks"], self.embedding_[self.landmarks_], new.matrix
+        )

@@ -1,46 +1,69 @@
 """Classical multidimensional scaling."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import Literal
 
 import numpy as np
 
 from steermap.methods.base import MetricEmbedding
+from steermap.methods.docstrings import with_shared_docs
 from steermap.neighbors.space import Space
 from steermap.placement.rows import NewRows
 from steermap.spectral.products import in_chunks, row_by_row
 from steermap.spectral.scaling import (
     choose_landmarks,
+    classical_scaling,
     distances_to,
     require_distance_table,
-    scale,
     triangulate,
 )
 from steermap.validation.labels import Labels
 from steermap.validation.matrix import Array, Matrix
 
+_LANDMARKS = 1000  # More than Isomap uses, since a distance costs far less than a shortest path.
 
+
+@with_shared_docs
 @dataclass(kw_only=True, repr=False, eq=False)
 class MDS(MetricEmbedding):
-    """Classical scaling: kernel PCA of -δ²/2. Under the Euclidean metric it is PCA.
+    """Classical multidimensional scaling (MDS), also called principal coordinate analysis.
+
+    Keeps large distances under any metric. With the Euclidean metric it equals PCA. It solves
+    an eigenproblem, unlike the iterative SMACOF of scikit-learn's ``MDS``.
 
     Parameters
     ----------
-    n_landmarks : int, None or "auto", default "auto"
-        How many random rows are scaled; the others, and new rows, are placed by their distances
-        to those. None takes all rows. "auto" takes all of up to 3,000, and 1,000 of more.
+    n_landmarks : int, "auto" or None, default="auto"
+        The number of random rows that are scaled. Other rows, and new ones, are placed by their
+        distances to these. None uses all rows. "auto" uses all rows up to 3,000, and 1,000 on
+        larger data.
 
-    Attributes
+    References
     ----------
-    landmarks_ : the indices of those rows.
+    .. [1] Borg and Groenen, "Modern Multidimensional Scaling: Theory and Applications",
+       Springer, 1997.
+    .. [2] de Silva and Tenenbaum, "Global Versus Local Methods in Nonlinear Dimensionality
+       Reduction", NeurIPS, 2002.
+
+    Examples
+    --------
+    >>> import steermap as sm
+    >>> from sklearn.datasets import load_iris
+    >>> sm.MDS(metric="manhattan").fit_transform(load_iris().data).shape
+    (150, 2)
     """
 
-    n_landmarks: int | str | None = "auto"
+    n_landmarks: int | Literal["auto"] | None = "auto"
+
+    landmarks_: Array = field(init=False)
+    _radii: Array = field(init=False)  # These two are the arguments of `triangulate`.
+    _axes: Array = field(init=False)
 
     def _embed(self, space: Space, labels: Labels | None, rng: np.random.Generator) -> Array:
-        self.landmarks_ = choose_landmarks(self.n_landmarks, space.n_rows, rng, auto=1000)
+        self.landmarks_ = choose_landmarks(self.n_landmarks, space.n_rows, rng, auto=_LANDMARKS)
         require_distance_table(space.n_rows, len(self.landmarks_))
         distances = distances_to(space, self.landmarks_)
-        positions, self._radii, self._axes = scale(
+        positions, self._radii, self._axes = classical_scaling(
             distances, self.landmarks_, self.n_components, rng
         )
         return positions

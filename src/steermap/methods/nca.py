@@ -1,12 +1,13 @@
 """Neighbourhood components analysis."""
 
-from dataclasses import dataclass
-from typing import ClassVar
+from dataclasses import dataclass, field
+from typing import ClassVar, Literal
 
 import numpy as np
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.neighbors import NeighborhoodComponentsAnalysis
 
+from steermap.methods.docstrings import with_shared_docs
 from steermap.methods.projection import Projection
 from steermap.neighbors.space import Space
 from steermap.runtime.memory import require_memory
@@ -16,33 +17,50 @@ from steermap.validation.matrix import Array, to_dense
 from steermap.validation.parameters import check_choice, check_whole
 
 
+@with_shared_docs
 @dataclass(kw_only=True, repr=False, eq=False)
 class NCA(Projection):
-    """The projection under which a row's soft nearest neighbour most often has its class.
+    """Neighbourhood components analysis (NCA).
 
-    It wraps scikit-learn's NeighborhoodComponentsAnalysis, and learns from the labelled rows
+    The linear projection in which a point's near neighbours most often have its class. It
+    wraps scikit-learn's ``NeighborhoodComponentsAnalysis``, and learns from the labelled rows
     alone. Time and memory grow with the square of their number.
 
     Parameters
     ----------
-    init : "lda" or "pca", default "lda"
-        The projection to start from. Where there are too few classes for `n_components`
+    init : {"lda", "pca"}, default="lda"
+        The projection to start from. If there are too few classes for `n_components`
         discriminant axes, principal axes make up the rest.
-    max_iter : int, default 100
-        The most steps of L-BFGS.
+    max_iter : int, default=100
+        The maximum number of L-BFGS steps.
 
     Attributes
     ----------
-    mean_, components_ : the map of any rows X is (X - mean_) @ components_.T.
-    n_iter_ : the steps taken.
+    n_iter_ : int
+        The number of steps taken.
+
+    References
+    ----------
+    .. [1] Goldberger, Hinton, Roweis and Salakhutdinov, "Neighbourhood Components Analysis",
+       NeurIPS, 2004.
+
+    Examples
+    --------
+    >>> import steermap as sm
+    >>> from sklearn.datasets import load_iris
+    >>> X, y = load_iris(return_X_y=True)
+    >>> sm.NCA().fit_transform(X, y).shape
+    (150, 2)
     """
 
-    init: str = "lda"
+    init: Literal["lda", "pca"] = "lda"
     max_iter: int = 100
+
+    n_iter_: int = field(init=False)
 
     uses_labels: ClassVar[bool] = True
     needs_labels: ClassVar[bool] = True
-    unsupervised_twin: ClassVar[str | None] = "PCA"
+    unsupervised_alternative: ClassVar[str | None] = "PCA"
 
     def _embed(self, space: Space, labels: Labels | None, rng: np.random.Generator) -> Array:
         assert labels is not None
@@ -66,7 +84,7 @@ class NCA(Projection):
         ).fit(rows, codes)
         self.n_iter_ = int(model.n_iter_)
         axes = np.pad(model.components_ / unit, [(0, self.n_components - len(start)), (0, 0)])
-        return self._adopt(space.matrix, mean, axes)
+        return self._set_projection(space.matrix, mean, axes)
 
     def _start(self, rows: Array, codes: Array, rng: np.random.Generator) -> Array:
         n_axes = min(self.n_components, rows.shape[1])
@@ -80,7 +98,7 @@ class NCA(Projection):
 
 
 def _discriminant_axes(rows: Array, codes: Array) -> Array:
-    """LDA's axes as rows: none, unless there are two classes and one of them has some spread."""
+    """Return LDA's axes as rows. There are none with one class, or no variance in any class."""
     _, firsts, which = np.unique(codes, return_index=True, return_inverse=True)
     if len(firsts) < 2 or np.array_equal(rows, rows[firsts[which]]):
         return np.empty((0, rows.shape[1]))

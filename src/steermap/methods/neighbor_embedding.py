@@ -1,8 +1,8 @@
-"""The estimator that every coupling shares. A method says which coupling it is, and little else."""
+"""Neighbour embeddings: methods that match the data's neighbour probabilities on the map."""
 
 from contextlib import nullcontext
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
@@ -26,27 +26,58 @@ from steermap.runtime.threads import using_threads
 from steermap.validation.matrix import Array, as_map, as_matrix
 from steermap.validation.parameters import check_whole
 
+Init: TypeAlias = Literal["pca", "ccpca", "spectral", "random"] | Array
+KernelName: TypeAlias = Literal["gaussian", "student"]
+
 
 @dataclass(kw_only=True, repr=False, eq=False)
 class NeighborEmbedding(MetricEmbedding):
-    """A map whose random graph is as like the data's as can be.
+    """Base class of the neighbour embeddings. A subclass defines its loss in `_coupling`.
 
-    init: "pca", "ccpca", "spectral", "random", or an array of positions.
-    max_iter: steps of the optimiser; None lets the schedule choose, and takes the fast one.
-    engine: "auto", "exact", "reference", or the method's fast one, "grid" or "sampled".
-    callback: called every ten steps with the step, the stress and the map; True stops the run.
+    Parameters
+    ----------
+    init : {"pca", "ccpca", "spectral", "random"} or ndarray, default="pca"
+        The starting layout. An array has the shape (n_samples, n_components). For SNE, and for
+        NeRV and ClassNeRV with the Gaussian kernel, an array is only refined: the early stages
+        at larger perplexities are skipped.
+    max_iter : int or None, default=None
+        The number of optimisation steps. None chooses it from the size of the data. For SNE and
+        the Gaussian NeRV and ClassNeRV, it counts the steps of each stage. For methods like t-SNE,
+        a number selects the classic schedule instead of the fast one.
+    engine : {"auto", "exact", "grid", "sampled", "reference"}, default="auto"
+        How the gradient is computed. "exact" uses all pairs of points. The fast approximation is
+        "grid" for methods like t-SNE, and "sampled" for SNE, UMAP, LargeVis and the Gaussian NeRV
+        and ClassNeRV. "reference" is slow, plain NumPy. "auto" chooses by the size of the data.
+    callback : callable or None, default=None
+        Called as ``callback(step, stress, positions)`` every ten steps. If it returns True, the
+        fit stops.
+
+    Attributes
+    ----------
+    stress_ : float
+        The loss per point of the map. The fast engines estimate it; `stress` computes it exactly.
+    n_iter_ : int
+        The number of steps taken.
+    engine_ : str
+        The engine that was used.
     """
 
-    init: str | Array = "pca"
+    init: Init = "pca"
     max_iter: int | None = None
-    engine: str = "auto"
+    engine: Literal["auto", "exact", "grid", "sampled", "reference"] = "auto"
     callback: Callback | None = None
+
+    stress_: float = field(init=False)
+    n_iter_: int = field(init=False)
+    engine_: str = field(init=False)
+    _bandwidths: Array | None = field(init=False)  # Each row's σ, if the map kernel uses them.
+    _map_kernel: dict[str, Any] | None = field(init=False)  # None for a user's own kernel.
 
     def _coupling(self, space: Space, labels: Any) -> Coupling:
         raise NotImplementedError
 
     def _with_evidence(self, coupling: Coupling, space: Space, labels: Any) -> Coupling:
-        """Add what takes a neighbour search, now that an engine has accepted the job."""
+        """Add the parts that need a neighbour search, once an engine has accepted the coupling."""
         return coupling
 
     def _solve(self, problem: Problem) -> Solution:
@@ -96,16 +127,46 @@ class NeighborEmbedding(MetricEmbedding):
         return self.engine
 
     def stress(self, X: Any, Z: Any, y: Any = None) -> float:
-        """This method's exact loss, a point, for any map Z of X. It looks at every pair."""
+        """Return the exact loss per point of a map.
+
+        The map may come from any tool, and the estimator need not be fitted. If it is, the
+        strength that its fit chose for ``steering="auto"`` or ``epsilon="calibrate"`` is used.
+        The time grows with the square of the number of rows.
+
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (n_samples, n_features)
+            The data, as in `fit`.
+        Z : array-like of shape (n_samples, n_dimensions)
+            A map of X.
+        y : array-like of shape (n_samples,), default=None
+            The labels, as in `fit`.
+
+        Returns
+        -------
+        float
+            The loss. Lower is better.
+
+        Examples
+        --------
+        >>> import steermap as sm
+        >>> from sklearn.datasets import load_iris
+        >>> X, model = load_iris().data, sm.TSNE()
+        >>> model.stress(X, model.fit_transform(X)) < model.stress(X, X[:, :2])
+        True
+        """
         space = make_space(as_matrix(X), self.metric)
         positions, labels = as_map(Z, space.n_rows), self._labels(y, space.n_rows)
         with using_threads(self.n_jobs):
-            coupling = self._coupling(space, labels).suited_to(space)
-            coupling = self._with_evidence(coupling, space, labels)
+            coupling = self._stress_coupling(space, labels)
             return coupling.stress(coupling.target(space), positions)
 
+    def _stress_coupling(self, space: Space, labels: Any) -> Coupling:
+        """A method whose fit tunes its own loss overrides this, to use the tuned value."""
+        return self._with_evidence(self._coupling(space, labels).suited_to(space), space, labels)
+
     def _place(self, rows: NewRows) -> Array:
-        if self._map_kernel is None:  # A kernel of the user's own is not compiled.
+        if self._map_kernel is None:  # A user's own kernel is not compiled.
             return super()._place(rows)
         if "map" not in self._cache:
             repulsion = getattr(self, "repulsion_weight_", None)

@@ -1,4 +1,4 @@
-"""How many neighbours an estimator looks at, so that one search can serve several jobs."""
+"""How many neighbours an estimator needs, so that several fits can share one search."""
 
 from typing import Any
 
@@ -11,13 +11,16 @@ from steermap.optimize.expanding import REACH
 
 
 def neighborhood_size(model: Any) -> float | None:
-    """The perplexity or `n_neighbors` of an estimator from any library, if it has a valid one."""
+    """Return the perplexity or `n_neighbors` of any library's estimator, if it has a valid one."""
     size = getattr(model, "perplexity", None) or getattr(model, "n_neighbors", None)
     return float(size) if isinstance(size, int | float | np.number) and 0 < size < np.inf else None
 
 
 def neighbors_used(model: Any) -> int:
-    """0 for a method that works on all pairs: it must get to refuse large data before a search."""
+    """Return how many neighbours of each row a fit needs.
+
+    It is 0 for a method that works on all pairs, so that it can refuse large data before a search.
+    """
     size, on_all_pairs = neighborhood_size(model), ("exact", "reference")
     if size is None or not hasattr(model, "metric") or getattr(model, "engine", "") in on_all_pairs:
         return 0

@@ -7,30 +7,52 @@ from steermap.coupling.divergences import TwoWay
 from steermap.coupling.kernels import KERNELS, Gaussian, Student
 from steermap.coupling.model import Coupling
 from steermap.coupling.priors import Prior
-from steermap.methods.neighbor_embedding import NeighborEmbedding
+from steermap.methods.docstrings import with_shared_docs
+from steermap.methods.neighbor_embedding import KernelName, NeighborEmbedding
 from steermap.neighbors.space import Space
 from steermap.optimize.problem import Problem, Solution
 from steermap.validation.labels import Labels
 from steermap.validation.parameters import check_choice, check_range
 
 
+@with_shared_docs
 @dataclass(kw_only=True, repr=False, eq=False)
 class NeRV(NeighborEmbedding):
-    """A map that trades missed neighbours against false ones.
+    """Neighbour retrieval visualiser (NeRV).
 
-    perplexity: about how many neighbours each row attends to.
-    tau: the weight on missed neighbours, from 0 to 1; false ones get the rest.
-    kernel: "gaussian" keeps the data's units and its layout; "student" gives t-SNE's fine detail.
-    global_weight: with Student's kernel, holds clusters where PCA has them, as in TSNE.
+    A neighbour embedding that balances two errors: missed neighbours, which are close in the
+    data and far apart on the map, and false neighbours, which are the reverse.
+
+    Parameters
+    ----------
+    tau : float, default=0.5
+        The weight of missed neighbours, from 0 to 1. False neighbours get 1 - tau.
+    kernel : {"gaussian", "student"}, default="gaussian"
+        The map kernel. "gaussian" keeps the data's units and overall layout. "student" shows
+        fine detail, as t-SNE does.
+    global_weight : float, default=0.0
+        The strength of a pull towards the PCA layout, as in `TSNE`. It needs ``kernel="student"``.
+
+    References
+    ----------
+    .. [1] Venna, Peltonen, Nybo, Aidos and Kaski, "Information Retrieval Perspective to
+       Nonlinear Dimensionality Reduction for Data Visualization", JMLR, 2010.
+
+    Examples
+    --------
+    >>> import steermap as sm
+    >>> from sklearn.datasets import load_iris
+    >>> sm.NeRV().fit_transform(load_iris().data).shape
+    (150, 2)
     """
 
     perplexity: float = 30.0
     tau: float = 0.5
-    kernel: str = "gaussian"
+    kernel: KernelName = "gaussian"
     global_weight: float = 0.0
 
     def _coupling(self, space: Space, labels: Labels | None) -> Coupling:
-        return self._weighing(TwoWay.blind(check_range("tau", self.tau, most=1), space.n_rows))
+        return self._coupling_with(TwoWay.blind(check_range("tau", self.tau, most=1), space.n_rows))
 
     def _solve(self, problem: Problem) -> Solution:
         weight = check_range("global_weight", self.global_weight)
@@ -42,7 +64,7 @@ class NeRV(NeighborEmbedding):
             )
         return super()._solve(problem)
 
-    def _weighing(self, divergence: TwoWay) -> Coupling:
+    def _coupling_with(self, divergence: TwoWay) -> Coupling:
         affinity = Entropic(self.perplexity)
         if check_choice("kernel", self.kernel, KERNELS) == "student":
             return Coupling(affinity, Student(), Prior.EDGES, divergence)

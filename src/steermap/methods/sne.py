@@ -7,16 +7,30 @@ from steermap.coupling.divergences import KullbackLeibler
 from steermap.coupling.kernels import Gaussian
 from steermap.coupling.model import Coupling
 from steermap.coupling.priors import Prior
+from steermap.methods.docstrings import with_shared_docs
 from steermap.methods.neighbor_embedding import NeighborEmbedding
 from steermap.neighbors.space import Space
 from steermap.validation.labels import Labels
 
 
+@with_shared_docs
 @dataclass(kw_only=True, repr=False, eq=False)
 class SNE(NeighborEmbedding):
-    """One edge out of each point, in the data and in the map, with Gaussian kernels.
+    """Stochastic neighbour embedding (SNE).
 
-    perplexity: about how many neighbours each row attends to.
+    The forerunner of t-SNE, with a Gaussian kernel on the map. It keeps more of the overall
+    shape than t-SNE does, but crowds clusters together.
+
+    References
+    ----------
+    .. [1] Hinton and Roweis, "Stochastic Neighbor Embedding", NeurIPS, 2002.
+
+    Examples
+    --------
+    >>> import steermap as sm
+    >>> from sklearn.datasets import load_iris
+    >>> sm.SNE().fit_transform(load_iris().data).shape
+    (150, 2)
     """
 
     perplexity: float = 30.0

@@ -1,8 +1,7 @@
 """SteerMap: our extension, which joins ClassNeRV and graph coupling."""
 
 from collections.abc import Sequence
-from copy import copy
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar, Literal
 
 from steermap.coupling.affinities import Entropic
@@ -11,6 +10,7 @@ from steermap.coupling.kernels import Student
 from steermap.coupling.label_prior import LabelPrior, supported_columns
 from steermap.coupling.model import Coupling
 from steermap.coupling.priors import Prior
+from steermap.methods.docstrings import with_shared_docs
 from steermap.methods.neighbor_embedding import NeighborEmbedding
 from steermap.neighbors.space import Space
 from steermap.optimize.anchor import suitable_weight
@@ -21,27 +21,60 @@ from steermap.validation.parameters import check_auto_or_range, check_range
 from steermap.validation.targets import Target, TargetKind, as_targets
 
 _TAU = 0.75  # The weight on missed neighbours. At 0.5 the gaps between clusters fill in.
-_TWO_WAY_SHARE = 0.25  # Its steps cost more than KL's, and a few have most of the effect.
+_TWO_WAY_SHARE = 0.25  # Two-way steps cost more than KL's, and a few have most of the effect.
 
 
+@with_shared_docs
 @dataclass(kw_only=True, repr=False, eq=False)
 class SteerMap(NeighborEmbedding):
-    """A map that keeps t-SNE's neighbours, and uses labels only as far as the data supports them.
+    """A t-SNE-like map that uses labels only as far as the data supports them.
 
-    It is t-SNE with three additions: a prior from the labels, which weakens the edges between
-    classes that the data itself tells apart; a finish under ClassNeRV's two-way divergence, which
-    removes false neighbours; and a weak pull towards PCA, which keeps the large-scale layout.
+    This is the default method, and this library's own. It is t-SNE with three additions:
+
+    - Labels weaken the edges between classes, but only between those that the data itself
+      tells apart. Random labels change nothing.
+    - The last steps also penalise false neighbours, as ClassNeRV does.
+    - A weak pull towards PCA keeps the large-scale layout.
 
     `y` is optional. It holds classes, a number for each row, or several such columns.
 
-    steering: the strength of the label prior, from 0 (ignore y) to 1. "auto" adjusts it during
-        the fit, until the map predicts the labels as well as the data does and no better.
-        `steering_` is the value used, and is 0 if the data does not support the labels.
-    global_weight: the pull towards PCA. "auto" is weaker the worse PCA keeps the data's distances.
-    target: whether y holds "classes" or is "continuous"; a list names each column's kind.
-    perplexity: the effective number of neighbours of each row.
-    exaggeration: the factor on attraction at the end. More widens the gaps between clusters, and
-        keeps fewer neighbours.
+    Parameters
+    ----------
+    steering : float or "auto", default="auto"
+        The influence of the labels, from 0 (ignore y) to 1. "auto" adjusts it during the fit,
+        until the map predicts the labels as well as the data does and no better.
+    global_weight : float or "auto", default="auto"
+        The strength of the pull towards the PCA layout. "auto" is weaker the worse PCA keeps
+        the data's distances.
+    target : {"auto", "classes", "continuous"} or list of these, default="auto"
+        What y holds. A list gives the kind of each column of y.
+    exaggeration : float, default=1.35
+        The factor on attraction at the end. Larger values widen the gaps between clusters, and
+        keep fewer neighbours.
+
+    Attributes
+    ----------
+    steering_ : float
+        The value of `steering` that was used. It is 0 without labels, or if the data does not
+        support them.
+    global_weight_ : float
+        The value of `global_weight` that was used.
+
+    References
+    ----------
+    .. [1] Colange, Peltonen, Aupetit, Dutykh and Lespinats, "Steering Distortions to Preserve
+       Classes and Neighbors in Supervised Dimensionality Reduction", NeurIPS, 2020.
+    .. [2] Van Assel, Espinasse, Chiquet and Picard, "A Probabilistic Graph Coupling View of
+       Dimension Reduction", NeurIPS, 2022.
+    .. [3] van der Maaten and Hinton, "Visualizing Data using t-SNE", JMLR, 2008.
+
+    Examples
+    --------
+    >>> import steermap as sm
+    >>> from sklearn.datasets import load_iris
+    >>> X, y = load_iris(return_X_y=True)
+    >>> sm.SteerMap().fit_transform(X, y).shape
+    (150, 2)
     """
 
     steering: float | Literal["auto"] = "auto"
@@ -50,13 +83,16 @@ class SteerMap(NeighborEmbedding):
     perplexity: float = 30.0
     exaggeration: float = 1.35
 
+    steering_: float = field(init=False)
+    global_weight_: float = field(init=False)
+
     uses_labels: ClassVar[bool] = True
 
     def _labels(self, y: Any, n_rows: int) -> list[Target]:
         ignored = check_auto_or_range("steering", self.steering, most=1) == 0
         return as_targets(None if ignored else y, n_rows, self.target)
 
-    def _classes_among(self, labels: list[Target]) -> Labels | None:
+    def _class_labels(self, labels: list[Target]) -> Labels | None:
         return next((target for target in labels if isinstance(target, Labels)), None)
 
     def _coupling(self, space: Space, labels: list[Target]) -> Coupling:
@@ -79,9 +115,9 @@ class SteerMap(NeighborEmbedding):
         self.steering_ = solution.steering
         return solution
 
-    def stress(self, X: Any, Z: Any, y: Any = None) -> float:
-        """Return the exact loss per point of a map, at the fitted `steering_` if there is one."""
-        settled = copy(self)
-        if self.steering == "auto":
-            settled.steering = getattr(self, "steering_", "auto")
-        return NeighborEmbedding.stress(settled, X, Z, y)
+    def _stress_coupling(self, space: Space, labels: list[Target]) -> Coupling:
+        coupling = super()._stress_coupling(space, labels)
+        if self.steering != "auto" or not coupling.label_prior or not hasattr(self, "steering_"):
+            return coupling
+        prior = replace(coupling.label_prior, strength=self.steering_)
+        return replace(coupling, label_prior=prior if self.steering_ else None)

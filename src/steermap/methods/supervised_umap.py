@@ -5,25 +5,46 @@ from typing import ClassVar
 
 from steermap.coupling.affinities import SupervisedFuzzy
 from steermap.coupling.model import Coupling
+from steermap.methods.docstrings import with_shared_docs
 from steermap.methods.umap import UMAP
 from steermap.neighbors.space import Space
 from steermap.validation.labels import Labels
 from steermap.validation.parameters import check_range
 
 
+@with_shared_docs
 @dataclass(kw_only=True, repr=False, eq=False)
 class SupervisedUMAP(UMAP):
-    """UMAP on a graph whose edges between classes are weakened. It parts even random labels.
+    """UMAP that uses class labels, as umap-learn does when it is given `y`.
 
-    target_weight: those edges are multiplied by exp(-2.5 / (1 - target_weight)), so a weight of 0
-        still supervises.
+    It weakens the edges between classes. This separates even random labels, so the map is no
+    evidence that classes differ.
+
+    Parameters
+    ----------
+    target_weight : float, default=0.5
+        The influence of the labels, from 0 to 1. Edges between classes are multiplied by
+        exp(-2.5 / (1 - target_weight)), so labels still count at 0.
+
+    References
+    ----------
+    .. [1] McInnes, Healy and Melville, "UMAP: Uniform Manifold Approximation and Projection for
+       Dimension Reduction", arXiv:1802.03426, 2018.
+
+    Examples
+    --------
+    >>> import steermap as sm
+    >>> from sklearn.datasets import load_iris
+    >>> X, y = load_iris(return_X_y=True)
+    >>> sm.SupervisedUMAP().fit_transform(X, y).shape
+    (150, 2)
     """
 
     target_weight: float = 0.5
 
     uses_labels: ClassVar[bool] = True
     needs_labels: ClassVar[bool] = True
-    unsupervised_twin: ClassVar[str] = "UMAP"
+    unsupervised_alternative: ClassVar[str | None] = "UMAP"
 
     def _coupling(self, space: Space, labels: Labels | None) -> Coupling:
         assert labels is not None

@@ -7,16 +7,30 @@ from steermap.coupling.divergences import KullbackLeibler
 from steermap.coupling.kernels import Gaussian
 from steermap.coupling.model import Coupling
 from steermap.coupling.priors import Prior
+from steermap.methods.docstrings import with_shared_docs
 from steermap.methods.neighbor_embedding import NeighborEmbedding
 from steermap.neighbors.space import Space
 from steermap.validation.labels import Labels
 
 
+@with_shared_docs
 @dataclass(kw_only=True, repr=False, eq=False)
 class SymmetricSNE(NeighborEmbedding):
-    """One edge a point in the data, N edges in the map, and a Gaussian kernel.
+    """Symmetric stochastic neighbour embedding.
 
-    perplexity: about how many neighbours each row attends to.
+    t-SNE with a Gaussian kernel on the map. Like `SNE`, it crowds clusters together.
+
+    References
+    ----------
+    .. [1] Cook, Sutskever, Mnih and Hinton, "Visualizing Similarity Data with a Mixture of
+       Maps", AISTATS, 2007.
+
+    Examples
+    --------
+    >>> import steermap as sm
+    >>> from sklearn.datasets import load_iris
+    >>> sm.SymmetricSNE().fit_transform(load_iris().data).shape
+    (150, 2)
     """
 
     perplexity: float = 30.0

@@ -1,12 +1,14 @@
 """t-SNE (van der Maaten and Hinton, 2008)."""
 
 from dataclasses import dataclass
+from typing import Literal
 
 from steermap.coupling.affinities import Entropic
 from steermap.coupling.divergences import KullbackLeibler
 from steermap.coupling.kernels import Student
 from steermap.coupling.model import Coupling
 from steermap.coupling.priors import Prior
+from steermap.methods.docstrings import with_shared_docs
 from steermap.methods.neighbor_embedding import NeighborEmbedding
 from steermap.neighbors.space import Space
 from steermap.optimize.exaggerated import Exaggerated
@@ -15,31 +17,66 @@ from steermap.optimize.problem import Problem, Solution
 from steermap.validation.labels import Labels
 from steermap.validation.parameters import check_choice, check_positive, check_range
 
+_EARLY_EXAGGERATION = 12.0  # scikit-learn's default.
+_MIN_DOF, _MAX_DOF = 0.1, 100.0  # From a kernel that is almost flat to one almost Gaussian.
 
+
+@with_shared_docs
 @dataclass(kw_only=True, repr=False, eq=False)
 class TSNE(NeighborEmbedding):
     """t-distributed stochastic neighbour embedding (t-SNE).
+
+    Keeps each point's nearest neighbours close. Distances between clusters mean little,
+    unless `global_weight` is set.
 
     By default it takes about 200 steps. Setting `max_iter`, `learning_rate` or
     `early_exaggeration` selects the classic schedule, in which they mean what they do in
     scikit-learn.
 
-    perplexity: about how many neighbours each row attends to.
-    early_exaggeration: the factor on attraction in the first third of the steps, 250 at most.
-    learning_rate: in scikit-learn's units; "auto" is N / (4·exaggeration) in each phase.
-    exaggeration: the factor on attraction after the early steps. About 4 gives a map like UMAP's.
-    dof: the kernel is (1 + d²/dof)^-dof, as in openTSNE. Below 1, finer clusters appear.
-    global_weight: holds clusters where PCA has them; 0.0005 costs little local detail.
-    method: scikit-learn's switch. "exact" is engine="exact"; "barnes_hut" leaves `engine` be.
+    Parameters
+    ----------
+    early_exaggeration : float or None, default=None
+        The factor on attraction in the first third of the classic schedule, and for at most
+        250 steps. None is 12 there.
+    learning_rate : float, "auto" or None, default=None
+        The step size of the classic schedule, in scikit-learn's units. "auto" and None are
+        n_samples / (4 * exaggeration) in each phase.
+    exaggeration : float, default=1.0
+        The factor on attraction after the early steps. About 4 gives a map like UMAP's.
+    dof : float, default=1.0
+        The degrees of freedom of the map kernel (1 + d²/dof)^-dof, from 0.1 to 100 [2]_. Values
+        below 1 give heavier tails, which split clusters into finer ones. Values above 1 tend
+        towards `SymmetricSNE`, and use the classic schedule.
+    method : {"barnes_hut", "exact"}, default="barnes_hut"
+        For compatibility with scikit-learn. "exact" means ``engine="exact"``, and "barnes_hut"
+        leaves the choice to `engine`.
+
+    Attributes
+    ----------
+    kl_divergence_ : float
+        scikit-learn's name for `stress_`.
+
+    References
+    ----------
+    .. [1] van der Maaten and Hinton, "Visualizing Data using t-SNE", JMLR, 2008.
+    .. [2] Kobak, Linderman, Steinerberger, Kluger and Berens, "Heavy-tailed kernels reveal a
+       finer cluster structure in t-SNE visualisations", ECML PKDD, 2019.
+
+    Examples
+    --------
+    >>> import steermap as sm
+    >>> from sklearn.datasets import load_iris
+    >>> sm.TSNE().fit_transform(load_iris().data).shape
+    (150, 2)
     """
 
     perplexity: float = 30.0
     early_exaggeration: float | None = None
-    learning_rate: float | str | None = None
+    learning_rate: float | Literal["auto"] | None = None
     exaggeration: float = 1.0
     dof: float = 1.0
     global_weight: float = 0.0
-    method: str = "barnes_hut"
+    method: Literal["barnes_hut", "exact"] = "barnes_hut"
 
     @property
     def _asks_for_classic(self) -> bool:
@@ -47,7 +84,7 @@ class TSNE(NeighborEmbedding):
         return any(setting is not None for setting in settings)
 
     def _coupling(self, space: Space, labels: Labels | None) -> Coupling:
-        kernel = Student(check_range("dof", self.dof, least=0.1, most=100))
+        kernel = Student(check_range("dof", self.dof, _MIN_DOF, _MAX_DOF))
         return Coupling(Entropic(self.perplexity), kernel, Prior.EDGES, KullbackLeibler())
 
     def _solve(self, problem: Problem) -> Solution:
@@ -55,9 +92,10 @@ class TSNE(NeighborEmbedding):
         weight = check_range("global_weight", self.global_weight)
         if self._schedule(problem.coupling) is Expanding:
             return Expanding(exaggeration, weight).solve(problem)
-        early, rate = self.early_exaggeration, self.learning_rate
+        early = _EARLY_EXAGGERATION if self.early_exaggeration is None else self.early_exaggeration
+        rate = self.learning_rate
         return Exaggerated(
-            check_range("early_exaggeration", 12 if early is None else early, least=1),
+            check_range("early_exaggeration", early, least=1),
             None if rate in (None, "auto") else check_positive("learning_rate", rate),
             exaggeration,
             weight,

@@ -11,29 +11,69 @@ from steermap.coupling.divergences import Bernoulli
 from steermap.coupling.kernels import Power
 from steermap.coupling.model import Coupling
 from steermap.coupling.priors import Prior
-from steermap.methods.neighbor_embedding import NeighborEmbedding
+from steermap.methods.docstrings import with_shared_docs
+from steermap.methods.neighbor_embedding import Init, NeighborEmbedding
 from steermap.neighbors.space import Space
 from steermap.optimize.epochs import Epochs
 from steermap.optimize.problem import Problem, Solution
 from steermap.runtime.notices import warn
 from steermap.validation.labels import Labels
-from steermap.validation.matrix import Array
+from steermap.validation.matrix import Matrix
 from steermap.validation.parameters import check_positive, check_range, check_whole
 
+# umap-learn draws negative samples in proportion to a row's edge weights. Those sum to log2(k),
+# and to somewhat more after the fuzzy union.
+_SAMPLING_FACTOR = 1.25
 
+
+@with_shared_docs
 @dataclass(kw_only=True, repr=False, eq=False)
 class UMAP(NeighborEmbedding):
-    """Independent edges, in the data and in the map. It ignores labels.
+    """Uniform manifold approximation and projection (UMAP).
 
-    n_neighbors: the size of a neighbourhood, the row included.
-    min_dist, spread: how tightly points may pack, and the scale of the map.
-    n_epochs: umap-learn's name for `max_iter`; None is 500 up to 10,000 rows, then 200.
-    negative_sample_rate, repulsion_strength: absent edges weigh 1.25·log2(n_neighbors)/N times
-        their product, about what umap-learn's negative sampling comes to.
-    global_weight: holds clusters where PCA has them; 0.0005 costs little local detail.
+    Keeps near neighbours close, in compact clusters. It is the fastest neighbour embedding
+    here, and works in any number of dimensions. It ignores labels; `SupervisedUMAP` uses them.
+
+    Parameters
+    ----------
+    init : {"pca", "ccpca", "spectral", "random"} or ndarray, default="spectral"
+    n_neighbors : int, default=15
+        The size of each point's neighbourhood, the point included. Larger values keep more of
+        the coarse structure.
+    min_dist : float, default=0.1
+        How tightly points may be packed on the map, from 0 to `spread`.
+    spread : float, default=1.0
+        The scale of the map.
+    n_epochs : int or None, default=None
+        umap-learn's name for `max_iter`, which it overrides. If both are None, there are 500
+        epochs on up to 10,000 rows, and 200 on more.
+    learning_rate : float, default=1.0
+        A factor on the step size.
+    negative_sample_rate : float, default=5
+        The number of negative samples per edge in umap-learn. Absent edges get about the weight
+        that they have there: this rate times 1.25 * log2(n_neighbors) / n_samples.
+    repulsion_strength : float, default=1.0
+        A further factor on the weight of absent edges. Larger values spread the map out.
+
+    Attributes
+    ----------
+    graph_ : sparse matrix of shape (n_samples, n_samples)
+        The symmetric fuzzy neighbour graph of the data.
+
+    References
+    ----------
+    .. [1] McInnes, Healy and Melville, "UMAP: Uniform Manifold Approximation and Projection for
+       Dimension Reduction", arXiv:1802.03426, 2018.
+
+    Examples
+    --------
+    >>> import steermap as sm
+    >>> from sklearn.datasets import load_iris
+    >>> sm.UMAP().fit_transform(load_iris().data).shape
+    (150, 2)
     """
 
-    # As in umap-learn, the one argument that may go unnamed is n_neighbors.
+    # As in umap-learn, n_neighbors is the only positional argument.
     n_neighbors: int = field(default=15, kw_only=False)
     n_components: int = 2
     min_dist: float = 0.1
@@ -43,7 +83,10 @@ class UMAP(NeighborEmbedding):
     negative_sample_rate: float = 5
     repulsion_strength: float = 1.0
     global_weight: float = 0.0
-    init: str | Array = "spectral"
+    init: Init = "spectral"
+
+    graph_: Matrix = field(init=False)
+    repulsion_weight_: float = field(init=False)
 
     def _coupling(self, space: Space, labels: Labels | None) -> Coupling:
         spread = check_positive("spread", self.spread)
@@ -51,7 +94,7 @@ class UMAP(NeighborEmbedding):
         size = check_whole("n_neighbors", self.n_neighbors, least=2)
         rate = check_positive("negative_sample_rate", self.negative_sample_rate)
         rate *= check_positive("repulsion_strength", self.repulsion_strength)
-        repulsion = min(1.0, float(1.25 * np.log2(size) * rate / space.n_rows))
+        repulsion = min(1.0, float(_SAMPLING_FACTOR * np.log2(size) * rate / space.n_rows))
         return Coupling(Fuzzy(size), kernel, Prior.BINARY, Bernoulli(repulsion))
 
     def _solve(self, problem: Problem) -> Solution:

@@ -1,37 +1,50 @@
-"""Methods that draw the slowest modes of a random walk on the neighbour graph."""
+"""What Laplacian eigenmaps and diffusion maps share."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import ClassVar
 
 import numpy as np
 
 from steermap.methods.base import MetricEmbedding
 from steermap.neighbors.graph import NeighborGraph
 from steermap.placement.rows import NewRows
-from steermap.spectral.products import blend, row_sums
-from steermap.spectral.walks import slowest_modes
+from steermap.spectral.products import row_sums, weighted_sums
+from steermap.spectral.walks import walk_eigenpairs
 from steermap.validation.matrix import Array, Matrix
 
-_LEAST_DIVISOR = 0.5  # Dividing by a smaller eigenvalue would throw new rows off the map.
+_MIN_DIVISOR = 0.5  # Dividing by a smaller eigenvalue would throw new rows off the map.
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
 class WalkEmbedding(MetricEmbedding):
-    """New rows are placed by Nyström's formula: their neighbours' weighted mean, over λ.
+    """Base class of the methods whose axes are eigenvectors of a random walk.
 
-    A new row has edges out but none in, so the formula misses even a training row. What it
-    misses at the nearest training row is added back.
+    New rows are placed by Nyström's formula: the weighted mean of their neighbours, divided by
+    the eigenvalue. A new row has edges out but none in, so the formula is slightly wrong even
+    for a training row. Its error at the nearest training row is therefore subtracted.
+
+    Attributes
+    ----------
+    eigenvalues_ : ndarray of shape (n_components,)
+        The random walk's eigenvalue for each axis: λ in W z = λ D z.
     """
 
+    eigenvalues_: Array = field(init=False)
+    n_neighbors_: int = field(init=False)
+    _misses: Array = field(init=False)  # Each row's position, less what the formula gives.
+
+    is_deterministic: ClassVar[bool] = True
+
     def _step_weights(self, indices: Array, distances: Array) -> Array:
-        """In proportion to the walk's odds of stepping from a new row to each neighbour."""
+        """Return the walk's relative probabilities of a step from a row to each neighbour."""
         raise NotImplementedError
 
-    def _modes(
+    def _eigenmap(
         self, weights: Matrix, graph: NeighborGraph, rng: np.random.Generator, power: int = 0
     ) -> Array:
-        """The map λ^power · ψ."""
-        self.eigenvalues_, modes = slowest_modes(weights, self.n_components, rng)
-        positions = modes * np.abs(self.eigenvalues_) ** power
+        """Return the map λ^power · ψ."""
+        self.eigenvalues_, vectors = walk_eigenpairs(weights, self.n_components, rng)
+        positions = vectors * np.abs(self.eigenvalues_) ** power
         self.n_neighbors_ = graph.n_neighbors
         own = np.arange(len(positions))[:, None]
         indices = np.hstack([own, graph.indices])
@@ -41,8 +54,8 @@ class WalkEmbedding(MetricEmbedding):
 
     def _nystrom(self, positions: Array, indices: Array, distances: Array) -> Array:
         weights = self._step_weights(indices, distances) * np.isfinite(distances)
-        means = blend(positions, indices, weights / row_sums(weights))
-        return means / np.maximum(self.eigenvalues_, _LEAST_DIVISOR)
+        means = weighted_sums(positions, indices, weights / row_sums(weights))
+        return means / np.maximum(self.eigenvalues_, _MIN_DIVISOR)
 
     def _place(self, new: NewRows) -> Array:
         indices, distances = self._training_space().search(new.matrix, self.n_neighbors_ + 1)

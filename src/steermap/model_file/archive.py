@@ -18,8 +18,8 @@ FORMAT = "steermap-model"
 VERSION = 1
 
 _HEADER, _DOCUMENT = "format.json", "model.json"
-_LARGEST_HEADER = 1 << 20
-_JSON_GROWTH = 30  # Parsed JSON can take this many times the room of its text.
+_MAX_HEADER_BYTES = 1 << 20  # A real one takes a few kilobytes.
+_JSON_GROWTH = 30  # Parsed JSON can take this many times the memory of its text.
 # What zipfile, json and NumPy raise on bytes that are not what they should be.
 _BAD_BYTES = (
     BadZipFile, EOFError, KeyError, OSError, RuntimeError, TypeError, ValueError, zlib.error,
@@ -27,7 +27,7 @@ _BAD_BYTES = (
 
 
 class ModelFileError(ValueError):
-    """The file is damaged, is no model file, or comes from a newer release."""
+    """The file is damaged, is not a model file, or comes from a newer release."""
 
 
 def damaged(name: str, why: object) -> ModelFileError:
@@ -58,7 +58,7 @@ def write_archive(file: IO[bytes], document: Any, arrays: Mapping[str, Array]) -
 
 
 def read_archive(file: IO[bytes], name: str) -> tuple[Any, dict[str, Array]]:
-    """The document and the arrays, once every size and checksum has been checked."""
+    """Return the document and the arrays, once every size and checksum has been checked."""
     try:
         with _open(file, name) as archive:
             checksums = _read_header(archive, name)["sha256"]
@@ -94,7 +94,7 @@ def _checksum(archive: ZipFile, name: str) -> str:
     return digest.hexdigest()
 
 
-def _foreign(name: str) -> ModelFileError:
+def _not_a_model(name: str) -> ModelFileError:
     return ModelFileError(
         f"{name} is not a steermap model file. Give a file that steermap.save wrote, "
         "or the model.steermap that `steermap map` wrote."
@@ -103,7 +103,7 @@ def _foreign(name: str) -> ModelFileError:
 
 def _open(file: IO[bytes], name: str) -> ZipFile:
     if file.read(2) != b"PK":
-        raise _foreign(name)
+        raise _not_a_model(name)
     try:
         return ZipFile(file)
     except BadZipFile:
@@ -111,11 +111,11 @@ def _open(file: IO[bytes], name: str) -> ZipFile:
 
 
 def _read_header(archive: ZipFile, name: str) -> Any:
-    if _HEADER not in archive.namelist() or archive.getinfo(_HEADER).file_size > _LARGEST_HEADER:
-        raise _foreign(name)
+    if _HEADER not in archive.namelist() or archive.getinfo(_HEADER).file_size > _MAX_HEADER_BYTES:
+        raise _not_a_model(name)
     header = _read_json(archive, _HEADER)
     if not isinstance(header, dict) or header.get("format") != FORMAT:
-        raise _foreign(name)
+        raise _not_a_model(name)
     if header["version"] > VERSION:
         raise too_new(name, f"it has format {header['version']}, from {header.get('written_by')}")
     return header

@@ -1,4 +1,4 @@
-"""A model's values as strict JSON, with its arrays set aside.
+"""A model's values as strict JSON, with its arrays stored separately.
 
 What JSON lacks becomes an object with one key, which names the kind: {"tuple": [1, 2]}.
 """
@@ -14,7 +14,7 @@ from steermap.validation.matrix import Array
 
 
 def encode_fields(fields: Mapping[str, Any], arrays: dict[str, Array]) -> dict[str, Any]:
-    """The fields as JSON. Their arrays are added to `arrays`, and referred to by name."""
+    """Return the fields as JSON. Their arrays are added to `arrays`, and referred to by name."""
     encoded = {}
     for name, value in fields.items():
         try:
@@ -48,7 +48,7 @@ def _encode(value: Any, arrays: dict[str, Array]) -> Any:
         case np.ndarray() if value.dtype.hasobject:  # .npy would pickle these.
             return {"objects": _encode(value.tolist(), arrays)}
         case np.ndarray():
-            return {"array": _set_aside(value, arrays)}
+            return {"array": _store(value, arrays)}
         case _ if sparse.issparse(value):
             rows = sparse.csr_array(value)
             return {
@@ -59,7 +59,7 @@ def _encode(value: Any, arrays: dict[str, Array]) -> Any:
     raise TypeError("a function" if callable(value) else f"a {type(value).__name__}")
 
 
-def _set_aside(array: Array, arrays: dict[str, Array]) -> str:
+def _store(array: Array, arrays: dict[str, Array]) -> str:
     known = (name for name, other in arrays.items() if other is array)
     name = next(known, f"arrays/{len(arrays)}.npy")
     arrays[name] = array

@@ -11,6 +11,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from steermap.methods.base import Embedding
 from steermap.methods.registry import METHODS, make_method
+from steermap.methods.state import fitted_state, restore_state
 from steermap.model_file.archive import (
     ModelFileError,
     damaged,
@@ -25,6 +26,8 @@ from steermap.validation.labels import Labels, as_labels
 from steermap.validation.matrix import Array
 from steermap.validation.parameters import as_generator
 
+_OUTPUT_SETTING = "_sklearn_output_config"  # Where scikit-learn keeps the choice of `set_output`.
+
 
 @dataclass(frozen=True)
 class SavedModel:
@@ -36,20 +39,39 @@ class SavedModel:
 
 
 def save(model: Embedding, path: str | os.PathLike[str], *, labels: Any = None) -> None:
-    """Write a fitted estimator to one file, which holds its training rows too.
+    """Save a fitted estimator to one file, which every later release can open.
 
-    The file is written whole or not at all, and every later release opens it. A callback is left
-    out, a random generator becomes a seed, and a function as `metric` is refused.
+    The file holds the training rows too, so share it only with people who may see them. It is
+    written completely or not at all. A callback and metadata requests are left out, and a random
+    generator is replaced by a seed.
 
     Parameters
     ----------
-    model
+    model : estimator
         Any fitted steermap estimator.
-    path
-        The file to write; by custom its name ends in ``.steermap``.
-    labels
-        One label for each training row, from which ``steermap apply`` names the neighbours of
-        new rows. A supervised model knows its own.
+    path : str or path-like
+        The file to write. By convention its name ends in ``.steermap``.
+    labels : array-like of shape (n_samples,), default=None
+        The labels of the training rows, from which `apply` predicts those of new rows. None
+        uses the labels that a supervised model was fitted with.
+
+    Raises
+    ------
+    ValueError
+        If the model is a subclass or a pipeline, or has a function as its `metric`.
+
+    See Also
+    --------
+    load : Read the file again.
+
+    Examples
+    --------
+    >>> import tempfile
+    >>> import steermap as sm
+    >>> from sklearn.datasets import load_iris
+    >>> X, y = load_iris(return_X_y=True)
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     sm.save(sm.PCA().fit(X), f"{folder}/iris.steermap", labels=y)
     """
     save_bundle(bundle(model, labels), path)
 
@@ -60,12 +82,41 @@ def save_bundle(saved: SavedModel, path: str | os.PathLike[str]) -> None:
 
 
 def load(path: str | os.PathLike[str]) -> Embedding:
-    """The fitted estimator in a file from `save` or ``steermap map``. No code in it is run.
+    """Load the fitted estimator from a model file. No code in the file is run.
 
-    Its `transform` takes rows as its `fit` did. To have a raw table filled and scaled as
-    ``steermap map`` did, give the file to `apply` instead.
+    Its `transform` takes rows in the form that its `fit` did. To have a raw table filled and
+    scaled as ``steermap map`` did, give the file to `apply` instead.
 
-    Raises ValueError if the file is damaged, is no model file or comes from a newer release.
+    Parameters
+    ----------
+    path : str or path-like
+        A file written by `save` or by ``steermap map``.
+
+    Returns
+    -------
+    estimator
+        The fitted estimator.
+
+    Raises
+    ------
+    ValueError
+        If the file is damaged, is not a model file, or comes from a newer release.
+
+    See Also
+    --------
+    save : Write a model file.
+
+    Examples
+    --------
+    >>> import tempfile
+    >>> import steermap as sm
+    >>> from sklearn.datasets import load_iris
+    >>> X = load_iris().data
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     sm.save(sm.PCA().fit(X[::2]), f"{folder}/iris.steermap")
+    ...     model = sm.load(f"{folder}/iris.steermap")
+    >>> model.transform(X[1::2]).shape
+    (75, 2)
     """
     return open_model(path).model
 
@@ -73,12 +124,12 @@ def load(path: str | os.PathLike[str]) -> Embedding:
 def bundle(
     model: Embedding, labels: Any = None, preparation: Preparation | None = None
 ) -> SavedModel:
-    """Check that the three belong in one file."""
+    """Check that the model can be saved, and that the labels fit it."""
     name = type(model).__name__.lower()
     if name not in METHODS or type(make_method(name)) is not type(model):
         raise ValueError(
             f"expected one of steermap's own estimators; got a {type(model).__name__}. "
-            "Keep a pipeline or a subclass with joblib.dump."
+            "Save a pipeline or a subclass with joblib.dump."
         )
     check_is_fitted(model, "embedding_")
     if labels is not None:
@@ -95,11 +146,9 @@ def open_model(path: str | os.PathLike[str]) -> SavedModel:
 
 def write_model(saved: SavedModel, file: IO[bytes]) -> None:
     parameters = saved.model.get_params(deep=False)
-    state = {
-        name: value
-        for name, value in vars(saved.model).items()
-        if name not in parameters and name != "_cache"
-    }
+    state = fitted_state(saved.model)
+    if hasattr(saved.model, _OUTPUT_SETTING):
+        state[_OUTPUT_SETTING] = getattr(saved.model, _OUTPUT_SETTING)
     arrays: dict[str, Array] = {}
     document = {
         "method": type(saved.model).__name__.lower(),
@@ -115,7 +164,7 @@ def read_model(file: IO[bytes], name: str) -> SavedModel:
     document, arrays = read_archive(file, name)
     try:
         model = _rebuild(document["method"], decode_fields(document["parameters"], arrays), name)
-        model.__dict__.update(decode_fields(document["state"], arrays), _cache={})
+        restore_state(model, decode_fields(document["state"], arrays))
         labels, preparation = document["labels"], document["preparation"]
         return bundle(
             model,
@@ -129,7 +178,7 @@ def read_model(file: IO[bytes], name: str) -> SavedModel:
 
 
 def _savable(parameters: dict[str, Any]) -> dict[str, Any]:
-    """Callbacks and generators steer only a fit, so a saved model can do without them."""
+    """Callbacks and generators affect only a fit, so a saved model does not need them."""
     kept = {name: value for name, value in parameters.items() if name != "callback"}
     if isinstance(source := kept["random_state"], np.random.RandomState | np.random.Generator):
         kept["random_state"] = int(as_generator(deepcopy(source)).integers(2**31))

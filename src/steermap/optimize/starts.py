@@ -7,16 +7,14 @@ from scipy import linalg, sparse
 from scipy.sparse.csgraph import connected_components
 
 from steermap.neighbors.space import Space
-from steermap.runtime import lanes as ln
-from steermap.runtime.jit import kernel
-from steermap.runtime.threads import run_chunks
+from steermap.spectral.chebyshev import approximate_eigenvectors, block_width
 from steermap.spectral.components import ccpca
-from steermap.spectral.principal import fix_signs, principal_coordinates
+from steermap.spectral.eigen import fix_signs
+from steermap.spectral.principal import principal_coordinates
 from steermap.validation.matrix import Array, as_map, group_means
 from steermap.validation.parameters import check_choice
 
 STARTS = ("pca", "ccpca", "spectral", "random")
-_ROUNDS, _DEGREE = 3, 24
 _GIANT_SHARE = 0.9
 _COARSE_NODES = 40_000
 
@@ -62,12 +60,8 @@ def _spectral(space: Space, edges: Any, n_axes: int, rng: np.random.Generator) -
 
 
 def _eigenmap(edges: Any, n_axes: int, rng: np.random.Generator) -> Array:
-    """Laplacian eigenvectors of a connected graph, roughly and in bounded time.
-
-    Each round multiplies a random block by a Chebyshev polynomial of the normalised graph, which
-    damps all but its top eigenvalues.
-    """
-    n_rows, width = edges.shape[0], ln.padded(n_axes + 6)
+    """Laplacian eigenvectors of a connected graph, roughly and in bounded time."""
+    n_rows = edges.shape[0]
     if n_rows > 2 * _COARSE_NODES:
         owners = _coarse_nodes(edges, rng)
         merging = sparse.csr_array((np.ones(n_rows, np.float32), owners, np.arange(n_rows + 1)))
@@ -75,11 +69,11 @@ def _eigenmap(edges: Any, n_axes: int, rng: np.random.Generator) -> Array:
     roots = np.sqrt(edges.sum(axis=1, dtype=np.float64))
     graph = sparse.csr_array(edges, dtype=np.float32, copy=True)
     graph.data /= np.repeat(roots, np.diff(graph.indptr)) * roots[graph.indices]
-    if n_rows <= 8 * width:
+    if n_rows <= 8 * block_width(n_axes):
         vectors = linalg.eigh(graph.toarray())[1][:, -2::-1][:, :n_axes]
         vectors = np.pad(vectors, [(0, 0), (0, n_axes - vectors.shape[1])])
     else:
-        vectors = _filtered_block(graph, roots / np.linalg.norm(roots), width, rng)[:, :n_axes]
+        vectors = approximate_eigenvectors(graph, roots / np.linalg.norm(roots), n_axes, rng)
     return vectors * fix_signs(vectors) / roots[:, None]
 
 
@@ -91,45 +85,3 @@ def _coarse_nodes(edges: Any, rng: np.random.Generator) -> Array:
         links = edges[free]
         owners[free] = np.maximum.reduceat(owners[links.indices], links.indptr[:-1])
     return owners
-
-
-def _filtered_block(graph: Any, trivial: Array, width: int, rng: np.random.Generator) -> Array:
-    parts = (graph.indptr.astype(np.int64), graph.indices.astype(np.uint32), graph.data)
-    block, spare = ln.aligned((len(trivial), width)), ln.aligned((len(trivial), width))
-    block[:] = rng.random(block.shape, np.float32) - 0.5
-
-    def recur(source: Array, target: Array, *factors: float) -> None:
-        run_chunks(lambda *rows: _recur(parts, source, target, factors, *rows), len(source), 4096)
-
-    cut = 0.9  # Eigenvalues from -1 up to this are damped.
-    for _ in range(_ROUNDS):
-        block[:, 0] = trivial
-        centre, radius = (cut - 1) / 2, (cut + 1) / 2
-        for degree in range(_DEGREE):
-            doubled = min(degree + 1, 2) / radius
-            recur(block, spare, doubled, -doubled * centre, -float(degree > 0))
-            block, spare = spare, block
-        recur(block, spare, 1.0, 0.0, 0.0)
-        basis = block.astype(np.float64)
-        gram = basis.T @ basis
-        gram += 1e-10 * np.diag(gram.diagonal())
-        values, rotation = linalg.eigh(basis.T @ spare, gram)
-        block[:] = basis @ rotation[:, ::-1]
-        cut = float(np.clip(values[0], 0, 0.9995))
-    return block[:, 1:].astype(np.float64)
-
-
-@kernel
-def _recur(graph: Any, source: Array, target: Array, factors: Any, start: int, stop: int) -> None:
-    """target = a·(graph @ source) + b·source + c·target."""
-    starts, columns, weights = graph
-    a, b, c = factors
-    width = source.shape[1]
-    for i in range(start, stop):
-        for offset in range(0, width, ln.WIDTH):
-            product, here = ln.splat(0), i * width + offset
-            for at in range(np.uint64(starts[i]), np.uint64(starts[i + 1])):
-                product += weights[at] * ln.load(source, columns[at] * width + offset)
-            ln.store(
-                target, here, a * product + b * ln.load(source, here) + c * ln.load(target, here)
-            )

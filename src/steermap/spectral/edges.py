@@ -1,4 +1,4 @@
-"""Neighbour graphs as lists of edges, and bridges for those that fall apart."""
+"""Neighbour graphs as lists of edges, and bridges between their connected components."""
 
 from dataclasses import dataclass
 from functools import partial
@@ -14,8 +14,9 @@ from steermap.runtime.threads import run_tasks
 from steermap.validation.matrix import Array, Matrix
 from steermap.validation.parameters import check_whole, lowered
 
-_BRIDGES_A_PIECE = 32
-_PAIRS_SEARCHED = 25_000_000
+# With one bridge each, components would form a chain, whose paths are far too long.
+_BRIDGES_PER_COMPONENT = 32
+_MAX_PAIRS_SEARCHED = 25_000_000  # All pairs of 5,000 rows. Larger data is sampled.
 
 
 @dataclass(frozen=True)
@@ -29,8 +30,10 @@ class Edges:
 
     @classmethod
     def of(cls, graph: NeighborGraph) -> "Edges":
-        real = np.isfinite(graph.distances)
-        return cls(len(real), np.nonzero(real)[0], graph.indices[real], graph.distances[real])
+        present = np.isfinite(graph.distances)
+        return cls(
+            len(present), np.nonzero(present)[0], graph.indices[present], graph.distances[present]
+        )
 
     def __add__(self, other: "Edges") -> "Edges":
         return Edges(
@@ -57,61 +60,63 @@ class Edges:
         ends = self.heads.astype(np.int32), self.tails.astype(np.int32)
         return sparse.csr_array((values, ends), shape=(self.n_rows, self.n_rows))
 
-    def pieces(self) -> list[Array]:
+    def components(self) -> list[Array]:
         """The rows of each connected component."""
-        _, piece_of = csgraph.connected_components(self.matrix(self.lengths + 1), directed=False)
-        order = np.argsort(piece_of, kind="stable")
-        return np.split(order, np.cumsum(np.bincount(piece_of))[:-1])
+        _, membership = csgraph.connected_components(self.matrix(self.lengths + 1), directed=False)
+        order = np.argsort(membership, kind="stable")
+        return np.split(order, np.cumsum(np.bincount(membership))[:-1])
 
 
 def nearest(space: Space, n_neighbors: int) -> NeighborGraph:
-    """The graph that the parameter `n_neighbors` asks for, as far as there are rows for it."""
+    """Return the neighbour graph, with `n_neighbors` lowered if there are too few rows."""
     wanted = check_whole("n_neighbors", n_neighbors)
     return space.neighbors(lowered("n_neighbors", wanted, space.n_rows - 1, space.n_rows))
 
 
 def bridged(edges: Edges, space: Space, rng: np.random.Generator) -> Edges:
-    """The edges, followed by bridges from each piece, if there are several, to the nearest ones."""
-    pieces = edges.pieces()
-    if len(pieces) > 1:
+    """Return the edges, then the shortest ones that join any components to their nearest."""
+    components = edges.components()
+    if len(components) > 1:
         warn(
-            f"the neighbour graph falls into {len(pieces)} pieces, which are bridged. "
-            "Raise n_neighbors to join them by real neighbours"
+            f"the neighbour graph has {len(components)} connected components, which are bridged "
+            "by extra edges. Raise n_neighbors to connect the graph"
         )
         if not space.has_all_pairs:
-            return edges + _blind_bridges(edges, pieces)
-    while len(pieces) > 1:
-        order, starts = np.concatenate(pieces), np.cumsum([0, *map(len, pieces)])
+            return edges + _arbitrary_bridges(edges, components)
+    while len(components) > 1:
+        order, starts = np.concatenate(components), np.cumsum([0, *map(len, components)])
         search = partial(_bridges, space, order, starts)
-        tasks = [partial(search, i, _probes(rows, space, rng)) for i, rows in enumerate(pieces)]
+        tasks = [
+            partial(search, i, _candidates(rows, space, rng)) for i, rows in enumerate(components)
+        ]
         edges += Edges(edges.n_rows, *map(np.concatenate, zip(*run_tasks(tasks), strict=True)))
-        pieces = edges.pieces()
+        components = edges.components()
     return edges
 
 
-def _blind_bridges(edges: Edges, pieces: list[Array]) -> Edges:
-    """Long bridges from the first piece to the others, for data that is nothing but a graph."""
-    tails = np.array([rows[0] for rows in pieces[1:]])
+def _arbitrary_bridges(edges: Edges, components: list[Array]) -> Edges:
+    """Join the first component to the others by long edges, where no distances are known."""
+    tails = np.array([rows[0] for rows in components[1:]])
     length = 2 * edges.lengths.max(initial=0) or 1.0
     return Edges(
-        edges.n_rows, np.full_like(tails, pieces[0][0]), tails, np.full(len(tails), length)
+        edges.n_rows, np.full_like(tails, components[0][0]), tails, np.full(len(tails), length)
     )
 
 
-def _probes(rows: Array, space: Space, rng: np.random.Generator) -> Array:
-    """The rows of a piece from which bridges are sought: all, unless the data is large."""
-    count = int(np.ceil(len(rows) * _PAIRS_SEARCHED / space.n_rows**2))
+def _candidates(rows: Array, space: Space, rng: np.random.Generator) -> Array:
+    """Return the rows of a component from which to seek bridges: all, unless the data is large."""
+    count = int(np.ceil(len(rows) * _MAX_PAIRS_SEARCHED / space.n_rows**2))
     return rows if count >= len(rows) else rng.choice(rows, count, replace=False)
 
 
 def _bridges(
-    space: Space, order: Array, starts: Array, piece: int, probes: Array
+    space: Space, order: Array, starts: Array, component: int, candidates: Array
 ) -> tuple[Array, Array, Array]:
-    """Heads, tails and lengths. `order[starts[p] : starts[p + 1]]` are the rows of piece p."""
-    distances = space.distances(probes)
-    reach = distances.min(axis=0)[order]
-    by_gap = np.argsort(np.minimum.reduceat(reach, starts[:-1]), kind="stable")
-    nearest = by_gap[by_gap != piece][:_BRIDGES_A_PIECE]
-    tails = order[[starts[p] + reach[starts[p] : starts[p + 1]].argmin() for p in nearest]]
+    """Return heads, tails and lengths. Component p is `order[starts[p] : starts[p + 1]]`."""
+    distances = space.distances(candidates)
+    gaps = distances.min(axis=0)[order]
+    by_gap = np.argsort(np.minimum.reduceat(gaps, starts[:-1]), kind="stable")
+    nearest = by_gap[by_gap != component][:_BRIDGES_PER_COMPONENT]
+    tails = order[[starts[p] + gaps[starts[p] : starts[p + 1]].argmin() for p in nearest]]
     closest = distances[:, tails].argmin(axis=0)
-    return probes[closest], tails, distances[closest, tails]
+    return candidates[closest], tails, distances[closest, tails]

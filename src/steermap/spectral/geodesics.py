@@ -7,13 +7,14 @@ from steermap.runtime.threads import run_chunks
 from steermap.spectral.edges import Edges
 from steermap.validation.matrix import Array
 
-GEODESIC_LANDMARKS = 300
-_SOURCES_A_CHUNK = 16
-_MOST_SHORTCUT = 50  # In distances to the nearest row.
+GEODESIC_LANDMARKS = 300  # Each costs a search of the whole graph.
+_SOURCES_PER_CHUNK = 16
+# A new row's paths may be shorter than its nearest row's by this many times their distance apart.
+_MAX_SHORTCUT = 50
 
 
 def geodesics(edges: Edges, landmarks: Array) -> Array:
-    """The (rows, landmarks) lengths of shortest paths, along edges taken either way."""
+    """Return the lengths of undirected shortest paths, of shape (rows, landmarks)."""
     undirected = edges.both_ways()
     graph = undirected.matrix(undirected.lengths)
     lengths = np.empty((edges.n_rows, len(landmarks)))
@@ -21,14 +22,14 @@ def geodesics(edges: Edges, landmarks: Array) -> Array:
     def search(start: int, stop: int) -> None:
         lengths[:, start:stop] = csgraph.dijkstra(graph, indices=landmarks[start:stop]).T
 
-    run_chunks(search, len(landmarks), _SOURCES_A_CHUNK)
+    run_chunks(search, len(landmarks), _SOURCES_PER_CHUNK)
     return lengths
 
 
 def geodesics_through(known: Array, indices: Array, distances: Array) -> Array:
-    """The same for new rows, which enter the graph at their neighbours `indices`."""
+    """Return the path lengths of new rows, which enter the graph at their neighbours `indices`."""
     lengths = np.full((len(indices), known.shape[1]), np.inf)
     for neighbor, first_step in zip(indices.T, distances.T, strict=True):
         np.minimum(lengths, known[neighbor] + first_step[:, None], out=lengths)
-    # A near copy of a row may find an edge that an approximate search denied that row.
-    return np.maximum(lengths, known[indices[:, 0]] - _MOST_SHORTCUT * distances[:, :1])
+    # A near copy of a row may find an edge that the approximate search missed for that row.
+    return np.maximum(lengths, known[indices[:, 0]] - _MAX_SHORTCUT * distances[:, :1])

@@ -1,4 +1,4 @@
-"""Products whose every row has the same bits in any batch, which BLAS does not promise."""
+"""Products that give each row the same result in any batch, which BLAS does not promise."""
 
 from collections.abc import Callable
 
@@ -9,7 +9,7 @@ from steermap.runtime.jit import kernel
 from steermap.runtime.threads import run_chunks
 from steermap.validation.matrix import Array, Matrix
 
-_ROWS_A_CHUNK = 256
+_ROWS_PER_CHUNK = 256
 
 
 def project(rows: Matrix, weights: Array, mean: Array | None = None) -> Array:
@@ -24,11 +24,11 @@ def project(rows: Matrix, weights: Array, mean: Array | None = None) -> Array:
         centred = np.subtract(rows[start:stop], origin, dtype=np.float64, order="C")
         _multiply(centred, weights, product[start:stop])
 
-    run_chunks(multiply, len(rows), _ROWS_A_CHUNK)
+    run_chunks(multiply, len(rows), _ROWS_PER_CHUNK)
     return product
 
 
-def blend(positions: Array, indices: Array, weights: Array) -> Array:
+def weighted_sums(positions: Array, indices: Array, weights: Array) -> Array:
     """Row i is the sum over j of weights[i, j] · positions[indices[i, j]]."""
     blended = np.zeros((len(indices), positions.shape[1]))
     for neighbor, weight in zip(indices.T, weights.T, strict=True):
@@ -37,19 +37,19 @@ def blend(positions: Array, indices: Array, weights: Array) -> Array:
 
 
 def row_sums(values: Array) -> Array:
-    """The sum of each row, as a column, in an order that no memory layout changes."""
+    """Return the sum of each row, as a column. The memory layout does not change the result."""
     return project(values, np.ones((values.shape[1], 1)))
 
 
 def row_by_row(measure: Callable[[Matrix], Array], rows: Matrix) -> Array:
-    """`measure` of each row alone, stacked, for measures that multiply with BLAS."""
+    """Call `measure` on each row alone, for functions that multiply with BLAS."""
     return np.vstack([measure(rows[i : i + 1]) for i in range(rows.shape[0])])
 
 
 def in_chunks(place: Callable[[Matrix], Array], rows: Matrix) -> Array:
-    """`place` of all rows, on all threads and in bounded memory."""
+    """Call `place` on chunks of rows, on all threads and in bounded memory."""
     return np.vstack(
-        run_chunks(lambda *span: place(rows[slice(*span)]), rows.shape[0], _ROWS_A_CHUNK)
+        run_chunks(lambda *span: place(rows[slice(*span)]), rows.shape[0], _ROWS_PER_CHUNK)
     )
 
 

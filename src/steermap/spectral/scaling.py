@@ -1,4 +1,4 @@
-"""Classical scaling: kernel PCA of -δ²/2 among landmarks, from which any row is triangulated."""
+"""Landmark MDS: classical scaling of some rows, from which every row is triangulated."""
 
 from typing import Any
 
@@ -7,20 +7,19 @@ import numpy as np
 from steermap.neighbors.space import Space
 from steermap.runtime.memory import require_memory
 from steermap.runtime.threads import run_chunks
-from steermap.spectral.eigen import leading_eigenpairs
-from steermap.spectral.principal import fix_signs
+from steermap.spectral.eigen import NEGLIGIBLE, fix_signs, leading_eigenpairs
 from steermap.spectral.products import in_chunks, project
 from steermap.validation.matrix import Array
 from steermap.validation.parameters import check_whole
 
-EXACT_ROWS = 3000
-_NEGLIGIBLE = 1e-12
+EXACT_ROWS = 3000  # Up to here, all distances take under 100 MB, so every row is a landmark.
+_LANDMARKS_PER_CHUNK = 64
 
 
 def choose_landmarks(
     n_landmarks: Any, n_rows: int, rng: np.random.Generator, *, auto: int
 ) -> Array:
-    """Sorted rows: all for None; for "auto", all of small data and `auto` of large."""
+    """Return sorted row indices. "auto" takes every row of small data, and `auto` rows of large."""
     if n_landmarks == "auto":
         n_landmarks = None if n_rows <= EXACT_ROWS else auto
     if n_landmarks is None or check_whole("n_landmarks", n_landmarks, least=4) >= n_rows:
@@ -32,22 +31,22 @@ def require_distance_table(n_rows: int, n_landmarks: int) -> None:
     require_memory(
         8 * n_landmarks * (n_rows + 4 * n_landmarks),
         f"The distances from {n_rows:,} rows to {n_landmarks:,} landmarks",
-        "Use fewer with n_landmarks.",
+        "Set n_landmarks to a smaller number.",
     )
 
 
 def distances_to(space: Space, landmarks: Array) -> Array:
-    """The (rows, landmarks) distances."""
+    """Return the distances, of shape (rows, landmarks)."""
     table = np.empty((space.n_rows, len(landmarks)))
 
     def measure(start: int, stop: int) -> None:
         table[:, start:stop] = space.distances(landmarks[start:stop]).T
 
-    run_chunks(measure, len(landmarks), 64)
+    run_chunks(measure, len(landmarks), _LANDMARKS_PER_CHUNK)
     return table
 
 
-def scale(
+def classical_scaling(
     distances: Array, landmarks: Array, n_components: int, rng: np.random.Generator
 ) -> tuple[Array, Array, Array]:
     """Return the map, and the `radii` and `axes` that `triangulate` takes.
@@ -59,12 +58,14 @@ def scale(
     unit = among.max() or 1.0
     squares = np.square((among + among.T) / (2 * unit))
     means = squares.mean(axis=0)
-    kernel = (means + means[:, None] - means.mean() - squares) / 2
-    constant = np.full(len(kernel), len(kernel) ** -0.5)
-    values, vectors = leading_eigenpairs(kernel, n_components, rng, trivial=constant)
-    real = values > _NEGLIGIBLE * values[0]
+    gram = (means + means[:, None] - means.mean() - squares) / 2
+    constant = np.full(len(gram), len(gram) ** -0.5)
+    values, vectors = leading_eigenpairs(gram, n_components, rng, trivial=constant)
+    positive = values > NEGLIGIBLE * values[0]
     radii = np.sqrt(means) * unit
-    axes = np.where(real, -vectors / 2, 0) * np.sqrt(means.max() / np.where(real, values, 1))
+    axes = np.where(positive, -vectors / 2, 0) * np.sqrt(
+        means.max() / np.where(positive, values, 1)
+    )
     positions = in_chunks(lambda block: triangulate(block, radii, axes), distances)
     signs = fix_signs(positions)
     return positions * signs, radii, axes * signs

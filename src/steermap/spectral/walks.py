@@ -1,16 +1,15 @@
-"""The slowest modes of a random walk on a graph, which eigenmaps and diffusion maps both draw."""
+"""Eigenvectors of a random walk on a graph, for Laplacian eigenmaps and diffusion maps."""
 
 import numpy as np
 from scipy import sparse
 
-from steermap.spectral.eigen import leading_eigenpairs
+from steermap.spectral.eigen import fix_signs, leading_eigenpairs
 from steermap.spectral.multigrid import laplacian_inverse
-from steermap.spectral.principal import fix_signs
 from steermap.validation.matrix import Array, Matrix
 
 
-def slowest_modes(weights: Matrix, count: int, rng: np.random.Generator) -> tuple[Array, Array]:
-    """The largest λ and their ψ in W ψ = λ D ψ, but for the constant. W must be connected.
+def walk_eigenpairs(weights: Matrix, count: int, rng: np.random.Generator) -> tuple[Array, Array]:
+    """Return the largest λ and their ψ in W ψ = λ D ψ, except the constant. W must be connected.
 
     Each ψ has mean 0 and variance 1 when rows are weighted by their degrees.
     """
