@@ -22,8 +22,8 @@ from steermap.methods.registry import make_method
 from steermap.tables.sampling import sample
 from steermap.workflows.applying import apply
 
-N_FEATURES, N_CLASSES, ROWS_A_FILE = 50, 10, 250_000
-MOST_BYTES = 2e9
+N_FEATURES, N_CLASSES, ROWS_PER_FILE = 50, 10, 250_000
+MAX_BYTES = 2e9
 
 
 def write_rows(folder: Path, n_rows: int) -> None:
@@ -32,8 +32,8 @@ def write_rows(folder: Path, n_rows: int) -> None:
     centres = rng.normal(size=(N_CLASSES, N_FEATURES))
     spread = 1 / np.arange(1, N_FEATURES + 1) ** 0.5
     folder.mkdir()
-    for start in range(0, n_rows, ROWS_A_FILE):
-        ids = np.arange(start, min(start + ROWS_A_FILE, n_rows))
+    for start in range(0, n_rows, ROWS_PER_FILE):
+        ids = np.arange(start, min(start + ROWS_PER_FILE, n_rows))
         classes = rng.integers(N_CLASSES, size=len(ids))
         rows = (centres[classes] + rng.normal(size=(len(ids), N_FEATURES))) * spread
         frame = pl.DataFrame(rows.astype(np.float32), [f"x{i}" for i in range(N_FEATURES)])
@@ -91,8 +91,8 @@ def main() -> int:
     once = np.array_equal(ids, np.arange(arguments.rows))
     print(f"every row came out once, in order: {'yes' if once else 'NO'}")
     for number, peak in enumerate(peaks.values(), start=1):
-        print(f"worker {number} peaked at {peak / 1e9:.2f} GB (target: under {MOST_BYTES / 1e9:g})")
-    return 0 if once and max(peaks.values()) < MOST_BYTES else 1
+        print(f"worker {number} peaked at {peak / 1e9:.2f} GB (target: under {MAX_BYTES / 1e9:g})")
+    return 0 if once and max(peaks.values()) < MAX_BYTES else 1
 
 
 if __name__ == "__main__":

@@ -11,7 +11,7 @@ from benchmarks.reproduce.study import Study, compare_all
 
 DATA_SETS = ("fashion_pca50",)
 
-N_ROWS, MOST_SEEDS, N_SCORED = 10_000, 5, 2000
+N_ROWS, MAX_SEEDS, N_SCORED = 10_000, 5, 2000
 STARTS = {"random": "random", "PCA": "pca", "ccPCA": "ccpca"}
 RATES: dict[str, float | str] = {"rate 50": 50, "default rate": sm.TSNE().learning_rate}
 GLOBAL_WEIGHT = 0.0005
@@ -33,7 +33,7 @@ def run(study: Study) -> Result:
         methods[f"{start}, global_weight"] = sm.TSNE(
             init=STARTS[start], global_weight=GLOBAL_WEIGHT
         )
-    comparison = compare_all(X, y, methods, min(study.seeds, MOST_SEEDS), 30, N_SCORED)
+    comparison = compare_all(X, y, methods, min(study.seeds, MAX_SEEDS), 30, N_SCORED)
     study.save_maps("starts", comparison, across=3)
 
     runs = [curves for by_seed in comparison.curves.values() for curves in by_seed.values()]

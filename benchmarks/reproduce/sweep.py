@@ -7,13 +7,11 @@ from benchmarks.reproduce.study import PERPLEXITIES, TITLES, Study, compare_all
 DATA_SETS = ("globe", "digits_true")
 
 TAUS = (0.1, 0.3, 0.5, 0.7, 0.9)
-SHARES_OF_MOST_EPSILON = (0.0, 0.5, 1.0)
+SHARES_OF_MAX_EPSILON = (0.0, 0.5, 1.0)
 
 
 def run(study: Study) -> Result:
-    settings = [
-        (tau, share * min(tau, 1 - tau)) for share in SHARES_OF_MOST_EPSILON for tau in TAUS
-    ]
+    settings = [(tau, share * min(tau, 1 - tau)) for share in SHARES_OF_MAX_EPSILON for tau in TAUS]
     tables = {}
     for name in DATA_SETS:
         k = PERPLEXITIES[name]

@@ -208,9 +208,9 @@ def test_the_sketch_of_narrow_data_keeps_its_distances(metric):
     plain = make_space(X, "cosine" if metric == "cosine" else "euclidean")
     true = plain.distances(np.arange(80))
     space = make_space(true, metric) if metric == "precomputed" else plain
-    coordinates, rests, chords, unit = make_sketch(space, np.random.default_rng(0))
+    coordinates, rests, is_angular, unit = make_sketch(space, np.random.default_rng(0))
     squares = np.sum((coordinates[0] - coordinates[1:]) ** 2, axis=1) + rests[0] + rests[1:]
-    assert_allclose(squares / 2 if chords else np.sqrt(squares) * unit, true[0, 1:], rtol=1e-4)
+    assert_allclose(squares / 2 if is_angular else np.sqrt(squares) * unit, true[0, 1:], rtol=1e-4)
 
 
 def test_bandwidths_of_wide_data_count_the_rows_beyond_the_neighbours():
@@ -227,8 +227,8 @@ def test_a_mesh_cut_into_many_tasks_gives_the_same_sums(n_moments, monkeypatch):
     Z, _ = clustered_map(1200, 2, 3)
     Z, factors, found = Z[np.argsort(Z[:, 0])], [1, 0.3, -0.01][:n_moments], []
     for size in 10**9, 100:
-        monkeypatch.setattr(mesh, "_POINTS_A_TASK", size)
-        monkeypatch.setattr(mesh, "_NODES_A_TASK", size)
+        monkeypatch.setattr(mesh, "_POINTS_PER_TASK", size)
+        monkeypatch.setattr(mesh, "_NODES_PER_TASK", size)
         mesh._spectra.cache_clear()
         sums = Mesh(Z, Student(), n_moments)
         found.append((sums.totals(), sums.force(factors)))

@@ -177,7 +177,7 @@ def test_a_fast_engine_reaches_the_exact_stress(model, fast, n_components, digit
     data, labels = digits
     model.set_params(n_components=n_components)
     maps = [model.set_params(engine=e).fit_transform(data, labels) for e in (fast, "exact")]
-    assert model.stress(data, maps[0], labels) < 1.2 * model.stress_
+    assert model.stress(data, maps[0], labels) < 1.06 * model.stress_
     assert sm.assess(data, maps[0]).recall > sm.assess(data, maps[1]).recall - 0.02
 
 

@@ -98,12 +98,12 @@ def test_every_other_row_can_be_asked_for(X):
 @pytest.mark.parametrize("n_columns", [12, 131])
 def test_many_centroids_are_searched_through_lists_of_their_own(n_columns, monkeypatch):
     monkeypatch.setattr(index, "FLAT_CENTROIDS", 30)
-    monkeypatch.setattr(index, "_FEWEST_CENTROIDS", 30)
+    monkeypatch.setattr(index, "_MIN_CENTROIDS", 30)
     X = embeddings(rank=5)[:, :n_columns]
     assert recalls(X, sm.neighbor_graph(X, 10)).mean() > 0.93
 
 
 def test_poor_recall_is_warned_of(monkeypatch):
-    monkeypatch.setattr(index, "_MOST_SCANNED", 1)
+    monkeypatch.setattr(index, "_MAX_SCANNED", 1)
     with pytest.warns(UserWarning, match="of the true neighbours"):
         sm.neighbor_graph(embeddings(rank=131), 5)

@@ -50,4 +50,4 @@ def test_a_kernel_runs_where_no_cache_can_be_written(monkeypatch):
         raise RuntimeError("cannot cache function: no locator available")
 
     monkeypatch.setattr(numba.core.dispatcher.Dispatcher, "enable_caching", refuse)
-    assert jit.kernel(lambda a: a + 1)(2) == 3
+    assert jit.compiled(lambda a: a + 1)(2) == 3

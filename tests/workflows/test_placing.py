@@ -76,7 +76,7 @@ def test_without_labels_the_neighbours_columns_are_empty(model, folder):
 
 @pytest.mark.parametrize("kind", ["csv", "parquet", "npy", "npz", "xlsx", "dask"])
 def test_every_format_and_any_cut_give_the_same_bits(kind, monkeypatch):
-    monkeypatch.setattr(parts, "_MOST_ROWS", 50)
+    monkeypatch.setattr(parts, "_MAX_ROWS", 50)
     monkeypatch.setattr(placing, "_ROWS_PER_BATCH", 17)
     table, name = TABLE.select(pl.all().round(6)), f"new.{kind}"
     model, rows = sm.TSNE(perplexity=10).fit(pl.DataFrame(X, NAMES)), table.to_numpy()

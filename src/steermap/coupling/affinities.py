@@ -39,7 +39,7 @@ class Entropic:
     With `pooled`, the same kernel is normalised over all pairs, and rows sum to 1 on average.
     """
 
-    perplexity: Any  # One number, or one a row.
+    perplexity: Any  # One number, or one per row.
     pooled: bool = False
     reach: float = 3.0  # The sparse form has this many times the perplexity in neighbours.
 
@@ -59,7 +59,7 @@ class Entropic:
         suited = max(others / 3, min(1.5, others))
         cause = f"there are only {space.n_rows} rows"
         if others < space.n_rows - 1:
-            cause = f"the graph has only {others} neighbours a row"
+            cause = f"the graph has only {others} neighbours per row"
         warn(f"perplexity is lowered from {perplexity:g} to {suited:.3g}, as {cause}")
         return replace(self, perplexity=suited)
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from steermap.neighbors.space import rows_per_block
 from steermap.runtime import lanes as ln
-from steermap.runtime.jit import inline, kernel
+from steermap.runtime.jit import compiled, inline
 from steermap.runtime.threads import run_chunks
 from steermap.validation.matrix import Array
 
@@ -63,7 +63,7 @@ def _solve_rows(distances: Array, targets: Array, counts: Array | None, entropic
     return sigma
 
 
-@kernel
+@compiled
 def _solve(
     distances: Array, sizes: Array, targets: Array, entropic: bool, scratch: Array, sigma: Array
 ) -> None:

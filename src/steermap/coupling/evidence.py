@@ -18,7 +18,7 @@ _NEIGHBORS = 15
 # Separation counts from this many standard errors above 0, which random labels seldom reach.
 _STANDARD_ERRORS = 2.5
 # However many rows there are, a separation this small is invisible in an honest map.
-_LEAST_SEPARATION = 0.03
+_MIN_SEPARATION = 0.03
 _FULL_EVIDENCE = 0.25  # Evidence rises from 0 to 1 over this much more separation, or R².
 
 
@@ -44,7 +44,7 @@ def known_neighbors(space: Space, target: Target, searched: int) -> Array:
 
 def as_evidence(separation: Any, standard_error: Any) -> Any:
     """0 for a separation that chance could give, rising to 1 for a clear one."""
-    noise = np.maximum(_STANDARD_ERRORS * standard_error, _LEAST_SEPARATION)
+    noise = np.maximum(_STANDARD_ERRORS * standard_error, _MIN_SEPARATION)
     return np.clip((separation - noise) / _FULL_EVIDENCE, 0, 1)
 
 

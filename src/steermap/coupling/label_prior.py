@@ -19,7 +19,7 @@ from steermap.validation.matrix import Array
 from steermap.validation.targets import Measurements, Target
 
 _WIDTH = 0.5  # Two numbers differ once they are more than this many standard deviations apart.
-_LEAST_WEIGHT = 1e-3  # At full strength, a row among strangers must still have somewhere to be.
+_MIN_WEIGHT = 1e-3  # At full strength, a row among other classes must still have somewhere to be.
 _ROWS_AT_ONCE = 2048
 _TABULATED_CLASSES = 300
 
@@ -144,7 +144,7 @@ class LabelPrior:
 
     def _weights(self, penalties: Any) -> Array:
         weights = reduce(np.multiply, (1 - np.float32(self.strength) * each for each in penalties))
-        return np.maximum(weights, _LEAST_WEIGHT, out=weights)
+        return np.maximum(weights, _MIN_WEIGHT, out=weights)
 
     def on_all_pairs(self, complete: Complete, n_rows: int) -> Complete:
         """The same for a P on all pairs."""

@@ -17,7 +17,7 @@ from steermap.engines.edges import (
 )
 from steermap.engines.pairs import evaluate, kernel_numbers
 from steermap.runtime import lanes as ln
-from steermap.runtime.jit import kernel
+from steermap.runtime.jit import compiled
 from steermap.runtime.threads import Task, chunk_tasks
 from steermap.validation.matrix import Array
 
@@ -36,7 +36,7 @@ def attraction(
     return chunk_tasks(work, n_rows, rows_per_edge_task(n_rows)), pull[:, :n_axes]
 
 
-@kernel
+@compiled
 def _attract(
     walk: Any, map_kernel: Any, with_loss: bool, pull: Array, start: int, stop: int
 ) -> float:

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from steermap.runtime import lanes as ln
-from steermap.runtime.jit import inline, kernel
+from steermap.runtime.jit import compiled, inline
 from steermap.runtime.lanes import Lanes
 from steermap.runtime.threads import run_chunks
 from steermap.validation.matrix import Array
@@ -71,7 +71,7 @@ def new_scratch(n_axes: int) -> Array | None:
     return np.zeros((2, 2 * n_pairs(n_axes), ln.WIDTH), np.float32) if n_axes > 2 else None
 
 
-@kernel
+@compiled
 def _renumber(
     source: Any, order: Array, places: Array, edges: Edges, start: int, stop: int
 ) -> None:

@@ -11,7 +11,7 @@ import numpy as np
 
 from steermap.neighbors.dense import DenseSpace
 from steermap.neighbors.space import Space
-from steermap.runtime.jit import inline, kernel
+from steermap.runtime.jit import compiled, inline
 from steermap.validation.matrix import Array
 
 # Distances in the data come in batches, as a matrix product is slow on few rows. The rest is done
@@ -83,7 +83,7 @@ class Ranker:
         return CrossRanks(*ranks)
 
 
-@kernel
+@compiled
 def _rank_rows(
     values: Array,
     rows: Array,
@@ -189,7 +189,7 @@ def _count_ranks(keys: Array, wanted: Array, nearer: Array, ranks: Array) -> Non
         ranks[place] = rank
 
 
-@kernel
+@compiled
 def _read_ranks(keys: Array, mask: int, rank_of: Array, ranks: Array) -> None:
     """From sorted keys: the first neighbours in each space, and their ranks in the other."""
     for i in range(len(keys)):

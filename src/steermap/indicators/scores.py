@@ -13,7 +13,7 @@ from steermap.indicators.inputs import ScoringInputs
 from steermap.indicators.ranks import Ranker
 from steermap.indicators.sampling import Moments
 from steermap.neighbors.votes import row_knn_gains
-from steermap.runtime.jit import inline, kernel
+from steermap.runtime.jit import compiled, inline
 from steermap.runtime.threads import run_chunks
 from steermap.validation.labels import UNLABELLED
 from steermap.validation.matrix import Array
@@ -79,7 +79,7 @@ def score_rows(inputs: ScoringInputs, rows: Array, sizes: Array, n_neighbors: in
     )
 
 
-@kernel
+@compiled
 def _grow_neighborhoods(
     data_neighbors: Array,
     their_map_ranks: Array,

@@ -21,7 +21,7 @@ from steermap.validation.matrix import Array, Matrix, as_matrix
 from steermap.validation.parameters import Seed, as_generator, check_whole
 from steermap.validation.targets import looks_continuous
 
-LEAST_ROWS = 4  # Three rows fit in a plane exactly, and have no neighbourhoods to tell apart.
+MIN_ROWS = 4  # Three rows fit in a plane exactly, and have no neighbourhoods to tell apart.
 
 
 @dataclass(repr=False, eq=False)
@@ -110,8 +110,8 @@ class Embedding(Transformer):
         """
         check_whole("n_components", self.n_components)
         matrix = as_matrix(X)
-        if (n_rows := matrix.shape[0]) < LEAST_ROWS:
-            raise ValueError(f"a map needs at least {LEAST_ROWS} rows; got n_samples={n_rows}")
+        if (n_rows := matrix.shape[0]) < MIN_ROWS:
+            raise ValueError(f"a map needs at least {MIN_ROWS} rows; got n_samples={n_rows}")
         labels = self._labels(y, n_rows)
         earlier = dict(vars(self))
         try:

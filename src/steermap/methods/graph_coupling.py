@@ -5,11 +5,11 @@ from typing import Literal
 
 from steermap.coupling.affinities import Entropic, Fuzzy
 from steermap.coupling.divergences import Bernoulli, KullbackLeibler
-from steermap.coupling.kernels import KERNELS
+from steermap.coupling.kernels import KERNELS, KernelName
 from steermap.coupling.model import Coupling
 from steermap.coupling.priors import Prior, check_pair
 from steermap.methods.docstrings import with_shared_docs
-from steermap.methods.neighbor_embedding import KernelName, NeighborEmbedding
+from steermap.methods.neighbor_embedding import NeighborEmbedding
 from steermap.methods.state import OPTIONAL
 from steermap.neighbors.space import Space
 from steermap.validation.labels import Labels

@@ -15,7 +15,7 @@ from steermap.engines.registry import choose_engine
 from steermap.methods.base import MetricEmbedding
 from steermap.neighbors.search import make_space
 from steermap.neighbors.space import Space
-from steermap.optimize.choice import exaggerating, usual_schedule
+from steermap.optimize.choice import default_schedule, exaggerating
 from steermap.optimize.exaggerated import Exaggerated
 from steermap.optimize.expanding import REACH, Expanding
 from steermap.optimize.problem import Problem, Solution
@@ -27,7 +27,6 @@ from steermap.validation.matrix import Array, as_map, as_matrix
 from steermap.validation.parameters import check_whole
 
 Init: TypeAlias = Literal["pca", "ccpca", "spectral", "random"] | Array
-KernelName: TypeAlias = Literal["gaussian", "student"]
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
@@ -82,7 +81,7 @@ class NeighborEmbedding(MetricEmbedding):
 
     def _solve(self, problem: Problem) -> Solution:
         """A method with settings for its schedule overrides this."""
-        return usual_schedule(problem)(problem)
+        return default_schedule(problem)(problem)
 
     @property
     def _asks_for_classic(self) -> bool:

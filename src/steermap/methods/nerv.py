@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 from steermap.coupling.affinities import Entropic
 from steermap.coupling.divergences import TwoWay
-from steermap.coupling.kernels import KERNELS, Gaussian, Student
+from steermap.coupling.kernels import KERNELS, Gaussian, KernelName, Student
 from steermap.coupling.model import Coupling
 from steermap.coupling.priors import Prior
 from steermap.methods.docstrings import with_shared_docs
-from steermap.methods.neighbor_embedding import KernelName, NeighborEmbedding
+from steermap.methods.neighbor_embedding import NeighborEmbedding
 from steermap.neighbors.space import Space
 from steermap.optimize.problem import Problem, Solution
 from steermap.validation.labels import Labels

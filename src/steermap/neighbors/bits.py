@@ -12,7 +12,7 @@ from steermap.neighbors.general import GeneralSpace
 from steermap.neighbors.selection import nearest_in_tiles
 from steermap.neighbors.space import rows_per_block
 from steermap.runtime import lanes as ln
-from steermap.runtime.jit import kernel
+from steermap.runtime.jit import compiled
 from steermap.runtime.threads import run_chunks
 from steermap.validation.matrix import Array, Matrix, to_dense
 
@@ -120,7 +120,7 @@ def _set_bits(words: Array) -> Array:
     return np.bitwise_count(words[:, 0].view(np.uint64)).sum(axis=1).astype(np.float32)
 
 
-@kernel
+@compiled
 def _count_differences(queries: Array, blocks: Array, differ: Array, counts: Array) -> None:
     n_planes = blocks.shape[1]
     for block in range(len(blocks)):

@@ -4,7 +4,7 @@ import numpy as np
 from scipy import sparse
 
 from steermap.runtime.hashing import mix
-from steermap.runtime.jit import kernel
+from steermap.runtime.jit import compiled
 from steermap.runtime.threads import run_chunks
 from steermap.validation.matrix import Array, Matrix
 
@@ -40,7 +40,7 @@ def _hash_rows(matrix: Matrix) -> Array:
     return hashes
 
 
-@kernel
+@compiled
 def _hash(bits: Array, columns: Array, starts: Array, hashes: Array) -> None:
     for row in range(len(hashes)):
         sum_ = np.uint64(0)

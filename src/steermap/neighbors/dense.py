@@ -12,7 +12,7 @@ from steermap.neighbors.pairs import pair_squares
 from steermap.neighbors.quantized import MAX_COLUMNS
 from steermap.neighbors.space import Metric, Space, rows_per_block, without_self
 from steermap.neighbors.wide import WideIndex
-from steermap.runtime.jit import kernel
+from steermap.runtime.jit import compiled
 from steermap.runtime.threads import run_chunks
 from steermap.validation.matrix import Array, Matrix, to_dense
 
@@ -25,8 +25,8 @@ _FAR = 1e15  # Squares of coordinates up to this stay finite in float32.
 class DenseSpace(Space):
     def __init__(self, matrix: Matrix, metric: Metric) -> None:
         super().__init__(matrix, metric)
-        self.chords = metric != "euclidean"
-        if not self.chords:
+        self.is_angular = metric != "euclidean"
+        if not self.is_angular:
             # A centre among the values and a power of two keep equal distances equal.
             sample = np.sort(matrix[:: max(1, self.n_rows // 200)], axis=0)
             self._centre = sample[len(sample) // 2].astype(np.float64)
@@ -39,11 +39,11 @@ class DenseSpace(Space):
 
     def prepared(self, matrix: Matrix, dtype: type) -> Array:
         """Any rows, in the coordinates of `points`."""
-        prepared: Array = np.empty((matrix.shape[0], matrix.shape[1] + self.chords), dtype)
+        prepared: Array = np.empty((matrix.shape[0], matrix.shape[1] + self.is_angular), dtype)
 
         def work(start: int, stop: int) -> None:
             rows = np.array(to_dense(matrix[start:stop]), float, order="C")
-            if self.chords:
+            if self.is_angular:
                 prepared[start:stop] = _directions(rows, centred=self.metric == "correlation")
             else:
                 rows -= self._centre
@@ -56,7 +56,7 @@ class DenseSpace(Space):
     def _from_squares(self, squares: Array) -> Array:
         """Distances under the metric, from squared distances of points. Overwrites float64."""
         squares = squares.astype(np.float64, copy=False)
-        if self.chords:
+        if self.is_angular:
             return np.multiply(squares, 0.5, out=squares)
         return np.multiply(np.sqrt(squares, out=squares), self.unit, out=squares)
 
@@ -124,7 +124,7 @@ def _directions(rows: Array, centred: bool) -> Array:
     return rows / np.linalg.norm(rows, axis=1, keepdims=True)
 
 
-@kernel
+@compiled
 def _squares_from_products(products: Array, queries: Array, points: Array, norms: Array) -> None:
     for i in range(len(queries)):
         row, norm = products[i], 0.0

@@ -13,10 +13,10 @@ TARGET_RECALL = 0.975
 POOR_RECALL = 0.7
 RECALL_SAMPLE = 240
 KEPT_PROBES = 20
-_MOST_SCANNED = 40_000  # Points a query; bounds the time on data that has no clusters.
+_MAX_SCANNED = 40_000  # Points a query; bounds the time on data that has no clusters.
 FLAT_CENTROIDS = 1024  # More are grouped into lists themselves, or finding them would dominate.
 _CENTROIDS_PER_PROBE = 20  # How many of those to compare for each one that is wanted.
-_FEWEST_CENTROIDS = 300  # A point that is put in a distant list is found by no one.
+_MIN_CENTROIDS = 300  # A point that is put in a distant list is found by no one.
 
 
 class ClusteredIndex:
@@ -70,7 +70,7 @@ class ClusteredIndex:
             ranks = np.take_along_axis(np.argsort(by_distance, axis=1), true_lists, axis=1)
             self._recalls[k] = np.cumsum(np.bincount(ranks.ravel(), minlength=n_lists)) / ranks.size
         needed = int(np.searchsorted(self._recalls[k], recall)) + 1
-        needed = min(needed, self.lists_holding(max(_MOST_SCANNED, 8 * k)))
+        needed = min(needed, self.lists_holding(max(_MAX_SCANNED, 8 * k)))
         return needed, self._recalls[k][needed - 1]
 
     def lists_holding(self, n_points: int) -> int:
@@ -97,7 +97,7 @@ class _Centroids:
     def search(self, queries: Any, k: int) -> Array:
         if isinstance(self._index, Lists):
             return self._index.search(queries, k)[0]
-        compared = max(_FEWEST_CENTROIDS, _CENTROIDS_PER_PROBE * k)
+        compared = max(_MIN_CENTROIDS, _CENTROIDS_PER_PROBE * k)
         return self._index.scan(queries, k, self._index.lists_holding(compared))[0]
 
 

@@ -5,7 +5,7 @@ import numpy as np
 from steermap.neighbors.quantized import QuantizedRows
 from steermap.runtime import lanes as ln
 from steermap.runtime.byte_products import STEP, byte_dot
-from steermap.runtime.jit import inline, kernel
+from steermap.runtime.jit import compiled, inline
 from steermap.runtime.threads import run_chunks, thread_count
 from steermap.validation.matrix import Array
 
@@ -51,7 +51,7 @@ def follow_links(
     return found
 
 
-@kernel
+@compiled
 def _link(nearest: Array, links: Array, counts: Array, start: int, stop: int) -> None:
     k, width = nearest.shape[1], links.shape[1]
     for row in range(start, stop):
@@ -76,7 +76,7 @@ def _prefetch_row(codes: Array, row: int) -> None:
         ln.prefetch(codes, row * codes.shape[1] + at)
 
 
-@kernel
+@compiled
 def _follow(
     codes: Array,
     sizes: Array,

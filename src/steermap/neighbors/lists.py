@@ -9,7 +9,7 @@ import numpy as np
 
 from steermap.neighbors.selection import nearest_in_tiles
 from steermap.runtime import lanes as ln
-from steermap.runtime.jit import inline, kernel
+from steermap.runtime.jit import compiled, inline
 from steermap.runtime.threads import run_chunks
 from steermap.validation.matrix import Array
 
@@ -77,9 +77,9 @@ class Lists:
         distances = np.empty((n_queries, width), np.float32)
         seen = np.empty((n_queries, width // ln.WIDTH), np.int32)
         lengths = np.zeros(n_queries, np.int64)
-        visitors = np.empty((len(self.sizes), n_queries), np.int32)
-        n_visitors = np.zeros(len(self.sizes), np.int64)
-        self._scan(queries, probes, self.starts, visitors, n_visitors, distances, seen, lengths)
+        queries_of = np.empty((len(self.sizes), n_queries), np.int32)
+        n_queries_of = np.zeros(len(self.sizes), np.int64)
+        self._scan(queries, probes, self.starts, queries_of, n_queries_of, distances, seen, lengths)
         return nearest_in_tiles(distances, lengths, seen, self.ids, k)
 
     def _scan(self, queries: Any, *batch: Array) -> None:
@@ -101,12 +101,12 @@ def _sorting_order(lists: Array) -> Array:
 
 
 @inline
-def list_visitors(probes: Array, visitors: Array, n_visitors: Array) -> None:
+def group_queries(probes: Array, queries_of: Array, n_queries_of: Array) -> None:
     """For each list, the queries that probe it."""
     for query in range(len(probes)):
         for probe in probes[query]:
-            visitors[probe, n_visitors[probe]] = query
-            n_visitors[probe] += 1
+            queries_of[probe, n_queries_of[probe]] = query
+            n_queries_of[probe] += 1
 
 
 @inline
@@ -132,22 +132,22 @@ def _add(absolute: bool | None, sum_: ln.Lanes, difference: ln.Lanes) -> ln.Lane
     return sum_ + ln.absolute(difference)
 
 
-@kernel
+@compiled
 def _scan_floats(
     absolute: bool | None,
     queries: Array,
     tiles: Array,
     probes: Array,
     starts: Array,
-    visitors: Array,
-    n_visitors: Array,
+    queries_of: Array,
+    n_queries_of: Array,
     distances: Array,
     seen: Array,
     lengths: Array,
 ) -> None:
-    list_visitors(probes, visitors, n_visitors)
-    for probe in range(len(n_visitors)):
-        who, last = visitors[probe], n_visitors[probe] - 1
+    group_queries(probes, queries_of, n_queries_of)
+    for probe in range(len(n_queries_of)):
+        who, last = queries_of[probe], n_queries_of[probe] - 1
         for at in range(0, last + 1, 6):
             group = six_from(who, at, last)
             a, b, c = queries[group[0]], queries[group[1]], queries[group[2]]

@@ -3,7 +3,7 @@
 import numpy as np
 
 from steermap.runtime import lanes as ln
-from steermap.runtime.jit import kernel
+from steermap.runtime.jit import compiled
 from steermap.validation.matrix import Array
 
 
@@ -14,7 +14,7 @@ def pair_squares(queries: Array, points: Array, indices: Array) -> Array:
     return squares
 
 
-@kernel
+@compiled
 def _pair_squares(queries: Array, points: Array, indices: Array, squares: Array) -> None:
     n_features, last = points.shape[1], indices.shape[1] - 1
     whole = n_features - n_features % ln.WIDTH

@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from steermap.neighbors.lists import Lists, list_visitors, six_from
+from steermap.neighbors.lists import Lists, group_queries, six_from
 from steermap.runtime import lanes as ln
 from steermap.runtime.byte_products import GROUP, STEP, tile_dots
-from steermap.runtime.jit import kernel
+from steermap.runtime.jit import compiled
 from steermap.runtime.threads import run_chunks
 from steermap.validation.matrix import Array
 
@@ -67,7 +67,7 @@ class QuantizedLists(Lists):
         _scan_bytes(codes, queries.sizes, self._tiles, self._row_sizes, *batch)
 
 
-@kernel
+@compiled
 def _scan_bytes(
     queries: Array,
     query_sizes: Array,
@@ -75,15 +75,15 @@ def _scan_bytes(
     sizes: Array,
     probes: Array,
     starts: Array,
-    visitors: Array,
-    n_visitors: Array,
+    queries_of: Array,
+    n_queries_of: Array,
     squares: Array,
     seen: Array,
     lengths: Array,
 ) -> None:
-    list_visitors(probes, visitors, n_visitors)
-    for probe in range(len(n_visitors)):
-        who, last = visitors[probe], n_visitors[probe] - 1
+    group_queries(probes, queries_of, n_queries_of)
+    for probe in range(len(n_queries_of)):
+        who, last = queries_of[probe], n_queries_of[probe] - 1
         for at in range(0, last + 1, GROUP):
             group = six_from(who, at, last)
             for tile in range(starts[probe], starts[probe + 1]):

@@ -7,7 +7,7 @@ the pairs do.
 import numpy as np
 
 from steermap.runtime import lanes as ln
-from steermap.runtime.jit import inline, kernel
+from steermap.runtime.jit import compiled, inline
 from steermap.validation.matrix import Array
 
 _NOTHING = (0x7F800000 << 32) | 0xFFFFFFFF  # Index -1 at distance infinity.
@@ -79,7 +79,7 @@ def _bound(row: Array, length: int, k: int, minima: Array) -> float:
     return high
 
 
-@kernel
+@compiled
 def _collect(
     distances: Array,
     distance_bits: Array,

@@ -25,10 +25,10 @@ def rows_per_block(n_columns: int) -> int:
 
 class Space(ABC):
     # Rows whose Euclidean distance, times `unit`, is the metric, if there are such. Where
-    # `chords` is set they have length 1, and the metric is half their squared distance.
+    # `is_angular` is set they have length 1, and the metric is half their squared distance.
     points: Matrix | None = None
     unit = 1.0
-    chords = False
+    is_angular = False
     has_all_pairs = True
 
     def __init__(self, matrix: Matrix, metric: Metric) -> None:

@@ -11,7 +11,7 @@ from steermap.neighbors.dense import DenseSpace
 from steermap.neighbors.graph import NeighborGraph
 from steermap.neighbors.index import RECALL_SAMPLE, warn_of_poor_recall
 from steermap.neighbors.space import Metric, Space, without_self
-from steermap.runtime.jit import kernel
+from steermap.runtime.jit import compiled
 from steermap.runtime.threads import run_chunks
 from steermap.validation.matrix import Array, Matrix
 
@@ -23,7 +23,7 @@ _CANDIDATE_RECALL = 0.9
 class SparseSpace(Space):
     def __init__(self, matrix: Matrix, metric: Metric) -> None:
         super().__init__(matrix, metric)
-        self.chords = metric == "cosine"
+        self.is_angular = metric == "cosine"
         if metric == "euclidean" and matrix.nnz:
             self.unit = float(np.ldexp(1.0, int(np.frexp(np.abs(matrix.data).max())[1])))
         self._rows = self._prepared(matrix)
@@ -38,7 +38,7 @@ class SparseSpace(Space):
             # Empty rows share one more axis: 0 from each other, 1 from the rest.
             empty = np.diff(rows.indptr)[:, None] == 0
             rows = sparse.hstack([rows, sparse.csr_array(empty)], format="csr")
-        if self.chords:
+        if self.is_angular:
             for power in 1, 2:  # The sum first, so that squares can't overflow.
                 lengths = _row_sums(rows, np.abs(rows.data) ** power) ** (1 / power)
                 rows.data /= np.repeat(lengths, np.diff(rows.indptr))
@@ -52,7 +52,7 @@ class SparseSpace(Space):
         if self.metric == "jaccard":
             return 1 - products / (norm_sums - products)
         squares = np.maximum(norm_sums - 2 * products, 0)
-        return squares / 2 if self.chords else np.sqrt(squares) * self.unit
+        return squares / 2 if self.is_angular else np.sqrt(squares) * self.unit
 
     def distances_from(self, queries: Matrix) -> Array:
         rows = self._prepared(queries)
@@ -107,7 +107,7 @@ def _parts(matrix: Any) -> tuple[Array, Array, Array]:
     return matrix.indptr.astype(np.int64), matrix.indices.astype(np.uint32), matrix.data
 
 
-@kernel
+@compiled
 def _products(rows: Any, columns: Any, products: Array) -> None:
     starts, features, values = rows
     column_starts, owners, column_values = columns
@@ -119,7 +119,7 @@ def _products(rows: Any, columns: Any, products: Array) -> None:
                 row[owners[entry]] += value * column_values[entry]
 
 
-@kernel
+@compiled
 def _pair_products(
     rows: Any, indices: Array, spread: Array, products: Array, start: int, stop: int
 ) -> None:

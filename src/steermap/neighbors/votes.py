@@ -6,7 +6,7 @@ The kNN gain, which compares the neighbours' classes in a map and in the data, i
 import numpy as np
 
 from steermap.neighbors.graph import NeighborGraph
-from steermap.runtime.jit import inline, kernel
+from steermap.runtime.jit import compiled, inline
 from steermap.validation.labels import UNLABELLED, Labels
 from steermap.validation.matrix import Array
 from steermap.validation.targets import Target
@@ -68,7 +68,7 @@ def knn_gain(labels: Labels, in_data: NeighborGraph, in_map: NeighborGraph) -> f
     return 0.0 if np.isnan(gains).all() else float(np.nanmean(gains))
 
 
-@kernel
+@compiled
 def _knn_gains(codes: Array, in_data: Array, in_map: Array, sizes: Array, gains: Array) -> None:
     for i in range(len(gains)):
         row_knn_gains(codes[i], codes, in_data[i], in_map[i], sizes, gains[i])

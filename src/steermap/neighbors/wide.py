@@ -15,7 +15,7 @@ from steermap.validation.matrix import Array
 
 SHORT_SCAN = 1500  # Points a query. Past this, following links gains more recall for the time.
 _SEED_RECALL = 0.85  # From here, one round of links reaches `_LINK_RECALL`.
-_LONGEST_LISTS = 160  # Points in the mean list. Short lists waste less of a short scan.
+_MAX_LIST_LENGTH = 160  # Points in the mean list. Short lists waste less of a short scan.
 _LINKED_NEIGHBORS = 16  # As many links again lead back. More find no more for the time.
 _DEPTHS = (
     8,
@@ -45,7 +45,7 @@ class WideIndex:
         self._points = points
         centre = np.median(points[:: max(1, len(points) // 200)], axis=0)
         self._encode = partial(quantize, centre=centre)
-        n_lists = max(int(3 * np.sqrt(len(points))), len(points) // _LONGEST_LISTS)
+        n_lists = max(int(3 * np.sqrt(len(points))), len(points) // _MAX_LIST_LENGTH)
         self._index = ClusteredIndex(points, QuantizedLists, self._encode, n_lists)
 
     @cached_property

@@ -10,7 +10,7 @@ from steermap.runtime.threads import even_chunk, run_chunks
 from steermap.validation.matrix import Array
 
 # Beyond this weight, on 70,000 rows, the pull starts to cost neighbours. Fewer rows bear more.
-_USUAL_WEIGHT, _USUAL_ROWS = 2e-4, 70_000
+_REFERENCE_WEIGHT, _REFERENCE_ROWS = 2e-4, 70_000
 _COMPARED_ROWS = 300
 
 
@@ -26,7 +26,7 @@ def suitable_weight(problem: Problem) -> float:
     if np.ptp(in_data) == 0 or np.ptp(in_layout) == 0:
         return 0.0
     fidelity = max(0, np.corrcoef(in_data / in_data.max(), in_layout)[0, 1])
-    return float(fidelity * _USUAL_WEIGHT * (_USUAL_ROWS / space.n_rows) ** 0.25)
+    return float(fidelity * _REFERENCE_WEIGHT * (_REFERENCE_ROWS / space.n_rows) ** 0.25)
 
 
 @dataclass(frozen=True)

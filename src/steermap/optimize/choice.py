@@ -26,7 +26,7 @@ def exaggerating(coupling: Coupling, is_classic: bool) -> type[Expanding] | type
     return Expanding if suits and not is_classic else Exaggerated
 
 
-def usual_schedule(problem: Problem) -> Schedule:
+def default_schedule(problem: Problem) -> Schedule:
     coupling = problem.coupling
     if coupling.prior is Prior.EDGES:
         return exaggerating(coupling, is_classic=problem.max_iter is not None)().solve

@@ -17,7 +17,7 @@ _STEPS, _EARLY_STEPS = 750, 250
 _TWO_WAY_STEPS = 540  # Its forces are stronger, and its maps settle sooner.
 _START_SPREAD = 1e-4
 # The lighter the tails, the more the attraction grows with distance, and a long step overshoots.
-_LONGEST_STEP, _LONGEST_GAUSSIAN_STEP = 5.0, 0.3
+_MAX_STEP, _MAX_GAUSSIAN_STEP = 5.0, 0.3
 
 
 @dataclass(frozen=True)
@@ -38,9 +38,7 @@ class Exaggerated:
         lightness = (
             np.inf if isinstance(coupling.kernel, Gaussian) else getattr(coupling.kernel, "dof", 1)
         )
-        longest_step = float(
-            np.clip(_LONGEST_STEP / lightness, _LONGEST_GAUSSIAN_STEP, _LONGEST_STEP)
-        )
+        longest_step = float(np.clip(_MAX_STEP / lightness, _MAX_GAUSSIAN_STEP, _MAX_STEP))
 
         for loss, steps, exaggeration in (
             (with_kl(coupling), range(n_early), self.early_exaggeration),

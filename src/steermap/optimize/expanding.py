@@ -14,16 +14,16 @@ from steermap.optimize.problem import Problem, Solution
 from steermap.optimize.refinement import Refinement, with_kl
 from steermap.validation.matrix import Array
 
-# Neighbours a row, over the perplexity. The usual 3 takes longer and makes no better map.
+# Neighbours per row, over the perplexity. The usual 3 takes longer and makes no better map.
 REACH = 2.0
-_USUAL_ROWS = 70_000  # The size for which the step and the spread below are stated.
+_REFERENCE_ROWS = 70_000  # The size for which the step and the spread below are stated.
 _EARLY_STEPS, _LATE_STEPS = 80, 120
 _DECAYS = (0.85, 0.9)
 _LATE_RATE, _EARLY_RATE = 4.0, 1.4  # The length of the first step of each phase.
 _START_SPREAD = 2.0
 # Too much exaggeration shrinks a map to a point, and how much that is depends on the data. So it
 # is lowered whenever the map is smaller than a spread that rises between these two.
-_LEAST_EXAGGERATION, _MOST_EXAGGERATION = 1.5, 8.0
+_MIN_EXAGGERATION, _MAX_EXAGGERATION = 1.5, 8.0
 _HELD_SPREADS = (1.0, 4.5)
 _FEEDBACK = 0.15
 # A smaller map loses recall, and a larger one trustworthiness. By the number of axes.
@@ -41,14 +41,14 @@ class Expanding:
     def solve(self, problem: Problem) -> Solution:
         start = scaled_start(problem, _START_SPREAD)
         anchor = Anchor.of(problem, start, 4 * self.global_weight / problem.space.n_rows)
-        size = problem.space.n_rows / _USUAL_ROWS
+        size = problem.space.n_rows / _REFERENCE_ROWS
         # Steps on small data cost next to nothing, and give clusters more time to pass each other.
-        patience = float(np.clip(size**-0.25, 1, 2))
-        n_early, n_late = round(patience * _EARLY_STEPS), round(patience * _LATE_STEPS)
+        step_factor = float(np.clip(size**-0.25, 1, 2))
+        n_early, n_late = round(step_factor * _EARLY_STEPS), round(step_factor * _LATE_STEPS)
         stride = size**0.35
 
         stage = Stage(problem, with_kl(problem.coupling), _resized(start, _START_SPREAD), anchor)
-        optimiser, exaggeration = Adam(stage.positions, _DECAYS), _MOST_EXAGGERATION
+        optimiser, exaggeration = Adam(stage.positions, _DECAYS), _MAX_EXAGGERATION
         for step in range(n_early):
             done = step / n_early
             rate = stride * _EARLY_RATE * (1 - done)
@@ -87,4 +87,4 @@ def _resized(positions: Array, spread: float) -> Array:
 def _holding_spread(exaggeration: float, positions: Array, done: float) -> float:
     wanted = np.interp(done, (0, 1), _HELD_SPREADS)
     exaggeration *= (_spread(positions) / wanted) ** _FEEDBACK
-    return float(np.clip(exaggeration, _LEAST_EXAGGERATION, _MOST_EXAGGERATION))
+    return float(np.clip(exaggeration, _MIN_EXAGGERATION, _MAX_EXAGGERATION))

@@ -20,9 +20,9 @@ _COARSE_STEPS, _FINAL_STEPS = 100, 500
 _TOLERANCE = 1e-7
 # A step costs N², and on more rows than this the late steps of a stage change little that can be
 # measured. So the steps get fewer, until a fit costs what the sampled engine's does.
-_MOST_ROWS_IN_FULL, _LEAST_SHARE_OF_STEPS = 600, 0.1
+_MAX_ROWS_IN_FULL, _MIN_SHARE_OF_STEPS = 600, 0.1
 # Beyond this, the tables of P cost as much as the steps, and every second stage is left out.
-_MOST_ROWS_HALVING = 1600
+_MAX_ROWS_HALVING = 1600
 
 
 def falling_perplexity(
@@ -44,8 +44,8 @@ def falling_perplexity(
 
         def on_step(loss: float, current: Array) -> bool:
             done = (number + (monitor.steps + 1 - steps_before) / budget) / len(stages)
-            look = (lambda: (loss / n_rows, current * shown)) if watched else None
-            return monitor.step(share_of_run * done, look)
+            snapshot = (lambda: (loss / n_rows, current * shown)) if watched else None
+            return monitor.step(share_of_run * done, snapshot)
 
         # The sampled engine's first level, too, is small enough for all pairs.
         name = "reference" if problem.engine == "reference" else "exact"
@@ -68,12 +68,12 @@ def _plan(problem: Problem) -> tuple[list[Coupling], int, int]:
     """The stages, the most steps in each coarse one, and the most in the last."""
     stages, n_rows, coupling = _stages(problem), problem.space.n_rows, problem.coupling
     is_default = problem.max_iter is None and problem.engine == "exact" and len(stages) > 1
-    in_between = _MOST_ROWS_IN_FULL < n_rows <= EXACT_ROWS[coupling.prior]
+    in_between = _MAX_ROWS_IN_FULL < n_rows <= EXACT_ROWS[coupling.prior]
     if not (is_default and in_between and isinstance(coupling.kernel, Gaussian)):
         n_final = problem.steps(_FINAL_STEPS)
         return stages, min(_COARSE_STEPS, n_final), n_final
-    share = max((_MOST_ROWS_IN_FULL / n_rows) ** 2, _LEAST_SHARE_OF_STEPS)
-    stride = 1 if n_rows <= _MOST_ROWS_HALVING else 2
+    share = max((_MAX_ROWS_IN_FULL / n_rows) ** 2, _MIN_SHARE_OF_STEPS)
+    stride = 1 if n_rows <= _MAX_ROWS_HALVING else 2
     kept = stages[(len(stages) - 1) % stride :: stride]
     return kept, round(stride * share * _COARSE_STEPS), round(share * _FINAL_STEPS)
 
@@ -89,7 +89,7 @@ def _stages(problem: Problem) -> list[Coupling]:
 
 def _start_in_data_units(problem: Problem) -> Array:
     start, space = problem.start(), problem.space
-    if problem.start_is_given or (problem.init == "pca" and not space.chords):
+    if problem.start_is_given or (problem.init == "pca" and not space.is_angular):
         return start
     rows = np.arange(space.n_rows)[:: 1 + space.n_rows // 16]
     start = start / (np.abs(start).max() or 1)

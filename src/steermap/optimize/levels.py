@@ -37,12 +37,12 @@ def growing_levels(problem: Problem) -> Solution:
     if problem.start_is_given:
         graph = space.neighbors(problem.coupling.affinity.n_neighbors)
         return _refine(problem, every, graph, sketch, problem.start(), (0, 1))
-    arrival, sizes = _arrival(problem), _sizes(problem)
-    rows = np.sort(arrival[: sizes[0]])
+    order, sizes = _joining_order(problem), _sizes(problem)
+    rows = np.sort(order[: sizes[0]])
     solution = falling_perplexity(_on_sample(problem, rows), sizes[0] / sum(sizes), watched=False)
     shares = np.cumsum(sizes) / sum(sizes)
     for size, progress in zip(sizes[1:], pairwise(shares), strict=True):
-        placed, rows = rows, np.sort(arrival[:size])
+        placed, rows = rows, np.sort(order[:size])
         level = space if size == n_rows else space.subset(rows)
         graph = level.neighbors(problem.coupling.affinity.n_neighbors)
         old = np.searchsorted(rows, placed)
@@ -60,7 +60,7 @@ def _sizes(problem: Problem) -> list[int]:
     return np.geomspace(first, n_rows, n_levels + 1).round().astype(int).tolist()
 
 
-def _arrival(problem: Problem) -> Array:
+def _joining_order(problem: Problem) -> Array:
     """The rows in random order, but with a few of every class at the front."""
     shuffled = problem.rng.permutation(problem.space.n_rows)
     if not isinstance(divergence := problem.coupling.divergence, TwoWay):
@@ -127,13 +127,13 @@ def _refine(
     # A larger level inherits more of its layout, and needs fewer steps.
     n_steps = problem.steps(int(np.clip(12_000 / np.sqrt(n_rows), 40, 120)))
 
-    def look() -> tuple[float, Array]:
+    def snapshot() -> tuple[float, Array]:
         return engine.loss(positions) / n_rows, in_row_order(positions, order) * shown
 
     for step in range(n_steps):
         optimiser.step(positions, engine.gradient(positions), _RATE * (1 - step / n_steps))
         done = progress[0] + (progress[1] - progress[0]) * (step + 1) / n_steps
-        if problem.monitor.step(done, look if last else None):
+        if problem.monitor.step(done, snapshot if last else None):
             break
-    stress, positions = look()
+    stress, positions = snapshot()
     return Solution(positions, stress, sigma)

@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from steermap.runtime.jit import kernel
+from steermap.runtime.jit import compiled
 from steermap.runtime.threads import even_chunk, run_chunks
 from steermap.validation.matrix import Array
 
 # As in scikit-learn, so that its learning rates mean the same here.
-_MOMENTUM, _GAIN_RISE, _GAIN_FALL, _LEAST_GAIN = np.array([0.8, 0.2, 0.8, 0.01], np.float32)
+_MOMENTUM, _GAIN_RISE, _GAIN_FALL, _MIN_GAIN = np.array([0.8, 0.2, 0.8, 0.01], np.float32)
 
 
 class Momentum:
@@ -27,7 +27,7 @@ class Momentum:
 
 
 class Adam:
-    """Adam with one second moment a point, which favours no direction. `sizes` scale the steps."""
+    """Adam with one second moment per point, to favour no direction. `sizes` scale the steps."""
 
     def __init__(
         self, positions: Array, decays: tuple[float, float], sizes: Array | float = 1.0
@@ -50,19 +50,19 @@ class Adam:
         run_chunks(work, len(positions), even_chunk(len(positions), 10_000))
 
 
-@kernel
+@compiled
 def _momentum_step(
     positions: Array, gradient: Array, velocity: Array, gains: Array, rate: Any, longest: Any
 ) -> None:
     for at in range(len(positions)):
         downhill = (gradient[at] > 0) != (velocity[at] > 0)
-        gains[at] = gains[at] + _GAIN_RISE if downhill else max(gains[at] * _GAIN_FALL, _LEAST_GAIN)
+        gains[at] = gains[at] + _GAIN_RISE if downhill else max(gains[at] * _GAIN_FALL, _MIN_GAIN)
         step = _MOMENTUM * velocity[at] - rate * gains[at] * gradient[at]
         velocity[at] = min(max(step, -longest), longest)
         positions[at] += velocity[at]
 
 
-@kernel
+@compiled
 def _adam_step(arrays: Any, numbers: Array) -> None:
     positions, gradient, first, second, sizes = arrays
     first_decay, second_decay, rate = numbers

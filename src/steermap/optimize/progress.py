@@ -17,15 +17,15 @@ class Monitor:
         self._callback = callback
         self._show: Callable[[float], None] = lambda done: None
 
-    def step(self, done: float, look: Callable[[], tuple[float, Array]] | None = None) -> bool:
+    def step(self, done: float, snapshot: Callable[[], tuple[float, Array]] | None = None) -> bool:
         """Count a step, with `done` the share of the run behind it. True means stop.
 
-        `look()` gives the stress and the whole map, and is only called for a callback.
+        `snapshot()` gives the stress and the whole map, and is only called for a callback.
         """
         self.steps += 1
         self._show(done)
-        if self._callback and look and self.steps % STEPS_PER_CALLBACK == 0:
-            self.stopped = bool(self._callback(self.steps, *look()))
+        if self._callback and snapshot and self.steps % STEPS_PER_CALLBACK == 0:
+            self.stopped = bool(self._callback(self.steps, *snapshot()))
         return self.stopped
 
     @contextmanager

@@ -15,10 +15,10 @@ from steermap.validation.matrix import Array
 
 # Automatic steering starts here, which is about right for images, text and cells.
 FIRST_STRENGTH = 0.35
-_MOST_STRENGTH = 0.8
+_MAX_STRENGTH = 0.8
 _CHECKS = (0.35, 0.55, 0.75)  # When the strength is adjusted, as shares of the refinement.
 _SCORED_ROWS = 5000
-_LEAST_ERROR = 0.02  # Added to both errors, so that a few rows of easy data don't swing the ratio.
+_MIN_ERROR = 0.02  # Added to both errors, so that a few rows of easy data don't swing the ratio.
 
 
 @dataclass(frozen=True)
@@ -56,7 +56,7 @@ def adjusted(prior: LabelPrior, positions: Array) -> LabelPrior:
     step of that size doesn't overshoot.
     """
     excess = min(_excess_error(column, positions) for column in prior.columns)
-    return replace(prior, strength=float(np.clip(prior.strength + excess, 0, _MOST_STRENGTH)))
+    return replace(prior, strength=float(np.clip(prior.strength + excess, 0, _MAX_STRENGTH)))
 
 
 def _excess_error(column: Column, positions: Array) -> float:
@@ -65,7 +65,7 @@ def _excess_error(column: Column, positions: Array) -> float:
     tree = KDTree(positions[known], leafsize=128, balanced_tree=False, compact_nodes=False)
     found = tree.query(positions[rows], min(VOTERS + 1, len(known)), workers=thread_count())[1]
     in_map, in_data = (
-        1 + _LEAST_ERROR - prediction_score(column.target, rows, neighbors)
+        1 + _MIN_ERROR - prediction_score(column.target, rows, neighbors)
         for neighbors in (known[found[:, 1:]], column.neighbors[rows])
     )
     return float(np.log(in_map / in_data))

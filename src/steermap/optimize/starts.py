@@ -52,7 +52,7 @@ def _spectral(space: Space, edges: Any, n_axes: int, rng: np.random.Generator) -
         layout = features[:, :n_axes]
         return (layout + group_means(layout, membership, n_components)[membership]) / 2
     inner = _eigenmap(edges[giant][:, giant], n_axes, rng)
-    # The stragglers go where the principal components of the rest say that they would be.
+    # The other rows go where the principal components of the rest say that they would be.
     features = np.column_stack([features, np.ones(len(features))])
     start = features @ linalg.lstsq(features[giant], inner)[0]
     start[giant] = inner

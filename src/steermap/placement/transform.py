@@ -16,7 +16,7 @@ from steermap.coupling.kernels import Kernel
 from steermap.engines.grid import tree
 from steermap.engines.pairs import GAUSSIAN, evaluate, kernel_numbers, squares_to
 from steermap.runtime import lanes as ln
-from steermap.runtime.jit import inline, kernel
+from steermap.runtime.jit import compiled, inline
 from steermap.runtime.threads import run_chunks
 from steermap.validation.matrix import Array
 
@@ -148,7 +148,7 @@ def _keep_within(point: Array, origin: Array, radius: float) -> None:
             point[axis] = origin[axis] + (point[axis] - origin[axis]) * radius / math.sqrt(square)
 
 
-@kernel
+@compiled
 def _place(
     points: Array,
     forest: tree.Forest,

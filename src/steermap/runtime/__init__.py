@@ -1,1 +1,1 @@
-"""What every stage runs on: compiled kernels, threads, signals, memory limits and whole files."""
+"""What every stage runs on: compiled code, threads, signals, memory limits and whole files."""

@@ -14,24 +14,24 @@ from contextvars import ContextVar
 from pathlib import Path
 from typing import Any
 
-from steermap.runtime.jit import kernel
+from steermap.runtime.jit import compiled
 
 # Far more than compiling takes. Only a helper that hangs is given up on.
-_LONGEST_WAIT_SECONDS = 120
+_MAX_WAIT_SECONDS = 120
 _helper: ContextVar[subprocess.Popen[bytes] | None] = ContextVar("steermap_helper", default=None)
 
 
-@kernel
-def _receipt() -> None:
+@compiled
+def _marker() -> None:
     """Compiled last of all, so that its file in the cache shows that the rest is there."""
 
 
 def cache_is_empty() -> bool:
     """Whether no helper has finished since this copy was installed. False if there is no cache."""
-    receipt: Any = _receipt
+    marker: Any = _marker
     try:
         python = "".join(map(str, sys.version_info[:2]))
-        files = Path(receipt.stats.cache_path).glob(f"first_run._receipt-*py{python}*.nbi")
+        files = Path(marker.stats.cache_path).glob(f"first_run._marker-*py{python}*.nbi")
         installed = Path(__file__).stat().st_mtime
         return not any(file.stat().st_mtime >= installed for file in files)
     except (AttributeError, TypeError, OSError):
@@ -68,7 +68,7 @@ def helper_is_running() -> bool:
 def wait_for_helper() -> None:
     if (process := _helper.get()) is not None:
         with suppress(subprocess.TimeoutExpired):
-            process.wait(_LONGEST_WAIT_SECONDS)
+            process.wait(_MAX_WAIT_SECONDS)
 
 
 def dismiss_helper() -> None:
@@ -77,7 +77,7 @@ def dismiss_helper() -> None:
 
 
 def serve(work: Callable[[], Any]) -> None:
-    """The whole life of a helper process: do the work that compiles, and leave a receipt."""
+    """The whole life of a helper process: do the work that compiles, and leave a marker."""
 
     def leave_with_parent() -> None:
         os.read(sys.stdin.fileno(), 1)  # Returns when the pipe closes, however the parent ended.
@@ -85,5 +85,5 @@ def serve(work: Callable[[], Any]) -> None:
 
     threading.Thread(target=leave_with_parent, daemon=True).start()
     work()
-    _receipt()
+    _marker()
     os._exit(0)  # The parent is waiting, and an orderly exit takes a while.

@@ -12,7 +12,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 _OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
 
 
-def kernel(function: Function) -> Function:
+def compiled(function: Function) -> Function:
     """Compile a loop that Python calls, and keep it on disk."""
     try:
         return cast(Function, numba.njit(cache=True, **_OPTIONS)(function))
@@ -21,7 +21,7 @@ def kernel(function: Function) -> Function:
 
 
 def inline(function: Function) -> Function:
-    """Compile a helper that only kernels call, and that becomes part of them."""
+    """Compile a helper that only compiled functions call, and that becomes part of them."""
     compile_ = numba.njit(forceinline=True, no_cpython_wrapper=True, **_OPTIONS)
     return cast(Function, _ignoring_constants(compile_(function)))
 

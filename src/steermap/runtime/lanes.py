@@ -1,6 +1,6 @@
 """Sixteen float32 values that compiled code treats as one number.
 
-A kernel written with `Lanes` reads like its scalar formula, and is vectorised whatever the
+A loop written with `Lanes` reads like its scalar formula, and is vectorised whatever the
 compiler would have guessed. The type is LLVM's portable vector, so it becomes one AVX-512
 register, two of AVX2 or four of NEON. Scalars mix in freely. Nothing checks bounds: arrays are
 C-contiguous, and padded to a whole number of lanes.

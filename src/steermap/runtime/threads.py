@@ -22,7 +22,7 @@ _cores = cache(cpu_count)
 
 @cache
 def _pool(process: int) -> ThreadPoolExecutor:
-    """One pool a process: threads don't survive a fork."""
+    """One pool per process: threads don't survive a fork."""
     return ThreadPoolExecutor(max_workers=max(_cores(), 4), thread_name_prefix="steermap")
 
 

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from steermap.runtime import lanes as ln
-from steermap.runtime.jit import kernel
+from steermap.runtime.jit import compiled
 from steermap.runtime.threads import run_chunks
 from steermap.spectral.eigen import iterative_eigenpairs
 from steermap.validation.matrix import Array
@@ -68,7 +68,7 @@ def approximate_eigenvectors(
     return found.vectors.astype(np.float64)
 
 
-@kernel
+@compiled
 def _recur(graph: Any, source: Array, target: Array, factors: Any, start: int, stop: int) -> None:
     """target = a·(graph @ source) + b·source + c·target."""
     starts, columns, weights = graph

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 from scipy import sparse
 
-from steermap.runtime.jit import kernel
+from steermap.runtime.jit import compiled
 from steermap.runtime.threads import run_chunks
 from steermap.validation.matrix import Array, Matrix
 
@@ -53,7 +53,7 @@ def in_chunks(place: Callable[[Matrix], Array], rows: Matrix) -> Array:
     )
 
 
-@kernel
+@compiled
 def _multiply(rows: Array, weights: Array, product: Array) -> None:
     for i in range(rows.shape[0]):
         for j in range(rows.shape[1]):

@@ -14,7 +14,7 @@ from steermap.tables.options import ReadOptions
 from steermap.tables.table import Table
 
 # Placing takes time per row, so a narrow table must be split too, to be shared among workers.
-_MOST_ROWS = 50_000
+_MAX_ROWS = 50_000
 
 
 class Part(NamedTuple):
@@ -42,7 +42,7 @@ def cut(data: Any, options: ReadOptions) -> Iterator[Part]:
     if not is_path(data):
         return _array_parts(sized_array(data))
     if file_format(Path(data)) == "parquet":
-        slices = parquet_slices(Path(data).absolute(), _MOST_ROWS)
+        slices = parquet_slices(Path(data).absolute(), _MAX_ROWS)
         return (Part(rows, rows.first_row) for rows in slices)
     return (Part(table, table.first_row) for table in read_batches(data, options))
 

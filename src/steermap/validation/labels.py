@@ -54,7 +54,7 @@ def as_column(y: Any) -> Array:
     if values.ndim == 2 and values.shape[1] == 1:
         values = values[:, 0]
     if values.ndim != 1:
-        raise ValueError(f"y must hold one label a row; got an array of shape {values.shape}")
+        raise ValueError(f"y must hold one label per row; got an array of shape {values.shape}")
     return values
 
 

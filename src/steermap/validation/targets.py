@@ -16,7 +16,7 @@ TARGET_KINDS = ("auto", "classes", "continuous")
 # Up to this many different numbers are always classes: grades, doses, the letters of an alphabet.
 _FEW_VALUES = 26
 # A measurement has rare values in its tails. Whole numbers that each have this many rows are codes.
-_ROWS_IN_A_CLASS = 5
+_ROWS_PER_CLASS = 5
 
 
 @dataclass(frozen=True)
@@ -54,7 +54,7 @@ def looks_continuous(labels: Labels) -> bool:
     values = labels.classes.astype(np.float64)
     if np.any(values != np.round(values)):
         return True
-    if labels.counts.min() >= _ROWS_IN_A_CLASS:
+    if labels.counts.min() >= _ROWS_PER_CLASS:
         return False
     # Class codes leave few gaps in their range, and usually count from 0 or 1.
     filled = len(values) / (values[-1] - values[0] + 1)

@@ -11,13 +11,13 @@ from scipy.spatial.distance import cdist
 from scipy.special import ndtr
 
 from steermap.runtime import lanes
-from steermap.runtime.jit import inline, kernel
+from steermap.runtime.jit import compiled, inline
 from steermap.runtime.lanes import WIDTH, Lanes
 from steermap.runtime.threads import run_chunks
 from steermap.validation.labels import UNLABELLED
 from steermap.validation.matrix import Array
 
-_ROWS_A_CHUNK = 128
+_ROWS_PER_CHUNK = 128
 
 
 @dataclass(frozen=True)
@@ -63,7 +63,7 @@ class DistanceStress:
             )
             return np.sum(np.abs(target - actual) * falloff(judged))
 
-        return float(sum(run_chunks(block, len(positions), _ROWS_A_CHUNK))) / 2
+        return float(sum(run_chunks(block, len(positions), _ROWS_PER_CHUNK))) / 2
 
     def gradient(self, positions: Array, codes: Array, reach: float) -> Array:
         n_rows, stride = self._targets.shape
@@ -81,7 +81,7 @@ class DistanceStress:
                 self._targets, columns, classes, middle, sharpness, start, stop, pulls, gradient
             )
 
-        run_chunks(block, n_rows, _ROWS_A_CHUNK)
+        run_chunks(block, n_rows, _ROWS_PER_CHUNK)
         return gradient
 
 
@@ -104,7 +104,7 @@ def _slope(target: Lanes, actual: Lanes, by_map: Lanes, middle: float, sharpness
     return lanes.where(actual < target, 0.0 - slope, slope)
 
 
-@kernel
+@compiled
 def _gradient(
     targets: Array,
     columns: Array,

@@ -22,7 +22,7 @@ from steermap.engines.pairs import (
 from steermap.engines.protocol import Support
 from steermap.engines.reference import AllPairsEngine
 from steermap.runtime import lanes as ln
-from steermap.runtime.jit import kernel
+from steermap.runtime.jit import compiled
 from steermap.runtime.threads import run_chunks
 from steermap.validation.matrix import Array
 
@@ -79,7 +79,7 @@ class ExactPairsEngine(AllPairsEngine):
         return totals.tolist(), forces[0], forces[1]
 
 
-@kernel
+@compiled
 def _pairs(
     points: Array,
     columns: Array,

@@ -22,7 +22,7 @@ from steermap.engines.protocol import Support
 from steermap.engines.reference import AllPairsEngine
 from steermap.neighbors.space import rows_per_block
 from steermap.runtime import lanes as ln
-from steermap.runtime.jit import kernel
+from steermap.runtime.jit import compiled
 from steermap.runtime.threads import run_chunks
 from steermap.validation.matrix import Array
 
@@ -76,7 +76,7 @@ class ExactRowsEngine(AllPairsEngine):
         return sum(losses), 2 * np.array(forces, np.float64).sum(axis=0)[:, :n_rows].T
 
 
-@kernel
+@compiled
 def _rows(
     points: Array,
     columns: Array,

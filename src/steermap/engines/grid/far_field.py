@@ -11,7 +11,7 @@ from steermap.engines.grid import tree
 from steermap.engines.grid.mesh import Mesh
 from steermap.engines.pairs import STUDENT, evaluate, kernel_numbers
 from steermap.runtime import lanes as ln
-from steermap.runtime.jit import inline, kernel
+from steermap.runtime.jit import compiled, inline
 from steermap.runtime.threads import Task, chunk_tasks, run_tasks
 from steermap.validation.matrix import Array
 
@@ -60,10 +60,10 @@ class TreeSums:
 
         def work(start: int, stop: int) -> tuple[float, float, float]:
             scratch = tree.new_sources(self._forest), np.empty((9, ln.WIDTH), np.float32)
-            return _twigs(self._forest, axes, *scratch, self._forces, start, stop)
+            return _subtrees(self._forest, axes, *scratch, self._forces, start, stop)
 
-        n_twigs = len(self._forest.twigs)
-        tasks = chunk_tasks(work, n_twigs, -(-n_twigs // min(max(n_twigs // 24, 2), 32)))
+        n_subtrees = len(self._forest.subtrees)
+        tasks = chunk_tasks(work, n_subtrees, -(-n_subtrees // min(max(n_subtrees // 24, 2), 32)))
         totals = np.array(run_tasks([*tasks, *beside])[: len(tasks)]).sum(axis=0)
         totals[0] -= len(self._forest.order)  # Each point met itself, with K = 1.
         return totals[: len(self._forces)]
@@ -114,8 +114,8 @@ def _sums_with_logs(leaf: Any, sources: tree.Sources, count: int) -> Any:
     return (masses, entropies, log_sums), push + log_push + pull
 
 
-@kernel
-def _twigs(
+@compiled
+def _subtrees(
     forest: tree.Forest,
     axes: Any,
     sources: tree.Sources,
@@ -124,13 +124,13 @@ def _twigs(
     start: int,
     stop: int,
 ) -> tuple[float, float, float]:
-    order, points, links, shapes, twigs, map_kernel = forest
+    order, points, links, shapes, subtrees, map_kernel = forest
     flat = len(axes) == 2  # A tuple's length is known when compiling, so z then costs nothing.
     mass = entropy = log_sum = 0.0
-    for twig in twigs[start:stop]:
-        low, high = shapes[twig, tree.LOW :], shapes[twig, tree.HIGH :]
-        n_cut = tree.cut_tree(forest, links[twig, tree.ROOT], low, high, sources)
-        for node in range(twig, links[twig, tree.NEXT]):
+    for subtree in subtrees[start:stop]:
+        low, high = shapes[subtree, tree.LOW :], shapes[subtree, tree.HIGH :]
+        n_cut = tree.cut_tree(forest, links[subtree, tree.ROOT], low, high, sources)
+        for node in range(subtree, links[subtree, tree.NEXT]):
             begin, end = links[node, tree.START], links[node, tree.STOP]
             if end - begin > ln.WIDTH:
                 continue

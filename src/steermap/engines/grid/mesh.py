@@ -9,13 +9,13 @@ from scipy import fft
 
 from steermap.coupling.kernels import Kernel, Student
 from steermap.runtime import lanes as ln
-from steermap.runtime.jit import inline, kernel
+from steermap.runtime.jit import compiled, inline
 from steermap.runtime.threads import Task, chunk_tasks, even_chunk, run_chunks, run_tasks
 from steermap.validation.matrix import Array
 
 _MARGIN = 4  # A cubic B-spline touches four nodes on each axis.
-_LEAST_NODES = 32
-_POINTS_A_TASK, _NODES_A_TASK = 20_000, 30_000  # Each is worth waking a thread for.
+_MIN_NODES = 32
+_POINTS_PER_TASK, _NODES_PER_TASK = 20_000, 30_000  # Each is worth waking a thread for.
 # Few sizes, so that the kernel's transforms are seldom made anew.
 _SIZES = np.sort(np.outer([8, 9, 10, 12, 14], 2 ** np.arange(2, 30)).ravel())
 
@@ -30,12 +30,12 @@ class Mesh:
 
     def __init__(self, positions: Array, map_kernel: Kernel, n_moments: int) -> None:
         self._positions, self._kernel, self._n_moments = positions, map_kernel, n_moments
-        self._run = even_chunk(len(positions), _POINTS_A_TASK)
+        self._run = even_chunk(len(positions), _POINTS_PER_TASK)
         boxes = run_chunks(lambda *run: _bounds(positions[slice(*run)]), len(positions), self._run)
         lows, highs = np.array(boxes, np.float64).reshape(-1, 2, 2).transpose(1, 0, 2)
         spans = highs.max(axis=0) - lows.min(axis=0)
         widest = _widest_spacing(map_kernel, n_moments)
-        halvings = np.log2(widest * (_LEAST_NODES - _MARGIN) / max(spans.max(), 1e-3))
+        halvings = np.log2(widest * (_MIN_NODES - _MARGIN) / max(spans.max(), 1e-3))
         self._spacing = widest / 2 ** max(0, int(halvings))
         self._corner = lows.min(axis=0) - self._spacing
         self._boxes = (np.stack([lows, highs], axis=1) - self._corner) / self._spacing
@@ -55,7 +55,7 @@ class Mesh:
             power = np.square(spectrum.view(np.float32))
             return spectrum, np.vecdot(strip.energies, power).sum(axis=1, dtype=np.float64)
 
-        run_chunks(across, height, even_chunk(height, _NODES_A_TASK // width))
+        run_chunks(across, height, even_chunk(height, _NODES_PER_TASK // width))
         self._spectra, totals = zip(
             *run_tasks([partial(down, s) for s in self._strips]), strict=True
         )
@@ -79,7 +79,7 @@ class Mesh:
             _gather_slopes(self._placing(start, stop), potential, force[start:stop])
 
         run_tasks([partial(up, *pair) for pair in zip(self._strips, self._spectra, strict=True)])
-        run_chunks(back, height, even_chunk(height, _NODES_A_TASK // width))
+        run_chunks(back, height, even_chunk(height, _NODES_PER_TASK // width))
         run_chunks(gather, len(force), self._run)
         return force
 
@@ -141,14 +141,14 @@ def _spectra(
     potentials[:, 0, 0] = 0  # A constant exerts no force, and would swamp a tiny map's in float32.
     moments[..., 1:-1] *= 2  # These frequencies stand for their mirror images too.
     energies = (moments / (4 * height * width)).astype(np.float32)
-    step = even_chunk(width + 1, _NODES_A_TASK // height)
+    step = even_chunk(width + 1, _NODES_PER_TASK // height)
     return [
         _Strip(at, energies[..., at].repeat(2, axis=2), potentials[..., at].astype(np.float32))
         for at in (slice(start, start + step) for start in range(0, width + 1, step))
     ]
 
 
-@kernel
+@compiled
 def _bounds(positions: Array) -> tuple[float, float, float, float]:
     low_x = high_x = positions[0, 0]
     low_y = high_y = positions[0, 1]
@@ -173,7 +173,7 @@ def _spline(place: Any, cubics: Array) -> tuple[int, ln.Lanes, ln.Lanes]:
     return node - 1, a + t * (b + t * (c + t * d)), b + t * (2 * c + t * (3 * d))
 
 
-@kernel
+@compiled
 def _spread(placing: Any, first_row: int, first_column: int, charges: Array) -> None:
     positions, left, top, scale = placing
     for i in range(len(positions)):
@@ -183,7 +183,7 @@ def _spread(placing: Any, first_row: int, first_column: int, charges: Array) -> 
         ln.store_patch(charges, row, column, ln.load_patch(charges, row, column) + down * across)
 
 
-@kernel
+@compiled
 def _gather_slopes(placing: Any, potential: Array, force: Array) -> None:
     positions, left, top, scale = placing
     for i in range(len(positions)):

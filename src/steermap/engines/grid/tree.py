@@ -1,7 +1,7 @@
 """A k-d forest over a map of up to three dimensions, in which a far node acts as one point.
 
-A leaf holds sixteen points, which fill the lanes. A twig of several leaves shares one walk of its
-tree, as walking is the part that can't be vectorised.
+A leaf holds sixteen points, which fill the lanes. A subtree of several leaves shares one walk of
+its tree, as walking is the part that can't be vectorised.
 """
 
 import math
@@ -11,7 +11,7 @@ import numpy as np
 
 from steermap.engines.pairs import GAUSSIAN, TAILED
 from steermap.runtime import lanes as ln
-from steermap.runtime.jit import inline, kernel
+from steermap.runtime.jit import compiled, inline
 from steermap.validation.matrix import Array
 
 AXES = 3
@@ -33,7 +33,7 @@ class Forest(NamedTuple):
     points: Array  # Their coordinates, one row an axis.
     links: Array
     shapes: Array
-    twigs: Array
+    subtrees: Array
     kernel: tuple[int, float, float]  # As numbers. It decides the clearances.
 
 
@@ -58,7 +58,7 @@ def grow(positions: Array, groups: Array, map_kernel: tuple[int, float, float]) 
     return forest
 
 
-@kernel
+@compiled
 def _split(points: Array, order: Array, links: Array) -> None:
     for node in range(len(links)):
         start, stop, after, root = links[node]
@@ -98,7 +98,7 @@ def _partition(points: Array, order: Array, keys: Array, low: int, high: int, mi
         low, high = (up if down < middle else low), (down if middle < up else high)
 
 
-@kernel
+@compiled
 def refit(positions: Array, forest: Forest) -> None:
     """Follow points that have moved. Sums stay accurate; a stale tree only costs time."""
     order, points, links, shapes, _, (kind, _, dof) = forest

@@ -35,7 +35,7 @@ from steermap.engines.input import EngineInput
 from steermap.engines.pairs import evaluate, kernel_numbers, pair_weights, steering
 from steermap.engines.protocol import Support
 from steermap.runtime import lanes as ln
-from steermap.runtime.jit import inline, kernel
+from steermap.runtime.jit import compiled, inline
 from steermap.runtime.threads import run_chunks
 from steermap.validation.matrix import Array
 
@@ -132,7 +132,7 @@ def _edge_weights(weights: Array, own: float, far_codes: Array | None, at: int) 
     return pair_weights(weights, own, ln.load(far_codes, at))
 
 
-@kernel
+@compiled
 def _correct(
     walk: Any, problem: Any, far_codes: Array | None, forces: Array, start: int, stop: int
 ) -> tuple[float, float]:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from steermap.runtime import lanes as ln
-from steermap.runtime.jit import inline, kernel
+from steermap.runtime.jit import compiled, inline
 from steermap.runtime.threads import run_chunks
 from steermap.validation.matrix import Array
 
@@ -19,7 +19,7 @@ _FRACTIONS = 256  # Strides are whole numbers of these.
 
 class Cells(NamedTuple):
     borders: Array  # For each axis, the inner edges, padded with infinity.
-    signposts: Array  # Every sixteenth of those.
+    coarse_borders: Array  # Every sixteenth of those.
     counts: tuple[int, int, int]  # Cells along each axis. The first axis runs fastest.
     starts: Array
     members: Array
@@ -32,9 +32,10 @@ def sort_into_cells(points: Array, n_axes: int, rng: np.random.Generator) -> Cel
     borders = np.full((3, ln.WIDTH * ln.padded(side // ln.WIDTH + 1)), np.inf, np.float32)
     borders[:n_axes, : side - 1] = sample[_QUANTILE_SAMPLE::_QUANTILE_SAMPLE].T
     counts = (side, side if n_axes > 1 else 1, side if n_axes > 2 else 1)
-    signposts = np.ascontiguousarray(borders[:, ln.WIDTH - 1 :: ln.WIDTH])
+    coarse_borders = np.ascontiguousarray(borders[:, ln.WIDTH - 1 :: ln.WIDTH])
     starts, members = np.zeros(side**n_axes + 2, np.int32), np.empty(n_rows, np.int32)
-    cells, homes = Cells(borders, signposts, counts, starts, members), np.empty(n_rows, np.int32)
+    cells = Cells(borders, coarse_borders, counts, starts, members)
+    homes = np.empty(n_rows, np.int32)
     run_chunks(lambda *rows: _locate(points, cells, homes, *rows), n_rows, 1 << 15)
     _count_and_fill(homes, starts, members)
     return cells
@@ -44,8 +45,8 @@ def sort_into_cells(points: Array, n_axes: int, rng: np.random.Generator) -> Cel
 def _slot(cells: Cells, axis: int, value: float) -> int:
     """How many borders lie below a value, counted without a branch."""
     block = 0
-    for at in range(0, cells.signposts.shape[1], ln.WIDTH):
-        block += ln.bit_count(ln.bits(ln.load(cells.signposts[axis], at) < value))
+    for at in range(0, cells.coarse_borders.shape[1], ln.WIDTH):
+        block += ln.bit_count(ln.bits(ln.load(cells.coarse_borders[axis], at) < value))
     at = block * ln.WIDTH
     return at + ln.bit_count(ln.bits(ln.load(cells.borders[axis], at) < value))
 
@@ -57,7 +58,7 @@ def _span(cells: Cells, point: Array, axis: int, reach: float) -> tuple[int, int
     return _slot(cells, axis, point[axis] - reach), _slot(cells, axis, point[axis] + reach) + 1
 
 
-@kernel
+@compiled
 def _locate(points: Array, cells: Cells, homes: Array, start: int, stop: int) -> None:
     for i in range(start, stop):
         home = 0
@@ -66,7 +67,7 @@ def _locate(points: Array, cells: Cells, homes: Array, start: int, stop: int) ->
         homes[i] = home
 
 
-@kernel
+@compiled
 def _count_and_fill(homes: Array, starts: Array, members: Array) -> None:
     for home in homes:
         starts[home + 2] += 1

@@ -27,7 +27,7 @@ from steermap.engines.pairs import bernoulli, evaluate, kernel_numbers
 from steermap.engines.protocol import Support
 from steermap.runtime import lanes as ln
 from steermap.runtime.hashing import uniform
-from steermap.runtime.jit import inline, kernel
+from steermap.runtime.jit import compiled, inline
 from steermap.runtime.threads import run_chunks, run_tasks
 from steermap.validation.matrix import Array
 
@@ -117,7 +117,7 @@ def _loss(problem: Any, p: ln.Lanes, push: ln.Lanes, squares: ln.Lanes) -> float
     return ln.total(bernoulli(p, push, k, log_k)[0])
 
 
-@kernel
+@compiled
 def _forces(walk: Any, sample: Any, problem: Any, forces: Array, start: int, stop: int) -> float:
     points, pairs, (starts, targets, weights), scratch = walk
     pool, drawn, seed = sample

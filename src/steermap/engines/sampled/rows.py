@@ -25,11 +25,11 @@ from steermap.engines.sampled.row_table import RowTable, calibrate, make_table
 from steermap.engines.sampled.sketch import Sketch, far_squares, fetch_ahead, make_sketch
 from steermap.runtime import lanes as ln
 from steermap.runtime.hashing import uniform
-from steermap.runtime.jit import inline, kernel
+from steermap.runtime.jit import compiled, inline
 from steermap.runtime.threads import run_chunks
 from steermap.validation.matrix import Array
 
-_LEAST_IN_REACH = 12
+_MIN_IN_REACH = 12
 
 
 class _Scratch(NamedTuple):
@@ -126,7 +126,7 @@ class SampledRowsEngine:
         return sum(losses), 2 * forces[0].transpose(1, 0, 2).reshape(n_rows, -1)[:, :n_axes]
 
 
-@kernel
+@compiled
 def _rows(
     points: Array,
     planes: Array,
@@ -164,7 +164,7 @@ def _draw(
     cells, n_samples, depth, seed = sampling
     reach = math.sqrt(depth / rate)
     n_runs, in_reach = find_runs(cells, point, reach, runs)
-    while in_reach < min(_LEAST_IN_REACH, len(cells.members)) and reach < np.inf:
+    while in_reach < min(_MIN_IN_REACH, len(cells.members)) and reach < np.inf:
         reach *= 1.5
         n_runs, in_reach = find_runs(cells, point, reach, runs)
     stride = max(1.0, in_reach / n_samples)

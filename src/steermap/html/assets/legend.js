@@ -1,6 +1,6 @@
 // The choice of colouring, and its key. A click on an entry adds its points to the selection.
 
-const MOST_ENTRIES = 300;
+const MAX_ENTRIES = 300;
 
 function chosenCodes(column) {
   return state.selection?.column === column ? state.selection.codes : [];
@@ -23,7 +23,7 @@ function levelKey(column) {
   for (const code of column.codes) sizes[code]++;
   const present = [...column.order, column.levels.length].filter((code) => sizes[code]);
   const commonest = new Set(
-    [...present].sort((a, b) => sizes[b] - sizes[a]).slice(0, MOST_ENTRIES),
+    [...present].sort((a, b) => sizes[b] - sizes[a]).slice(0, MAX_ENTRIES),
   );
   const listed = present.filter((code) => commonest.has(code));
   const entries = listed.map((code) => {
@@ -44,7 +44,7 @@ function levelKey(column) {
   );
   const cut =
     present.length > listed.length
-      ? `The ${MOST_ENTRIES} commonest of ${count(present.length)}. `
+      ? `The ${MAX_ENTRIES} commonest of ${count(present.length)}. `
       : "";
   return [key, element("p", { className: "hint" }, `${cut}Click entries to select their points.`)];
 }

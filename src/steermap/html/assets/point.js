@@ -1,6 +1,6 @@
 // Finding one point by its id, and the card that lists its data neighbours.
 
-const MOST_MATCHES = 8;
+const MAX_MATCHES = 8;
 
 function matchingRows(typed) {
   if (!typed) return [];
@@ -9,7 +9,7 @@ function matchingRows(typed) {
   const partial = allRows.filter(
     (row) => data.ids[row] !== typed && data.ids[row].toLowerCase().includes(lower),
   );
-  return [...exact, ...partial].slice(0, MOST_MATCHES);
+  return [...exact, ...partial].slice(0, MAX_MATCHES);
 }
 
 function startSearch() {

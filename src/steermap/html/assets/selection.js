@@ -1,6 +1,6 @@
 // The selected rows: their table, and the features that set them apart from the rest.
 
-const MOST_CONTRASTS = 8;
+const MAX_CONTRASTS = 8;
 
 function contrast({ name, levels, codes }, rows, others) {
   const mean = (some, term = Number) =>
@@ -35,7 +35,7 @@ function drawContrasts(rows) {
   const contrasts = data.features.map((feature) => contrast(feature, rows, others));
   contrasts.sort((a, b) => Math.abs(b.effect) - Math.abs(a.effect));
   const lines = contrasts
-    .slice(0, MOST_CONTRASTS)
+    .slice(0, MAX_CONTRASTS)
     .map((one) => contrastRow(one, Math.abs(contrasts[0].effect)));
   byId("contrast-rows").replaceChildren(...lines);
 }

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any
 
-from steermap.methods.base import LEAST_ROWS
+from steermap.methods.base import MIN_ROWS
 from steermap.tables.dataset import Dataset, read_dataset
 from steermap.tables.options import ReadOptions
 from steermap.workflows.pipeline.hooks import Log
@@ -26,8 +26,8 @@ def log_and_check(dataset: Dataset, log: Log) -> Dataset:
     """Log the reader's notes, and refuse a table that is too small to map."""
     for sentence in dataset.account:
         log(sentence)
-    if len(dataset.ids) < LEAST_ROWS:
-        raise ValueError(f"a map needs at least {LEAST_ROWS} rows; the file has {len(dataset.ids)}")
+    if len(dataset.ids) < MIN_ROWS:
+        raise ValueError(f"a map needs at least {MIN_ROWS} rows; the file has {len(dataset.ids)}")
     return dataset
 
 
