@@ -29,7 +29,7 @@ benchmark: $(VENV)/has-peers
 reproduce: $(VENV)/has-package
 	$(BIN)/python -m benchmarks.reproduce $(DATA) -o docs
 
-# Compiled kernels, which go stale when a helper in another file changes.
+# Compiled code, of this and of earlier versions of the source.
 clean:
 	find src -name "*.nb[ic]" -delete
 

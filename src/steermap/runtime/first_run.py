@@ -31,7 +31,7 @@ def cache_is_empty() -> bool:
     marker: Any = _marker
     try:
         python = "".join(map(str, sys.version_info[:2]))
-        files = Path(marker.stats.cache_path).glob(f"first_run._marker-*py{python}*.nbi")
+        files = Path(marker.stats.cache_path).glob(f"first_run._marker_*py{python}*.nbi")
         installed = Path(__file__).stat().st_mtime
         return not any(file.stat().st_mtime >= installed for file in files)
     except (AttributeError, TypeError, OSError):

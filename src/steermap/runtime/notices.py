@@ -5,7 +5,7 @@ import warnings
 from types import FrameType
 
 
-def warn(message: str) -> None:
+def warn(message: str | UserWarning) -> None:
     level = 1
     frame: FrameType | None = sys._getframe()
     while frame and frame.f_globals.get("__name__", "").startswith(("steermap", "sklearn")):

@@ -1,7 +1,7 @@
 """One thread pool. Work is cut without regard to the thread count, so the bits ignore it too."""
 
 import os
-import threading
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager
@@ -11,7 +11,8 @@ from numbers import Integral
 from typing import Any, TypeAlias, TypeVar
 
 from joblib import cpu_count
-from threadpoolctl import ThreadpoolController
+
+from steermap.runtime.blas import limit_pool_thread, serial_blas
 
 Result = TypeVar("Result")
 Task: TypeAlias = Callable[[], Any]
@@ -24,34 +25,6 @@ _cores = cache(cpu_count)
 def _pool(process: int) -> ThreadPoolExecutor:
     """One pool per process: threads don't survive a fork."""
     return ThreadPoolExecutor(max_workers=max(_cores(), 4), thread_name_prefix="steermap")
-
-
-class _SerialBlas:
-    """Holds BLAS to one thread, whose sums have one order, until the last user has left."""
-
-    def __init__(self) -> None:
-        self._lock = threading.Lock()
-        self._users = 0
-        self._controller: Any = None
-
-    def __enter__(self) -> None:
-        with self._lock:
-            if self._controller is None:
-                import scipy.linalg  # noqa: F401  (loads SciPy's own BLAS, so that it is found)
-
-                self._controller = ThreadpoolController()
-            if self._users == 0:
-                self._limit = self._controller.limit(limits=1, user_api="blas")
-            self._users += 1
-
-    def __exit__(self, *_: object) -> None:
-        with self._lock:
-            self._users -= 1
-            if self._users == 0:
-                self._limit.restore_original_limits()
-
-
-_serial_blas = _SerialBlas()
 
 
 def thread_count() -> int:
@@ -69,7 +42,7 @@ def using_threads(n_jobs: int | None) -> Iterator[None]:
         count = n_jobs if n_jobs > 0 else max(1, _cores() + 1 + n_jobs)
     token = _threads.set(count)
     try:
-        with _serial_blas:
+        with serial_blas():
             yield
     finally:
         _threads.reset(token)
@@ -81,19 +54,30 @@ def run_tasks(tasks: Sequence[Callable[[], Result]]) -> list[Result]:
     if helpers <= 0:
         return [task() for task in tasks]
     results: list[Any] = [None] * len(tasks)
-    waiting = iter(list(enumerate(tasks)))
+    waiting = deque(enumerate(tasks))  # Unlike an iterator, it is safe without the GIL.
+    is_limited = _threads.get() is not None
+
+    def next_task() -> tuple[int, Callable[[], Result]] | None:
+        try:
+            return waiting.popleft()
+        except IndexError:
+            return None
 
     def drain() -> None:
         token = _threads.set(1)  # A task that waited for the pool could wait for itself.
         try:
-            for index, task in waiting:
+            for index, task in iter(next_task, None):
                 results[index] = task()
         finally:
             _threads.reset(token)
-            for _ in waiting:  # After an error or Ctrl-C, leave the other threads nothing.
-                pass
+            waiting.clear()  # After an error or Ctrl-C, leave the other threads nothing.
 
-    futures = [_pool(os.getpid()).submit(drain) for _ in range(helpers)]
+    def assist() -> None:
+        if is_limited:
+            limit_pool_thread()
+        drain()
+
+    futures = [_pool(os.getpid()).submit(assist) for _ in range(helpers)]
     try:
         drain()
     finally:
