@@ -16,7 +16,7 @@ def main() -> None:
         *(search.wide_search, search.search_growth, search.other_metrics),
         *(services.reading, services.assess, services.report, services.transform),
         *(guards.stress, guards.calibration, guards.global_weight, guards.suspects),
-        *(guards.supervised_umap, guards.other_data),
+        *(guards.supervised_umap, guards.other_data, guards.extreme_cells),
     ]
     suites = {suite.__name__: suite for suite in every}
     parser = argparse.ArgumentParser(description=__doc__)

@@ -1,5 +1,6 @@
 """Checks of quality that involve no timing."""
 
+import warnings
 from pathlib import Path
 
 import numpy as np
@@ -44,6 +45,25 @@ def stress(folder: Path) -> None:
         rows.append({"engine": engine, "stress": model.stress(X, Z, y)})
         rows[-1]["ratio"] = rows[-1]["stress"] / rows[0]["stress"]
     record("engine_stress", rows)
+
+
+def extreme_cells(folder: Path) -> None:
+    """Trustworthiness of the other rows, with one cell set to a code for a missing value."""
+    rows = []
+    for n_rows in 1000, 4000:
+        X, y = load(folder, FASHION, n_rows)
+        for method in sm.SteerMap, sm.ClassNeRV, sm.TSNE, sm.UMAP:
+            scores, n_named = [], 0
+            for value in X[0, 3], *np.outer([1, -1], [1e7, 1e9, 1e12, 1e36]).ravel():
+                data = X.copy()
+                data[0, 3] = value
+                with warnings.catch_warnings(record=True, action="always") as caught:
+                    Z = method().fit_transform(data, y if method.uses_labels else None)
+                n_named += any("row 0, column 3" in str(each.message) for each in caught)
+                scores.append(sm.assess(X[1:], Z[1:]).trustworthiness)
+            row = {"rows": n_rows, "method": method.__name__, "T, clean": scores[0]}
+            rows.append(row | {"T, worst of 8": min(scores[1:]), "warnings": n_named})
+    record("extreme_cells", rows)
 
 
 def global_weight(folder: Path) -> None:

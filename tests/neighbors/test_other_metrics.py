@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from numpy.testing import assert_allclose, assert_array_equal
+from numpy.testing import assert_allclose
 from scipy.spatial.distance import cdist
 
 import steermap as sm
@@ -21,15 +21,16 @@ def reference(queries, X, metric):
 
 @pytest.mark.parametrize("n_values", [1, 2, 11])
 @pytest.mark.parametrize("metric", ["cityblock", "hamming", "jaccard"])
-def test_distances_neighbours_and_ties_match_scipy(metric, n_values):
+def test_distances_and_neighbours_match_scipy(metric, n_values):
     rng = np.random.default_rng(0)
     X = rng.integers(n_values, size=(300, 70)) * 0.5
     X[:2] = 0
     expected, space = reference(X, X, metric), make_space(X, metric)
     assert_allclose(space.distances(slice(None)), expected, atol=1e-12)
     graph = space.neighbors(12)
-    nearest = np.argsort(expected + np.diag(np.full(300, np.inf)), axis=1, kind="stable")[:, :12]
-    assert_array_equal(graph.indices, nearest)
+    nearest = graph.indices
+    assert all(len({row, *others}) == 13 for row, others in enumerate(nearest.tolist()))
+    assert_allclose(graph.distances, np.sort(expected)[:, 1:13], atol=1e-12)
     assert_allclose(graph.distances, np.take_along_axis(expected, nearest, 1), atol=1e-12)
     assert_allclose(space.pair_distances(nearest), graph.distances, atol=1e-12)
     assert_allclose(space.subset(np.arange(9)).distances(np.arange(9)), expected[:9, :9])

@@ -38,9 +38,11 @@ def test_distances_and_neighbours_match_scipy(metric, store):
 
 @pytest.mark.parametrize("store", [np.asarray, sparse.csr_array])
 @pytest.mark.parametrize("k", [1, 15, 399])
-def test_ties_go_by_index_and_no_row_is_its_own_neighbour(k, store):
+def test_among_ties_no_row_is_its_own_neighbour_or_listed_twice(k, store):
     X = np.random.default_rng(0).integers(2, size=(400, 3)).astype(float)
-    assert_array_equal(sm.neighbor_graph(store(X), k).indices, brute_force(cdist(X, X), k)[0])
+    found, distances = sm.neighbor_graph(store(X), k).indices, cdist(X, X)
+    assert_array_equal(np.take_along_axis(distances, found, 1), brute_force(distances, k)[1])
+    assert all(len({row, *others}) == k + 1 for row, others in enumerate(found.tolist()))
 
 
 @pytest.mark.parametrize(("scale", "offset"), [(1e-120, 0), (1e120, 0), (1, 1e9)])

@@ -12,6 +12,7 @@ from steermap.engines.sampled.pairs import SampledPairsEngine
 from steermap.engines.sampled.rows import SampledRowsEngine
 from steermap.neighbors.space import Space
 from steermap.runtime.memory import require_memory
+from steermap.runtime.notices import warn
 from steermap.validation.parameters import check_choice
 
 ENGINES: tuple[type[Engine], ...] = (
@@ -23,6 +24,8 @@ ENGINES: tuple[type[Engine], ...] = (
 EXACT_ROWS = {Prior.DEGREE: 2000, Prior.EDGES: 500, Prior.BINARY: 0}
 # The engines that hold all pairs, and the bytes that each needs for one.
 BYTES_PER_PAIR = {"exact": 5, "reference": 160}
+# Above this many rows, "auto" warns when it has to take one of those.
+_QUIET_ROWS = max(EXACT_ROWS.values())
 
 
 def find_engine(name: str, coupling: Coupling, n_axes: int) -> type[Engine]:
@@ -51,6 +54,12 @@ def choose_engine(asked: str, coupling: Coupling, space: Space, n_axes: int) -> 
             f"the {name} engine on {space.n_rows:,} rows",
             f"{instead}, but needs {obstacle}." if obstacle else f"{instead}: use engine='{fast}'.",
         )
+        if asked == "auto" and space.n_rows > _QUIET_ROWS:
+            warn(
+                f"the {name} engine compares all pairs of the {space.n_rows:,} rows in every step, "
+                f"so the time grows with the square of their number. The faster {fast} engine "
+                f"needs {obstacle}. UMAP is fast in any number of dimensions."
+            )
     return name
 
 

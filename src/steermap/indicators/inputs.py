@@ -36,7 +36,7 @@ class ScoringInputs:
 
 
 def data_space(X: Any, metric: Metric, graph: NeighborGraph | None) -> Space:
-    space = make_space(as_matrix(X), metric, graph)
+    space = make_space(as_matrix(X, metric=metric), metric, graph)
     if space.n_rows < _MIN_ROWS:
         raise ValueError(f"the indicators need at least {_MIN_ROWS} rows; got {space.n_rows}")
     return space

@@ -78,6 +78,10 @@ class Embedding(Transformer):
         """Return the map. `labels` is what `_labels` made of y."""
         raise NotImplementedError
 
+    def _working_space(self, space: Space) -> Space:
+        """Return the space to map. New rows are still compared with the original one."""
+        return space
+
     def _place(self, rows: NewRows) -> Array:
         return interpolate(self.embedding_, rows)
 
@@ -109,7 +113,7 @@ class Embedding(Transformer):
         (150, 2)
         """
         check_whole("n_components", self.n_components)
-        matrix = as_matrix(X)
+        matrix = as_matrix(X, metric=self._metric)
         if (n_rows := matrix.shape[0]) < MIN_ROWS:
             raise ValueError(f"a map needs at least {MIN_ROWS} rows; got n_samples={n_rows}")
         labels = self._labels(y, n_rows)
@@ -132,7 +136,7 @@ class Embedding(Transformer):
         rng = as_generator(self.random_state)
         if self.is_deterministic:  # An eigensolver's random start would still change the rounding.
             rng = as_generator(0)
-        positions = self._embed(space, labels, rng)
+        positions = self._embed(self._working_space(space), labels, rng)
         # Equal rows share one position: nothing in the data can separate them.
         self.embedding_ = np.asarray(positions, np.float64)[firsts]
         classes = self._class_labels(labels)
@@ -283,7 +287,7 @@ class Embedding(Transformer):
 
     def _new_rows(self, X: Any) -> NewRows:
         check_is_fitted(self, "embedding_")
-        matrix = as_matrix(X)
+        matrix = as_matrix(X, metric=self._metric)
         validate_data(self, X, reset=False, skip_check_array=True)
         if sparse.issparse(self._training_rows):
             matrix = sparse.csr_array(matrix)

@@ -99,7 +99,7 @@ class DDHDS(MetricEmbedding):
         >>> sm.DDHDS().stress(X, sm.PCA().fit_transform(X)) < sm.DDHDS().stress(X, X[:, :2])
         True
         """
-        matrix = as_matrix(X)
+        matrix = as_matrix(X, metric=self.metric)
         n_rows = matrix.shape[0]
         positions, codes = as_map(Z, n_rows), _codes(self._labels(y, n_rows), n_rows)
         if n_rows < 2:

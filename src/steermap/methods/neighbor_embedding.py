@@ -13,6 +13,7 @@ from steermap.coupling.model import Coupling
 from steermap.engines.protocol import COMPILED_KERNELS
 from steermap.engines.registry import choose_engine
 from steermap.methods.base import MetricEmbedding
+from steermap.neighbors.extremes import without_extremes
 from steermap.neighbors.search import make_space
 from steermap.neighbors.space import Space
 from steermap.optimize.choice import default_schedule, exaggerating
@@ -90,6 +91,9 @@ class NeighborEmbedding(MetricEmbedding):
     def _schedule(self, coupling: Coupling) -> type[Expanding] | type[Exaggerated]:
         return exaggerating(coupling, self._asks_for_classic)
 
+    def _working_space(self, space: Space) -> Space:
+        return without_extremes(space)
+
     def _embed(self, space: Space, labels: Any, rng: np.random.Generator) -> Array:
         return self._run(self._coupling(space, labels), space, labels, rng)
 
@@ -154,9 +158,10 @@ class NeighborEmbedding(MetricEmbedding):
         >>> model.stress(X, model.fit_transform(X)) < model.stress(X, X[:, :2])
         True
         """
-        space = make_space(as_matrix(X), self.metric)
+        space = make_space(as_matrix(X, metric=self.metric), self.metric)
         positions, labels = as_map(Z, space.n_rows), self._labels(y, space.n_rows)
         with using_threads(self.n_jobs):
+            space = self._working_space(space)
             coupling = self._stress_coupling(space, labels)
             return coupling.stress(coupling.target(space), positions)
 

@@ -14,12 +14,14 @@ from steermap.neighbors.space import Metric, Space, rows_per_block, without_self
 from steermap.neighbors.wide import WideIndex
 from steermap.runtime.jit import compiled
 from steermap.runtime.threads import run_chunks
+from steermap.validation.extremes import typical_distance
 from steermap.validation.matrix import Array, Matrix, to_dense
 
 EXACT_ROWS = 12_000
 _EXACT_OPERATIONS = 2e10  # Rows² × columns: about a second.
 WIDE_COLUMNS = 128  # From here on, rounded rows save more than ranking the candidates costs.
 _FAR = 1e15  # Squares of coordinates up to this stay finite in float32.
+MAX_SPAN = 2.0**20  # In typical distances. A wider unit would make their squares underflow.
 
 
 class DenseSpace(Space):
@@ -30,7 +32,7 @@ class DenseSpace(Space):
             # A centre among the values and a power of two keep equal distances equal.
             sample = np.sort(matrix[:: max(1, self.n_rows // 200)], axis=0)
             self._centre = sample[len(sample) // 2].astype(np.float64)
-            span = _half_span(matrix)
+            span = min(_half_span(matrix), MAX_SPAN * typical_distance(matrix) or np.inf)
             self.unit = float(np.ldexp(1.0, int(np.frexp(span)[1]) - 4))
 
     @cached_property

@@ -6,7 +6,9 @@ import numpy as np
 from scipy import sparse
 from sklearn.metrics import pairwise_distances
 
+from steermap.neighbors.graph import NeighborGraph
 from steermap.neighbors.space import Metric, Space, rows_per_block
+from steermap.runtime.notices import warn
 from steermap.validation.matrix import Array, Matrix, to_dense
 
 BOOLEAN_METRICS = ("dice", "jaccard", "rogerstanimoto", "russellrao", "sokalsneath", "yule")
@@ -14,6 +16,8 @@ OTHER_METRICS = (
     *("braycurtis", "canberra", "chebyshev", "correlation", "hamming", "haversine"),
     *("mahalanobis", "manhattan", "matching", "seuclidean", "sqeuclidean"),
 )
+# Up to these sizes, comparing all pairs takes only seconds.
+_QUIET_ROWS, _QUIET_ROWS_BY_FUNCTION = 20_000, 2000
 
 
 class GeneralSpace(Space):
@@ -37,9 +41,21 @@ class GeneralSpace(Space):
             raise ValueError(f"the metric {self.metric!r} gave a negative or infinite distance")
         return np.fmax(distances, 0, dtype=np.float64)  # Two empty rows give 0/0: they are equal.
 
+    def _search_graph(self, k: int) -> NeighborGraph:
+        if self.n_rows > (_QUIET_ROWS_BY_FUNCTION if callable(self.metric) else _QUIET_ROWS):
+            name = "a metric function" if callable(self.metric) else f"the {self.metric} metric"
+            warn(
+                f"{name} compares all pairs of the {self.n_rows:,} rows, so the time grows with "
+                "the square of their number. The euclidean and cosine metrics are faster, and so "
+                "is fitting on a sample and placing the other rows with transform."
+            )
+        return super()._search_graph(k)
+
     def _between(self, *matrices: Matrix) -> Array:
         if self.metric != "manhattan" or not all(map(sparse.issparse, matrices)):
             matrices = tuple(map(to_dense, matrices))
+        if callable(self.metric):
+            return np.array([[self.metric(a, b) for b in matrices[1]] for a in matrices[0]], float)
         dtype = bool if self.metric in BOOLEAN_METRICS else np.float64
         metric = "hamming" if self.metric == "matching" else self.metric
         return pairwise_distances(*(m.astype(dtype) for m in matrices), metric, **self._estimates)

@@ -9,6 +9,7 @@ from steermap.runtime.threads import run_chunks
 from steermap.validation.matrix import Array, Matrix
 
 _TABULATED_ROWS = 4000
+_ROUNDING = 1e-4  # Of the largest distance: about a thousand times the precision of float32.
 
 
 class PrecomputedSpace(Space):
@@ -24,7 +25,7 @@ class PrecomputedSpace(Space):
         n_rows, n_columns = matrix.shape
         if n_rows != n_columns:
             raise ValueError(f"precomputed distances must be square; got {n_rows} × {n_columns}")
-        _check_distances(matrix)
+        matrix = _non_negative(matrix)
         if sparse.issparse(matrix):
             space = cls(matrix, n_rows)
             space.given_graph = NeighborGraph.from_sparse(matrix)
@@ -47,13 +48,12 @@ class PrecomputedSpace(Space):
                 "this needs the distances of all pairs, and a sparse precomputed matrix has only "
                 "those of neighbours. Pass the features as X and the graph as graph=."
             )
-        _check_distances(queries)
-        return np.array(queries, np.float64)
+        return np.array(_non_negative(queries), np.float64)
 
     def search(self, queries: Matrix, k: int) -> tuple[Array, Array]:
         if not sparse.issparse(queries):
             return super().search(queries, k)
-        _check_distances(queries)
+        queries = _non_negative(queries)
         if np.diff(queries.indptr).min() == 0:
             raise ValueError("every row of a sparse precomputed matrix needs a stored distance")
         k = min(k, self.n_rows)
@@ -85,6 +85,13 @@ def tabulated(space: Space) -> Space:
     return table
 
 
-def _check_distances(matrix: Matrix) -> None:
-    if (least := matrix.min()) < 0:
+def _non_negative(matrix: Matrix) -> Matrix:
+    """Clip rounding errors, as in `1 - U @ U.T`, to zero. Refuse other negative distances."""
+    if (least := matrix.min()) >= 0:
+        return matrix
+    if least < -_ROUNDING * matrix.max():
         raise ValueError(f"precomputed distances must not be negative; found {least:g}")
+    matrix = matrix.copy()
+    values = matrix.data if sparse.issparse(matrix) else matrix
+    values[values < 0] = 0
+    return matrix

@@ -86,7 +86,7 @@ def neighbor_graph(
     >>> sm.neighbor_graph([[0], [1], [3], [7]], n_neighbors=2).indices.tolist()
     [[1, 2], [0, 2], [1, 0], [2, 1]]
     """
-    matrix = as_matrix(X)
+    matrix = as_matrix(X, metric=metric)
     if (n_rows := matrix.shape[0]) < 2:
         raise ValueError("a neighbour graph needs at least 2 rows; got 1")
     k = lowered("n_neighbors", check_whole("n_neighbors", n_neighbors), n_rows - 1, n_rows)

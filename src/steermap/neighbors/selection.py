@@ -1,7 +1,9 @@
-"""The k least of many distances, equal ones by index.
+"""The k least of many distances.
 
 A candidate is one 64-bit key: the bits of its float32 distance, then its index. Keys sort as
-the pairs do.
+the pairs do. If ties went by index, the first rows of a file would be everyone's neighbours. So a
+query with ties is searched again, with the indices scrambled in a way of its own. Copies of the
+query, at distance 0, stay in order.
 """
 
 import numpy as np
@@ -21,10 +23,36 @@ def nearest_in_tiles(
 
     Lane l of the query's tile t is the point `ids[tiles[q, t], l]`.
     """
-    keys = np.full((len(lengths), k + k // 3 + 12), _NOTHING, np.int64)
     minima = np.empty(ln.padded(3 * k + 16), np.float32)
-    _collect(distances, distances.view(np.int32), lengths, tiles, ids, k, minima, keys)
-    return _least(keys, k)
+
+    def least_keys(queries: Array, scramblers: Array) -> tuple[Array, Array]:
+        keys = np.full((len(queries), k + k // 3 + 12), _NOTHING, np.int64)
+        bits = distances.view(np.int32)
+        _collect(distances, bits, lengths, tiles, ids, k, queries, scramblers, minima, keys)
+        return _least(keys, k + 1)
+
+    indices, values = least_keys(np.arange(len(lengths)), np.ones(len(lengths), np.uint32))
+    is_scrambled = (values > 0) & (values < np.inf)
+    tied = np.flatnonzero(((values[:, 1:] == values[:, :-1]) & is_scrambled[:, 1:]).any(axis=1))
+    if len(tied):
+        scramblers, inverses = _scramblers(indices[tied, 0])
+        found = least_keys(tied, scramblers)[0]
+        decoded = ((found.view(np.uint32) + 1) * inverses[:, None] - 1).view(np.int32)
+        indices[tied] = np.where(is_scrambled[tied], decoded, found)
+    return indices[:, :k].copy(), values[:, :k].copy()
+
+
+def _scramblers(nearest: Array) -> tuple[Array, Array]:
+    """Return an odd multiplier for each query, and its inverse modulo 2³².
+
+    It comes from the query's nearest row, so that it does not depend on the batch.
+    """
+    word = (nearest.astype(np.uint32) + 1) * np.uint32(0x9E3779B1)
+    word = (word ^ (word >> 15)) * np.uint32(0x85EBCA6B)
+    odd = inverse = word ^ (word >> 13) | 1
+    for _ in range(4):  # Each of Newton's steps doubles the correct bits, from three.
+        inverse = inverse * (2 - odd * inverse)
+    return odd, inverse
 
 
 def nearest_candidates(indices: Array, distances: Array, k: int) -> tuple[Array, Array]:
@@ -42,9 +70,13 @@ def nearest_in_rows(distances: Array, k: int) -> tuple[Array, Array]:
     n_rows, n_columns = distances.shape
     width = ln.padded(n_columns)
     # A power of two for each row brings any unit into float32's range, and keeps ties.
-    exponents = np.frexp(distances.max(axis=1, keepdims=True))[1]
+    # It comes from a middling distance, which one extreme row cannot move.
+    middling = np.median(distances[:, :: max(1, n_columns // 15)], axis=1, keepdims=True)
+    exponents = np.frexp(np.where(middling > 0, middling, distances.max(1, keepdims=True)))[1]
     rounded = np.full((n_rows, width), np.inf, np.float32)
-    rounded[:, :n_columns] = np.ldexp(distances, -exponents) + 0.0  # No negative zero.
+    with np.errstate(over="ignore"):
+        scaled = np.minimum(np.ldexp(distances, -exponents), _LARGEST / 2)
+    rounded[:, :n_columns] = scaled + 0.0  # No negative zero.
     ids = np.arange(width, dtype=np.int32).reshape(-1, ln.WIDTH)
     tiles = np.tile(np.arange(len(ids), dtype=np.int32), (n_rows, 1))
     columns, _ = nearest_in_tiles(rounded, np.full(n_rows, width), tiles, ids, k)
@@ -87,12 +119,15 @@ def _collect(
     tiles: Array,
     ids: Array,
     k: int,
+    queries: Array,
+    scramblers: Array,
     minima: Array,
     keys: Array,
 ) -> None:
     room = keys.shape[1]
-    for query in range(len(lengths)):
-        row, kept = distances[query], keys[query]
+    for at in range(len(queries)):
+        query = queries[at]
+        row, kept = distances[query], keys[at]
         bound = _bound(row, lengths[query], k, minima)
         count, worst = 0, -1
         for tile in range(lengths[query] // ln.WIDTH):
@@ -101,7 +136,8 @@ def _collect(
                 lane = ln.lowest_bit(hits)
                 hits &= hits - 1
                 key = np.int64(distance_bits[query, tile * ln.WIDTH + lane]) << 32
-                key |= ids[tiles[query, tile], lane]
+                scrambler = np.int64(scramblers[at]) if key else 1
+                key |= ((ids[tiles[query, tile], lane] + 1) * scrambler - 1) & 0xFFFFFFFF
                 if count < room:
                     kept[count] = key
                     count += 1

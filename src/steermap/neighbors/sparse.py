@@ -7,12 +7,13 @@ import numpy as np
 from scipy import sparse
 from sklearn.utils.extmath import randomized_svd
 
-from steermap.neighbors.dense import DenseSpace
+from steermap.neighbors.dense import MAX_SPAN, DenseSpace
 from steermap.neighbors.graph import NeighborGraph
 from steermap.neighbors.index import RECALL_SAMPLE, warn_of_poor_recall
 from steermap.neighbors.space import Metric, Space, without_self
 from steermap.runtime.jit import compiled
 from steermap.runtime.threads import run_chunks
+from steermap.validation.extremes import typical_distance
 from steermap.validation.matrix import Array, Matrix
 
 EXACT_OPERATIONS = 1e11
@@ -25,7 +26,8 @@ class SparseSpace(Space):
         super().__init__(matrix, metric)
         self.is_angular = metric == "cosine"
         if metric == "euclidean" and matrix.nnz:
-            self.unit = float(np.ldexp(1.0, int(np.frexp(np.abs(matrix.data).max())[1])))
+            largest = min(np.abs(matrix.data).max(), MAX_SPAN * typical_distance(matrix) or np.inf)
+            self.unit = float(np.ldexp(1.0, int(np.frexp(largest)[1])))
         self._rows = self._prepared(matrix)
         self._norms = _row_sums(self._rows, self._rows.data**2)
         self.points = None if metric == "jaccard" else self._rows

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from steermap.validation.matrix import Array
+from steermap.validation.matrix import Array, without_mask
 
 UNLABELLED = -1
 
@@ -50,7 +50,9 @@ def as_labels(y: Any, n_rows: int) -> Labels:
 
 def as_column(y: Any) -> Array:
     # NumPy would turn a NaN in a list of strings into the text "nan".
-    values = np.array(y, dtype=object) if isinstance(y, list | tuple) else np.asarray(y)
+    values = (
+        np.array(y, dtype=object) if isinstance(y, list | tuple) else np.asarray(without_mask(y))
+    )
     if values.ndim == 2 and values.shape[1] == 1:
         values = values[:, 0]
     if values.ndim != 1:

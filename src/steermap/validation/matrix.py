@@ -13,7 +13,11 @@ Array: TypeAlias = NDArray[Any]
 Matrix: TypeAlias = Any
 
 
-def as_matrix(X: Any, name: str = "X") -> Matrix:
+def as_matrix(X: Any, name: str = "X", metric: Any = None) -> Matrix:
+    """Check X. A `metric` that is a function gets booleans and integers as they are."""
+    X = without_mask(X)
+    if callable(metric) and (own := check_array(X, "csr", input_name=name)).dtype.kind in "biu":
+        return sparse.csr_array(own, copy=True) if sparse.issparse(own) else np.asarray(own)
     small = getattr(X, "dtype", None) in (np.float16, np.uint8, np.int8, np.bool_)
     matrix = check_array(
         X,
@@ -28,9 +32,18 @@ def as_matrix(X: Any, name: str = "X") -> Matrix:
     return matrix
 
 
+def without_mask(values: Any) -> Any:
+    """Return a masked array with its hidden cells as missing values, and anything else as it is."""
+    if not np.ma.is_masked(values):
+        return values
+    if values.dtype.kind == "f":
+        return values.filled(np.nan)
+    return np.where(values.mask, np.nan, values.data.astype(object))
+
+
 def as_map(Z: Any, n_rows: int) -> Array:
     """A map from any tool, checked against the rows that it claims to show."""
-    positions = check_array(Z, dtype=np.float64, order="C", input_name="Z")
+    positions = check_array(without_mask(Z), dtype=np.float64, order="C", input_name="Z")
     if len(positions) != n_rows:
         raise ValueError(f"the map has {len(positions)} rows, but the data has {n_rows}")
     return positions

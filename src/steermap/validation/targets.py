@@ -7,7 +7,7 @@ from typing import Any, Literal, TypeAlias
 import numpy as np
 
 from steermap.validation.labels import Labels, as_column, as_labels, is_missing
-from steermap.validation.matrix import Array
+from steermap.validation.matrix import Array, without_mask
 from steermap.validation.parameters import check_choice
 
 TargetKind: TypeAlias = Literal["auto", "classes", "continuous"]
@@ -93,7 +93,9 @@ def _columns(y: Any) -> list[Any]:
         return [y]
     if hasattr(y, "columns"):  # A frame's columns each keep their own type.
         return [y.iloc[:, at] for at in range(y.shape[1])] if hasattr(y, "iloc") else [*y]
-    values = np.array(y, dtype=object) if isinstance(y, list | tuple) else np.asarray(y)
+    values = (
+        np.array(y, dtype=object) if isinstance(y, list | tuple) else np.asarray(without_mask(y))
+    )
     return list(values.T) if values.ndim == 2 else [y]
 
 

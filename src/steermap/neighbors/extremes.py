@@ -1,0 +1,37 @@
+"""The space in which a neighbour embedding works, where a few extreme rows harm no others."""
+
+import numpy as np
+
+from steermap.neighbors.graph import NeighborGraph
+from steermap.neighbors.search import make_space
+from steermap.neighbors.space import Space
+from steermap.runtime.notices import warn
+from steermap.validation.extremes import ExtremeValueWarning, cap_distances, narrow_gaps
+
+# Under the other metrics, a row's distance from the rest is bounded.
+_UNBOUNDED = ("euclidean", "sqeuclidean", "seuclidean", "mahalanobis", "manhattan", "chebyshev")
+
+
+def without_extremes(space: Space) -> Space:
+    """Return the space itself, or warn and return one with its extreme values brought nearer."""
+    if space.metric in _UNBOUNDED:
+        matrix, cell = narrow_gaps(space.matrix)
+    elif space.metric == "precomputed" and space.has_all_pairs:
+        matrix, cell = cap_distances(space.matrix)
+    else:
+        return space
+    if cell is None:
+        return space
+    warn(ExtremeValueWarning.about(cell))
+    narrowed = make_space(matrix, space.metric)
+    if (graph := space.given_graph) is not None:
+        narrowed.given_graph = _capped(graph, narrowed.distances(np.array([cell.row])).max())
+    return narrowed
+
+
+def _capped(graph: NeighborGraph, limit: float) -> NeighborGraph:
+    distances = graph.distances
+    is_gap = np.isinf(distances)
+    return NeighborGraph._in_order(
+        graph.indices, np.where(is_gap, np.inf, np.fmin(distances, limit))
+    )
