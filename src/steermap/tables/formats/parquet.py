@@ -1,5 +1,8 @@
 """A Parquet file, or a folder of them."""
 
+import json
+import os
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -7,14 +10,48 @@ from pathlib import Path
 
 import polars as pl
 
+from steermap.tables.columns.kinds import Kind, infer_type
+from steermap.tables.formats.parquet_folder import parquet_files
+from steermap.tables.formats.parquet_types import with_plain_types
 from steermap.tables.table import (
     BATCH_CELLS,
     Table,
     counted,
     first_line,
+    listed,
     literal_name,
     require_table_memory,
 )
+
+# What pandas and Dask call an index that has no name.
+UNNAMED_INDEX = re.compile(r"__index_level_\d+__|__null_dask_index__")
+
+
+@dataclass(frozen=True)
+class _Columns:
+    """The columns that all the files share, in the first one's order, and those of its index."""
+
+    schema: pl.Schema
+    index: list[str]
+
+    def of(self, scan: pl.LazyFrame) -> pl.LazyFrame:
+        own = scan.collect_schema()
+        other_types = {name: dtype for name, dtype in self.schema.items() if own[name] != dtype}
+        return scan.select(self.schema.names()).cast(other_types)  # type: ignore[arg-type]
+
+    def with_index_as_names(self, frame: pl.DataFrame) -> pl.DataFrame:
+        """An index names the rows. Categorical text, unlike plain text, is never a feature."""
+        return frame.with_columns(
+            pl.col(name).cast(pl.String).cast(pl.Categorical)
+            for name in self.index
+            if _could_be_a_feature(name, frame.schema[name])
+        )
+
+
+def _could_be_a_feature(name: str, dtype: pl.DataType) -> bool:
+    """Judge without the cells, so that all slices agree. A name such as cell_id rules it out."""
+    named_as_id = infer_type(pl.Series(name, [0, 0])).kind is Kind.IDS
+    return not named_as_id and (dtype.is_numeric() or dtype in (pl.String, pl.Boolean))
 
 
 @dataclass(frozen=True)
@@ -23,75 +60,103 @@ class ParquetSlice:
 
     file: Path
     root: Path
+    columns: _Columns
     start: int
     size: int
     first_row: int
 
     def read(self) -> Table:
+        return Table(self.columns.with_index_as_names(self.frame()), first_row=self.first_row)
+
+    def frame(self) -> pl.DataFrame:
         if not self.file.is_file():
             raise FileNotFoundError(
                 f"there is no file {self.file}. Every worker must see the input at that path."
             )
         with _parquet_errors(self.file):
-            frame = _scan(self.file, self.root).slice(self.start, self.size).collect()
-        return Table(frame, first_row=self.first_row)
+            scan = self.columns.of(_scan(self.file, self.root))
+            return scan.slice(self.start, self.size).collect()
 
 
 def read_parquet(path: Path) -> Table:
+    sizes, columns = _survey(path)
     with _parquet_errors(path):
-        scans = [_scan(file, path) for file in _files(path)]
-        n_cells = sum(map(_count_rows, scans)) * _cells_per_row(scans[0])
+        scans = [columns.of(_scan(file, path)) for file in sizes]
+        n_cells = sum(sizes.values()) * _cells_per_row(scans[0])
         require_table_memory(16 * n_cells, f"reading {path.name}")
-        if len({frozenset(scan.collect_schema()) for scan in scans}) > 1:
-            raise ValueError(f"the files in {path} differ in their columns. Keep one table there.")
-        frame = pl.concat(scans, how="diagonal_relaxed").collect()
-    return Table(frame, notes=[f"{counted(len(scans), 'Parquet file')}."] * path.is_dir())
+        frame = columns.with_index_as_names(pl.concat(scans).collect())
+    notes = [f"{counted(len(scans), 'Parquet file')}."] * path.is_dir()
+    if columns.index:
+        notes.append(f"The pandas index is not a feature: {listed(columns.index)}.")
+    return Table(frame, notes=notes)
 
 
 def parquet_slices(root: Path, max_rows: int = BATCH_CELLS) -> Iterator[ParquetSlice]:
+    sizes, columns = _survey(root)
     first_row = 0
-    for file in _files(root):
+    for file, n_rows in sizes.items():
         with _parquet_errors(file):
-            scan = _scan(file, root)
-            n_rows, width = _count_rows(scan), _cells_per_row(scan)
+            width = _cells_per_row(_scan(file, root))
         size = min(max(BATCH_CELLS // width, 1), max_rows)
         for start in range(0, n_rows, size):
-            yield ParquetSlice(file, root, start, size, first_row + start)
+            yield ParquetSlice(file, root, columns, start, size, first_row + start)
         first_row += n_rows
 
 
-def _files(path: Path) -> list[Path]:
-    """Return the file itself, or a folder's files in order of name, without metadata files."""
-    if not path.is_dir():
-        return [path]
-    files = sorted(
-        file
-        for file in path.rglob("*")
-        if file.suffix.lower() in (".parquet", ".pq")
-        and file.is_file()
-        and not any(part.startswith((".", "_")) for part in file.relative_to(path).parts)
-    )
-    if not files:
-        raise ValueError(f"{path} is a folder with no Parquet files in it. Name a file.")
-    return files
+def _survey(root: Path) -> tuple[dict[Path, int], _Columns]:
+    """Return each file's number of rows, and the columns. An empty file's columns don't count."""
+    files, sizes, index = parquet_files(root), {}, set()
+    schemas: dict[Path, pl.Schema] = {}
+    for file in files:
+        with _parquet_errors(file):
+            scan = _scan(file, root)
+            if n_rows := int(scan.select(pl.len()).collect().item()):
+                sizes[file] = n_rows
+                index.update(_pandas_index(file))
+                if (schema := scan.collect_schema()) not in schemas.values():
+                    schemas[file] = schema
+    if not sizes:
+        raise ValueError(f"{root.name} has no rows of data")
+    (first, names), *others = schemas.items()
+    for file, schema in others:
+        # pandas stores no column for an index that only counts, so some files may lack it.
+        if differing := sorted((set(names) ^ set(schema)) - index):
+            raise ValueError(
+                f"the files in {root} differ in their columns: only one of "
+                f"{first.relative_to(root)} and {file.relative_to(root)} has {listed(differing)}. "
+                "Keep one table there."
+            )
+    shared = [name for name in names if all(name in schema for schema in schemas.values())]
+    with _parquet_errors(root):
+        empty = [pl.LazyFrame(schema=schema).select(shared) for schema in schemas.values()]
+        widest = pl.concat(empty, how="vertical_relaxed").collect_schema()
+    index.update(filter(UNNAMED_INDEX.fullmatch, shared))  # Other programs drop the metadata.
+    return sizes, _Columns(widest, [name for name in shared if name in index])
+
+
+def _pandas_index(file: Path) -> list[str]:
+    with file.open("rb") as stream:
+        described = json.loads(pl.read_parquet_metadata(stream).get("pandas", "{}"))
+    levels = described.get("index_columns", [])
+    return [literal_name(level) for level in levels if isinstance(level, str)]
 
 
 def _scan(file: Path, root: Path) -> pl.LazyFrame:
     """Hive partitions below `root` become columns: of text, so that all files agree."""
+    # Polars panics at a time zone such as +05:30, and this is its only switch. It stays set,
+    # as other threads may be reading too.
+    os.environ.setdefault("POLARS_IGNORE_TIMEZONE_PARSE_ERROR", "1")
     inner, every = _partitions(file.relative_to(root)), _partitions(file.absolute())
     schema = dict.fromkeys(every, pl.String) if inner else None
     scan = pl.scan_parquet(
         file.absolute(), glob=False, hive_partitioning=bool(inner), hive_schema=schema
     )
-    return scan.drop(set(schema or ()) - set(inner), strict=False).rename(literal_name)
+    scan = scan.drop(set(schema or ()) - set(inner), strict=False).rename(literal_name)
+    return with_plain_types(scan)
 
 
 def _partitions(file: Path) -> list[str]:
     return [folder.partition("=")[0] for folder in file.parent.parts if "=" in folder]
-
-
-def _count_rows(scan: pl.LazyFrame) -> int:
-    return int(scan.select(pl.len()).collect().item())
 
 
 def _cells_per_row(scan: pl.LazyFrame) -> int:
@@ -106,7 +171,7 @@ def _cells_per_row(scan: pl.LazyFrame) -> int:
 def _parquet_errors(path: Path) -> Iterator[None]:
     try:
         yield
-    except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
+    except (pl.exceptions.PolarsError, pl.exceptions.PanicException, json.JSONDecodeError) as error:
         raise ValueError(
             f"{path.name} cannot be read as Parquet ({first_line(error)}). Copy or save it again."
         ) from error
