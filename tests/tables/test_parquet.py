@@ -11,7 +11,7 @@ import pyarrow.parquet as pq
 import pytest
 
 import steermap as sm
-from steermap.tables.dataset import read_dataset
+from steermap.tables.dataset import prepare, read_dataset
 from steermap.tables.formats.detection import read_batches, read_table
 from steermap.tables.options import ReadOptions
 from steermap.tables.parts import cut
@@ -75,13 +75,15 @@ def test_files_with_other_columns_are_refused_by_name(tmp_path, reader):
 def test_a_pandas_index_is_never_a_feature(tmp_path, index):
     FRAME.set_axis(index).to_parquet(path := tmp_path / "t.parquet")
     np.testing.assert_array_equal(read(path).matrix, X)
+    (batch,) = read_batches(path, ReadOptions())
+    np.testing.assert_array_equal(prepare(batch, ReadOptions()).matrix, X)
     assert sm.sample(path, 5)[0].columns == ["a", "b", "c", *filter(None, index.names)]
 
 
 def test_an_index_can_be_the_id_the_label_or_the_target(tmp_path):
     levels = {"cell": np.arange(N) ** 2, "dose": [2, 10] * 6, "age": np.arange(N) % 5 / 4}
     FRAME.assign(**levels).set_index(list(levels)).to_parquet(path := tmp_path / "t.parquet")
-    dataset = read(path, label="dose", target="age")
+    dataset = read(path, id="cell", label="dose", target="age")
     assert list(map(int, dataset.ids)) == levels["cell"].tolist()
     assert dataset.labels.decode(dataset.labels.codes).tolist() == levels["dose"]
     np.testing.assert_array_equal(dataset.target.values, levels["age"])

@@ -119,7 +119,7 @@ def test_rows_without_values_are_counted(read):
     assert "Skipped 2 rows with only empty or error cells." in dataset.account
 
 
-@pytest.mark.parametrize("serial", [-5, 0, 60, 3e6, 1e15])
+@pytest.mark.parametrize("serial", [-5, 0, 60, 3e6])
 @pytest.mark.parametrize("form", ["yyyy-mm-dd", "[h]:mm"])
 def test_an_impossible_date_does_not_stop_the_reading(read, serial, form):
     book = new_book(data=[[*ROWS[0], "date"], *([*row, 45000] for row in ROWS[1:])])
@@ -127,3 +127,11 @@ def test_an_impossible_date_does_not_stop_the_reading(read, serial, form):
     for cell in book["data"]["E"]:
         cell.number_format = form
     np.testing.assert_array_equal(read(book).matrix, X)
+
+
+def test_a_time_that_is_too_large_to_hold_is_named(read):
+    book = new_book(data=ROWS)
+    book["data"]["A2"] = 1e15
+    book["data"]["A2"].number_format = "[h]:mm"
+    with pytest.raises(ValueError, match="formatted as a time"):
+        read(book)

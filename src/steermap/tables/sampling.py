@@ -54,9 +54,9 @@ def sample(data: Any, size: int, *, random_state: Seed = 0) -> tuple[Any, Array]
         return array[rows].compute(), rows
     if file_format(Path(data)) != "parquet":
         raise ValueError(f"{data} is not Parquet. Convert it to Parquet, or pass a Dask array.")
-    frames = (part.frame() for part in parquet_slices(Path(data)))
+    frames = (part.read().frame for part in parquet_slices(Path(data)))
     frame, rows = sample_frames(frames, size, random_state)
-    return frame.drop(filter(UNNAMED_INDEX.fullmatch, frame.columns)), rows
+    return frame.drop(name for name in frame.columns if UNNAMED_INDEX.fullmatch(name)), rows
 
 
 def choose_rows(n_rows: int, size: int, seed: Seed) -> Array:
@@ -71,14 +71,10 @@ def sample_frames(
     """Reservoir sampling: each row draws a random key, and the `size` lowest are kept in order."""
     size, rng = check_whole("the sample's size", size), as_generator(seed)
     kept, rows, keys, seen = pl.DataFrame(), np.empty(0, np.int64), np.empty(0), 0
-    categorical: list[str] = []
     for frame in frames:
-        # A categorical column would keep the text of every row that was ever seen in memory.
-        categorical = [name for name, dtype in frame.schema.items() if dtype == pl.Categorical]
-        frame = frame.cast(dict.fromkeys(categorical, pl.String))
         rows = np.append(rows, np.arange(seen, seen + len(frame)))
         keys = np.append(keys, rng.random(len(frame)))
         lowest = np.sort(np.argsort(keys, kind="stable")[:size])
         kept = (pl.concat([kept, frame], how="vertical_relaxed") if seen else frame)[lowest]
         rows, keys, seen = rows[lowest], keys[lowest], seen + len(frame)
-    return kept.cast(dict.fromkeys(categorical, pl.Categorical)), rows
+    return kept, rows

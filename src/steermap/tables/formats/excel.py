@@ -65,6 +65,11 @@ def read_spreadsheet(path: Path, options: ReadOptions) -> Table:
             f"{path.name} is damaged, locked by a password, or not a workbook "
             f"({first_line(error)}). Save it again as xlsx or CSV."
         ) from error
+    except OverflowError as error:
+        raise ValueError(
+            f"a cell of {path.name} is formatted as a time, but its number is too large for one. "
+            "Format it as a number."
+        ) from error
     if not rows:
         raise ValueError(" ".join([f"sheet {name!r} is empty.", *notes]))
     layout = find_layout(_head(sheet, rows), options)

@@ -10,7 +10,6 @@ from pathlib import Path
 
 import polars as pl
 
-from steermap.tables.columns.kinds import Kind, infer_type
 from steermap.tables.formats.parquet_folder import parquet_files
 from steermap.tables.formats.parquet_types import with_plain_types
 from steermap.tables.table import (
@@ -39,20 +38,6 @@ class _Columns:
         other_types = {name: dtype for name, dtype in self.schema.items() if own[name] != dtype}
         return scan.select(self.schema.names()).cast(other_types)  # type: ignore[arg-type]
 
-    def with_index_as_names(self, frame: pl.DataFrame) -> pl.DataFrame:
-        """An index names the rows. Categorical text, unlike plain text, is never a feature."""
-        return frame.with_columns(
-            pl.col(name).cast(pl.String).cast(pl.Categorical)
-            for name in self.index
-            if _could_be_a_feature(name, frame.schema[name])
-        )
-
-
-def _could_be_a_feature(name: str, dtype: pl.DataType) -> bool:
-    """Judge without the cells, so that all slices agree. A name such as cell_id rules it out."""
-    named_as_id = infer_type(pl.Series(name, [0, 0])).kind is Kind.IDS
-    return not named_as_id and (dtype.is_numeric() or dtype in (pl.String, pl.Boolean))
-
 
 @dataclass(frozen=True)
 class ParquetSlice:
@@ -66,16 +51,14 @@ class ParquetSlice:
     first_row: int
 
     def read(self) -> Table:
-        return Table(self.columns.with_index_as_names(self.frame()), first_row=self.first_row)
-
-    def frame(self) -> pl.DataFrame:
         if not self.file.is_file():
             raise FileNotFoundError(
                 f"there is no file {self.file}. Every worker must see the input at that path."
             )
         with _parquet_errors(self.file):
             scan = self.columns.of(_scan(self.file, self.root))
-            return scan.slice(self.start, self.size).collect()
+            frame = scan.slice(self.start, self.size).collect()
+        return Table(frame, first_row=self.first_row, metadata=self.columns.index)
 
 
 def read_parquet(path: Path) -> Table:
@@ -84,11 +67,9 @@ def read_parquet(path: Path) -> Table:
         scans = [columns.of(_scan(file, path)) for file in sizes]
         n_cells = sum(sizes.values()) * _cells_per_row(scans[0])
         require_table_memory(16 * n_cells, f"reading {path.name}")
-        frame = columns.with_index_as_names(pl.concat(scans).collect())
+        frame = pl.concat(scans).collect()
     notes = [f"{counted(len(scans), 'Parquet file')}."] * path.is_dir()
-    if columns.index:
-        notes.append(f"The pandas index is not a feature: {listed(columns.index)}.")
-    return Table(frame, notes=notes)
+    return Table(frame, metadata=columns.index, notes=notes)
 
 
 def parquet_slices(root: Path, max_rows: int = BATCH_CELLS) -> Iterator[ParquetSlice]:
