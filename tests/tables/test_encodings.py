@@ -1,9 +1,12 @@
 """Encodings and compression: one encoding for the whole file, named unless it is UTF-8."""
 
+import bz2
 import gzip
+import io
 
 import numpy as np
 import pytest
+from scipy.io import savemat
 from xopen import xopen
 
 from steermap.tables.dataset import prepare_batches, read_dataset
@@ -99,3 +102,31 @@ def test_compression_is_detected_from_the_content_not_the_name(tmp_path, compres
     if compression:
         with pytest.raises(ValueError, match="damaged or cut short"):
             read(tmp_path / "t.csv", content[:-20])
+
+
+@pytest.mark.parametrize("level", range(1, 10))
+def test_bzip2_is_read_at_any_level(tmp_path, level):
+    kinds = ["u", "v"] * 4
+    assert read(tmp_path / "t", bz2.compress(table(kinds).encode(), level))[0] == kinds
+
+
+def test_text_that_starts_like_a_zlib_stream_is_text(tmp_path):
+    kinds = ["u", "v"] * 4
+    assert read(tmp_path / "t", b"x^2" + table(kinds).encode())[0] == kinds
+
+
+def test_one_stray_byte_gives_one_named_encoding_for_all_blocks(tmp_path):
+    content = table(["Adélie"] * 5000).encode().replace(b"a,b", b"a,\xb5", 1)
+    labels, notes = read(tmp_path / "t.csv", content)
+    assert set(labels) == {"Adélie".encode().decode("cp1252")}
+    assert "is read as Windows-1252." in notes
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_an_unknown_binary_file_is_refused_as_binary(tmp_path, seed):
+    rng = np.random.default_rng(seed)
+    savemat(matlab := io.BytesIO(), {"X": rng.normal(size=(40, 9))}, do_compression=bool(seed % 2))
+    noise = rng.integers(128 if seed % 2 else 256, size=600, dtype=np.uint8).tobytes()
+    for content in matlab.getvalue(), noise, rng.normal(size=90).astype("f4").tobytes():
+        with pytest.raises(ValueError, match="the file is binary"):
+            read(tmp_path / "t", content)

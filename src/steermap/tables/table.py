@@ -31,7 +31,10 @@ class Table:
     # The number of rows before this batch, and for a text file an estimate of those after it.
     first_row: int = 0
     rows_remaining: int = 0
+    # Roles that the file itself gives to columns. Those in `metadata` are not features.
     default_label: str | None = None
+    default_id: str | None = None
+    metadata: list[str] = field(default_factory=list)
     # The part of an AnnData file that `matrix` is.
     representation: str | None = None
     # How the file was read, in sentences for the user.

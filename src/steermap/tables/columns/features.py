@@ -61,10 +61,14 @@ def find_missing(matrix: Matrix, names: Sequence[str], first_row: int = 0) -> Ar
     """Return a mask of the missing values, or None if there are none. Infinity is an error."""
     values = matrix.data if sparse.issparse(matrix) else matrix
     with np.errstate(all="ignore"):
-        if np.isfinite(np.vdot(values, values)):  # One quick pass clears most data.
+        if float(np.vdot(values, values)) < _MAX_VALUE**2:  # One quick pass clears most data.
             return None
     if sparse.issparse(matrix):
-        raise ValueError("the sparse matrix holds NaN or infinite values. Replace them.")
+        if np.all(np.abs(values) <= np.float64(_MAX_VALUE)):
+            return None
+        raise ValueError(
+            f"the sparse matrix holds NaN, infinity or a value beyond {_MAX_VALUE:g}. Replace them."
+        )
     if (huge := np.abs(matrix) > np.float64(_MAX_VALUE)).any():
         row, column = divmod(int(huge.argmax()), huge.shape[1])
         raise CellError(

@@ -19,8 +19,6 @@ from steermap.tables.columns.numbers import (
 
 # Enough to estimate the share of words in a column to about a percent.
 _SAMPLE_CELLS = 2000
-# Sample numbers are larger than most counts and ages, and only a few of them repeat.
-_MIN_SAMPLE_NUMBER, _MIN_DISTINCT_SHARE = 1000, 0.85
 _DATE = r"^\s*(\d{1,4}[-/.]\d{1,2}[-/.]\d{2,4}|\d{1,2}[ -]\p{L}{3,9}\.?[ -]\d{2,4}|\d{1,2}:\d\d)"
 _WITH_UNIT = r"^\s*([<>~≈] ?)?[-+−]?\d[\d.,' ]*\s*[\p{L}°µ%/²³.]{1,8}\s*$"
 _ID_WORDS = {"id", "ids", "uuid", "uid", "barcode"}
@@ -74,14 +72,6 @@ def name_words(name: str) -> list[str]:
 
 def is_distinct(column: pl.Series) -> bool:
     return column.n_unique() == len(column)
-
-
-def looks_like_sample_numbers(column: pl.Series) -> bool:
-    if len(column) < 20 or not is_discrete(column):
-        return False
-    values = _sample_values(column)
-    distinct = len(set(values)) > _MIN_DISTINCT_SHARE * len(values)
-    return bool(distinct and np.median(values) > _MIN_SAMPLE_NUMBER)
 
 
 def _by_cells(column: pl.Series) -> ColumnType:

@@ -8,7 +8,7 @@ from steermap.runtime.memory import require_memory
 from steermap.runtime.notices import warn
 from steermap.tables.arguments import argument
 from steermap.tables.columns.kinds import is_distinct
-from steermap.tables.columns.numbers import as_text
+from steermap.tables.columns.numbers import any_numbers, as_text
 from steermap.tables.formats.detection import file_format, read_table
 from steermap.tables.formats.records import split_records
 from steermap.tables.formats.text_blocks import decoding_errors, encoding_notes, text_blocks
@@ -18,21 +18,24 @@ from steermap.tables.table import counted, distinct_names, normalized
 
 def read_labels_file(
     path: Path, options: ReadOptions, n_rows: int, ids: pl.Series | None
-) -> tuple[pl.DataFrame, list[str]]:
-    """Return one row per row of the data, matched by id or else in order, and any notes."""
+) -> tuple[pl.DataFrame, str | None, list[str]]:
+    """Return one row per row of the data, the column that matched their ids if any, and notes."""
     if file_format(path) == "text":
         text, notes = _read_text(path, options.encoding)
         frame = _as_frame(_split(text, path), path, n_rows, ids)
     else:
         frame, notes = _read_other(path), []
     if ids is not None and (key := _key_column(frame, ids)):
-        return _aligned(frame, key, ids, path), notes
+        notes.append(f"Matched the rows of {path.name} by the ids in its column {key!r}.")
+        if unused := int((~_keys(frame[key]).is_in(_keys(ids).implode())).sum()):
+            notes.append(f"Ignored {counted(unused, 'row')} of {path.name} with other ids.")
+        return _aligned(frame, key, ids, path), key, notes
     if frame.height != n_rows:
         raise ValueError(
             f"{argument('labels')}: {path.name} has {counted(frame.height, 'row')}, but the data "
             f"has {n_rows:,}. Give one line per row, in order, or a column of the data's ids."
         )
-    return frame, notes
+    return frame, None, notes
 
 
 def _read_other(path: Path) -> pl.DataFrame:
@@ -59,7 +62,6 @@ def _read_text(path: Path, encoding: str | None) -> tuple[str, list[str]]:
 def _as_frame(
     rows: list[list[str]], path: Path, n_rows: int, ids: pl.Series | None
 ) -> pl.DataFrame:
-    """Labels are words, so only the number of lines can tell whether the first is a header."""
     # Among classes, a first line that never recurs is a header, even if the last line is blank.
     classes = len(set(map(tuple, rows))) <= n_rows / 2
     expected = n_rows + (classes and rows.count(rows[0]) == 1)
@@ -67,12 +69,28 @@ def _as_frame(
         rows.pop()
     width = max(map(len, rows), default=1)
     rows = [cells + [""] * (width - len(cells)) for cells in rows]
-    by_id = ids is not None and rows and normalized(ids.name) in map(normalized, rows[0])
-    if len(rows) == n_rows + 1 or by_id:
-        names, rows = distinct_names(rows[0]), rows[1:]
-    else:
-        names = [path.stem] if width == 1 else distinct_names([""] * width)
+    if rows and _has_header(rows, n_rows, ids):
+        return _text_frame(rows[1:], distinct_names(rows[0]))
+    return _text_frame(rows, [path.stem] if width == 1 else distinct_names([""] * width))
+
+
+def _text_frame(rows: list[list[str]], names: list[str]) -> pl.DataFrame:
     return pl.DataFrame(rows, schema=dict.fromkeys(names, pl.String), orient="row")
+
+
+def _has_header(rows: list[list[str]], n_rows: int, ids: pl.Series | None) -> bool:
+    """Labels are words, so only the ids or the number of lines can tell."""
+    if ids is not None:
+        if normalized(ids.name) in map(normalized, rows[0]):
+            return True
+        # Names that no column of ids has, so that only the cells can match.
+        frame = _text_frame(rows, [f"{ids.name} {j}" for j in range(len(rows[0]))])
+        if key := _key_column(frame, ids):
+            # Another id above a class that recurs is an extra row.
+            recurs = any(column[0] and column[0] in column[1:] for column in frame)
+            numbered = rows[0][frame.columns.index(key)] == ""  # As by pandas: ",0".
+            return _keys(frame[key])[0] not in _keys(ids) and (numbered or not recurs)
+    return len(rows) == n_rows + 1
 
 
 def _split(text: str, path: Path) -> list[list[str]]:
@@ -86,24 +104,31 @@ def _split(text: str, path: Path) -> list[list[str]]:
 
 
 def _key_column(frame: pl.DataFrame, ids: pl.Series) -> str | None:
-    """Find the column that has all the data's ids, or some of them under the same name."""
+    """Find the column with all the data's ids, most if they are words, or some under their name."""
     wanted = _keys(ids)
+    are_words = any_numbers(wanted).count() < len(wanted) / 2
     for column in frame if frame.width > 1 else []:
-        if column.dtype.is_nested() or not is_distinct(keys := _keys(column)):
+        if column.dtype.is_nested():
+            continue
+        keys = _keys(column)
+        if not is_distinct(keys.filter(keys != "")):
             continue
         found = wanted.is_in(keys.implode())
-        if found.all() or (found.any() and normalized(column.name) == normalized(ids.name)):
+        if found.all() or (are_words and found.sum() > len(found) / 2):
+            return column.name
+        if found.any() and normalized(column.name) == normalized(ids.name):
             return column.name
     return None
 
 
 def _aligned(frame: pl.DataFrame, key: str, ids: pl.Series, path: Path) -> pl.DataFrame:
+    frame = frame.filter(_keys(frame[key]).is_in(_keys(ids).implode()))
     places = _keys(ids).replace_strict(
         _keys(frame[key]), pl.int_range(frame.height, eager=True), default=None
     )
     if absent := places.null_count():
         warn(f"{path.name} lacks {counted(absent, 'id')} of the data, which stay unlabelled")
-    return frame.drop(key).select(pl.all().gather(places))
+    return frame.select(pl.all().gather(places))
 
 
 def _keys(column: pl.Series) -> pl.Series:

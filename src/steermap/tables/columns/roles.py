@@ -12,7 +12,6 @@ from steermap.tables.columns.kinds import (
     infer_type,
     is_discrete,
     is_distinct,
-    looks_like_sample_numbers,
     name_words,
 )
 from steermap.tables.options import ReadOptions
@@ -49,12 +48,14 @@ def assign_roles(table: Table, options: ReadOptions, given: dict[str, str]) -> R
                 "the first column has no name, and is used as the id although it holds fractions. "
                 "If it is a feature, give it a name in the header."
             )
-    candidates = {name: found for name, found in types.items() if name not in excluded}
+    marked = set() if chosen else set(table.metadata)
+    unwanted = excluded | marked
+    candidates = {name: found for name, found in types.items() if name not in unwanted}
     if chosen:
         features = [name for name in chosen if name in candidates]
         _require_numeric(features, candidates)
     elif features := _likely_features(candidates):
-        _warn_about_features(table, features, candidates, "label" in given)
+        _warn_about_features(features, candidates, "label" in given)
     if not features:
         raise ValueError(_no_features_message(types))
     taken = set(features)
@@ -65,6 +66,7 @@ def assign_roles(table: Table, options: ReadOptions, given: dict[str, str]) -> R
         for name, found in unused.items()
         if name != assigned.get("id")
     }
+    left_out |= {name: "by the header" for name in left_out if name in marked}
     widths = {name: types[name].width for name in features if types[name].kind is Kind.VECTORS}
     return Roles(features, widths, assigned, left_out)
 
@@ -114,16 +116,10 @@ def _require_numeric(features: list[str], types: dict[str, ColumnType]) -> None:
 
 
 def _warn_about_features(
-    table: Table, features: list[str], types: dict[str, ColumnType], has_label: bool
+    features: list[str], types: dict[str, ColumnType], has_label: bool
 ) -> None:
     for warning in filter(None, (found.warning for found in types.values())):
         warn(warning)
-    first = table.frame.to_series(0)
-    if not table.named and features[0] == first.name and looks_like_sample_numbers(first):
-        warn(
-            "the first column is used as a feature, but it looks like a sample number. "
-            f"If it is one, pass {argument('id', '0')}."
-        )
     for name in [] if has_label else features:
         if " ".join(name_words(name)) in _LABEL_NAMES:
             warn(

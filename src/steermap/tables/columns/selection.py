@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
+from scipy import sparse
 
 from steermap.runtime.notices import warn
 from steermap.tables.arguments import argument
@@ -13,6 +14,7 @@ from steermap.tables.columns.features import feature_matrix
 from steermap.tables.columns.kinds import Kind, infer_type, name_words
 from steermap.tables.columns.labels_file import read_labels_file
 from steermap.tables.columns.numbers import as_text, find_decimal
+from steermap.tables.columns.record_numbers import warn_about_record_numbers
 from steermap.tables.columns.roles import Roles, assign_roles, with_likely_id
 from steermap.tables.options import ReadOptions
 from steermap.tables.stacking import GrowingMatrix, stacked_frame
@@ -55,6 +57,9 @@ def select(table: Table, options: ReadOptions, later: Iterable[Table] = ()) -> S
         selection = _from_frame(table, options, typed, later)
     else:
         selection = _from_array(table, options, typed)
+    matrix, roles = selection.matrix, selection.roles
+    if not (options.columns or roles.vector_widths or sparse.issparse(matrix)):
+        warn_about_record_numbers(matrix, roles.features, selection.columns)
     return (
         _add_labels_file(selection, Path(options.labels), options) if options.labels else selection
     )
@@ -65,15 +70,21 @@ def _from_frame(
 ) -> Selection:
     names = _without_trailing_blanks(table.frame)
     given = {role: find_column(name, names, role) for role, name in typed.items()}
+    defaults = {"id": table.default_id, "label": None if options.labels else table.default_label}
+    for role, name in defaults.items():
+        if name and name not in given.values():
+            given.setdefault(role, name)
     roles = assign_roles(table, options, given)
     first, others, decimal = _split(table, roles, table.decimal or options.decimal, options)
     growing = GrowingMatrix(first, table.n_rows + table.rows_remaining)
     rests, notes = [others], dict.fromkeys(table.notes)
-    for batch in filter(lambda batch: batch.n_rows, later):
+    for batch in later:
+        notes |= dict.fromkeys(batch.notes)
+        if not batch.n_rows:
+            continue
         rows, others, decimal = _split(batch, roles, decimal, options)
         growing.append(rows)
         rests.append(others)
-        notes |= dict.fromkeys(batch.notes)
     matrix, rest = growing.matrix, stacked_frame(rests, decimal)
     # A row of totals has a number under a measurement, where a class or a name would be blank.
     values = {given[role] for role in ("target", "color") if role in given} - {given.get("label")}
@@ -157,12 +168,15 @@ def _from_array(table: Table, options: ReadOptions, typed: dict[str, str]) -> Se
 
 def _add_labels_file(selection: Selection, path: Path, options: ReadOptions) -> Selection:
     roles, rest, n_rows = selection.roles, selection.rest, selection.matrix.shape[0]
-    extra, notes = read_labels_file(path, options, n_rows, rest[roles.id] if roles.id else None)
+    ids = rest[roles.id] if roles.id else None
+    extra, key, notes = read_labels_file(path, options, n_rows, ids)
     given = {
         role: find_column(typed, extra.columns, role, f" in {path.name}")
         for role, typed in options.roles.items()
         if role not in roles.assigned
     }
+    if key and key not in given.values():  # Only now, as positions count the file's own columns.
+        extra = extra.drop(key)
     others = [column for column in extra if column.name not in given.values()]
     distinct = [c for c in others if as_text(c).n_unique() > _DISTINCT_NAMES * n_rows]
     names = [column.name for column in distinct if infer_type(column).kind is not Kind.DATES]

@@ -8,7 +8,8 @@ import polars as pl
 from steermap.runtime.notices import warn
 from steermap.tables.arguments import argument
 from steermap.tables.columns.numbers import any_numbers, is_missing, is_vector
-from steermap.tables.formats.records import MAX_TITLE_LINES, Record, modal_width
+from steermap.tables.formats.conventions import Convention, find_convention, refuse_triangle
+from steermap.tables.formats.records import MAX_TITLE_LINES, Record, modal_width, preamble_length
 from steermap.tables.options import ReadOptions
 from steermap.tables.table import counted, distinct_names, normalized
 from steermap.validation.matrix import Array
@@ -31,6 +32,7 @@ class Layout:
     sample: pl.DataFrame
     numeric: list[str]
     notes: list[str]
+    convention: Convention | None = None
 
 
 class _Grid:
@@ -39,7 +41,9 @@ class _Grid:
     def __init__(self, records: list[Record]) -> None:
         self.records = records
         rows = [cells for _, cells in records]
-        self.width = modal_width(rows[len(rows) // 2 :])
+        # Titles and headers are at the top, so the lower half shows what the data is like.
+        self.half = half = (preamble_length(rows) + len(rows)) // 2
+        self.width = modal_width(rows[half:])
         padded = [cell for cells in rows for cell in (cells + [""] * self.width)[: self.width]]
         cells = pl.Series(padded, dtype=pl.String).str.strip_chars()
         self.text = self._shaped(cells)
@@ -47,8 +51,6 @@ class _Grid:
         self.filled = self.text != ""
         self.number = ~np.isnan(self.values) | self._shaped(is_vector(cells))
         self.word = ~self.number & ~self._shaped(is_missing(cells))
-        # Titles and headers are at the top, so the lower half shows what the data is like.
-        half = len(rows) // 2
         self.numeric = self.number[half:].sum(axis=0) > self.word[half:].sum(axis=0)
 
     def _shaped(self, cells: pl.Series) -> Array:
@@ -58,9 +60,9 @@ class _Grid:
         """Return the first row that has numbers where the later rows have them."""
         numbers = self.number[:, self.numeric].sum(axis=1)
         words = self.word[:, self.numeric].sum(axis=1)
-        starts = (numbers > words) & (numbers >= np.median(numbers[len(numbers) // 2 :]) / 2)
+        starts = (numbers > words) & (numbers >= np.median(numbers[self.half :]) / 2)
         starts &= [not cells[0].startswith("# ") for _, cells in self.records]
-        for row in np.flatnonzero(starts[:MAX_TITLE_LINES]):
+        for row in np.flatnonzero(starts):
             near = slice(row, row + _HEADER_LOOKAHEAD)
             headers = (numbers[near] == 0) & (words[near] == self.numeric.sum())
             if self.filled[row].sum() > 2 or self.filled[row].all() or not headers.any():
@@ -77,22 +79,41 @@ def find_layout(records: list[Record], options: ReadOptions) -> Layout:
     records = [record for record in records if any(map(str.strip, record.cells))]
     if not records:
         raise ValueError("the file is empty")
+    if options.precomputed is not False:
+        refuse_triangle(records)
     grid = _Grid(records)
-    header, start = _header_and_start(grid, options)
+    convention = find_convention(records) if grid.numeric.any() else None
+    if convention and options.header not in (None, convention.header is not None):
+        convention = None
+    header, start = (
+        (convention.header, convention.start) if convention else _header_and_start(grid, options)
+    )
     if start == len(records):
         raise ValueError("the file has a header, but no rows of data")
     cells = [""] * grid.width if header is None else _header_cells(grid, header, start)
     names = distinct_names(cells)
-    above = start if header is None else header
-    note = f"Skipped {counted(above, 'line')} above the table, from {grid.show(0)}."
-    notes = [note] if above else []
-    if header is not None:
-        for row in range(header + 1, start):
-            warn(f"{grid.show(row)} holds no numbers, and is skipped as part of the header")
+    notes = [convention.note] if convention else _report_skipped(grid, header, start, options)
     columns = zip(names, grid.text[start:].T, strict=False)
     sample = pl.DataFrame([pl.Series(name, text.tolist(), pl.String) for name, text in columns])
     numeric = [name for name, kind in zip(names, grid.numeric, strict=False) if kind]
-    return Layout(names, header is not None, records[start].line, sample, numeric, notes)
+    return Layout(
+        names, header is not None, records[start].line, sample, numeric, notes, convention
+    )
+
+
+def _report_skipped(grid: _Grid, header: int | None, start: int, options: ReadOptions) -> list[str]:
+    """Every row above the data that is not the header gets a note or a warning."""
+    above = start if header is None else header
+    if above > MAX_TITLE_LINES and options.header is None:
+        remedy = argument("header", False if header is None else grid.records[header].line + 1)
+        raise ValueError(
+            f"the table seems to start at {grid.show(above)}, below more than {MAX_TITLE_LINES} "
+            f"other lines. If that is right, pass {remedy}."
+        )
+    for row in range(above + 1, start):
+        warn(f"{grid.show(row)} holds no numbers, and is skipped as part of the header")
+    note = f"Skipped {counted(above, 'line')} above the table, from {grid.show(0)}."
+    return [note] if above else []
 
 
 def _header_and_start(grid: _Grid, options: ReadOptions) -> tuple[int | None, int]:
@@ -124,7 +145,7 @@ def _header_and_start(grid: _Grid, options: ReadOptions) -> tuple[int | None, in
 def _below_titles(grid: _Grid) -> int:
     titles = [
         not _spans_table(grid, row) or cells[0].startswith("# ")
-        for row, (_, cells) in enumerate(grid.records[:MAX_TITLE_LINES])
+        for row, (_, cells) in enumerate(grid.records)
     ]
     return titles.index(False) if False in titles else 0
 

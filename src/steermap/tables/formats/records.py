@@ -1,6 +1,7 @@
 """Split lines of text into cells, and detect the separator."""
 
 import csv
+import re
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -19,6 +20,10 @@ _SAMPLE_CELLS = 4000
 MAX_TITLE_LINES = 50
 # A separator that scores this share of the best one ties with it, and preference decides.
 _NEAR_TIE = 0.8
+# The last rows of a file's head are data, however long its preamble, but for a few footnotes.
+_LAST_ROWS = 9
+_NUMBER_OR_GAP = re.compile(r"(?i)\W*(\d[\d.,' ]*(e[-+]?\d+)?|n/?a|nan|null)?\W*")
+_BRACKETED = re.compile(r"(?s)\s*(array\()?[\[({].*[\])}]\s*")
 
 
 class Record(NamedTuple):
@@ -34,10 +39,10 @@ class _Fit(NamedTuple):
 
 
 def split_records(text: str, sep: str) -> list[Record]:
-    """Return every record. A line with invalid quoting is split on its own."""
+    """Return every record. A line with a stray quote is split on its own."""
     lines = text.removesuffix("\n").split("\n")
     if sep == " ":
-        lines = [line.replace("\t", " ").strip() for line in lines]
+        lines = [line.replace("\t", " ").strip(" ") for line in lines]
     if '"' not in text:
         return [Record(number, _split(line, sep)) for number, line in enumerate(lines)]
     records, start = [], 0
@@ -49,6 +54,8 @@ def split_records(text: str, sep: str) -> list[Record]:
             try:
                 cells, used = next(reader), reader.line_num
             except csv.Error:
+                cells, used = _split_leniently(lines[start], sep), 1
+            if used > 1 and _joins_rows(lines[start : start + used], cells, sep):
                 cells, used = _split_leniently(lines[start], sep), 1
             records.append(Record(start, cells))
             start += used
@@ -74,9 +81,33 @@ def modal_width(rows: list[list[str]]) -> int:
     return Counter(map(len, reversed(rows))).most_common(1)[0][0]
 
 
+def preamble_length(rows: list[list[str]]) -> int:
+    """Return how many rows at the top are too narrow to belong to the table below them."""
+    width = modal_width(rows[-_LAST_ROWS:]) if rows else 1
+    wide = (n for n, cells in enumerate(rows[:-2]) if len(cells) >= width - 1 and any(cells[1:]))
+    return next(wide, 0) if width > 1 else 0
+
+
+def _joins_rows(lines: list[str], cells: list[str], sep: str) -> bool:
+    """Return whether quotes that span lines are stray ones, with rows of the table between them.
+
+    They are if the lines are equally wide on their own, and the quotes hide cells of data.
+    """
+    spanning = [cell for cell in cells if "\n" in cell and not _BRACKETED.fullmatch(cell)]
+    hidden = (part for cell in spanning for part in re.split(f"[\n{re.escape(sep)}]", cell)[1:-1])
+    if not any(sep == "\t" or _NUMBER_OR_GAP.fullmatch(part) for part in hidden):
+        return False
+    first, *later = (len(_split_leniently(line, sep)) for line in lines if line.strip())
+    if not later or first < max(len(cells), 2):
+        return False
+    return later[-1] == first or later.count(first) > len(later) / 2
+
+
 def _fit(text: str, sep: str) -> _Fit:
     rows = [cells for _, cells in split_records(text, sep) if any(map(str.strip, cells))]
-    rows = rows[min(len(rows) // 2, MAX_TITLE_LINES) :]
+    rows = rows[max(min(len(rows) // 2, MAX_TITLE_LINES), preamble_length(rows)) :]
+    if len(set(map(len, rows))) == len(rows) > 3 and len(rows[-1]) == 1:
+        rows.pop()  # An upper triangle, which must be split to be recognised, ends in one cell.
     if not rows or (width := modal_width(rows)) == 1:
         return _Fit(0, 0)
     regular = [cells for cells in rows if len(cells) == width]
@@ -91,13 +122,16 @@ def _fit(text: str, sep: str) -> _Fit:
 
 
 def _split(line: str, sep: str) -> list[str]:
-    return line.split(None if sep == " " else sep)
+    # Other white space, such as a no-break space, may be part of a word.
+    return list(filter(None, line.split(sep))) if sep == " " else line.split(sep)
 
 
 def _split_leniently(line: str, sep: str) -> list[str]:
-    if line.count('"') % 2:
-        return _split(line, sep)
-    return next(csv.reader([line], delimiter=sep, skipinitialspace=True))
+    """Quotes count only where they enclose a whole cell. Any other is an ordinary character."""
+    mark = re.escape(sep)
+    start, padding = (" +", "") if sep == " " else (mark, " *")
+    cell = rf'{start}(?:{padding}"((?:[^"]|"")*+)"{padding}(?={mark}|$)|([^{mark}]*))'
+    return [plain or quoted.replace('""', '"') for quoted, plain in re.findall(cell, sep + line)]
 
 
 @contextmanager

@@ -16,6 +16,7 @@ from steermap.runtime.notices import warn
 from steermap.tables.arguments import argument
 from steermap.tables.columns.numbers import any_numbers, find_decimal, invalid_cells, parse_numbers
 from steermap.tables.formats.layout import Layout, find_layout, without_empty_rows
+from steermap.tables.formats.lines import LineCount
 from steermap.tables.formats.records import SEPARATORS, find_separator, split_records
 from steermap.tables.formats.text_blocks import (
     BLOCK_BYTES,
@@ -67,13 +68,16 @@ def text_batches(
             first.remaining and len(first.text) < _MIN_HEAD_BYTES and (more := next(blocks, None))
         ):
             first = more._replace(text=first.text + more.text)
-        dialect = _detect_dialect(_head(first.text), options)
-        layout, first_row = dialect.layout, 0
+        dialect = _detect_dialect(_head(first.text, _HEAD_LINES + (options.header or 0)), options)
+        layout, lines = dialect.layout, LineCount()
+        convention = layout.convention
         body = first._replace(text=first.text[_line_start(first.text, layout.first_line) :])
-        for block, frame in _parse_ahead(chain([body], blocks), dialect):
+        for block, frame, is_last in _parse_ahead(chain([body], blocks), dialect):
             require_table_memory(keep * block.remaining / 2, f"reading {path.name}")
-            frame = _parse_by_line(block.text, dialect, first_row) if frame is None else frame
-            frame = _convert_numbers(without_empty_rows(frame), dialect)
+            first_row = lines.rows
+            frame = _convert_numbers(_counted_rows(block.text, frame, dialect, lines), dialect)
+            notes = [*_describe(dialect), *encoding_notes(block.encoding, "The text")]
+            notes += lines.report(convention.n_rows if convention else None) if is_last else []
             remaining = round(frame.height * block.remaining / max(len(block.text), 1))
             require_table_memory(keep * 8 * remaining * frame.width, f"reading {path.name}")
             yield Table(
@@ -82,15 +86,42 @@ def text_batches(
                 decimal=dialect.decimal,
                 first_row=first_row,
                 rows_remaining=remaining,
-                notes=[*_describe(dialect), *encoding_notes(block.encoding, "The text")],
+                default_label=convention.label if convention else None,
+                default_id=convention.id if convention else None,
+                metadata=convention.metadata if convention else [],
+                notes=notes,
             )
-            first_row += frame.height
 
 
-def _head(text: bytes) -> str:
-    stop = min(max(_MIN_HEAD_BYTES, _line_start(text, _HEAD_LINES)), _MAX_HEAD_BYTES)
+def _counted_rows(
+    text: bytes, parsed: pl.DataFrame | None, dialect: _Dialect, lines: LineCount
+) -> pl.DataFrame:
+    """Return a block's rows, having checked that each of its other lines is explained."""
+    parsed = _parse_by_line(text, dialect, lines) if parsed is None else parsed
+    frame = without_empty_rows(parsed)
+    lines.total += _count(text, b"\n")
+    lines.rows += frame.height
+    lines.empty += parsed.height - frame.height
+    lines.check()
+    return frame
+
+
+def _head(text: bytes, n_lines: int) -> str:
+    stop = min(max(_MIN_HEAD_BYTES, _line_start(text, n_lines)), _MAX_HEAD_BYTES)
     stop = max(stop, _line_start(text, 3))
-    return (text if stop >= len(text) else text[: record_end(text, stop)]).decode()
+    if stop >= len(text):
+        return text.decode()
+    end = record_end(text, stop)
+    # A stray quote near the top would leave too few lines.
+    return text[: end if end > stop / 2 else text.rfind(b"\n", 0, stop) + 1].decode()
+
+
+def _has_too_many_cells(line: str) -> bool:
+    """Judge by the first separator that is frequent, as it is slow to detect in such a line."""
+    if len(line) < _MAX_COLUMNS:
+        return False
+    sep = next((sep for sep in SEPARATORS if line.count(sep) > _MAX_COLUMNS / 2), "\t")
+    return len(line.split(None if sep == " " else sep, _MAX_COLUMNS)) > _MAX_COLUMNS
 
 
 def _line_start(text: bytes, line: int) -> int:
@@ -101,7 +132,7 @@ def _line_start(text: bytes, line: int) -> int:
 
 
 def _detect_dialect(head: str, options: ReadOptions) -> _Dialect:
-    if max(map(head.count, SEPARATORS)) > _MAX_COLUMNS * (head.count("\n") or 1):
+    if any(map(_has_too_many_cells, head.split("\n"))):
         raise ValueError(
             f"the file's lines have more than {_MAX_COLUMNS:,} cells. "
             "Save such wide data as npy, npz or h5ad."
@@ -117,6 +148,8 @@ def _detect_dialect(head: str, options: ReadOptions) -> _Dialect:
     sep = options.sep or (declared[1] if declared else find_separator(head))
     layout = find_layout(split_records(head, sep), options)
     kept_as_text = {match_column(name, layout.names) for name in options.roles.values()}
+    if layout.convention:
+        kept_as_text |= {layout.convention.id, layout.convention.label}
     sample = [layout.sample[name] for name in layout.numeric]
     default = options.usual_decimal or ("." if sep == "," else None)
     decimal = options.decimal or find_decimal(sample, default)
@@ -144,16 +177,18 @@ def _describe(dialect: _Dialect) -> list[str]:
 
 def _parse_ahead(
     blocks: Iterator[Block], dialect: _Dialect
-) -> Iterator[tuple[Block, pl.DataFrame | None]]:
+) -> Iterator[tuple[Block, pl.DataFrame | None, bool]]:
+    """Yield each block, its rows if they are regular, and whether it is the last."""
     with ThreadPoolExecutor(_BLOCKS_AHEAD) as pool:
         waiting: deque[tuple[Block, Future[pl.DataFrame | None]]] = deque()
         for block in blocks:
             waiting.append((block, pool.submit(_parse_regular, block.text, dialect)))
             if len(waiting) > _BLOCKS_AHEAD:
                 oldest, parsing = waiting.popleft()
-                yield oldest, parsing.result()
-        for block, parsing in waiting:
-            yield block, parsing.result()
+                yield oldest, parsing.result(), False
+        while waiting:
+            oldest, parsing = waiting.popleft()
+            yield oldest, parsing.result(), not waiting
 
 
 def _convert_numbers(frame: pl.DataFrame, dialect: _Dialect) -> pl.DataFrame:
@@ -176,7 +211,7 @@ def _parse_regular(text: bytes, dialect: _Dialect) -> pl.DataFrame | None:
     width, sep = len(dialect.layout.names), dialect.sep.encode()
     quoted, n_lines = b'"' in text, _count(text, b"\n")
     padded = (sep == b" " and (b"  " in text or b"\t" in text)) or (quoted and sep + b' "' in text)
-    if padded or n_lines * width > len(text):
+    if padded or n_lines * width > len(text) or (quoted and _has_stray_quote(text, dialect.sep)):
         return None
     # With decimal commas, Polars would read a thousands point as a decimal mark.
     risky = dialect.decimal == "," and (sep == b"," or b"." in text)
@@ -189,6 +224,14 @@ def _parse_regular(text: bytes, dialect: _Dialect) -> pl.DataFrame | None:
         if _count(unquoted, sep) != n_lines * (width - 1):
             return None
     return frame
+
+
+def _has_stray_quote(text: bytes, sep: str) -> bool:
+    """Polars drops or misreads a quote that opens a cell, unless another one ends that cell."""
+    mark = f"\\x{ord(sep):02x}"
+    cell = rf'(?:"(?:[^"\n]|"")*"|(?:[^"\n{mark}][^\n{mark}]*)?)'
+    whole = pl.Series([text.decode()])
+    return not whole.str.contains(rf"\A(?:{cell}[\n{mark}])*\z").item()
 
 
 def _read_csv(text: bytes, dialect: _Dialect, floats: set[str]) -> pl.DataFrame | None:
@@ -207,20 +250,26 @@ def _count(text: bytes, character: bytes) -> int:
     return int(np.count_nonzero(np.frombuffer(text, np.uint8) == ord(character)))
 
 
-def _parse_by_line(text: bytes, dialect: _Dialect, first_row: int) -> pl.DataFrame:
+def _parse_by_line(text: bytes, dialect: _Dialect, lines: LineCount) -> pl.DataFrame:
     """Parse in Python, where each line is blank, a comment, a row or an error."""
     names = dialect.layout.names
     rows: list[list[str]] = []
     short, comments = [], []
+    n_before = _count(text, b"\n")
     text = re.sub(rb"\n{100,}", b"\n", text)
-    n_lines = _count(text, b"\n")
+    n_lines, quoted = _count(text, b"\n"), b'"' in text
+    lines.empty += n_before - n_lines
     job = f"reading {n_lines:,} uneven lines into {len(names):,} columns"
     require_memory(n_lines * (300 + 40 * len(names)), job, "Give every row all its cells.")
-    for _, cells in split_records(text.decode(), dialect.sep):
+    for _, cells in split_records(text.decode(), dialect.sep) if text else []:
+        row = lines.rows + len(rows) + 1
+        if quoted and (breaks := "".join(cells).count("\n")):
+            lines.continued += breaks
+            lines.first_continued = lines.first_continued or row
         if not any(map(str.strip, cells)):
+            lines.empty += 1
             continue
         if len(cells) != len(names):
-            row = first_row + len(rows) + 1
             if _is_comment(cells):
                 comments.append(" ".join(cells))
                 continue
@@ -228,6 +277,7 @@ def _parse_by_line(text: bytes, dialect: _Dialect, first_row: int) -> pl.DataFra
             short += [row] * (len(cells) < dialect.layout.sample.width)
             cells = (cells + [""] * len(names))[: len(names)]
         rows.append(cells)
+    lines.comments += len(comments)
     if comments:
         warn(f"skipped {counted(len(comments), 'line')} with no data, such as {comments[0][:60]!r}")
     if short:

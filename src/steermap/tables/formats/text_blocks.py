@@ -16,8 +16,11 @@ BLOCK_BYTES = 16 << 20
 MAX_LINE_BYTES = 64 << 20
 # A quote that is still open after this many lines is an ordinary character, such as an inch mark.
 _MAX_CELL_LINES = 2000
-# Some binary files decode without an error, but unlike text they contain many zeros.
-_BINARY_SAMPLE, _MAX_ZERO_SHARE = 4096, 0.05
+# Some binary files decode without an error, but unlike text they contain many control characters.
+_BINARY_SAMPLE, _MAX_CONTROL_SHARE = 4096, 0.05
+_CONTROLS = bytes([0, *range(2, 9), *range(14, 26), 127])  # The others may separate cells.
+# Binary data read as UTF-16 has hardly any ASCII, whereas text has at least its line ends.
+_MIN_ASCII_SHARE = 0.01
 # Other legacy encodings cannot be told apart from the few words in a table of numbers.
 _DETECTED = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "utf_32_le", "utf_32_be"]
 _DETECTED += ["cp1252"]
@@ -102,13 +105,20 @@ def _as_utf8(
             codec = codecs.lookup(encoding or _detect_encoding(chunk, len(chunk) < size)).name
             decoder = codecs.getincrementaldecoder(codec)()
         text = decoder.decode(chunk).encode() if decoder and codec != "utf-8" else chunk
-        if text.count(0, 0, _BINARY_SAMPLE) > _MAX_ZERO_SHARE * min(len(text), _BINARY_SAMPLE):
+        if _is_binary(text[:_BINARY_SAMPLE], codec):
             raise _not_text_error()
         if has_zeros or b"\x1a" in text[-3:]:  # Padding, and the DOS end-of-file mark.
             text = text.translate(None, b"\0\x1a")
         yield text.removeprefix(codecs.BOM_UTF8), codec
     if decoder:
         decoder.decode(b"", final=True)
+
+
+def _is_binary(sample: bytes, codec: str) -> bool:
+    if len(sample) - len(sample.translate(None, _CONTROLS)) > _MAX_CONTROL_SHARE * len(sample):
+        return True
+    n_ascii = len(sample.decode("ascii", "ignore"))
+    return codec.startswith("utf-16-") and n_ascii < _MIN_ASCII_SHARE * len(sample)
 
 
 def _detect_encoding(chunk: bytes, is_last: bool) -> str:
@@ -130,8 +140,9 @@ def _lines_per_character(text: str) -> float:
 
 def _not_text_error() -> ValueError:
     return ValueError(
-        "the file is not text in a known encoding, Parquet, Excel, NumPy or AnnData. Name its "
-        f"encoding with {argument('encoding')}, unpack it if it is an archive, or save it as CSV."
+        "the file is binary: it is not text in a known encoding, Parquet, Excel, NumPy or AnnData. "
+        "Save it as CSV, or unpack it if it is an archive. If it is text, name its encoding with "
+        f"{argument('encoding')}."
     )
 
 
@@ -142,12 +153,13 @@ def _whole_records(chunks: Iterator[tuple[bytes, str]]) -> Iterator[tuple[bytes,
         after_return = chunk.endswith(b"\r")
         if b"\r" in chunk:
             chunk = chunk.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+        longest = len(rest) - rest.rfind(b"\n") - 1 + max(chunk.find(b"\n"), 0)
         if b'"' in rest or b'"' in chunk:
             rest, chunk = b"", rest + chunk
-        if end := record_end(chunk):
+        if longest <= MAX_LINE_BYTES and (end := record_end(chunk)):
             yield rest + chunk[:end], codec
-            rest = b""
-        rest += chunk[end:]
+            rest, chunk = b"", chunk[end:]
+        rest += chunk
         if len(rest) > MAX_LINE_BYTES:
             raise ValueError(
                 f"the file has a line of more than {MAX_LINE_BYTES >> 20} MB. "

@@ -83,8 +83,11 @@ class Preparation:
             parts = (matrix.data / scale[matrix.indices], matrix.indices, matrix.indptr)
             return sparse.csr_array(parts, shape=matrix.shape)
         matrix = to_dense(matrix) - np.array(self.center or 0, self.dtype)
-        matrix /= scale
-        return matrix
+        with np.errstate(over="ignore"):
+            matrix /= scale
+        # An extreme cell has no say in its column's scale, so it may overflow.
+        largest = np.finfo(matrix.dtype).max
+        return np.clip(matrix, -largest, largest, out=matrix)
 
     def ids(self, table: Table | pl.DataFrame) -> pl.Series:
         """Return the ids of new rows as text, or their row numbers if there is no id column."""

@@ -9,6 +9,7 @@ from scipy import sparse
 
 from steermap.tables.arguments import argument
 from steermap.tables.columns.features import sample_rows
+from steermap.tables.recipes.outliers import without_extreme_cells
 from steermap.tables.recipes.preparation import Preparation
 from steermap.validation.matrix import Array, Matrix
 
@@ -29,8 +30,11 @@ def fit_scaling(
     if preparation.options.precomputed:
         return preparation, "The numbers are read as distances between the rows."
     if choice == "standard":
-        return _standardized(preparation, matrix), "Standardised the columns."
+        return _standardized(
+            preparation, without_extreme_cells(matrix)
+        ), "Standardised the columns."
     if choice == "auto" and not one_unit and not sparse.issparse(matrix):
+        matrix = without_extreme_cells(matrix)
         sample = sample_rows(matrix)
         sample = sample[:, sample.min(axis=0) < sample.max(axis=0)]
         ratio = _spread_ratio(sample)

@@ -1,0 +1,41 @@
+"""Account for every line of a text file, so that no row can be lost in silence."""
+
+from dataclasses import dataclass
+
+from steermap.runtime.notices import warn
+from steermap.tables.table import counted
+
+
+@dataclass
+class LineCount:
+    """What became of the lines below the header. Those above it are in the layout's notes."""
+
+    total: int = 0
+    rows: int = 0
+    empty: int = 0
+    comments: int = 0
+    # Lines that continue a quoted cell, and the first row, counted from 1, that has one.
+    continued: int = 0
+    first_continued: int = 0
+
+    def check(self) -> None:
+        if self.total != self.rows + self.empty + self.comments + self.continued:
+            raise ValueError(
+                f"the file's {counted(self.total, 'line')} gave {counted(self.rows, 'row')}, and "
+                "not all the others can be explained. Check its quotes, or save it as Parquet."
+            )
+
+    def report(self, declared_rows: int | None) -> list[str]:
+        """Return notes on the lines that are not rows. Comments have had their own warning."""
+        if declared_rows not in (None, self.rows):
+            warn(
+                f"the first line announces {declared_rows:,} rows, but the file has "
+                f"{self.rows:,}. Check that it is complete."
+            )
+        notes = [f"Skipped {counted(self.empty, 'empty line')}."] if self.empty else []
+        if self.continued:
+            notes.append(
+                f"Read {counted(self.continued, 'line break')} inside quotes as part of a cell, "
+                f"the first in row {self.first_continued:,}."
+            )
+        return notes
