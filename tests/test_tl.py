@@ -1,4 +1,5 @@
 import anndata
+import dask.array as da
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
@@ -6,6 +7,7 @@ import pytest
 import scanpy as sc
 from scipy import sparse
 from scipy.spatial.distance import cdist
+from sklearn import config_context
 from sklearn.datasets import make_blobs
 from sklearn.manifold import trustworthiness
 
@@ -185,3 +187,132 @@ def test_steermap_takes_no_label_or_classes_or_a_number(adata, label):
     assert stored["params"]["steering_"] == model.steering_
     assert ("knn_r2" in stored["quality"]) == (label == "time")
     assert ("steermap_label_suspicion" in adata.obs) == (label == "kind")
+
+
+def assert_scored_against(adata, key, points, **options):
+    expected = sm.assess(points, adata.obsm[f"X_{key}"], **options)
+    np.testing.assert_allclose(adata.obs[f"{key}_missed_neighbors"], expected.missed_neighbors)
+
+
+@pytest.mark.parametrize("asked", [{}, {"use_rep": "X", "n_pcs": 30}, {"n_pcs": 0}])
+def test_n_pcs_never_selects_among_genes(adata, asked):
+    store_graph(adata, adata.X, use_rep="X", n_pcs=30)
+    sm.tl.embed(adata, "umap", label="kind", n_epochs=20, **asked)
+    assert adata.uns["umap"]["params"]["neighbors_key"] == "neighbors"
+    assert_scored_against(adata, "umap", adata.X)
+    sm.tl.embed(adata, "mds", use_rep="X", n_pcs=30)
+    assert_scored_against(adata, "mds", adata.X)
+
+
+@pytest.mark.parametrize(("n_genes", "use_rep"), [(50, "X"), (51, "X_pca")])
+def test_scanpy_builds_its_graph_on_up_to_50_genes(adata, n_genes, use_rep):
+    store_graph(cells := adata[:, :n_genes].copy(), adata.X)
+    sm.tl.embed(cells, "umap", n_epochs=1)
+    assert cells.uns["umap"]["params"]["use_rep"] == use_rep
+
+
+@pytest.mark.parametrize("key", [None, "X_pca", "pca", "neighbors", "umap", "spatial", "latent"])
+def test_a_result_of_another_kind_is_never_replaced(adata, key):
+    sc.pp.pca(adata, 2)
+    store_graph(adata, adata.X)
+    adata.obsm.update(spatial=adata.X[:, :2], latent=adata.X[:, :4], X_umap=adata.X[:, :2])
+    adata.uns["umap"] = {"params": {"a": 1, "b": 1}}
+    before = adata.copy()
+    with pytest.raises(ValueError, match=r"would overwrite .* Set key_added"):
+        sm.tl.embed(adata, "pca", use_rep="X", key_added=key)
+    np.testing.assert_equal(dict(adata.obsm), dict(before.obsm))
+    np.testing.assert_equal(dict(adata.uns), dict(before.uns))
+
+
+def test_a_map_replaces_a_map(adata):
+    adata.obsm["theirs"], adata.uns["theirs"] = adata.X[:, :3], {"params": {"a": 1}}
+    for n_components in 5, 2:
+        sm.tl.embed(adata, "pca", key_added="theirs", n_components=n_components)
+        assert adata.obsm["theirs"].shape == (100, n_components)
+
+
+def test_our_own_pca_map_is_not_taken_for_data(adata):
+    del adata.obsm["X_pca"]
+    for method in "pca", "pca", "mds":
+        sm.tl.embed(adata, method)
+        assert_scored_against(adata, method, adata.X)
+    with pytest.warns(UserWarning, match="n_pcs is ignored"):
+        sm.tl.embed(adata, "mds", n_pcs=2)
+    sc.pp.pca(adata, 2)
+    sm.tl.embed(adata, "mds")
+    assert adata.uns["mds"]["params"]["use_rep"] == "X_pca"
+
+
+@pytest.mark.parametrize(
+    ("metric", "keywords"),
+    [
+        ("minkowski", {"p": 1}),
+        ("minkowski", {"p": 3}),
+        ("minkowski", {"p": 2, "w": np.arange(1.0, 9) ** 3}),
+        ("seuclidean", {"V": np.arange(1.0, 9) ** 3}),
+        ("mahalanobis", {"VI": np.eye(8) + 5}),
+    ],
+)
+def test_a_graphs_metric_kwds_are_honoured(adata, metric, keywords, tmp_path):
+    points = adata.obsm["X_pca"]
+    store_graph(adata, points, metric=metric, metric_kwds=keywords)
+    adata.write_h5ad(tmp_path / "cells.h5ad")
+    cells = anndata.read_h5ad(tmp_path / "cells.h5ad")
+    sm.tl.embed(cells, "umap", label="kind", n_epochs=20)
+    distances = cdist(points, points, metric, **keywords)
+    expected = sm.assess(distances, cells.obsm["X_umap"], metric="precomputed")
+    stored = cells.uns["umap"]
+    assert stored["quality"]["trustworthiness"] == pytest.approx(expected.trustworthiness, abs=2e-4)
+    assert stored["params"]["metric"] == metric
+    np.testing.assert_equal(stored["params"]["metric_kwds"], keywords)
+
+
+@pytest.mark.parametrize("output", ["pandas", "polars"])
+def test_scikit_learns_output_setting_changes_nothing(adata, output):
+    expected = sm.tl.embed(adata, "ccpca", label="kind", copy=True)
+    with config_context(transform_output=output):
+        sm.tl.embed(adata, "ccpca", label="kind")
+        compared = sm.compare(adata.obsm["X_pca"], adata.obs["kind"], {"ours": sm.CCPCA()})
+    assert type(adata.obsm["X_ccpca"]) is np.ndarray
+    np.testing.assert_array_equal(adata.obsm["X_ccpca"], expected.obsm["X_ccpca"])
+    np.testing.assert_array_equal(compared.maps["ours"][0], expected.obsm["X_ccpca"])
+
+
+@pytest.mark.parametrize("form", [np.asarray, sparse.csr_matrix])
+def test_backed_views_and_dask_arrays(adata, form, tmp_path, monkeypatch):
+    anndata.AnnData(form(adata.X)).write_h5ad(tmp_path / "cells.h5ad")
+    view = anndata.read_h5ad(tmp_path / "cells.h5ad", backed="r")[10:]
+    blocks = da.from_array(adata.X[10:], (40, 60)).map_blocks(form, meta=form(np.empty((0, 0))))
+    for cells in view, anndata.AnnData(blocks):
+        found = sm.tl.embed(cells, "pca", copy=True).obsm["X_pca"]
+        np.testing.assert_allclose(found, sm.PCA().fit_transform(adata.X[10:]), atol=1e-4)
+    monkeypatch.setattr(sm.PCA, "fit", None)
+    with pytest.raises(ValueError, match=r"view of a backed.*copy=True"):
+        sm.tl.embed(view, "pca")
+
+
+@pytest.mark.parametrize("method", ["mds", "steermap"])
+@pytest.mark.parametrize(
+    "classes",
+    [
+        pd.cut([1, 5, 20], [0, 2, 10, 30]).categories,
+        pd.date_range("2020-01-01", periods=3),
+        pd.Index(["a", 2, 3.5]),
+    ],
+    ids=["intervals", "dates", "mixed"],
+)
+def test_suggestions_are_in_the_labels_own_categories(adata, method, classes):
+    column = adata.obs["group"] = adata.obs["kind"].cat.rename_categories(classes)
+    sm.tl.embed(adata, method, label="group")
+    suggested = adata.obs[f"{method}_suggested_label"]
+    assert suggested.dtype == column.dtype
+    expected = sm.suggest_labels(adata.obsm["X_pca"], column.cat.codes)
+    assert suggested.cat.codes.tolist() == expected.tolist()
+
+
+def test_umap_stores_what_ingest_reads(adata):
+    sm.tl.embed(adata, "umap", n_epochs=1, min_dist=0.5)
+    params = adata.uns["umap"]["params"]
+    # What sc.tl.umap stores at its default min_dist of 0.5.
+    assert (params["a"], params["b"]) == pytest.approx((0.58303, 1.33417), abs=1e-4)
+    assert params["random_state"] == 0

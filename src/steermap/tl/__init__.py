@@ -1,0 +1,157 @@
+"""Tools that read and write AnnData objects by scanpy's conventions."""
+
+from numbers import Integral
+from typing import Any, Literal, TypeAlias
+
+from sklearn import config_context
+
+from steermap.coupling.kernels import Power
+from steermap.indicators.quality import assess
+from steermap.methods.registry import make_method
+from steermap.methods.umap import UMAP
+from steermap.runtime.threads import using_threads
+from steermap.tl._metrics import without_keywords
+from steermap.tl._source import Source, adopt_graph_settings, choose_source
+from steermap.tl._storing import as_categorical, check_keys, check_writable, storable, store_scores
+from steermap.validation.labels import Labels, as_labels
+from steermap.validation.parameters import check_choice, check_whole
+from steermap.validation.targets import Target, as_target
+from steermap.workflows.fitting import accepts_continuous_target
+from steermap.workflows.sharing import default_audit, fit_sharing_graph
+
+__all__ = ["embed"]
+
+MethodName: TypeAlias = Literal[
+    "steermap", "classnerv", "nerv", "sne", "symmetricsne", "tsne", "largevis", "umap",
+    "graphcoupling", "pca", "ccpca", "kernelpca", "mds", "isomap", "laplacianeigenmaps", "lle",
+    "diffusionmap", "ddhds", "nca", "supervisedisomap", "classimap", "supervisedumap", "catsne",
+]  # fmt: skip
+
+
+def embed(
+    adata: Any,
+    method: MethodName | None = None,
+    *,
+    label: str | None = None,
+    use_rep: str | None = None,
+    n_pcs: int | None = None,
+    neighbors_key: str | None = None,
+    key_added: str | None = None,
+    copy: bool = False,
+    k: int = 30,
+    **parameters: Any,
+) -> Any:
+    """Map the cells of an AnnData object, and score the map.
+
+    The map is stored in ``obsm["X_<method>"]``, and its settings and scores in ``uns["<method>"]``.
+    ``obs`` gets ``<method>_false_neighbors`` and ``<method>_missed_neighbors``, and with classes
+    also ``<method>_label_suspicion`` and ``<method>_suggested_label``. A call that fails
+    changes nothing. A result of another kind, such as scanpy's ``X_pca``, is never replaced.
+
+    Parameters
+    ----------
+    adata : AnnData
+        The annotated data matrix.
+    method : str, optional
+        An estimator's class name in lower case. The default is "classnerv" with a label and "tsne"
+        without. We recommend "steermap", which needs no label, and uses one only as far as the data
+        supports it.
+    label : str, optional
+        A column of ``obs``. It steers a supervised method, and is scored for any method. With
+        "steermap" it may hold a number for each cell, such as pseudotime; pass `target` to say
+        which it is. Other methods treat it as classes.
+    use_rep : str, optional
+        "X", or a key of ``obsm`` or ``layers``. The default is the representation of a reused
+        graph; otherwise "X_pca" if it is stored; otherwise "X".
+    n_pcs : int, optional
+        The number of leading columns to use of a representation in ``obsm``. By default, all.
+        As in scanpy, it is ignored for genes.
+    neighbors_key : str, optional
+        The ``key_added`` of ``sc.pp.neighbors``, to fit on that graph. By default, UMAP reuses
+        ``uns["neighbors"]`` unless that graph conflicts with the other arguments.
+    key_added : str, optional
+        The key in ``obsm`` and ``uns``, and the prefix in ``obs``, in place of those above.
+    copy : bool, default=False
+        Whether to return a changed copy and leave `adata` unchanged.
+    k : int, default=30
+        The neighbourhood size of the scores.
+    **parameters
+        Parameters of the estimator, such as `perplexity` or `random_state`.
+
+    Returns
+    -------
+    AnnData or None
+        The changed copy if `copy` is true.
+
+    Examples
+    --------
+    >>> import anndata
+    >>> import steermap as sm
+    >>> from sklearn.datasets import load_iris
+    >>> X, y = load_iris(return_X_y=True)
+    >>> adata = anndata.AnnData(X)
+    >>> sm.tl.embed(adata, "steermap")
+    >>> adata.obsm["X_steermap"].shape
+    (150, 2)
+    """
+    if not hasattr(adata, "obsm"):
+        raise ValueError(f"expected an AnnData object; got a {type(adata).__name__}")
+    name = str(method or ("tsne" if label is None else "classnerv")).lower()
+    model = make_method(name, **parameters)
+    y = _target(adata, label, model)
+    labels = y if isinstance(y, Labels) else None
+    check_whole("k", k)
+
+    asked = Source(use_rep, n_pcs, parameters.get("metric"))
+    source, graph, neighbors_key = choose_source(adata, name, asked, neighbors_key, parameters)
+    key, map_key = key_added or name, key_added or f"X_{name}"
+    check_keys(adata, name, key, map_key, source.use_rep)
+    if copy:
+        adata = adata.to_memory(copy=True) if adata.isbacked else adata.copy()
+    check_writable(adata)
+    if graph is not None:
+        adopt_graph_settings(model, source, graph, parameters)
+    settings = model.get_params() | {"method": name, "label": label}
+    settings |= {"use_rep": source.use_rep, "n_pcs": source.n_pcs, "neighbors_key": neighbors_key}
+
+    with using_threads(model.n_jobs), config_context(transform_output="default"):
+        matrix, metric = source.matrix(adata), getattr(model, "metric", "euclidean")
+        if source.metric_kwds and hasattr(model, "metric"):
+            matrix, metric = without_keywords(matrix, metric, source.metric_kwds)
+            model.set_params(metric=metric)
+            settings["metric_kwds"] = source.metric_kwds
+        positions, found = fit_sharing_graph(model, matrix, y, labels, metric, k, stored=graph)
+        quality = assess(matrix, positions, y, k, metric=metric, graph=found)
+        audit = default_audit(matrix, labels, metric, found)
+        scores = [quality.false_neighbors, quality.missed_neighbors]
+    if audit is not None and labels is not None:
+        scores += [audit.suspicion, as_categorical(adata.obs[label], labels, audit.suggestions)]
+    record = storable({"params": settings | _fitted_settings(model), "quality": quality.to_dict()})
+
+    adata.obsm[map_key] = positions
+    adata.uns[key] = record
+    store_scores(adata, key, scores)
+    return adata if copy else None
+
+
+def _fitted_settings(model: Any) -> dict[str, Any]:
+    if not isinstance(model, UMAP):
+        return {"steering_": getattr(model, "steering_", None)}
+    # sc.tl.ingest reads these three, and takes only a number as the seed.
+    kernel = Power.fitted(model.min_dist, model.spread)
+    seed = model.random_state if isinstance(model.random_state, Integral) else None
+    return {"a": kernel.a, "b": kernel.b, "random_state": seed}
+
+
+def _target(adata: Any, label: str | None, model: Any) -> Target | None:
+    if label is not None:
+        column = adata.obs[check_choice("label", label, list(map(str, adata.obs.columns)))]
+        if accepts_continuous_target(model):
+            return as_target(column, adata.n_obs, model.target)
+        return as_labels(column.astype(object), adata.n_obs)
+    if model.needs_labels:
+        raise ValueError(
+            f"{type(model).__name__} needs label=, a column of obs. "
+            f"Without labels, use method={model.unsupervised_alternative.lower()!r}."
+        )
+    return None
