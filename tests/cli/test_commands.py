@@ -13,9 +13,12 @@ from sklearn.datasets import load_digits, make_blobs
 from sklearn.manifold import trustworthiness
 
 import steermap as sm
-from steermap.cli import main, reporting
+from steermap.cli import cell_names, main, reporting
 from steermap.methods.registry import METHODS
 from steermap.neighbors.dense import DenseSpace
+from steermap.tables.dataset import read_dataset
+from steermap.tables.options import ReadOptions
+from steermap.validation.extremes import ExtremeCell
 from steermap.workflows.pipeline import controls
 
 N = 100
@@ -145,6 +148,25 @@ def test_large_data_gets_the_shuffle_test_only_when_asked(run, monkeypatch):
     monkeypatch.setattr(controls, "_MAX_ROWS_TESTED", N - 1)
     assert "shuffle test" not in run("map t.csv --label kind --method nca").out
     assert "shuffle test" in run("map t.csv --label kind --method nca --shuffle-test").out
+    monkeypatch.setattr(controls, "_MAX_ROWS_TESTED", N)
+    assert "shuffle test" in run("map t.csv --label kind --method nca").out
+
+
+@pytest.mark.usefixtures("no_pictures")
+@pytest.mark.parametrize("command", ["map --label kind", "map --fit-sample 99"])
+def test_an_extreme_cell_is_named_once_in_the_tables_terms(run, table, tmp_path, command):
+    table[7, "c"] = 1e9
+    table.write_csv("t.csv")
+    shown = run(f"{command} t.csv --scale none --id who -o out").err
+    expected = "the value 1e+09 in the row with id '-r7', column 'c' lies far from all others"
+    assert shown.count("lies far") == 1 and expected in shown
+    assert sum(expected in text for text in scores(tmp_path / "out")["warnings"]) == 1
+
+
+def test_an_extreme_cell_is_shown_as_it_is_in_the_file():
+    dataset = read_dataset("t.csv", ReadOptions(id="who", scale="standard"))
+    cell = ExtremeCell(row=3, column=1, value=dataset.matrix[3, 1], n_rows=1)
+    assert f"the value {X[3, 1]:g} in the row with id '-r3'" in cell_names._describe(dataset, cell)
 
 
 def test_the_data_is_searched_for_neighbours_once(run, monkeypatch):

@@ -206,9 +206,13 @@ sm.save(model, sys.argv[1])
     before, pipes = path.read_bytes(), {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
     with subprocess.Popen([sys.executable, "-c", script, path], text=True, **pipes) as saving:
         line = saving.stdout.readline()
+        sm.save(sm.load(path), path)  # A save that is still going keeps its draft.
+        assert len(list(path.parent.glob(".steermap-*.part"))) == 1
         saving.kill()
     assert line == "midway\n"
     assert path.read_bytes() == before
+    sm.save(sm.load(path), path)
+    assert list(path.parent.iterdir()) == [path]
 
 
 def test_equal_models_give_equal_files(path, tmp_path):

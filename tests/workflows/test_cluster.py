@@ -4,7 +4,10 @@ import socket
 import sys
 import threading
 import time
+from contextlib import nullcontext
 from pathlib import Path
+from queue import Empty
+from types import SimpleNamespace
 
 import dask.array as da
 import numpy as np
@@ -29,11 +32,13 @@ X, y, NEW = ROWS[:60], CLASSES[:60], ROWS[60:]
 PATIENCE = 240
 
 
-def local_cluster(n_workers):
+def local_cluster(n_workers, processes=True):
     return LocalCluster(
         host="127.0.0.1",
         scheduler_port=0,
         n_workers=n_workers,
+        processes=processes,
+        protocol="tcp://",
         threads_per_worker=1,
         dashboard_address=None,
         scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
@@ -148,6 +153,47 @@ def test_a_cluster_without_workers_is_not_waited_on_for_ever(tmp_path, monkeypat
     with local_cluster(0) as idle, pytest.raises(OSError, match=r"no worker.*dask worker"):
         address = idle.scheduler_address
         apply(sm.PCA().fit(X), da.from_array(NEW), tmp_path / "out.csv", scheduler=address)
+
+
+def test_workers_lost_between_finishing_a_part_and_its_fetch(tmp_path, monkeypatch):
+    wait = cluster._next_finished
+
+    def lose_the_workers_after_a_part(client, finished):
+        future = wait(client, finished)
+        for worker in running.workers.values():
+            running.sync(worker.close)
+        monkeypatch.setattr(cluster, "_NO_WORKER_SECONDS", 0.3)
+        return future
+
+    monkeypatch.setattr(cluster, "_POLL_SECONDS", 0.05)
+    monkeypatch.setattr(cluster, "_next_finished", lose_the_workers_after_a_part)
+    with local_cluster(1, processes=False) as running, pytest.raises(OSError, match="no worker"):
+        address = running.scheduler_address
+        apply(sm.PCA().fit(X), da.from_array(NEW), tmp_path / "out.csv", scheduler=address)
+    assert not list(tmp_path.iterdir())
+
+
+def test_the_callers_own_client_is_not_waited_on_for_ever_either(tmp_path, monkeypatch):
+    monkeypatch.setattr(cluster, "_NO_WORKER_SECONDS", 0.1)
+    monkeypatch.setattr(cluster, "_POLL_SECONDS", 0.05)
+    with local_cluster(0) as idle, Client(idle) as own, pytest.raises(OSError, match="no worker"):
+        apply(sm.PCA().fit(X), da.from_array(NEW) + 1, tmp_path / "out.csv", scheduler=own)
+
+
+@pytest.mark.parametrize("seconds", [119, 121])
+def test_a_worker_may_be_away_for_two_minutes(seconds, monkeypatch):
+    clock = SimpleNamespace(now=0)
+    monkeypatch.setattr(cluster, "time", SimpleNamespace(monotonic=lambda: clock.now))
+
+    def get(timeout):
+        clock.now += timeout
+        if clock.now < seconds:
+            raise Empty
+        return "part"
+
+    idle = SimpleNamespace(nthreads=dict, scheduler=SimpleNamespace(address="there"))
+    with pytest.raises(OSError, match="for 120 seconds") if seconds > 120 else nullcontext():
+        assert cluster._next_finished(idle, SimpleNamespace(get=get)) == "part"
 
 
 def test_an_address_without_a_scheduler(tmp_path, monkeypatch):

@@ -70,7 +70,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
             handled_by(signal.default_int_handler, signal.SIGTERM),
             arguments_as_flags(),
         ):
-            app(arguments, prog_name="steermap")
+            # On Windows, Typer would otherwise replace --columns 'PC*' by the names of files.
+            app(arguments, prog_name="steermap", windows_expand_args=False)
     except SystemExit as ending:
         status = int(ending.code or 0)
     except KeyboardInterrupt:
@@ -87,6 +88,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 def _error_message(error: Exception) -> str:
     if isinstance(error, OSError) and error.filename:
+        if remedies := getattr(error, "__notes__", None):  # From runtime.files.write_error.
+            return f"cannot write {error.filename}: {error.strerror}. {' '.join(remedies)}"
         return f"{error.filename}: {error.strerror}. Check the path, its permissions and the disk."
     if isinstance(error, OSError) and error.strerror:
         return error.strerror

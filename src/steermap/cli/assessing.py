@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import Any
 
+from steermap.cli.cell_names import naming_cells
 from steermap.cli.console import log
 from steermap.cli.reporting import PICTURE_FILES, command_hooks, write_map_report
 from steermap.cli.summary import show_map_summary
@@ -29,7 +30,7 @@ def assess_file(
     options = read_options(reading, metric)
     inputs = [*input_files(path, options), map_path]
     with results_folder(output, (_ROWS_FILE, QUALITY_FILE, *PICTURE_FILES), inputs) as draft:
-        dataset = load_dataset(path, options, log)
+        dataset = naming_cells(load_dataset(path, options, log))
         rows, hooks = draft / _ROWS_FILE, command_hooks(draft)
         result = assess_map(
             dataset, path.name, map_path, map_columns, rows, hooks, metric=metric, k=k, seed=seed

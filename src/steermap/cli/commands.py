@@ -17,6 +17,7 @@ from steermap.cli.flags import (
 )
 from steermap.cli.starting import compiling_ahead, importing
 from steermap.methods.registry import METHODS
+from steermap.runtime.files import user_path
 
 _METHOD_NAMES = ", ".join(METHODS)
 
@@ -27,7 +28,7 @@ def demo(*, output: Folder = Path("steermap-demo")) -> None:
         with importing():
             from steermap.cli.mapping import map_digits
 
-        map_digits(output)
+        map_digits(user_path(output))
 
 
 @with_input_flags()

@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import Any
 
+from steermap.cli.cell_names import naming_cells
 from steermap.cli.console import log
 from steermap.cli.reporting import color_column, write_report
 from steermap.cli.settings import models_with_settings, refuse_target_setting
@@ -34,7 +35,7 @@ def compare_file(
         raise ValueError("--set needs to know the methods. List them with --methods.")
     title = f"Maps of {path.name}"
     with results_folder(output, _FILES, input_files(path, options)) as draft:
-        dataset = load_dataset(path, options, log)
+        dataset = naming_cells(load_dataset(path, options, log))
         metric = metric_of(dataset, parameters.get("metric"))
         models = models_with_settings(names, parameters, metric) if names else None
         comparison, graph = compare_methods(dataset, models, draft, metric=metric, seeds=seeds, k=k)

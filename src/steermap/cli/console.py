@@ -4,7 +4,7 @@ import io
 import re
 import sys
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Any
@@ -12,6 +12,7 @@ from typing import Any
 # Text from a file must not be able to send control codes to the terminal.
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 _seen: ContextVar[list[str]] = ContextVar("steermap_warnings")
+_describe_cell: ContextVar[Callable[[Any], str] | None] = ContextVar("steermap_describe_cell")
 
 
 def log(message: str) -> None:
@@ -33,8 +34,15 @@ def plain_streams() -> None:
 def logged_warnings() -> Iterator[None]:
     """Log each warning once, as a sentence, and keep it for the report."""
     seen: list[str] = []
+    cells: list[Any] = []
 
     def log_warning(message: Warning | str, category: type[Warning], *_: Any, **__: Any) -> None:
+        if (cell := getattr(message, "cell", None)) is not None:  # An ExtremeValueWarning.
+            cells.append(cell)
+            if len(cells) > 1:  # Every further fit of the table finds it again.
+                return
+            if describe := _describe_cell.get(None):
+                message = describe(cell)
         for_developers = issubclass(category, DeprecationWarning | FutureWarning | ResourceWarning)
         # Reading the table has already reported this, in terms of the flags.
         for_python = str(message).startswith("y looks continuous")
@@ -50,6 +58,12 @@ def logged_warnings() -> Iterator[None]:
             yield
     finally:
         _seen.reset(token)
+        _describe_cell.set(None)
+
+
+def describe_cells_with(describe: Callable[[Any], str]) -> None:
+    """Set how a warning about an extreme cell is worded, for the rest of the command."""
+    _describe_cell.set(describe)
 
 
 def warnings_so_far() -> list[str]:

@@ -9,6 +9,8 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
+from steermap.runtime.files import user_path
+
 DEFAULT_FOLDER = Path("steermap-out")
 
 Input = Annotated[
@@ -73,7 +75,9 @@ def with_input_flags(*names: str) -> Callable[[Callable[..., None]], Callable[..
         @wraps(command)
         def run(**values: Any) -> None:
             given = {flag.name: values.pop(flag.name) for flag in flags}
-            command(reading=_as_options(given), **values)
+            # A shell leaves the ~ in --output=~/maps, and on Windows in any argument.
+            paths = {name: user_path(v) for name, v in values.items() if isinstance(v, Path)}
+            command(reading=_as_options(given), **(values | paths))
 
         own = [p for p in inspect.signature(command).parameters.values() if p.name != "reading"]
         run.__signature__ = inspect.Signature([*own, *flags])  # type: ignore[attr-defined]
@@ -88,6 +92,8 @@ def _as_options(flags: dict[str, Any]) -> dict[str, Any]:
     for name, words in ("sep", _SEPARATORS), ("decimal", _MARKS):
         if name in given:
             given[name] = words.get(given[name].lower(), given[name])
+    if "labels" in given:
+        given["labels"] = str(user_path(given["labels"]))
     if "header" in given:
         given["header"] = _as_header(given["header"].lower())
     return given

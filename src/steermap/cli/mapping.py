@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import Any
 
+from steermap.cli.cell_names import naming_cells
 from steermap.cli.console import log
 from steermap.cli.reporting import PICTURE_FILES, command_hooks, write_map_report
 from steermap.cli.settings import refuse_target_setting
@@ -44,7 +45,7 @@ def map_digits(output: Path) -> None:
 def map_file(path: Path, reading: dict[str, Any], plan: Plan, output: Path) -> None:
     options = read_options(reading, plan.parameters.get("metric"))
     with results_folder(output, MAP_FILES, input_files(path, options)) as draft:
-        dataset = load_dataset(path, options, log)
+        dataset = naming_cells(load_dataset(path, options, log))
         result = make_map(dataset, path.name, plan, draft / "map.csv", command_hooks(draft))
         write_map_report(result, draft)
     show_map_summary(result, output)

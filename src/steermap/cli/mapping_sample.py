@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import Any
 
+from steermap.cli.cell_names import naming_cells
 from steermap.cli.console import log, show
 from steermap.cli.mapping import MAP_FILES, Plan
 from steermap.cli.reporting import command_hooks, write_map_report
@@ -23,7 +24,7 @@ def map_sample(
     if path.is_dir() and output.resolve().is_relative_to(path.resolve()):
         raise ValueError(f"-o {output} lies inside the input folder. Choose one outside it.")
     with results_folder(output, MAP_FILES, [path]) as draft:
-        dataset = load_sample(path, options, size, plan.seed, log)
+        dataset = naming_cells(load_sample(path, options, size, plan.seed, log))
         source = f"a sample of {path.name}"
         result = make_map(dataset, source, plan, draft / "sample.csv", command_hooks(draft))
         write_map_report(result, draft)

@@ -3,7 +3,6 @@
 import os
 from copy import deepcopy
 from dataclasses import dataclass
-from pathlib import Path
 from typing import IO, Any
 
 import numpy as np
@@ -20,7 +19,7 @@ from steermap.model_file.archive import (
     write_archive,
 )
 from steermap.model_file.codec import decode_fields, encode_fields
-from steermap.runtime.files import whole_file
+from steermap.runtime.files import user_path, whole_file
 from steermap.tables.recipes.preparation import Preparation
 from steermap.validation.labels import Labels, as_labels
 from steermap.validation.matrix import Array
@@ -42,8 +41,9 @@ def save(model: Embedding, path: str | os.PathLike[str], *, labels: Any = None) 
     """Save a fitted estimator to one file, which every later release can open.
 
     The file holds the training rows too, so share it only with people who may see them. It is
-    written completely or not at all. A callback and metadata requests are left out, and a random
-    generator is replaced by a seed.
+    written completely or not at all. An earlier file's permissions are kept, and a symbolic
+    link is followed. A callback and metadata requests are left out, and a random generator is
+    replaced by a seed.
 
     Parameters
     ----------
@@ -140,7 +140,7 @@ def bundle(
 
 
 def open_model(path: str | os.PathLike[str]) -> SavedModel:
-    with Path(path).open("rb") as file:
+    with user_path(path).open("rb") as file:
         return read_model(file, str(path))
 
 

@@ -6,6 +6,7 @@ from collections.abc import Generator, Iterable, Iterator, Mapping
 from contextlib import closing
 from copy import copy
 from dataclasses import replace
+from functools import partial
 from io import BytesIO
 from itertools import chain
 from pathlib import Path
@@ -16,12 +17,14 @@ from rich.progress import Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
 
 from steermap.methods.base import Embedding
 from steermap.model_file.saving import SavedModel, bundle, open_model, write_model
+from steermap.runtime.files import destination, user_path
 from steermap.runtime.notices import warn
 from steermap.tables.matching import plain_preparation, refuse_column_choice
 from steermap.tables.options import Missing, ReadOptions
 from steermap.tables.parts import Part, cut, is_path
 from steermap.tables.table import counted
 from steermap.validation.parameters import check_choice
+from steermap.workflows.output import made_folder
 from steermap.workflows.part_store import PartStore
 from steermap.workflows.placing import PartTask, PlacedPart, place_part
 
@@ -98,28 +101,39 @@ def apply(
     """
     for name in reading:
         check_choice("an argument of apply", name, _ReadArguments.__annotations__)
-    inputs = [Path(each) for each in (model, data) if isinstance(each, str | os.PathLike)]
-    output = _checked_output(Path(output), inputs)
+    inputs = [user_path(each) for each in (model, data) if isinstance(each, str | os.PathLike)]
+    data = user_path(data) if is_path(data) else data
+    output = _checked_output(user_path(output), inputs)
     saved = open_model(model) if isinstance(model, str | os.PathLike) else SavedModel(model)
     saved = bundle(saved.model, saved.labels if labels is None else labels, saved.preparation)
     options = _options(saved, reading)
 
+    start = partial(_start, saved, data, options)
+    if is_path(data) or scheduler is None or isinstance(scheduler, str):
+        saved, parts = start()
+    else:  # The caller's client may compute the array's first block.
+        from steermap.workflows.cluster import while_workers_remain
+
+        saved, parts = while_workers_remain(scheduler, start)
+    with made_folder(output.parent):
+        store = PartStore(output)
+        with closing(_place(saved, parts, store.digests, scheduler)) as placed:
+            n_rows = _collect(placed, store, verbose)
+        store.finish()
+    return n_rows
+
+
+def _start(saved: SavedModel, data: Any, options: ReadOptions) -> tuple[SavedModel, Iterator[Part]]:
     parts = cut(data, options)
     if (first := next(parts, None)) is None:
         raise ValueError(f"{data if is_path(data) else 'the array'} has no rows to place")
-    saved = _for_job(saved, first, options)
-    output.parent.mkdir(parents=True, exist_ok=True)
-    store = PartStore(output)
-    with closing(_place(saved, chain([first], parts), store.digests, scheduler)) as placed:
-        n_rows = _collect(placed, store, verbose)
-    store.finish()
-    return n_rows
+    return _for_job(saved, first, options), chain([first], parts)
 
 
 def _checked_output(output: Path, inputs: list[Path]) -> Path:
     if output.suffix.lower() not in (".csv", ".parquet") or output.is_dir():
         raise ValueError(f"the output must be a file ending in .csv or .parquet; got {output}")
-    folder = output.parent.resolve()
+    folder = destination(output).parent.resolve()
     for source in filter(Path.exists, inputs):
         if output.exists() and output.samefile(source):
             raise ValueError(f"the output would overwrite the input {source}. Name another file.")

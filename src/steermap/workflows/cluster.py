@@ -1,10 +1,12 @@
 """Run one function over many items on a Dask cluster, with a model that every worker keeps."""
 
 import secrets
+import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import CancelledError
+from concurrent.futures import CancelledError, Future
 from contextlib import contextmanager, suppress
+from contextvars import copy_context
 from io import BytesIO
 from itertools import islice
 from queue import Empty, SimpleQueue
@@ -70,7 +72,8 @@ def run_on_cluster(
                 if not running:
                     return
                 future = _next_finished(client, finished)
-                result = future.result()
+                # If its worker is lost now, the part waits for another one.
+                result = while_workers_remain(client, future.result)
                 running.remove(future)
                 future.release()
                 yield result
@@ -83,6 +86,25 @@ def run_on_cluster(
         finally:
             for future in running:
                 future.release()
+
+
+def while_workers_remain(scheduler: Any, wait: Callable[[], Result]) -> Result:
+    """Return `wait()`, a call that blocks for as long as the cluster has no worker."""
+    outcome: Future[Result] = Future()
+    finished: SimpleQueue[Any] = SimpleQueue()
+    outcome.add_done_callback(finished.put)
+
+    def run() -> None:
+        try:
+            outcome.set_result(wait())
+        except BaseException as error:
+            outcome.set_exception(error)
+
+    with _connected(scheduler) as client:
+        # Dask's own timeout would also end a fetch that is only slow. A daemon can be left behind.
+        threading.Thread(target=copy_context().run, args=(run,), daemon=True).start()
+        _next_finished(client, finished)
+    return outcome.result()
 
 
 @contextmanager

@@ -1,13 +1,13 @@
 """An output folder whose earlier results are replaced only once all the new ones are complete."""
 
-import os
 import shutil
 import signal
-import tempfile
 from collections.abc import Collection, Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
+from steermap.runtime.drafts import draft_folder
+from steermap.runtime.files import destination, ready_to_replace, write_error, writing
 from steermap.runtime.signals import handled_by
 from steermap.tables.arguments import argument
 
@@ -20,14 +20,28 @@ def results_folder(folder: Path, names: Collection[str], inputs: Iterable[Path])
     time is removed, so that results of two runs are never mixed. Other files are left alone.
     """
     _check_targets(folder, names, list(inputs))
-    made = [path for path in (folder, *folder.parents) if not path.exists()]
-    folder.mkdir(parents=True, exist_ok=True)
-    draft = Path(tempfile.mkdtemp(prefix=".steermap-", suffix=".part", dir=folder))
-    try:
-        yield draft
+    with ExitStack() as stack:
+        stack.enter_context(made_folder(folder))
+        with writing(folder):
+            draft = stack.enter_context(draft_folder(folder))
+        try:
+            yield draft
+        except OSError as error:
+            if isinstance(error.filename, str) and Path(error.filename).parent == draft:
+                raise write_error(folder / Path(error.filename).name, error) from error
+            raise
         _publish(draft, folder, names)
+
+
+@contextmanager
+def made_folder(folder: Path) -> Iterator[None]:
+    """Make a folder and its parents, and remove them again if the block leaves them empty."""
+    made = [path for path in (folder, *folder.parents) if not path.exists()]
+    try:
+        with writing(folder):
+            folder.mkdir(parents=True, exist_ok=True)
+        yield
     finally:
-        shutil.rmtree(draft, ignore_errors=True)
         for path in made:
             with suppress(OSError):  # It holds results.
                 path.rmdir()
@@ -49,22 +63,36 @@ def _check_targets(folder: Path, names: Collection[str], inputs: list[Path]) -> 
                 f"the results would overwrite the input {target}. "
                 f"Choose another folder with {argument('output')}."
             )
+        destination(target)  # A device or a pipe is refused before the work, not after it.
 
 
 def _publish(draft: Path, folder: Path, names: Collection[str]) -> None:
     new = sorted(path.name for path in draft.iterdir())
-    for name in new:
-        with (draft / name).open("rb+") as written:
-            os.fsync(written.fileno())
-    earlier = Path(tempfile.mkdtemp(dir=draft))
-    moves = [(folder / name, earlier / name) for name in {*names, *new} if (folder / name).exists()]
-    moves += [(draft / name, folder / name) for name in new]
+    removals, arrivals = [], []
+    with ExitStack() as stack:
+        for name in sorted({*names, *new}):
+            target = destination(folder / name) if name in new else folder / name
+            with writing(folder / name):
+                # A link may lead to another disk, and a rename works only within one.
+                beside = stack.enter_context(draft_folder(target.parent))
+                if target.exists():
+                    removals.append((target, beside / "earlier", folder / name))
+                if name in new:
+                    shutil.move(draft / name, beside / "new")
+                    ready_to_replace(beside / "new", target)
+                    arrivals.append((beside / "new", target, folder / name))
+        _move_all_or_none(removals + arrivals)
+
+
+def _move_all_or_none(moves: list[tuple[Path, Path, Path]]) -> None:
+    """Each move is a source, a target, and the result to name if it fails."""
     done = []
     # The work is done by now, so a Ctrl-C has nothing left to stop.
     with handled_by(signal.SIG_IGN, signal.SIGINT, signal.SIGTERM):
         try:
-            for source, target in moves:
-                source.replace(target)
+            for source, target, result in moves:
+                with writing(result):
+                    source.replace(target)
                 done.append((source, target))
         except OSError:  # On Windows, a result that is open in a spreadsheet cannot be moved.
             for source, target in reversed(done):

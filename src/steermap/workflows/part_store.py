@@ -2,12 +2,14 @@
 
 import re
 from contextlib import suppress
+from io import BytesIO
 from pathlib import Path
 
 import polars as pl
 
-from steermap.runtime.files import whole_file
+from steermap.runtime.files import whole_file, write_error, writing
 from steermap.tables.csv_writer import append_csv
+from steermap.workflows.output import made_folder
 from steermap.workflows.placing import PlacedPart
 
 # A name that starts with an underscore is skipped by readers of Parquet folders.
@@ -29,11 +31,12 @@ class PartStore:
     def add(self, part: PlacedPart) -> None:
         path = self._path(part.index, part.digest)
         if part.rows is not None:
-            self._folder.mkdir(exist_ok=True)
             if part.index in self.digests:
                 self._path(part.index, self.digests[part.index]).unlink(missing_ok=True)
-            with whole_file(path) as draft, draft.open("wb") as stream:
-                part.rows.write_parquet(stream)
+            encoded = BytesIO()  # Polars would report a full disk as an error in the data.
+            part.rows.write_parquet(encoded)
+            with writing(self._output), made_folder(self._folder), whole_file(path) as draft:
+                draft.write_bytes(encoded.getbuffer())
         self._accepted[part.index] = path
 
     def finish(self) -> None:
@@ -45,12 +48,14 @@ class PartStore:
                     paths, draft
                 )
         except pl.exceptions.PolarsError as error:
+            if "os error" in str(error):
+                raise write_error(self._output, error) from error
             raise OSError(
                 f"cannot join the parts in {self._folder} ({error}). "
                 "If the disk has room, delete that folder and run the job again."
             ) from error
         for file in self._folder.iterdir():
-            if re.search(_PART, file.name):  # This finds the drafts of a killed run too.
+            if re.search(_PART, file.name):
                 file.unlink()
         with suppress(OSError):  # It holds a file that is not ours.
             self._folder.rmdir()

@@ -8,6 +8,7 @@ from typing import Any
 import polars as pl
 
 from steermap import __version__
+from steermap.runtime.files import whole_file
 from steermap.tables.coordinates import coordinate_columns
 from steermap.tables.csv_writer import write_csv
 from steermap.validation.labels import Labels
@@ -30,7 +31,8 @@ def write_results(result: MapResult, rows_path: Path, warnings: list[str]) -> No
     """Write the table of rows, and quality.json next to it."""
     write_csv(_row_table(result.scored), rows_path)
     text = json.dumps(_quality_document(result, warnings), indent=2, default=str)
-    rows_path.with_name(QUALITY_FILE).write_text(text + "\n")
+    with whole_file(rows_path.with_name(QUALITY_FILE)) as draft:
+        draft.write_text(text + "\n")
 
 
 def label_column(labels: Labels) -> pl.Series:
