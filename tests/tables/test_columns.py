@@ -51,7 +51,7 @@ def test_an_id_is_kept_exactly_and_is_no_feature(read, name, values):
 
 @pytest.mark.parametrize("name", ["lipid", "citric acid", "refractive index", "size", "grid"])
 def test_a_measurement_is_not_taken_for_an_id(read, name):
-    assert name in read({name: np.arange(N) * 7 % N + 3}).preparation.features
+    assert name in read({name: np.arange(N) * 7 % 53 + 3}).preparation.features
 
 
 def test_each_column_left_out_is_named_with_its_reason(read):

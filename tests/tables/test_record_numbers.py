@@ -64,3 +64,12 @@ def test_one_unknown_id_does_not_put_the_labels_in_file_order(tmp_path):
     with pytest.warns(UserWarning, match="lacks 1 id"):
         found = read_dataset(path, ReadOptions(labels=str(labels))).labels
     assert found.decode(found.codes).tolist() == [None, *("xyz"[n % 3] for n in range(1, N))]
+
+
+@pytest.mark.parametrize(("name", "more"), [("words.csv", ""), ("words.tsv", "\t5")])
+def test_stray_quotes_in_a_labels_file_join_no_lines(tmp_path, name, more):
+    np.save(tmp_path / "x.npy", X)
+    words = ['"We', 'went"'] + ["a", "b"] * (N // 2 - 1)
+    (labels := tmp_path / name).write_text("".join(f"{word}{more}\n" for word in words))
+    found = read_dataset(tmp_path / "x.npy", ReadOptions(labels=str(labels), label="0")).labels
+    assert found.decode(found.codes).tolist() == words

@@ -98,7 +98,9 @@ def _split(text: str, path: Path) -> list[list[str]]:
     for sep in "\t;,":
         rows = [cells for _, cells in split_records(text, sep)]
         widths = {len(cells) for cells in rows if any(cells)}
-        if len(widths) == 1 and (widths != {1} or (sep == "," and ".csv" in path.name.lower())):
+        # In a single column, quotes that join lines are stray ones.
+        one_column = sep == "," and ".csv" in path.name.lower() and len(rows) == text.count("\n")
+        if len(widths) == 1 and (widths != {1} or one_column):
             return rows
     return [line.split("\t") for line in text.removesuffix("\n").split("\n")]
 

@@ -28,7 +28,8 @@ def warn_about_record_numbers(matrix: Array, features: list[str], columns: list[
     head = np.sort(matrix[:_HEAD_ROWS].astype(float), axis=0)
     whole = np.all((head == np.floor(head)) | np.isnan(head), axis=0)
     varied = np.mean(head[1:] > head[:-1], axis=0) > _MIN_DISTINCT_SHARE**2
-    counters, numbers = [], []
+    counters: list[str] = []
+    numbers: list[str] = []
     for index in np.flatnonzero(whole & varied):
         values = matrix[:, index].astype(float)
         values = values[np.isfinite(values)]
