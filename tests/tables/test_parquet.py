@@ -144,3 +144,19 @@ def test_a_tensor_column_is_a_vector_column(tmp_path):
     tensors = pa.FixedShapeTensorArray.from_numpy_ndarray(images)
     pq.write_table(pa.table({"image": tensors, "size": X[:, 0]}), path := tmp_path / "t.parquet")
     np.testing.assert_array_equal(read(path).matrix, images.reshape(N, 6), strict=True)
+
+
+def test_a_categorical_id_a_day_number_and_a_path_from_home(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.setenv("USERPROFILE", str(tmp_path))
+    ids, days = pd.Categorical([f"c{row}" for row in range(N)]), 45_000 + 3 * (np.arange(N) % 5)
+    FRAME.assign(cell_id=ids, day=days).to_parquet(tmp_path / "t.parquet")
+    assert read(tmp_path / "t.parquet").preparation.features == list("abc")
+    assert len(sm.sample("~/t.parquet", 5)[0]) == 5
+
+
+def test_a_model_without_column_names_ignores_the_index(tmp_path):
+    FRAME.set_axis(np.arange(N) ** 2).to_parquet(tmp_path / "t.parquet")
+    model = sm.PCA().fit(X)
+    sm.apply(model, tmp_path / "t.parquet", tmp_path / "placed.csv")
+    np.testing.assert_allclose(pl.read_csv(tmp_path / "placed.csv")["x"], model.embedding_[:, 0])

@@ -23,7 +23,7 @@ from steermap.neighbors.graph import NeighborGraph
 from steermap.neighbors.space import Metric, Space
 from steermap.plots.series import first_maps
 from steermap.plots.targets import name_of, read_targets
-from steermap.runtime.files import whole_file
+from steermap.runtime.files import user_path, whole_file
 from steermap.runtime.threads import using_threads
 from steermap.tables.table import counted
 from steermap.validation.matrix import as_map
@@ -84,7 +84,7 @@ class Report:
         """
         with whole_file(path) as draft:
             draft.write_bytes(self.html.encode(errors="replace"))
-        return Path(path)
+        return user_path(path)
 
     def _repr_html_(self) -> str:
         # In a sandboxed frame, the page and the notebook cannot disturb each other.

@@ -38,7 +38,7 @@ def plain_preparation(model: Any, table: Table, options: ReadOptions) -> Prepara
     elif table.matrix is not None:
         features = [positional_name(position) for position in range(model.n_features_in_)]
     else:
-        features, widths = _by_position(table.frame, model.n_features_in_, id_column, options)
+        features, widths = _by_position(table, model.n_features_in_, id_column, options)
     return Preparation(
         features=features,
         vector_widths=widths,
@@ -58,10 +58,12 @@ def refuse_column_choice(options: ReadOptions) -> None:
 
 
 def _by_position(
-    frame: pl.DataFrame, n_features: int, id_column: str | None, options: ReadOptions
+    table: Table, n_features: int, id_column: str | None, options: ReadOptions
 ) -> tuple[list[str], dict[str, int]]:
     """Use all columns but the id, or else the one vector column that has the model's width."""
+    frame = table.frame
     left_out = {id_column, *select_columns(options.exclude, frame.columns, "exclude")}
+    left_out.update([] if options.columns else table.metadata)
     asked = select_columns(options.columns, frame.columns, "columns") or frame.columns
     features = [name for name in asked if name not in left_out]
     widths = {

@@ -1,12 +1,12 @@
 """Seeded samples of data that is too large for memory."""
 
 from collections.abc import Iterable
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import polars as pl
 
+from steermap.runtime.files import user_path
 from steermap.tables.formats.detection import file_format
 from steermap.tables.formats.parquet import UNNAMED_INDEX, parquet_slices
 from steermap.tables.parts import is_path, sized_array
@@ -52,9 +52,9 @@ def sample(data: Any, size: int, *, random_state: Seed = 0) -> tuple[Any, Array]
         array = sized_array(data)
         rows = choose_rows(len(array), size, random_state)
         return array[rows].compute(), rows
-    if file_format(Path(data)) != "parquet":
+    if file_format(user_path(data)) != "parquet":
         raise ValueError(f"{data} is not Parquet. Convert it to Parquet, or pass a Dask array.")
-    frames = (part.read().frame for part in parquet_slices(Path(data)))
+    frames = (part.read().frame for part in parquet_slices(user_path(data)))
     frame, rows = sample_frames(frames, size, random_state)
     return frame.drop(name for name in frame.columns if UNNAMED_INDEX.fullmatch(name)), rows
 

@@ -76,8 +76,8 @@ def narrow_gaps(matrix: Matrix) -> tuple[Matrix, ExtremeCell | None]:
     """Return the matrix with its wide gaps narrowed, and its most extreme cell if it had one."""
     scale = typical_distance(matrix)
     least, most = (to_dense(end(axis=0)).ravel() / 2 for end in (matrix.min, matrix.max))
-    wide = np.flatnonzero(most - least > np.float64(MAX_GAP * scale / 2)) if scale else []
-    if not len(wide):
+    wide = np.flatnonzero(most - least > np.float64(MAX_GAP * scale / 2))
+    if not (scale and len(wide)):
         return matrix, None
     columns = matrix.tocsc() if sparse.issparse(matrix) else matrix
     tails = [

@@ -26,7 +26,7 @@ _COUNTER_NAME = re.compile(
     r"(row|sample|serial|case|subject|record|obs)? ?(index|idx|no|nr|num|number|code|names?)?"
     r"|.* (no|nr)|sample code number|unnamed 0|index level 0|key"
 )
-_DATE_WORDS = {"date", "datum", "fecha", "datetime", "timestamp"}
+_DATE_WORDS = {"date", "day", "datum", "fecha", "datetime", "timestamp"}
 
 
 class Kind(Enum):

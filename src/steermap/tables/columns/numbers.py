@@ -46,6 +46,8 @@ def is_missing(cells: pl.Series) -> pl.Series:
 
 def parse_numbers(cells: pl.Series, decimal: str | None) -> pl.Series:
     """Return Float64, with null for a non-number. A comma is invalid if `decimal` is None."""
+    if cells.dtype in (pl.Categorical, pl.Enum):
+        cells = cells.cast(pl.String)
     if cells.dtype != pl.String:
         return cells.cast(pl.Float64, strict=False)
     plain = cells.str.strip_chars()

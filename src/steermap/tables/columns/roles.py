@@ -66,7 +66,7 @@ def assign_roles(table: Table, options: ReadOptions, given: dict[str, str]) -> R
         for name, found in unused.items()
         if name != assigned.get("id")
     }
-    left_out |= {name: "by the header" for name in left_out if name in marked}
+    left_out |= {name: "as the file marks it" for name in left_out if name in marked}
     widths = {name: types[name].width for name in features if types[name].kind is Kind.VECTORS}
     return Roles(features, widths, assigned, left_out)
 
