@@ -8,6 +8,7 @@ from steermap.validation.parameters import check_choice
 
 Scale = Literal["auto", "standard", "none"]
 Missing = Literal["median", "error"]
+Recipe = Literal["auto", "counts", "cytometry", "none"]
 ROLES = ("label", "target", "color", "id")
 
 
@@ -34,6 +35,14 @@ class ReadOptions:
     missing: Missing = "median"
     labels: str | None = None
     use_rep: str | None = None
+    recipe: Recipe = "auto"
+    # The number of principal components to keep.
+    pca: int | None = None
+    categorical: list[str] = field(default_factory=list)
+    # Whether the file holds a row for each feature, and a column for each sample.
+    transpose: bool = False
+    # Labels that mean "no label".
+    unlabelled: list[str] = field(default_factory=list)
     # Whether the numbers are distances between the rows.
     precomputed: bool | None = None
 
@@ -45,6 +54,7 @@ class ReadOptions:
     def __post_init__(self) -> None:
         check_choice(argument("scale"), self.scale, get_args(Scale))
         check_choice(argument("missing"), self.missing, get_args(Missing))
+        check_choice(argument("recipe"), self.recipe, get_args(Recipe))
         if self.decimal not in (None, ".", ","):
             raise ValueError(f"{argument('decimal')} must be '.' or ','; got {self.decimal!r}")
         if self.sep is not None and (len(self.sep.encode()) != 1 or self.sep in '"\r\n'):

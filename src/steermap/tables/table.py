@@ -37,6 +37,8 @@ class Table:
     metadata: list[str] = field(default_factory=list)
     # The part of an AnnData file that `matrix` is.
     representation: str | None = None
+    # The recipe that the format calls for, if its values turn out to be raw.
+    usual_recipe: str | None = None
     # How the file was read, in sentences for the user.
     notes: list[str] = field(default_factory=list)
 
