@@ -11,7 +11,7 @@ from steermap.cli.flags import Input, with_input_flags
 
 @with_input_flags(
     *("id", "columns", "exclude", "header", "sep", "decimal", "encoding"),
-    *("sheet", "missing", "use_rep"),
+    *("sheet", "missing", "use_rep", "transpose"),
 )
 def apply(
     model: Annotated[

@@ -15,7 +15,9 @@ DEFAULT_FOLDER = Path("steermap-out")
 
 Input = Annotated[
     Path,
-    Argument(metavar="INPUT", help="CSV, TSV or other text; Parquet, Excel, npy, npz or h5ad."),
+    Argument(
+        metavar="INPUT", help="Text such as CSV; Parquet, Excel, npy, h5ad, 10x, FCS or more."
+    ),
 ]
 Folder = Annotated[Path, Option("-o", "--output", metavar="DIR", help="Where the results go.")]
 Neighbors = Annotated[
@@ -57,6 +59,22 @@ _INPUT_FLAGS = {
     "missing": _text("median|error", "Fill missing values with the column's median, or stop."),
     "labels": _text("FILE", "A file with a label or a name for each row."),
     "use_rep": _text("NAME", "The matrix to use in an h5ad or npz file, such as X or X_pca."),
+    "recipe": _text(
+        "auto|counts|cytometry|none",
+        "The usual steps for raw counts or cytometry. auto chooses by the file's format.",
+    ),
+    "pca": Annotated[
+        int | None, Option(min=1, metavar="N", help="Reduce the data to N principal components.")
+    ],
+    "categorical": _names("Columns of categories, as text or codes, to use as features."),
+    "transpose": Annotated[
+        bool | None,
+        Option("--transpose", help="The file has a row for each feature, such as each gene."),
+    ],
+    "unlabelled": Annotated[
+        list[str] | None,
+        Option(metavar="VALUE", help="A label that means 'no label'. May be repeated."),
+    ],
 }
 
 

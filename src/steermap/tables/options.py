@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from typing import Literal, get_args
 
 from steermap.tables.arguments import argument
-from steermap.validation.parameters import check_choice
+from steermap.validation.parameters import check_choice, check_whole
 
 Scale = Literal["auto", "standard", "none"]
 Missing = Literal["median", "error"]
@@ -55,6 +55,8 @@ class ReadOptions:
         check_choice(argument("scale"), self.scale, get_args(Scale))
         check_choice(argument("missing"), self.missing, get_args(Missing))
         check_choice(argument("recipe"), self.recipe, get_args(Recipe))
+        if self.pca is not None:
+            check_whole(argument("pca"), self.pca)
         if self.decimal not in (None, ".", ","):
             raise ValueError(f"{argument('decimal')} must be '.' or ','; got {self.decimal!r}")
         if self.sep is not None and (len(self.sep.encode()) != 1 or self.sep in '"\r\n'):

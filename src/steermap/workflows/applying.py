@@ -40,6 +40,7 @@ class _ReadArguments(TypedDict, total=False):
     sheet: str | None
     missing: Missing
     use_rep: str | None
+    transpose: bool
 
 
 def apply(
@@ -83,6 +84,7 @@ def apply(
         - `sheet`: the sheet of a workbook.
         - `missing`: "median" fills missing values as the model file specifies; "error" raises.
         - `use_rep`: the matrix to use in an h5ad or npz file.
+        - `transpose`: whether the file has a row for each feature, such as each gene.
 
     Returns
     -------
