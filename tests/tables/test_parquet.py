@@ -159,4 +159,4 @@ def test_a_model_without_column_names_ignores_the_index(tmp_path):
     FRAME.set_axis(np.arange(N) ** 2).to_parquet(tmp_path / "t.parquet")
     model = sm.PCA().fit(X)
     sm.apply(model, tmp_path / "t.parquet", tmp_path / "placed.csv")
-    np.testing.assert_allclose(pl.read_csv(tmp_path / "placed.csv")["x"], model.embedding_[:, 0])
+    np.testing.assert_allclose(pl.read_csv(tmp_path / "placed.csv")[:, 1], model.embedding_[:, 0])
