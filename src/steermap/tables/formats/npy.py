@@ -3,7 +3,6 @@
 import math
 import tokenize
 import zipfile
-import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -15,18 +14,17 @@ from numpy.lib import format as npy
 from scipy import sparse
 
 from steermap.tables.arguments import argument
+from steermap.tables.formats.signatures import ARCHIVE_ERRORS
 from steermap.tables.options import ReadOptions
 from steermap.tables.table import Table, listed, require_table_memory
 from steermap.validation.matrix import Array, Matrix
 from steermap.validation.parameters import nearest_match
 
-# What zipfile raises, depending on where the damage lies.
-ARCHIVE_ERRORS = (zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError)
 _SPARSE_PARTS = ("data", "indices", "indptr", "row", "col", "coords", "offsets", "shape", "format")
 _LABEL_NAMES = ("y", "labels", "label", "target", "arr_1")
 
 
-def read_npy(path: Path) -> Table:
+def read_npy(path: Path, options: ReadOptions) -> Table:
     """The array is memory-mapped, so that reading it in batches needs only bounded memory."""
     with _archive_errors(path), path.open("rb") as stream:
         shape, dtype = _header(stream, path.name)

@@ -12,6 +12,7 @@ import polars as pl
 
 from steermap.tables.formats.parquet_folder import parquet_files
 from steermap.tables.formats.parquet_types import with_plain_types
+from steermap.tables.options import ReadOptions
 from steermap.tables.table import (
     BATCH_CELLS,
     Table,
@@ -61,7 +62,7 @@ class ParquetSlice:
         return Table(frame, first_row=self.first_row, metadata=self.columns.index)
 
 
-def read_parquet(path: Path) -> Table:
+def read_parquet(path: Path, options: ReadOptions) -> Table:
     sizes, columns = _survey(path)
     with _parquet_errors(path):
         scans = [columns.of(_scan(file, path)) for file in sizes]

@@ -27,6 +27,7 @@ from steermap.tables.formats.text_blocks import (
     text_blocks,
 )
 from steermap.tables.options import ReadOptions
+from steermap.tables.stacking import stacked_table
 from steermap.tables.table import Table, counted, match_column, require_table_memory
 
 # Polars parses this many blocks while the next one is read and checked.
@@ -55,6 +56,10 @@ class _Dialect:
     # The columns to convert to numbers, and those of them that Polars can parse directly.
     numeric: list[str]
     plain: set[str]
+
+
+def read_text(path: Path, options: ReadOptions) -> Table:
+    return stacked_table(text_batches(path, options, keep=True))
 
 
 def text_batches(

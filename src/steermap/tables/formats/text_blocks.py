@@ -2,7 +2,7 @@
 
 import codecs
 import math
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
@@ -34,7 +34,9 @@ class Block(NamedTuple):
     encoding: str
 
 
-def text_blocks(path: Path, encoding: str | None, size: int = BLOCK_BYTES) -> Iterator[Block]:
+def text_blocks(
+    path: Path, encoding: str | None, size: int = BLOCK_BYTES
+) -> Generator[Block, None, None]:
     """Yield the file's text with Unix line ends. UTF-8 is left for the parser to validate."""
     file_size, position, stored, unpacked = path.stat().st_size, 0, 1, 0
     # xopen would trust a name's suffix over the content, so it gets a file without a name.
