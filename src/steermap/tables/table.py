@@ -9,6 +9,7 @@ import polars as pl
 
 from steermap.runtime.memory import require_memory
 from steermap.tables.arguments import argument
+from steermap.tables.instrument import Instrument
 from steermap.validation.matrix import Matrix
 from steermap.validation.parameters import nearest_match
 
@@ -39,6 +40,8 @@ class Table:
     representation: str | None = None
     # The recipe that the format calls for, if its values turn out to be raw.
     usual_recipe: str | None = None
+    # What the header of a cytometry file says.
+    instrument: Instrument | None = None
     # How the file was read, in sentences for the user.
     notes: list[str] = field(default_factory=list)
 

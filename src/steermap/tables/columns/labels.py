@@ -1,5 +1,7 @@
 """Read a column as class labels."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import polars as pl
 
@@ -7,17 +9,26 @@ from steermap.runtime.notices import warn
 from steermap.tables.arguments import argument
 from steermap.tables.columns.numbers import MISSING_LABELS, as_text
 from steermap.tables.columns.target import holds_measurements
-from steermap.tables.table import counted
+from steermap.tables.table import counted, listed, normalized
 from steermap.validation.labels import UNLABELLED, Labels, as_labels
 
+_NO_LABEL = (
+    r"(?i)^(un|not[ _-]?|non[ _-]?)(label+ed|known|assigned|annotated|classified|gated|identified"
+    r"|determined|defined)$|^no[ _-]?label$"
+)
 
-def column_labels(column: pl.Series, role: str) -> Labels:
+
+def column_labels(column: pl.Series, role: str, unlabelled: Sequence[str] = ()) -> Labels:
     """Labels that are all numbers are compared as numbers, so that 1, 1. and 1.0 are one class."""
     option = argument(role)
     if column.dtype.is_nested():
         raise ValueError(f"the label column {column.name!r} holds lists. Choose another {option}.")
     written = as_text(column).str.normalize("NFC")
     text = written.str.strip_chars().replace(MISSING_LABELS, None)
+    if dropped := _named_spellings(text, unlabelled, role):
+        text = text.replace(dropped, None)
+        if text.null_count() == len(text):
+            raise ValueError(f"{argument('unlabelled')} names every label in {column.name!r}")
     spellings = text.drop_nulls().unique().sort()
     classes = as_labels(_as_classes(spellings), len(spellings))
     if not classes.known.any():
@@ -25,6 +36,11 @@ def column_labels(column: pl.Series, role: str) -> Labels:
     places = text.cast(pl.Enum(spellings)).to_physical().cast(pl.Int64).fill_null(-1).to_numpy()
     labels = Labels(np.append(classes.codes, np.int32(UNLABELLED))[places], classes.classes)
     _warn_of_lookalikes(written.filter(text.is_not_null()).unique().sort())
+    for name in spellings.filter(spellings.str.contains(_NO_LABEL)):
+        warn(
+            f"the label {name!r} ({counted(int((text == name).sum()), 'row')}) is used as a class. "
+            f"If it means that a row has no label, pass {argument('unlabelled', name)}."
+        )
     found = (
         f"the label column {column.name!r} has {counted(len(labels.classes), 'value')} in "
         f"{counted(int(labels.known.sum()), 'row')}"
@@ -40,6 +56,33 @@ def column_labels(column: pl.Series, role: str) -> Labels:
             f"Check {option}, or pass a measurement as {argument('target')}."
         )
     return labels
+
+
+def _named_spellings(text: pl.Series, unlabelled: Sequence[str], role: str) -> list[str]:
+    """Find the labels that the user named, in any letter case. An item may be `a,b,c`."""
+    if not unlabelled:
+        return []
+    spellings = text.drop_nulls().unique().sort()
+    classes = _as_classes(spellings)
+    folded = np.array([normalized(spelling) for spelling in spellings], str)
+
+    def matches(typed: str) -> list[str]:
+        number = pl.Series([typed.strip()]).cast(pl.Float64, strict=False)[0]
+        if classes.dtype.kind in "if" and number is not None:
+            return spellings.filter(classes == number).to_list()
+        return spellings.filter(folded == normalized(typed)).to_list()
+
+    found: list[str] = []
+    for item in map(str, unlabelled):
+        for part in [item] if matches(item) else item.split(","):
+            found += (named := matches(part))
+            # The option is meant for the label, so a colour need not have the value.
+            if not named and role == "label" and part.strip() not in MISSING_LABELS:
+                warn(
+                    f"{argument('unlabelled')}: no row has the label {part.strip()!r}. The labels "
+                    f"are: {listed(spellings.to_list())}."
+                )
+    return list(dict.fromkeys(found))
 
 
 def _as_classes(spellings: pl.Series) -> np.ndarray:

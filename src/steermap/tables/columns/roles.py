@@ -1,6 +1,6 @@
 """Choose the features and the id, and record why the other columns are left out."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import polars as pl
 
@@ -14,6 +14,7 @@ from steermap.tables.columns.kinds import (
     is_distinct,
     name_words,
 )
+from steermap.tables.instrument import is_marker
 from steermap.tables.options import ReadOptions
 from steermap.tables.table import Table, listed, positional_name, select_columns
 
@@ -28,6 +29,8 @@ class Roles:
     assigned: dict[str, str]
     # The reason for each column that is not a feature and has no other role.
     left_out: dict[str, str]
+    # Features that hold categories. They are not in `features`, nor in the numeric matrix.
+    categorical: list[str] = field(default_factory=list)
 
     @property
     def id(self) -> str | None:
@@ -39,7 +42,10 @@ def assign_roles(table: Table, options: ReadOptions, given: dict[str, str]) -> R
     frame, names = table.frame, table.frame.columns
     excluded = set(select_columns(options.exclude, names, "exclude"))
     chosen = select_columns(options.columns, names, "columns")
-    free = [column for column in frame if column.name not in given.values()]
+    named = select_columns(options.categorical, names, "categorical")
+    categorical = [name for name in named if name not in excluded]
+    check_categorical(categorical, frame, given)
+    free = [column for column in frame if column.name not in (*given.values(), *categorical)]
     types = {column.name: infer_type(column, first=column.name == names[0]) for column in free}
     if "id" not in given and _has_row_names(table) and names[0] in types:
         types[names[0]] = ColumnType(Kind.IDS)
@@ -48,7 +54,7 @@ def assign_roles(table: Table, options: ReadOptions, given: dict[str, str]) -> R
                 "the first column has no name, and is used as the id although it holds fractions. "
                 "If it is a feature, give it a name in the header."
             )
-    marked = set() if chosen else set(table.metadata)
+    marked = set() if chosen else marked_columns(table, options, names)
     unwanted = excluded | marked
     candidates = {name: found for name, found in types.items() if name not in unwanted}
     if chosen:
@@ -56,19 +62,49 @@ def assign_roles(table: Table, options: ReadOptions, given: dict[str, str]) -> R
         _require_numeric(features, candidates)
     elif features := _likely_features(candidates):
         _warn_about_features(features, candidates, "label" in given)
-    if not features:
+    if not features and not categorical:
         raise ValueError(_no_features_message(types))
     taken = set(features)
     unused = {name: found for name, found in types.items() if name not in taken}
     assigned = with_likely_id(given, frame, unused)
     left_out = {
-        name: f"by {argument('exclude')}" if name in excluded else _reason(found.kind, bool(chosen))
+        name: f"by {argument('exclude')}"
+        if name in excluded
+        else _reason(frame[name], found, bool(chosen))
         for name, found in unused.items()
         if name != assigned.get("id")
     }
-    left_out |= {name: "as the file marks it" for name in left_out if name in marked}
+    left_out |= {name: marked_reason(table, options) for name in left_out if name in marked}
     widths = {name: types[name].width for name in features if types[name].kind is Kind.VECTORS}
-    return Roles(features, widths, assigned, left_out)
+    return Roles(features, widths, assigned, left_out, categorical)
+
+
+def check_categorical(names: list[str], frame: pl.DataFrame, given: dict[str, str]) -> None:
+    """A feature may also colour the map, but as the label it would give the answer away."""
+    for role, name in given.items():
+        if name in names and role != "color":
+            raise ValueError(
+                f"{argument('categorical')} and {argument(role)} both name {name!r}, but the "
+                f"{role} cannot be a feature. Remove it from one of them."
+            )
+    for name in names:
+        if frame[name].dtype.is_nested():
+            raise ValueError(
+                f"{argument('categorical')}: {name!r} holds lists, not categories. Remove it."
+            )
+
+
+def marked_columns(table: Table, options: ReadOptions, names: list[str]) -> set[str]:
+    """Return the columns that are features only if the user names them."""
+    if options.recipe == "cytometry" and not table.instrument:
+        return {*table.metadata, *(name for name in names if not is_marker(name))}
+    return set(table.metadata)
+
+
+def marked_reason(table: Table, options: ReadOptions) -> str:
+    if table.instrument or options.recipe == "cytometry":
+        return f"not markers, which {argument('columns')} can add"
+    return "as the file marks it"
 
 
 def with_likely_id(
@@ -111,7 +147,7 @@ def _require_numeric(features: list[str], types: dict[str, ColumnType]) -> None:
         if types[name].kind in (Kind.TEXT, Kind.EMPTY, Kind.OTHER) and not types[name].warning:
             raise ValueError(
                 f"{argument('columns')}: {name!r} is {types[name].kind.value}, and only numbers "
-                "can be features. Remove it from the list."
+                f"can be listed there. Remove it, or name it in {argument('categorical')}."
             )
 
 
@@ -129,7 +165,10 @@ def _warn_about_features(
             )
 
 
-def _reason(kind: Kind, chosen: bool) -> str:
+def _reason(column: pl.Series, found: ColumnType, chosen: bool) -> str:
+    kind = found.kind
+    if found == ColumnType(Kind.TEXT) and column.n_unique() <= len(column) / 2:
+        return f"text, which {argument('categorical')} can add"
     if kind not in (Kind.NUMBERS, Kind.VECTORS):
         return kind.value
     columns = argument("columns")
@@ -143,5 +182,5 @@ def _no_features_message(types: dict[str, ColumnType]) -> str:
         "no column of numbers is left to map. Besides the label and the id, the table has: "
         f"{listed(columns) or 'nothing'}. If it was split wrongly, give {argument('sep')}, "
         f"{argument('decimal')} or {argument('header')}; to use ids or dates as numbers, name "
-        f"them in {argument('columns')}.{warning}"
+        f"them in {argument('columns')}; to use text, in {argument('categorical')}.{warning}"
     )

@@ -15,7 +15,14 @@ from steermap.tables.columns.kinds import Kind, infer_type, name_words
 from steermap.tables.columns.labels_file import read_labels_file
 from steermap.tables.columns.numbers import as_text, find_decimal
 from steermap.tables.columns.record_numbers import warn_about_record_numbers
-from steermap.tables.columns.roles import Roles, assign_roles, with_likely_id
+from steermap.tables.columns.roles import (
+    Roles,
+    assign_roles,
+    check_categorical,
+    marked_columns,
+    marked_reason,
+    with_likely_id,
+)
 from steermap.tables.options import ReadOptions
 from steermap.tables.stacking import GrowingMatrix, stacked_frame
 from steermap.tables.table import Table, find_column, match_column, positional_name, select_columns
@@ -33,7 +40,7 @@ class Selection:
     # Not yet imputed or scaled.
     matrix: Matrix
     roles: Roles
-    # Every column that is not a feature.
+    # Every column that is not in the matrix, which includes the categorical features.
     rest: pl.DataFrame
     # The names of all the source's columns, in order.
     columns: list[str]
@@ -58,7 +65,7 @@ def select(table: Table, options: ReadOptions, later: Iterable[Table] = ()) -> S
     else:
         selection = _from_array(table, options, typed)
     matrix, roles = selection.matrix, selection.roles
-    if not (options.columns or roles.vector_widths or sparse.issparse(matrix)):
+    if not (options.columns or roles.vector_widths or table.instrument or sparse.issparse(matrix)):
         warn_about_record_numbers(matrix, roles.features, selection.columns)
     return (
         _add_labels_file(selection, Path(options.labels), options) if options.labels else selection
@@ -71,8 +78,9 @@ def _from_frame(
     names = _without_trailing_blanks(table.frame)
     given = {role: find_column(name, names, role) for role, name in typed.items()}
     defaults = {"id": table.default_id, "label": None if options.labels else table.default_label}
+    categorical = select_columns(options.categorical, table.frame.columns, "categorical")
     for role, name in defaults.items():
-        if name and name not in given.values():
+        if name and name not in (*given.values(), *categorical):
             given.setdefault(role, name)
     roles = assign_roles(table, options, given)
     first, others, decimal = _split(table, roles, table.decimal or options.decimal, options)
@@ -101,6 +109,8 @@ def _split(
     """Return the features, the other columns, and the decimal mark if it is known by now."""
     others = batch.frame.to_dict()
     columns = [others.pop(name) for name in roles.features]
+    if not columns:
+        return np.empty((batch.n_rows, 0)), batch.frame, decimal
     texts = [c for c in columns if c.dtype == pl.String and c.name not in roles.vector_widths]
     decimal = decimal or find_decimal(texts, options.usual_decimal)
     matrix = feature_matrix(columns, roles.vector_widths, decimal, batch.first_row)
@@ -142,19 +152,25 @@ def _from_array(table: Table, options: ReadOptions, typed: dict[str, str]) -> Se
     rest, given = table.frame, {}
     for role, text in typed.items():
         name = match_column(text, table.frame.columns) or match_column(text, names)
-        given[role] = name = name or find_column(text, table.frame.columns or names, role)
+        given[role] = name or find_column(text, table.frame.columns or names, role)
+    excluded = select_columns(options.exclude, names, "exclude")
+    named = select_columns(options.categorical, [*table.frame.columns, *names], "categorical")
+    categorical = [name for name in named if name not in excluded]
+    for name in *given.values(), *categorical:
         if name not in rest.columns:
             values = to_dense(matrix[:, [names.index(name)]])
             rest = pl.DataFrame([*rest, pl.Series(name, values[:, 0].astype(float))])
-    default = table.default_label
+    check_categorical(categorical, rest, given)
+    default = None if table.default_label in categorical else table.default_label
     if default and not options.labels and default not in (given.get("target"), given.get("color")):
         given.setdefault("label", default)
-    unused = {c.name: infer_type(c) for c in rest if c.name not in given.values()}
+    unused = {c.name: infer_type(c) for c in rest if c.name not in (*given.values(), *categorical)}
     given = with_likely_id(given, rest, unused)
-    excluded = select_columns(options.exclude, names, "exclude")
-    unwanted = {*excluded, *rest.columns[table.frame.width :]}
+    marked = set() if options.columns else marked_columns(table, options, names)
+    unwanted = {*excluded, *marked, *rest.columns[table.frame.width :]}
     wanted = select_columns(options.columns, names, "columns") or names
-    if not (features := [name for name in wanted if name not in unwanted]):
+    features = [name for name in wanted if name not in unwanted]
+    if not features and not categorical:
         raise ValueError(
             f"no column is left to map. Check {argument('columns')} and {argument('exclude')}."
         )
@@ -162,8 +178,10 @@ def _from_array(table: Table, options: ReadOptions, typed: dict[str, str]) -> Se
         position = {name: index for index, name in enumerate(names)}
         matrix = matrix[:, [position[name] for name in features]]
     left_out = {name: "describes the rows" for name in unused if name != given.get("id")}
+    left_out |= {name: marked_reason(table, options) for name in names if name in marked}
     left_out |= dict.fromkeys(excluded, f"by {argument('exclude')}")
-    return Selection(matrix, Roles(features, {}, given, left_out), rest, names, table.notes)
+    roles = Roles(features, {}, given, left_out, categorical)
+    return Selection(matrix, roles, rest, names, table.notes)
 
 
 def _add_labels_file(selection: Selection, path: Path, options: ReadOptions) -> Selection:
