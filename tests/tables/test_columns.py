@@ -68,7 +68,7 @@ def test_each_column_left_out_is_named_with_its_reason(read):
     )
     assert dataset.preparation.features == ["flag", "a", "c"]
     assert [line for line in dataset.account if line.startswith("Left out")] == [
-        "Left out (text): town.",
+        "Left out (text, which `categorical=` can add): town.",
         "Left out (dates): seen, birth_date.",
         "Left out (an id): site_id.",
         "Left out (empty): nothing.",

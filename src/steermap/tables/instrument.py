@@ -33,6 +33,8 @@ class Instrument:
     mass: bool
     # Whether the markers are already on a logarithm-like scale.
     transformed: bool
+    # Whether spillover is known to be removed, by the reader or before.
+    compensated: bool
     # The columns of time, scatter and pulse shape.
     not_markers: list[str]
 

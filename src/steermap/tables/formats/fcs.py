@@ -48,17 +48,21 @@ def read_fcs(path: Path, options: ReadOptions) -> Table:
     )
     not_markers = np.array(names)[~markers].tolist()
     notes = [f"Read {path.name} as {'mass' if mass else 'flow'} cytometry (FCS {flow.version})."]
-    left_out = []
+    left_out, done = [], False
     if options.recipe != "none":
         originals = _uncompensated_copies(channels)
         left_out = not_markers + [names[j] for j, name in enumerate(channels) if name in originals]
     if options.recipe in ("auto", "cytometry"):
-        notes += _compensate(values, flow.text, channels, transformed, mass, path.name)
+        if written := flow.text.get("spillover", "").strip() or flow.text.get("spill", "").strip():
+            done, outcome = _compensate(values, written, channels, transformed, path.name)
+            notes.append(outcome)
+        elif not (done := transformed or bool(_uncompensated_copies(channels))) and not mass:
+            notes.append("Not compensated, as the file has no spill matrix.")
     return Table(
         pl.DataFrame(dict(zip(names, values.T, strict=True))),
         metadata=left_out,
         usual_recipe="cytometry",
-        instrument=Instrument(mass, transformed, not_markers),
+        instrument=Instrument(mass, transformed, done, not_markers),
         notes=notes,
     )
 
@@ -122,19 +126,16 @@ def _uncompensated_copies(channels: list[str]) -> set[str]:
 
 
 def _compensate(
-    values: Array, header: dict[str, str], channels: list[str], done: bool, mass: bool, file: str
-) -> list[str]:
-    """Compensate in place if that is still to do, and say what happened.
+    values: Array, written: str, channels: list[str], transformed: bool, file: str
+) -> tuple[bool, str]:
+    """Compensate in place if that is still to do. Return whether it is now done, and a note.
 
     BD's keyword APPLY COMPENSATION is no evidence, as it describes only the display.
     """
-    written = next(filter(None, (header.get(k, "").strip() for k in ("spillover", "spill"))), "")
-    if not written:
-        return [] if mass or done else ["Not compensated, as the file has no spill matrix."]
-    if done:
-        return ["The spill matrix is not applied, as transformed values are already compensated."]
+    if transformed:
+        return True, "The spill matrix is not applied, as compensation comes before a transform."
     if _uncompensated_copies(channels):
-        return ["The spill matrix is not applied, as the channels are named as compensated."]
+        return True, "The spill matrix is not applied, as the channels are named as compensated."
     try:
         columns, spillover = _spill_matrix(written, channels)
         unmixing = unmixing_matrix(spillover)
@@ -143,17 +144,17 @@ def _compensate(
             f"{file} is not compensated here, as {error}. If its values are uncompensated, export "
             "it again with compensation applied."
         )
-        return []
+        return False, "Not compensated, as the spill matrix cannot be used."
     if np.array_equal(spillover, np.eye(len(columns))):
-        return ["The spill matrix is the identity, so there is nothing to compensate."]
+        return False, "Not compensated, as the spill matrix is the identity."
     if look_compensated(values[:, columns], spillover):
         warn(
             f"the spill matrix of {file} is not applied, as the values lack the spillover that it "
             "describes. They are taken as already compensated. If they are not, correct the matrix."
         )
-        return []
+        return True, "The spill matrix is not applied, as the values look compensated."
     values[:, columns] = compensated(values[:, columns], unmixing)
-    return [f"Compensated {counted(len(columns), 'channel')} with the file's spill matrix."]
+    return True, f"Compensated {counted(len(columns), 'channel')} with the file's spill matrix."
 
 
 def _spill_matrix(written: str, channels: list[str]) -> tuple[list[int], Array]:

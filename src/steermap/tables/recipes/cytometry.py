@@ -156,7 +156,7 @@ class CytometryRecipe(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         Returns
         -------
         CytometryRecipe
-            This transformer, or a copy without the steps that the file has had.
+            A copy of this transformer, without the steps that the file has had.
         """
         if table.instrument:
             transformed = table.instrument.transformed
@@ -170,15 +170,21 @@ class CytometryRecipe(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
                 "already transformed, in a way that it does not know. Compensate and transform "
                 "the file as the training data was, or fit the model on raw data."
             )
-        if not (transformed and self.arcsinh_):
-            return self
-        warn(
-            "the file's values are already transformed, whereas the model was fitted on raw ones. "
-            "They are used as they are, which is right only if they were compensated and "
-            f"transformed by arcsinh with cofactor {self.cofactor_:g}. If not, give the raw file."
-        )
         adapted = copy.copy(self)
-        adapted.arcsinh_, adapted.unmixing_ = False, None
+        if transformed and self.arcsinh_:
+            warn(
+                "the file's values are already transformed, but the model was fitted on raw ones. "
+                "They are used as they are, which is right only if they were compensated and "
+                f"transformed by arcsinh with cofactor {self.cofactor_:g}. If not, give raw values."
+            )
+            adapted.arcsinh_, adapted.unmixing_ = False, None
+        elif table.instrument and table.instrument.compensated:
+            adapted.unmixing_ = None
+        elif raw and self.compensate is False:
+            warn(
+                "the model was fitted on compensated values, but this file has no spill matrix to "
+                "apply. Its positions are right only if it was compensated before."
+            )
         adapted.notes_ = adapted._notes()
         return adapted
 
@@ -211,13 +217,11 @@ class CytometryRecipe(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         if spillover.shape != (width, width):
             raise ValueError(
                 f"spillover must have a row and a column for each of the {width} columns; got "
-                f"shape {spillover.shape}. Compensate all channels first, and choose among them after."
+                f"shape {spillover.shape}. Compensate all channels, then choose among them."
             )
         unmixing = unmixing_matrix(spillover)
         if self.compensate == "auto" and (transformed or look_compensated(values, spillover)):
-            warn(
-                "the values look compensated, so spillover is not applied. Set compensate to decide."
-            )
+            warn("the values look compensated, so spillover is not applied. Set compensate.")
             return None
         return unmixing
 
@@ -253,6 +257,7 @@ def cytometry_for(table: Table, feature_names: Sequence[str]) -> CytometryRecipe
         return CytometryRecipe(cofactor=MASS_COFACTOR if mass else "auto", linear=linear)
     return CytometryRecipe(
         cofactor=MASS_COFACTOR if instrument.mass else FLOW_COFACTOR,
+        compensate=False if instrument.compensated else "auto",
         arcsinh=not instrument.transformed,
         linear=[j for j, name in enumerate(feature_names) if name in instrument.not_markers],
     )
