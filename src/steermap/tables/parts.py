@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 
 import polars as pl
 
-from steermap.tables.formats.detection import file_format, read_batches
-from steermap.tables.formats.npy import checked_matrix
+from steermap.tables.formats.detection import file_format, is_streamed, read_batches
+from steermap.tables.formats.matrices import checked_matrix
 from steermap.tables.formats.parquet import ParquetSlice, parquet_slices
 from steermap.tables.options import ReadOptions
 from steermap.tables.table import Table
@@ -41,7 +41,7 @@ def cut(data: Any, options: ReadOptions) -> Iterator[Part]:
     """Yield the non-empty parts of a file, a folder of Parquet files or a Dask array, in order."""
     if not is_path(data):
         return _array_parts(sized_array(data))
-    if file_format(Path(data)) == "parquet":
+    if file_format(Path(data)) == "parquet" and is_streamed(Path(data), options):
         slices = parquet_slices(Path(data).absolute(), _MAX_ROWS)
         return (Part(rows, rows.first_row) for rows in slices)
     return (Part(table, table.first_row) for table in read_batches(data, options))

@@ -1,4 +1,4 @@
-"""Read any supported file as a Table. A format's reader is imported when it is first needed."""
+"""Read any supported file as a Table. Most readers are imported only when they are needed."""
 
 import os
 from collections.abc import Iterator
@@ -6,9 +6,14 @@ from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
 
+from scipy import sparse
+
+from steermap.tables.formats.parquet import cells_per_row, parquet_slices
 from steermap.tables.formats.signatures import TEXT_STARTS, file_format
+from steermap.tables.formats.text import text_batches
 from steermap.tables.options import ReadOptions
 from steermap.tables.table import BATCH_CELLS, Table
+from steermap.tables.transposing import oriented
 
 __all__ = ["file_format", "is_streamed", "read_batches", "read_table"]
 
@@ -28,15 +33,22 @@ _READERS = {
     "parquet": ("parquet", "read_parquet"),
     "spreadsheet": ("excel", "read_spreadsheet"),
     "text": ("text", "read_text"),
-    "zarr": ("annotated", "read_zarr"),
+    "zarr": ("h5ad", "read_zarr"),
 }
+# These readers obey `transpose` themselves, as their files describe both rows and columns, or
+# are turned a block at a time.
+_SELF_ORIENTING = {"10x", "hdf5", "matlab", "matrix_market", "npz", "text", "zarr"}
+# A batch of sparse rows holds at most this many times the usual cells, in case it is made dense.
+_MAX_SPARSE_GAIN = 8
 
 
 def read_table(path: str | os.PathLike[str], options: ReadOptions) -> Table:
     """Read the whole file, or raise early if it cannot fit in memory."""
     kind = file_format(path := Path(path))
-    module, function = _READERS["text" if options.sep and kind in TEXT_STARTS else kind]
-    return getattr(import_module(f"{__package__}.{module}"), function)(path, options)
+    kind = "text" if options.sep and kind in TEXT_STARTS else kind
+    module, function = _READERS[kind]
+    table = getattr(import_module(f"{__package__}.{module}"), function)(path, options)
+    return table if kind in _SELF_ORIENTING else oriented(table, options)
 
 
 def is_streamed(path: Path, options: ReadOptions) -> bool:
@@ -46,9 +58,6 @@ def is_streamed(path: Path, options: ReadOptions) -> bool:
 
 def read_batches(path: str | os.PathLike[str], options: ReadOptions) -> Iterator[Table]:
     """Yield the file's rows in batches. Text, Parquet and npy need only bounded memory."""
-    from steermap.tables.formats.parquet import parquet_slices
-    from steermap.tables.formats.text import text_batches
-
     if not is_streamed(path := Path(path), options):
         return _sliced(read_table(path, options))
     if file_format(path) == "parquet":
@@ -57,7 +66,9 @@ def read_batches(path: str | os.PathLike[str], options: ReadOptions) -> Iterator
 
 
 def _sliced(table: Table) -> Iterator[Table]:
-    width = table.frame.width if table.matrix is None else table.matrix.shape[1]
+    width = cells_per_row(table.frame.lazy()) if table.matrix is None else table.matrix.shape[1]
+    if table.matrix is not None and sparse.issparse(table.matrix):
+        width = max(table.matrix.nnz // table.n_rows, width // _MAX_SPARSE_GAIN)
     size = max(BATCH_CELLS // max(width, 1), 256)
     for start in range(0, table.n_rows, size):
         matrix = None if table.matrix is None else table.matrix[start : start + size]

@@ -1,6 +1,9 @@
-"""AnnData files. Only `obs`, `var` and one representation are loaded."""
+"""AnnData, as h5ad or zarr. Only `obs`, `var` and one representation are loaded."""
 
+import math
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -9,49 +12,101 @@ import polars as pl
 from scipy import sparse
 
 from steermap.tables.arguments import argument
-from steermap.tables.formats.npy import checked_matrix
+from steermap.tables.formats.extras import import_extra
+from steermap.tables.formats.matrices import compact_matrix
 from steermap.tables.options import ReadOptions
-from steermap.tables.table import Table, distinct_names, listed, require_table_memory
+from steermap.tables.table import Table, distinct_names, first_line, listed, require_table_memory
+from steermap.tables.transposing import TRANSPOSED, warn_about_barcodes
 from steermap.validation.parameters import nearest_match
 
 ROW_NAMES = "obs_names"
 
 
-def read_h5ad(path: Path, options: ReadOptions) -> Table:
+def read_h5ad(path: Path, file: Any, options: ReadOptions) -> Table:
+    """`file` is the open HDF5 file at `path`."""
+    anndata = import_extra("anndata", "anndata", "h5ad files")
+    if "encoding-type" in file.attrs:
+        return _read_group(anndata, path, file, options)
+    _require_memory([file])  # The old layout can only be read whole.
+    with _damage_errors(path):
+        adata = anndata.read_h5ad(path)
+    name, values = _choose(_asked(options), adata.X, adata.obsm, adata.layers)
+    return _table(name, values, adata.obs, adata.var, "X_pca" in adata.obsm, options)
+
+
+def read_zarr(path: Path, options: ReadOptions) -> Table:
+    anndata = import_extra("anndata", "anndata", "zarr folders")
+    zarr = import_extra("zarr", "anndata", "zarr folders")
+    with _damage_errors(path):
+        root = zarr.open(path, mode="r")
+    if root.attrs.get("encoding-type") != "anndata":
+        raise ValueError(f"{path.name} is zarr, but not AnnData. Save it with write_zarr.")
+    return _read_group(anndata, path, root, options)
+
+
+def _read_group(anndata: Any, path: Path, root: Any, options: ReadOptions) -> Table:
+    with _damage_errors(path):
+        X, obs, var = root.get("X"), root["obs"], root["var"]
+        groups = root.get("obsm", {}), root.get("layers", {})
+        obsm, layers = ({name: group[name] for name in group} for group in groups)
+    name, stored = _choose(_asked(options), X, obsm, layers)
+    _require_memory([obs, var, stored])
+    with _damage_errors(path):
+        obs, var, values = map(anndata.io.read_elem, [obs, var, stored])
+    return _table(name, values, obs, var, "X_pca" in obsm, options)
+
+
+@contextmanager
+def _damage_errors(path: Path) -> Iterator[None]:
     try:
-        import anndata
-        import h5py
-    except ImportError as error:
-        raise ValueError("h5ad files need anndata: pip install anndata") from error
-    try:
-        with warnings.catch_warnings(action="ignore"), h5py.File(path, "r") as file:
-            if "encoding-type" in file.attrs:
-                groups = file.get("X"), file.get("obsm", {}), file.get("layers", {})
-                name, stored = _choose(options.use_rep, *groups)
-                _require_memory(parts := [file["obs"], file["var"], stored])
-                obs, var, values = map(anndata.io.read_elem, parts)
-            else:  # The old layout can only be read whole.
-                _require_memory([file])
-                adata = anndata.read_h5ad(path)
-                name, values = _choose(options.use_rep, adata.X, adata.obsm, adata.layers)
-                obs, var = adata.obs, adata.var
-    except (OSError, KeyError, TypeError, AttributeError, RuntimeError) as error:
+        with warnings.catch_warnings(action="ignore"):
+            yield
+    except MemoryError:
+        raise
+    except Exception as error:  # Each of zarr's codecs has its own error classes.
         raise ValueError(
-            f"{path.name} cannot be read as AnnData ({error}). Save it again with write_h5ad."
+            f"{path.name} cannot be read as AnnData: it is damaged or cut short "
+            f"({first_line(error)}). Copy or save it again."
         ) from error
-    matrix = checked_matrix(values if sparse.issparse(values) else np.asarray(values), name)
+
+
+def _asked(options: ReadOptions) -> str | None:
+    return options.use_rep or ("X" if options.transpose else None)
+
+
+def _table(
+    name: str, values: Any, obs: Any, var: Any, has_components: bool, options: ReadOptions
+) -> Table:
+    per_gene = name == "X" or name.startswith("layers/")
+    values = values if sparse.issparse(values) else np.asarray(values)
+    notes = [f"AnnData, using {name}."]
+    if options.transpose:
+        if not per_gene:
+            raise ValueError(f"{argument('transpose')} applies to X or a layer, not to {name}")
+        values, obs, var, notes = values.T, var, obs, [*notes, TRANSPOSED]
+    matrix = compact_matrix(values, name)
     if matrix.shape[0] != len(obs):
         raise ValueError(f"{name} has {matrix.shape[0]:,} rows for {len(obs):,} cells")
-    per_gene = name == "X" or name.startswith("layers/")
+    if per_gene and matrix.shape[1] != len(var):
+        raise ValueError(f"{name} has {matrix.shape[1]:,} columns for {len(var):,} genes")
     genes = distinct_names(map(str, var.index)) if per_gene else None
-    notes = [f"AnnData, using {name}."]
-    return Table(_frame(obs), matrix, genes, named=bool(genes), representation=name, notes=notes)
+    if genes and not options.transpose:
+        warn_about_barcodes(genes)
+    return Table(
+        _frame(obs),
+        matrix,
+        genes,
+        named=bool(genes),
+        representation=name,
+        usual_recipe="counts" if per_gene and not has_components else None,
+        notes=notes,
+    )
 
 
 def _choose(asked: str | None, X: Any, obsm: Any, layers: Any) -> tuple[str, Any]:
     """Return a representation and its name. The default is X_pca if stored, as in scanpy."""
     stored = {} if X is None else {"X": X}
-    stored |= {**obsm, **{f"layers/{name}": layer for name, layer in layers.items()}}
+    stored |= {**obsm, **{f"layers/{name}": layers[name] for name in layers}}
     wanted = asked or ("X_pca" if "X_pca" in stored else "X")
     for name in wanted, f"X_{wanted}", f"layers/{wanted}":
         if name in stored:
@@ -63,12 +118,14 @@ def _choose(asked: str | None, X: Any, obsm: Any, layers: Any) -> tuple[str, Any
 
 
 def _require_memory(parts: list[Any]) -> None:
-    nodes = list(parts)
-    for part in parts:
-        if hasattr(part, "visititems"):
-            part.visititems(lambda _, node: nodes.append(node))
-    n_bytes = sum(getattr(node, "nbytes", 0) for node in nodes)
-    require_table_memory(n_bytes, f"reading this AnnData representation ({argument('use_rep')})")
+    job = f"reading this AnnData representation ({argument('use_rep')})"
+    require_table_memory(sum(map(_n_bytes, parts)), job)
+
+
+def _n_bytes(node: Any) -> int:
+    if hasattr(node, "keys"):
+        return sum(_n_bytes(node[name]) for name in node)
+    return math.prod(node.shape or ()) * node.dtype.itemsize
 
 
 def _frame(obs: Any) -> pl.DataFrame:

@@ -129,7 +129,8 @@ def _header_and_start(grid: _Grid, options: ReadOptions) -> tuple[int | None, in
     with_words = np.flatnonzero(grid.word[:start, grid.numeric].any(axis=1)).tolist()
     if candidates := [row for row in with_words if _spans_table(grid, row)]:
         header = max(candidates, key=lambda row: _header_rank(grid, row, start))
-        return header, _below_units(grid, header, start)
+        # In a transposed table, a row of words describes the samples.
+        return header, header + 1 if options.transpose else _below_units(grid, header, start)
     top = min(_below_titles(grid), start)
     if options.header or _is_numeric_header(grid, top, options):
         return top, top + 1

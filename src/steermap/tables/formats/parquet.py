@@ -1,7 +1,6 @@
 """A Parquet file, or a folder of them."""
 
 import json
-import os
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -11,7 +10,7 @@ from pathlib import Path
 import polars as pl
 
 from steermap.tables.formats.parquet_folder import parquet_files
-from steermap.tables.formats.parquet_types import with_plain_types
+from steermap.tables.formats.parquet_types import allow_time_offsets, with_plain_types
 from steermap.tables.options import ReadOptions
 from steermap.tables.table import (
     BATCH_CELLS,
@@ -66,7 +65,7 @@ def read_parquet(path: Path, options: ReadOptions) -> Table:
     sizes, columns = _survey(path)
     with _parquet_errors(path):
         scans = [columns.of(_scan(file, path)) for file in sizes]
-        n_cells = sum(sizes.values()) * _cells_per_row(scans[0])
+        n_cells = sum(sizes.values()) * cells_per_row(scans[0])
         require_table_memory(16 * n_cells, f"reading {path.name}")
         frame = pl.concat(scans).collect()
     notes = [f"{counted(len(scans), 'Parquet file')}."] * path.is_dir()
@@ -78,7 +77,7 @@ def parquet_slices(root: Path, max_rows: int = BATCH_CELLS) -> Iterator[ParquetS
     first_row = 0
     for file, n_rows in sizes.items():
         with _parquet_errors(file):
-            width = _cells_per_row(_scan(file, root))
+            width = cells_per_row(_scan(file, root))
         size = min(max(BATCH_CELLS // width, 1), max_rows)
         for start in range(0, n_rows, size):
             yield ParquetSlice(file, root, columns, start, size, first_row + start)
@@ -125,9 +124,7 @@ def _pandas_index(file: Path) -> list[str]:
 
 def _scan(file: Path, root: Path) -> pl.LazyFrame:
     """Hive partitions below `root` become columns: of text, so that all files agree."""
-    # Polars panics at a time zone such as +05:30, and this is its only switch. It stays set,
-    # as other threads may be reading too.
-    os.environ.setdefault("POLARS_IGNORE_TIMEZONE_PARSE_ERROR", "1")
+    allow_time_offsets()
     inner, every = _partitions(file.relative_to(root)), _partitions(file.absolute())
     schema = dict.fromkeys(every, pl.String) if inner else None
     scan = pl.scan_parquet(
@@ -141,7 +138,7 @@ def _partitions(file: Path) -> list[str]:
     return [folder.partition("=")[0] for folder in file.parent.parts if "=" in folder]
 
 
-def _cells_per_row(scan: pl.LazyFrame) -> int:
+def cells_per_row(scan: pl.LazyFrame) -> int:
     schema = scan.collect_schema()
     if not any(dtype.is_nested() for dtype in schema.values()):
         return max(len(schema), 1)

@@ -1,6 +1,7 @@
 """Turn the Arrow types that Polars cannot compute with into plain ones."""
 
 import json
+import os
 import re
 
 import polars as pl
@@ -11,6 +12,12 @@ _WEEKDAYS = ["SUN", "MON", "TUE", "WED", "THU", "FRI", "SAT"]
 _MONTHS_PER_PERIOD = {"Y": 12, "A": 12, "Q": 3, "M": 1}
 _SECONDS_PER_PERIOD = {"h": 3600, "H": 3600, "min": 60, "T": 60, "s": 1, "S": 1}
 _FRACTIONS = {"ms": "ms", "L": "ms", "us": "us", "U": "us", "ns": "ns", "N": "ns"}
+
+
+def allow_time_offsets() -> None:
+    # Polars panics at a time zone such as +05:30, and this is its only switch. It stays set,
+    # as other threads may be reading too.
+    os.environ.setdefault("POLARS_IGNORE_TIMEZONE_PARSE_ERROR", "1")
 
 
 def with_plain_types(scan: pl.LazyFrame) -> pl.LazyFrame:

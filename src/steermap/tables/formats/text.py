@@ -4,7 +4,7 @@ import re
 from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain
 from pathlib import Path
 
@@ -29,6 +29,7 @@ from steermap.tables.formats.text_blocks import (
 from steermap.tables.options import ReadOptions
 from steermap.tables.stacking import stacked_table
 from steermap.tables.table import Table, counted, match_column, require_table_memory
+from steermap.tables.transposing import transposed, warn_about_barcodes
 
 # Polars parses this many blocks while the next one is read and checked.
 _BLOCKS_AHEAD = 2
@@ -40,11 +41,8 @@ _HEAD_LINES, _MIN_HEAD_BYTES, _MAX_HEAD_BYTES = 100, 128 << 10, 4 << 20
 _CODE = r"^(0\d+|-?\d{16,})$"
 # These would split into cells and give meaningless numbers.
 _OTHER_FORMATS = {
-    "JSON": r'\s*(\[\s*)?\{\s*"|\s*\[\s*\[',
+    "a JSON array": r'\s*\[\s*(\{\s*"|\[)',
     "XML or HTML": r"(?i)\s*<(\?xml|!doctype|html|table)",
-    "ARFF": r"(?i)(%.*\n|\n)*@relation\s",
-    "Matrix Market": r"%%MatrixMarket",
-    "LIBSVM": r"[-+.,\d]+ ([a-z]+:\d+ )?\d+:[-+.\de]+ \d+:[-+.\de]+\s",
 }
 
 
@@ -66,6 +64,15 @@ def text_batches(
     path: Path, options: ReadOptions, block_bytes: int = BLOCK_BYTES, *, keep: bool = False
 ) -> Iterator[Table]:
     """Yield the file's rows. If the caller will `keep` them all, raise early unless they fit."""
+    if not options.transpose:
+        return _stored_batches(path, options, block_bytes, keep)
+    no_roles = replace(options, label=None, target=None, color=None, id=None)
+    return iter([transposed(_stored_batches(path, no_roles, block_bytes, keep=True))])
+
+
+def _stored_batches(
+    path: Path, options: ReadOptions, block_bytes: int, keep: bool
+) -> Iterator[Table]:
     with decoding_errors(path):
         blocks = text_blocks(path, options.encoding, block_bytes)
         first = next(blocks, Block(b"", 0, "utf-8"))
@@ -76,6 +83,8 @@ def text_batches(
         dialect = _detect_dialect(_head(first.text, _HEAD_LINES + (options.header or 0)), options)
         layout, lines = dialect.layout, LineCount()
         convention = layout.convention
+        if not options.transpose:
+            warn_about_barcodes(layout.names)
         body = first._replace(text=first.text[_line_start(first.text, layout.first_line) :])
         for block, frame, is_last in _parse_ahead(chain([body], blocks), dialect):
             require_table_memory(keep * block.remaining / 2, f"reading {path.name}")
@@ -146,7 +155,7 @@ def _detect_dialect(head: str, options: ReadOptions) -> _Dialect:
         if options.sep is None and re.match(start, head):
             raise ValueError(
                 f"the file looks like {name}, which is not supported. Save the data as CSV, "
-                f"Parquet or npz. If it is a plain table, give its separator as {argument('sep')}."
+                f"JSON Lines or Parquet. If it is a plain table, give {argument('sep')}."
             )
     if declared := re.match(r'(?i)"?sep=(.)"?\n', head):  # Excel's own hint.
         head = "\n" + head[declared.end() :]
@@ -302,6 +311,12 @@ def _is_comment(cells: list[str]) -> bool:
 def _check_width(cells: list[str], dialect: _Dialect, row: int) -> None:
     """A row may lack its last cells, except between spaces, where any cell could be missing."""
     width = len(dialect.layout.names)
+    convention = dialect.layout.convention
+    if convention and convention.n_rows and dialect.sep == " " and len(cells) < width:
+        raise ValueError(
+            f"row {row:,} of {convention.n_rows:,} has only {len(cells):,} of its {width:,} cells. "
+            "The file is damaged or cut short. Copy or save it again."
+        )
     if any(map(str.strip, cells[width:])) or dialect.sep == " ":
         raise ValueError(
             f"row {row:,} ({dialect.sep.join(cells)[:60]!r}) has {counted(len(cells), 'cell')}, "

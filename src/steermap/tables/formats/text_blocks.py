@@ -142,7 +142,7 @@ def _lines_per_character(text: str) -> float:
 
 def _not_text_error() -> ValueError:
     return ValueError(
-        "the file is binary: it is not text in a known encoding, Parquet, Excel, NumPy or AnnData. "
+        "the file is binary: it is not text in a known encoding, nor a supported format. "
         "Save it as CSV, or unpack it if it is an archive. If it is text, name its encoding with "
         f"{argument('encoding')}."
     )

@@ -1,0 +1,46 @@
+"""JSON Lines: one object on each line, typically with a vector among its fields."""
+
+import json
+import re
+from pathlib import Path
+
+import polars as pl
+
+from steermap.tables.formats.text_blocks import decoding_errors
+from steermap.tables.formats.whole_text import whole_text
+from steermap.tables.options import ReadOptions
+from steermap.tables.table import Table, first_line, literal_name
+
+_STRING_OR_NAN = re.compile(rb'("(?:[^"\\\n]|\\.)*+")|NaN')
+
+
+def read_json_lines(path: Path, options: ReadOptions) -> Table:
+    text = whole_text(path, options.encoding).getvalue()
+    if b"NaN" in text:  # Python writes it for a missing number, although JSON forbids it.
+        text = _STRING_OR_NAN.sub(lambda match: match[1] or b"null", text)
+    try:
+        frame = pl.read_ndjson(text, infer_schema_length=None).rename(literal_name)
+        while nested := [name for name, dtype in frame.schema.items() if dtype == pl.Struct]:
+            frame = frame.unnest(nested, separator=".")
+    except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
+        with decoding_errors(path):
+            _require_objects(text.decode(), path)
+        raise ValueError(
+            f"{path.name} cannot be read as JSON Lines ({first_line(error)}). Give each field "
+            "the same type on every line."
+        ) from error
+    return Table(frame, decimal=options.decimal, notes=["JSON Lines."])
+
+
+def _require_objects(text: str, path: Path) -> None:
+    """Polars does not say which line is at fault."""
+    for number, line in enumerate(text.split("\n"), 1):
+        try:
+            whole = not line.strip() or isinstance(json.loads(line), dict)
+        except (ValueError, RecursionError):
+            whole = False
+        if not whole:
+            raise ValueError(
+                f"line {number:,} of {path.name} ({line[:40]!r}) is not a whole JSON object. "
+                "Check that the file is not cut short, and has one object on each line."
+            )

@@ -1,0 +1,151 @@
+"""The count matrices of 10x Genomics' Cell Ranger: a folder, or an HDF5 file."""
+
+from collections import Counter
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+from scipy import sparse
+
+from steermap.tables.arguments import argument
+from steermap.tables.formats.matrices import compact_matrix
+from steermap.tables.formats.matrix_market import market_matrix
+from steermap.tables.formats.signatures import TENX_MATRIX
+from steermap.tables.formats.text_blocks import decoding_errors
+from steermap.tables.formats.whole_text import whole_text
+from steermap.tables.options import ReadOptions
+from steermap.tables.table import (
+    Table,
+    counted,
+    distinct_names,
+    listed,
+    normalized,
+    require_table_memory,
+)
+from steermap.validation.matrix import Matrix
+
+_GENES = "Gene Expression"
+# AnnData's name for the counts, so that a model fitted on either format applies to the other.
+_DEFAULT = "X"
+
+
+def read_tenx_folder(path: Path, options: ReadOptions) -> Table:
+    matrices = sorted(file.name for file in path.iterdir() if TENX_MATRIX.fullmatch(file.name))
+    if len({name.removesuffix(".gz") for name in matrices}) > 1:
+        raise ValueError(
+            f"{path} holds several samples: {listed(matrices)}. Name one of the files."
+        )
+    if not has_tenx_names(path / matrices[0]):
+        prefix = matrices[0].rpartition("matrix")[0]
+        raise ValueError(
+            f"{path} has {matrices[0]}, but a 10x folder also needs {prefix}barcodes.tsv, and "
+            f"{prefix}features.tsv or {prefix}genes.tsv, gzipped or not. Add what is missing."
+        )
+    return read_tenx_files(path / matrices[0], options)
+
+
+def has_tenx_names(matrix: Path) -> bool:
+    return bool(_sibling(matrix, "barcodes") and _sibling(matrix, "features", "genes"))
+
+
+def read_tenx_files(path: Path, options: ReadOptions) -> Table:
+    """`path` is the matrix. Its columns are the cells, whatever `options.transpose` says."""
+    matrix = market_matrix(path, options.encoding, transpose=True)
+    cells = _lines(_sibling(path, "barcodes")[0], matrix.shape[0], "columns", options)
+    features = _lines(_sibling(path, "features", "genes")[0], matrix.shape[1], "rows", options)
+    symbols = [row[1] if len(row) > 1 and row[1] else row[0] for row in features]
+    types = [row[2] if len(row) > 2 else _GENES for row in features]
+    return _table(matrix, [row[0] for row in cells], symbols, types, options.use_rep)
+
+
+def tenx_groups(file: Any) -> list[str]:
+    """Return the groups of an HDF5 file that hold counts: `matrix`, or in version 2 the genomes."""
+    return [name for name in file if f"{name}/barcodes" in file and f"{name}/indptr" in file]
+
+
+def read_tenx_hdf5(file: Any, options: ReadOptions) -> Table:
+    names = tenx_groups(file)
+    if len(names) > 1 and options.use_rep not in names:
+        raise ValueError(
+            f"the file has several genomes: {listed(names)}. Choose one with {argument('use_rep')}."
+        )
+    genome = options.use_rep if options.use_rep in names else None
+    group = file[genome or names[0]]
+    parts = [group[name] for name in ("data", "indices", "indptr")]
+    require_table_memory(1.5 * sum(part.nbytes for part in parts), "reading the counts")
+    barcodes = _texts(group["barcodes"])
+    symbols = _texts(group["features/name" if "features" in group else "gene_names"])
+    types = (
+        _texts(group["features/feature_type"]) if "features" in group else [_GENES] * len(symbols)
+    )
+    if tuple(group["shape"]) != (len(symbols), len(barcodes)):
+        raise KeyError("the matrix does not have a row for each gene and a column for each cell")
+    # Compressed columns of genes by cells are compressed rows of cells by genes.
+    stored = sparse.csr_array(tuple(part[:] for part in parts), (len(barcodes), len(symbols)))
+    matrix = compact_matrix(stored, "the matrix")
+    table = _table(matrix, barcodes, symbols, types, None if genome else options.use_rep)
+    return replace(table, representation=genome) if genome else table
+
+
+def _texts(dataset: Any) -> list[str]:
+    return dataset.asstr("utf-8", "replace")[:].tolist()
+
+
+def _sibling(matrix: Path, *stems: str) -> list[Path]:
+    """GEO puts the sample's name before that of each file."""
+    if not (match := TENX_MATRIX.fullmatch(matrix.name)):
+        return []
+    names = (f"{match['prefix'] or ''}{stem}.tsv{end}" for stem in stems for end in ("", ".gz"))
+    return [file for file in map(matrix.with_name, names) if file.is_file()]
+
+
+def _lines(path: Path, expected: int, axis: str, options: ReadOptions) -> list[list[str]]:
+    try:
+        with decoding_errors(path):
+            lines = whole_text(path, options.encoding).getvalue().decode().split("\n")
+    except ValueError as error:
+        raise ValueError(f"{path.name}: {error}") from error
+    rows = [[cell.strip(' "') for cell in line.split("\t")] for line in lines if line.strip()]
+    if len(rows) != expected:
+        raise ValueError(
+            f"{path.name} has {counted(len(rows), 'line')}, but the matrix has {expected:,} "
+            f"{axis}. Check that it has no header, is not cut short, and is from the same run."
+        )
+    return rows
+
+
+def _table(
+    matrix: Matrix, barcodes: list[str], symbols: list[str], types: list[str], asked: str | None
+) -> Table:
+    """Antibodies, guides and peaks are counted on other scales, so one type of feature is read."""
+    sizes = Counter(types)
+    by_name = {normalized(kind): kind for kind in sizes}
+    if asked in (None, _DEFAULT) and (_GENES in sizes or len(sizes) == 1):
+        kind, representation = _GENES if _GENES in sizes else types[0], _DEFAULT
+    elif normalized(asked or "") in by_name:
+        kind = representation = by_name[normalized(asked or "")]
+    else:
+        raise ValueError(
+            f"the file has no features of type {asked or _GENES!r}. Choose one with "
+            f"{argument('use_rep')}: {listed(list(sizes))}."
+        )
+    notes = ["10x Genomics counts, with a row for each cell."]
+    if others := [f"{n:,} of {other}" for other, n in sizes.items() if other != kind]:
+        kept = np.flatnonzero([found == kind for found in types])
+        matrix, symbols = matrix[:, kept], [symbols[index] for index in kept]
+        notes.append(
+            f"Read the features of type {kind}, and not {listed(others)}, which "
+            f"{argument('use_rep')} can name."
+        )
+    if n_repeats := len(symbols) - len(set(symbols)):
+        notes.append(f"Numbered {counted(n_repeats, 'repeated gene symbol')}, as in NAME_2.")
+    return Table(
+        pl.DataFrame({"barcode": barcodes}),
+        matrix,
+        distinct_names(symbols),
+        representation=representation,
+        usual_recipe="counts",
+        notes=notes,
+    )
