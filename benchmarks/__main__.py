@@ -6,13 +6,25 @@ from pathlib import Path
 
 def main() -> None:
     # Imported here, because every measuring process imports this file and must stay small.
-    from benchmarks import commands, cores, fits, guards, page, schedules, search, services, trust
+    from benchmarks import (
+        commands,
+        cores,
+        fits,
+        guards,
+        page,
+        recipes,
+        schedules,
+        search,
+        services,
+        trust,
+    )
 
     every = [
         *(trust.maps, trust.peer_maps, trust.invented_classes),
         *(trust.overlap, trust.genomes, trust.numbers, schedules.schedules),
         *(fits.tsne, fits.steermap, fits.umap, fits.embeddings, fits.small, fits.other_peers),
         *(fits.growth, cores.cores, commands.commands, commands.cliff),
+        *(recipes.counts, recipes.counts_growth),
         *(search.wide_search, search.search_growth, search.other_metrics),
         *(services.reading, services.assess, services.report, services.transform),
         *(guards.stress, guards.calibration, guards.global_weight, guards.suspects),

@@ -30,7 +30,7 @@ def load(folder: Path, name: str, n_rows: int | None = None) -> tuple[Any, Any]:
     elif name in _PREPARED:
         X, y = _PREPARED[name](folder)
     else:
-        X, y = _stored(folder, name)
+        X, y = stored(folder, name)
     if name == "worm_neuron_counts":
         counts = sparse.csr_array(X, dtype=np.float32)
         X = (counts * (1e4 / counts.sum(axis=1))[:, None]).tocsr().log1p()
@@ -57,7 +57,7 @@ def _news(folder: Path) -> tuple[Any, Any]:
 
 def _worm(folder: Path) -> tuple[Any, Any]:
     """Scaled to the median depth, logged, the 2,000 most variable genes, then 50 components."""
-    counts, y = _stored(folder, "worm_neuron_counts")
+    counts, y = stored(folder, "worm_neuron_counts")
     counts = counts.toarray() if sparse.issparse(counts) else counts
     depths = counts.sum(axis=1, keepdims=True, dtype=np.float32)
     logged = np.log1p(counts * (np.median(depths) / depths))
@@ -89,7 +89,7 @@ _PREPARED: dict[str, Callable[[Path], tuple[Any, Any]]] = {
 }
 
 
-def _stored(folder: Path, name: str) -> tuple[Any, Any]:
+def stored(folder: Path, name: str) -> tuple[Any, Any]:
     path = folder / "arrays" / f"{name}.npz"
     stored = np.load(path)
     return stored["X"] if "X" in stored else sparse.load_npz(path).tocsr(), stored["y"]

@@ -44,8 +44,10 @@ def methods(cls):
 EXPORTED = dict(exported(sm))
 CLASSES = {name: value for name, value in EXPORTED.items() if inspect.isclass(value)}
 ESTIMATORS = {name: CLASSES[name] for name in METHODS.values()}
+RECIPES = {name: cls for name, cls in CLASSES.items() if name.endswith("Recipe")}
+BUILT_BY_USERS = {*ESTIMATORS, *RECIPES, "NeighborGraph"}
 # The library builds these, so their fields are documented as attributes.
-RESULTS = {name: cls for name, cls in CLASSES.items() if name not in {*ESTIMATORS, "NeighborGraph"}}
+RESULTS = {name: cls for name, cls in CLASSES.items() if name not in BUILT_BY_USERS}
 FUNCTIONS = {name: value for name, value in EXPORTED.items() if name not in CLASSES}
 FUNCTIONS |= {name: method for cls in CLASSES.values() for name, method in methods(cls)}
 EVERYTHING = CLASSES | FUNCTIONS
@@ -112,7 +114,8 @@ def test_the_fitted_attributes_are_documented(name):
     assert documented <= {*dir(model), *(field.name for field in dataclasses.fields(model))}
 
 
-@pytest.mark.parametrize("name", EVERYTHING)
+# A recipe's methods are scikit-learn's usual ones, and the class's example shows them.
+@pytest.mark.parametrize("name", [name for name in EVERYTHING if "Recipe." not in name])
 def test_the_example_runs_as_written(name, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     text = sections(EVERYTHING[name]).get("Examples", "")

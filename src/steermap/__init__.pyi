@@ -48,6 +48,9 @@ from .plots.figures import plot as plot
 from .plots.figures import plot_confusion as plot_confusion
 from .plots.figures import plot_curves as plot_curves
 from .plots.figures import plot_distortions as plot_distortions
+from .tables.recipes.categories import CategoricalRecipe as CategoricalRecipe
+from .tables.recipes.counts import CountsRecipe as CountsRecipe
+from .tables.recipes.cytometry import CytometryRecipe as CytometryRecipe
 from .tables.sampling import sample as sample
 from .workflows.applying import apply as apply
 from .workflows.comparison import compare as compare

@@ -16,11 +16,10 @@ def naming_cells(dataset: Dataset) -> Dataset:
 
 def _describe(dataset: Dataset, cell: ExtremeCell) -> str:
     preparation = dataset.preparation
-    names = dataset.ids if dataset.precomputed else preparation.feature_names
-    value = cell.value
-    if preparation.scale is not None:  # The fit saw the standardised value.
-        value *= preparation.scale[cell.column]
-    if preparation.center is not None:
-        value += preparation.center[cell.column]
+    names = dataset.ids if dataset.precomputed else preparation.matrix_names
+    value, scale, center = cell.value, preparation.scale or [], preparation.center
+    if preparation.steps.components is None and cell.column < len(scale):
+        # The fit saw the standardised value.
+        value = value * scale[cell.column] + (center[cell.column] if center else 0)
     row, column = f"the row with id {dataset.ids[cell.row]!r}", f"column {names[cell.column]!r}"
     return replace(cell, value=value).describe(row, column)

@@ -98,7 +98,7 @@ def write_report(
         path=folder / "report.html",
         ids=dataset.ids,
         columns=columns if columns.width else None,
-        feature_names=dataset.preparation.feature_names,
+        feature_names=dataset.preparation.matrix_names,
         notes=[*dataset.account, *(f"Warning: {text}" for text in [*warnings_so_far(), *warnings])],
         **arguments,
     )

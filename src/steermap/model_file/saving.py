@@ -155,7 +155,7 @@ def write_model(saved: SavedModel, file: IO[bytes]) -> None:
         "parameters": encode_fields(_savable(parameters), arrays),
         "state": encode_fields(state, arrays),
         "labels": saved.labels and encode_fields(vars(saved.labels), arrays),
-        "preparation": saved.preparation and saved.preparation.to_dict(),
+        "preparation": saved.preparation and _encode_preparation(saved.preparation, arrays),
     }
     write_archive(file, document, arrays)
 
@@ -169,12 +169,22 @@ def read_model(file: IO[bytes], name: str) -> SavedModel:
         return bundle(
             model,
             labels and Labels(**decode_fields(labels, arrays)),
-            preparation and Preparation.from_dict(preparation),
+            preparation and _decode_preparation(preparation, arrays),
         )
     except ModelFileError:
         raise
     except (AttributeError, KeyError, TypeError, ValueError) as error:
         raise damaged(name, f"it does not describe a fitted model: {error}") from error
+
+
+def _encode_preparation(preparation: Preparation, arrays: dict[str, Array]) -> dict[str, Any]:
+    plain = preparation.to_dict()
+    return plain | {"steps": encode_fields(plain["steps"], arrays)}
+
+
+def _decode_preparation(saved: dict[str, Any], arrays: dict[str, Array]) -> Preparation:
+    steps = decode_fields(saved.get("steps", {}), arrays)  # Format 1 has none.
+    return Preparation.from_dict(saved | {"steps": steps})
 
 
 def _savable(parameters: dict[str, Any]) -> dict[str, Any]:

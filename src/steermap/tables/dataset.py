@@ -2,8 +2,9 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
 from itertools import chain
 from pathlib import Path
 
@@ -21,8 +22,10 @@ from steermap.tables.columns.target import column_values, holds_measurements
 from steermap.tables.formats.detection import file_format, read_table
 from steermap.tables.formats.text import text_batches
 from steermap.tables.options import ROLES, ReadOptions
-from steermap.tables.recipes.preparation import Preparation, row_ids
-from steermap.tables.recipes.scaling import fit_scaling
+from steermap.tables.originals import Originals, stored_genes, table_originals
+from steermap.tables.recipes.counts import empty_rows
+from steermap.tables.recipes.fitting import choose_recipe, fit_steps
+from steermap.tables.recipes.preparation import STORED_COMPONENTS, Preparation, row_ids
 from steermap.tables.stacking import stacked_table
 from steermap.tables.table import Table, counted, listed, require_table_memory
 from steermap.validation.labels import Labels
@@ -48,6 +51,14 @@ class Dataset:
     # Like the labels, the target steers a map. The colour is only shown and scored.
     target: Measurements | None = None
     color: Target | None = None
+    # A mask of the rows that have no values, or no counts. Their places on a map mean nothing.
+    blank_rows: Array = field(kw_only=True)
+    load_originals: Callable[[], Originals] = field(kw_only=True, repr=False)
+
+    @cached_property
+    def originals(self) -> Originals:
+        """The features before any step. They may have to be read or joined, so only on demand."""
+        return self.load_originals()
 
     @property
     def scored_labels(self) -> Labels | None:
@@ -72,9 +83,31 @@ class Dataset:
 
 
 def read_dataset(path: str | os.PathLike[str], options: ReadOptions) -> Dataset:
-    if file_format(Path(path)) == "text":
-        return prepare_batches(text_batches(Path(path), options, keep=True), options)
-    return prepare(read_table(path, options), options)
+    path = Path(path)
+    if file_format(path) == "text" and not options.transpose:
+        return prepare_batches(text_batches(path, options, keep=True), options)
+    return with_stored_genes(prepare(read_for_recipe(path, options), options), path, options)
+
+
+def read_for_recipe(path: Path, options: ReadOptions) -> Table:
+    """Read the whole file. A recipe that is asked for by name needs X, not stored components."""
+    table = read_table(path, options)
+    is_named = options.recipe not in ("auto", "none")
+    if is_named and table.representation == STORED_COMPONENTS and not options.use_rep:
+        return read_table(path, replace(options, use_rep="X"))
+    return table
+
+
+def with_stored_genes(
+    dataset: Dataset, path: Path, options: ReadOptions, rows: Array | None = None
+) -> Dataset:
+    """Where a file's stored components are mapped, make its genes the original features."""
+    if dataset.preparation.options.use_rep != STORED_COMPONENTS:
+        return dataset
+    components = dataset.load_originals
+    return replace(
+        dataset, load_originals=lambda: stored_genes(path, options, rows) or components()
+    )
 
 
 def prepare_batches(batches: Iterator[Table], options: ReadOptions) -> Dataset:
@@ -87,7 +120,7 @@ def prepare_batches(batches: Iterator[Table], options: ReadOptions) -> Dataset:
 
 
 def prepare(table: Table, options: ReadOptions, later: Iterable[Table] = ()) -> Dataset:
-    """Choose the features, impute their missing values and scale them."""
+    """Choose the features, impute their missing values, and fit the recipe and the scaling."""
     try:
         selection = select(table, options, later)
         raw, roles, rest = selection.matrix, selection.roles, selection.rest
@@ -97,23 +130,32 @@ def prepare(table: Table, options: ReadOptions, later: Iterable[Table] = ()) -> 
         missing = find_missing(raw, preparation.feature_names) if raw.dtype.kind == "f" else None
     except CellError as error:
         raise ValueError(f"{error} Or leave the column out with {argument('exclude')}.") from None
-    labels = column_labels(rest[preparation.label], "label") if preparation.label else None
+    labels = None
+    if preparation.label:
+        labels = column_labels(rest[preparation.label], "label", options.unlabelled)
     target, color = _target_and_color(selection, labels, options)
+    recipe = choose_recipe(table, raw, options, bool(preparation.options.precomputed))
     preparation, imputing = _fit_medians(preparation, raw, missing)
-    matrix = preparation.impute_and_scale(raw, missing)
+    categories = pl.DataFrame([rest[name] for name in roles.categorical])
     one_unit = bool(roles.vector_widths or table.representation) and not options.columns
-    preparation, scaling = fit_scaling(preparation, matrix, one_unit)
+    imputed = preparation.imputed(raw, missing)
+    preparation, matrix, steps = fit_steps(
+        preparation, imputed, categories, table, recipe, options.pca, one_unit
+    )
     summary = _summary(selection, preparation, labels, target, color)
-    kept = [c for c in rest if roles.left_out.get(c.name, "empty") != "empty"]
+    unused = [c for c in rest if roles.left_out.get(c.name, "empty") != "empty"]
+    kept = [*unused, *(c for c in categories if c.name not in roles.left_out)]
     return Dataset(
-        preparation.impute_and_scale(matrix, None),
+        matrix,
         labels,
         row_ids(Table(rest, raw), roles.id),
         pl.DataFrame([column for column in kept if not column.dtype.is_nested()]),
         preparation,
-        [*selection.notes, *summary, *imputing, scaling],
+        [*selection.notes, *summary, *imputing, *steps],
         target,
         color,
+        blank_rows=_blank_rows(preparation, raw, missing, categories),
+        load_originals=partial(table_originals, preparation, raw, categories),
     )
 
 
@@ -134,7 +176,7 @@ def _target_and_color(
         return target, target if color_name == target_name else labels
     if holds_measurements(rest[color_name]):
         return target, column_values(rest[color_name], decimal, "color")
-    return target, column_labels(rest[color_name], "color")
+    return target, column_labels(rest[color_name], "color", options.unlabelled)
 
 
 def _unfitted_preparation(table: Table, selection: Selection, options: ReadOptions) -> Preparation:
@@ -158,6 +200,7 @@ def _unfitted_preparation(table: Table, selection: Selection, options: ReadOptio
     return Preparation(
         features=roles.features,
         vector_widths=roles.vector_widths,
+        categorical=roles.categorical,
         columns=selection.columns,
         named=table.named,
         dtype="float32" if single else "float64",
@@ -178,7 +221,7 @@ def _are_distances(matrix: Matrix) -> bool:
 def _fit_medians(
     preparation: Preparation, raw: Matrix, missing: Array | None
 ) -> tuple[Preparation, list[str]]:
-    if preparation.options.missing == "error" or sparse.issparse(raw):
+    if preparation.options.missing == "error" or sparse.issparse(raw) or not raw.shape[1]:
         if missing is None:
             return preparation, []
         can_impute = not preparation.options.precomputed
@@ -186,14 +229,28 @@ def _fit_medians(
     preparation = replace(preparation, fill=column_medians(raw, missing).astype(float).tolist())
     if missing is None:
         return preparation, []
-    if len(blank := np.flatnonzero(missing.all(axis=1))):
-        warn(
-            f"every feature is missing in {counted(len(blank), 'row')}, the first being row "
-            f"{blank[0] + 1:,}. Such a row is mapped at the medians, so its position means nothing."
-        )
     values = counted(int(missing.sum()), "missing value")
     columns = counted(int(missing.any(axis=0).sum()), "column")
     return preparation, [f"Filled {values} in {columns} with the column's median."]
+
+
+def _blank_rows(
+    preparation: Preparation, raw: Matrix, missing: Array | None, categories: pl.DataFrame
+) -> Array:
+    """Return a mask of the rows that have no values, and warn if there are any."""
+    blank = np.full(raw.shape[0], not raw.shape[1]) if missing is None else missing.all(axis=1)
+    found, where = "every feature is missing", "at the medians"
+    if preparation.steps.counts is not None:
+        blank = empty_rows(raw)
+        found, where = "there are no counts", "all the same"
+    if preparation.steps.categories is not None and blank.any():
+        blank &= preparation.steps.categories._indicators(categories).sum(axis=1) == 0
+    if blank.any():
+        warn(
+            f"{found} in {counted(int(blank.sum()), 'row')}, the first being row "
+            f"{blank.argmax() + 1:,}. Such a row is mapped {where}, so its position means nothing."
+        )
+    return blank
 
 
 def _summary(
@@ -204,12 +261,14 @@ def _summary(
     color: Target | None,
 ) -> list[str]:
     n_rows, n_features = selection.matrix.shape
+    n_features += len(preparation.categorical)
+    numeric = preparation.features if preparation.vector_widths else preparation.shown_feature_names
     by_reason = defaultdict(list)
     for name, reason in selection.roles.left_out.items():
         by_reason[reason].append(name)
     return [
         f"Read {counted(n_rows, 'row')} and {counted(n_features, 'feature')}: "
-        f"{listed(preparation.features, 16 if preparation.named else 4)}.",
+        f"{listed([*numeric, *preparation.categorical], 16 if preparation.named else 4)}.",
         f"Label: {_describe(preparation.label, labels) if labels else 'none'}.",
         *([f"Target: {_describe(preparation.target, target)}."] if target else []),
         *([f"Colour: {_describe(preparation.color, color)}."] if color else []),

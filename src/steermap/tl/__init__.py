@@ -11,7 +11,7 @@ from steermap.methods.registry import make_method
 from steermap.methods.umap import UMAP
 from steermap.runtime.threads import using_threads
 from steermap.tl._metrics import without_keywords
-from steermap.tl._source import Source, adopt_graph_settings, choose_source
+from steermap.tl._source import Source, adopt_graph_settings, choose_source, warn_of_raw_counts
 from steermap.tl._storing import as_categorical, check_keys, check_writable, storable, store_scores
 from steermap.validation.labels import Labels, as_labels
 from steermap.validation.parameters import check_choice, check_whole
@@ -116,6 +116,7 @@ def embed(
 
     with using_threads(model.n_jobs), config_context(transform_output="default"):
         matrix, metric = source.matrix(adata), getattr(model, "metric", "euclidean")
+        warn_of_raw_counts(adata, source, matrix, metric)
         if source.metric_kwds and hasattr(model, "metric"):
             matrix, metric = without_keywords(matrix, metric, source.metric_kwds)
             model.set_params(metric=metric)

@@ -8,6 +8,7 @@ from scipy import sparse
 
 from steermap.neighbors.graph import NeighborGraph
 from steermap.runtime.notices import warn
+from steermap.tables.recipes.counts import are_counts
 from steermap.tl._storing import holds_our_map
 from steermap.validation.matrix import Matrix, as_matrix
 from steermap.validation.parameters import check_choice, check_whole
@@ -78,6 +79,17 @@ def choose_source(
         f"{name} is {wanted[name]!r}, but the graph {key!r} has {offered[name]!r}. "
         f"Leave out either {name} or neighbors_key."
     )
+
+
+def warn_of_raw_counts(adata: Any, source: Source, matrix: Matrix, metric: Any) -> None:
+    """A matrix of 0 and 1, or one of distances, is not counts."""
+    has_genes = source.use_rep == "X" or source.use_rep not in adata.obsm
+    if has_genes and metric != "precomputed" and are_counts(matrix) and matrix.max() > 1:
+        warn(
+            f"{source.use_rep} looks like raw counts, whose map mostly shows sequencing depth. "
+            "Normalise and reduce them first, with scanpy or with "
+            'adata.obsm["X_pca"] = steermap.CountsRecipe().fit_transform(adata.X).'
+        )
 
 
 def _demands(adata: Any, asked: Source) -> Source:

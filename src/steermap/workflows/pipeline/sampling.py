@@ -7,8 +7,8 @@ from typing import Any
 
 import polars as pl
 
-from steermap.tables.dataset import Dataset, prepare
-from steermap.tables.formats.detection import file_format, read_batches, read_table
+from steermap.tables.dataset import Dataset, prepare, read_for_recipe, with_stored_genes
+from steermap.tables.formats.detection import file_format, read_batches
 from steermap.tables.options import ReadOptions
 from steermap.tables.sampling import choose_rows, sample_frames
 from steermap.tables.table import Table, counted
@@ -19,13 +19,14 @@ from steermap.workflows.pipeline.mapping import MODEL_FILE
 from steermap.workflows.pipeline.reading import log_and_check
 
 # The options that a model file does not store, because a new file may need other values.
-_FILE_OPTIONS = ("id", "header", "sep", "decimal", "encoding", "sheet")
+_FILE_OPTIONS = ("id", "header", "sep", "decimal", "encoding", "sheet", "transpose")
 
 
 def load_sample(path: Path, options: ReadOptions, size: int, seed: int, log: Log) -> Dataset:
     table, rows = _draw(path, options, size, seed)
     note = f"A random sample of {counted(len(rows), 'row')} is fitted, scored and shown."
     dataset = log_and_check(prepare(replace(table, notes=[*table.notes, note]), options), log)
+    dataset = with_stored_genes(dataset, path, options, rows)
     if dataset.preparation.id is not None:
         return dataset
     return replace(dataset, ids=pl.Series("id", rows[: len(dataset.ids)]).cast(pl.String))
@@ -46,14 +47,14 @@ def place_all_rows(
 
 def _draw(path: Path, options: ReadOptions, size: int, seed: int) -> tuple[Table, Array]:
     """Return the sample and its row numbers."""
-    if file_format(path) in ("text", "parquet"):
+    if file_format(path) in ("text", "parquet") and not options.transpose:
         batches = read_batches(path, options)
         if (first := next(batches, None)) is None:
             raise ValueError("the file has no rows of data")
         frames = (batch.frame for batch in chain([first], batches))
         frame, rows = sample_frames(frames, size, seed)
         return replace(first, frame=frame), rows
-    table = read_table(path, options)
+    table = read_for_recipe(path, options)
     rows = choose_rows(table.n_rows, size, seed)
     frame = table.frame[rows] if table.frame.width else table.frame
     return replace(

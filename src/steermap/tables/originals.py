@@ -1,0 +1,50 @@
+"""A table's features as its file held them, for describing groups by genes or markers."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from steermap.tables.formats.detection import read_table
+from steermap.tables.options import ReadOptions
+from steermap.tables.recipes.preparation import Preparation
+from steermap.tables.recipes.steps import side_by_side
+from steermap.validation.matrix import Array, Matrix
+
+# The genes only describe a map of stored components, so they must not cost more than the map.
+_MAX_BYTES_FOR_GENES = 500 << 20
+
+
+@dataclass(frozen=True)
+class Originals:
+    """Every feature in its own units, dense or CSR, with NaN where a value was missing.
+
+    A category is a column of 0 and 1, with a name such as island=Biscoe. `values` may be the
+    matrix that is mapped, so it must not be modified.
+    """
+
+    values: Matrix
+    names: list[str]
+
+
+def table_originals(preparation: Preparation, raw: Matrix, categories: pl.DataFrame) -> Originals:
+    names, recipe = preparation.shown_feature_names, preparation.steps.categories
+    if recipe is None:
+        return Originals(raw, names)
+    indicators = recipe._indicators(categories).astype(np.result_type(raw.dtype, np.float32))
+    return Originals(side_by_side(raw, indicators), [*names, *recipe.get_feature_names_out()])
+
+
+def stored_genes(path: Path, options: ReadOptions, rows: Array | None) -> Originals | None:
+    """Return X of an AnnData file, or some `rows` of it; None if it is large or is not there."""
+    files = path.rglob("*") if path.is_dir() else [path]
+    if sum(file.stat().st_size for file in files) > _MAX_BYTES_FOR_GENES:
+        return None
+    try:
+        table = read_table(path, replace(options, use_rep="X"))
+    except ValueError:
+        return None
+    if table.matrix is None or not table.matrix_names:
+        return None
+    return Originals(table.matrix if rows is None else table.matrix[rows], table.matrix_names)

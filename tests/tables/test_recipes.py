@@ -1,0 +1,99 @@
+"""The recipes as transformers, against the same steps written out in NumPy and scikit-learn."""
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy import sparse
+from scipy.spatial.distance import pdist
+from sklearn.compose import make_column_transformer
+from sklearn.datasets import load_digits
+from sklearn.decomposition import PCA
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.utils.estimator_checks import check_estimator
+
+import steermap as sm
+from steermap.tables.recipes import components
+from steermap.tables.recipes.counts import looks_like_counts
+
+rng = np.random.default_rng(0)
+RATES = rng.lognormal(-1, 1.5, (4, 120))[np.arange(80) % 4] * rng.uniform(0.5, 3, (80, 1))
+COUNTS = rng.poisson(RATES)
+GENES = [f"g{number}" for number in range(120)]
+
+
+@pytest.mark.parametrize("form", [np.asarray, sparse.csr_array, sparse.csc_matrix])
+def test_counts_give_the_usual_components(form, monkeypatch):
+    monkeypatch.setattr(components, "_BLOCK_VALUES", 500)
+    totals = COUNTS.sum(axis=1, keepdims=True)
+    logged = np.log1p(COUNTS / totals * np.median(totals))
+    expected = PCA(5).fit_transform(logged[:, np.argsort(logged.var(axis=0))[-40:]])
+    found = sm.CountsRecipe(5, n_genes=40).fit_transform(form(COUNTS))
+    assert found.dtype == np.float32
+    assert_allclose(found, expected, atol=2e-3)
+
+
+@pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
+@pytest.mark.parametrize("max_width", [2048, 10])
+def test_components_are_scikit_learns_and_ignore_the_batch(form, max_width, monkeypatch):
+    monkeypatch.setattr(components, "_MAX_COVARIANCE_WIDTH", max_width)
+    X = np.log1p(COUNTS)
+    fitted = components.fit_components(form(X), 3, np.float64)
+    whole = fitted.transform(form(X))
+    assert_allclose(whole, PCA(3, svd_solver="full").fit_transform(X), atol=1e-4)
+    assert_array_equal(np.vstack([fitted.transform(row[None]) for row in X]), whole)
+
+
+def test_a_cell_has_the_same_bits_in_any_batch_and_form():
+    recipe = sm.CountsRecipe(n_genes=60).fit(sparse.csr_array(COUNTS))
+    alone = np.vstack([recipe.transform(row[None].astype(np.float32)) for row in COUNTS])
+    assert_array_equal(alone, recipe.transform(sparse.csr_array(COUNTS)))
+
+
+def test_empty_cells_and_few_genes_are_handled_and_the_input_is_unchanged():
+    X = sparse.csr_array(np.vstack([COUNTS[:, :7], np.zeros(7)]), dtype=np.float32)
+    before = X.copy()
+    found = sm.CountsRecipe().fit_transform(X)
+    assert found.shape == (81, 7) and np.isfinite(found).all()
+    assert (before != X).nnz == 0
+
+
+@pytest.mark.parametrize("frame", [pd.DataFrame, lambda X, columns: pl.DataFrame(X, columns)])
+def test_genes_are_matched_by_name(frame):
+    table = frame(COUNTS, columns=GENES)
+    recipe = sm.CountsRecipe().fit(table)
+    assert_array_equal(recipe.transform(table[GENES[::-1]]), recipe.transform(table))
+    zeroed = frame(COUNTS * (np.arange(120) >= 3), columns=GENES)
+    with pytest.warns(UserWarning, match="lack 3 of the model's 120 genes"):
+        assert_array_equal(recipe.transform(table[GENES[3:]]), recipe.transform(zeroed))
+    with pytest.raises(ValueError, match="lack 118 of"):
+        recipe.transform(table[GENES[:2]])
+
+
+def test_only_counts_look_like_counts():
+    assert looks_like_counts(COUNTS) and looks_like_counts(sparse.csr_array(COUNTS))
+    pixels, genotypes = np.tile(load_digits().data, 2), rng.binomial(2, 0.1, (50, 200))
+    assert not any(map(looks_like_counts, [pixels, genotypes, np.log1p(COUNTS), COUNTS[:, :9]]))
+
+
+def test_a_column_of_categories_counts_as_one_standardised_column():
+    table = pd.DataFrame({"x": rng.normal(size=90), "site": rng.choice(list("aabcd"), 90)})
+    columns = make_column_transformer((StandardScaler(), ["x"]), (sm.CategoricalRecipe(), ["site"]))
+    X = columns.fit_transform(table)
+    assert np.mean(pdist(X[:, 1:]) ** 2) == pytest.approx(np.mean(pdist(X[:, :1]) ** 2))
+    assert make_pipeline(columns, sm.PCA()).fit_transform(table).shape == (90, 2)
+
+
+def test_categories_are_matched_by_name_however_they_are_stored():
+    recipe = sm.CategoricalRecipe().fit(pl.DataFrame({"n": [1, 2, 2], "ok": [True, False, None]}))
+    assert recipe.get_feature_names_out().tolist() == ["n=1", "n=2", "ok=false", "ok=true"]
+    new = pd.DataFrame({"ok": ["TRUE", None, "maybe"], "n": [2.0, np.nan, 7.0]})
+    assert_array_equal(recipe.transform(new) > 0, [[0, 1, 0, 1], [0] * 4, [0] * 4])
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("recipe", [sm.CountsRecipe, sm.CategoricalRecipe])
+def test_scikit_learns_checks_pass(recipe):
+    check_estimator(recipe())
