@@ -133,7 +133,7 @@ def _compensate(
     BD's keyword APPLY COMPENSATION is no evidence, as it describes only the display.
     """
     if transformed:
-        return True, "The spill matrix is not applied, as compensation comes before a transform."
+        return True, "The spill matrix is not applied, as transformed values count as compensated."
     if _uncompensated_copies(channels):
         return True, "The spill matrix is not applied, as the channels are named as compensated."
     try:
