@@ -8,7 +8,7 @@ from typing import Any
 import polars as pl
 
 from steermap.tables.dataset import Dataset, prepare, read_for_recipe, with_stored_genes
-from steermap.tables.formats.detection import file_format, read_batches
+from steermap.tables.formats.detection import is_streamed, read_batches
 from steermap.tables.options import ReadOptions
 from steermap.tables.sampling import choose_rows, sample_frames
 from steermap.tables.table import Table, counted
@@ -47,7 +47,7 @@ def place_all_rows(
 
 def _draw(path: Path, options: ReadOptions, size: int, seed: int) -> tuple[Table, Array]:
     """Return the sample and its row numbers."""
-    if file_format(path) in ("text", "parquet") and not options.transpose:
+    if is_streamed(path, options):
         batches = read_batches(path, options)
         if (first := next(batches, None)) is None:
             raise ValueError("the file has no rows of data")
