@@ -178,6 +178,28 @@ def test_a_cut_that_leaves_a_valid_line_draws_a_warning(tmp_path):
         read_table(path, ReadOptions())
 
 
+def test_matrix_market_numbers_are_read_whole_or_refused(tmp_path):
+    def market(text):
+        (tmp_path / "data").write_text(f"%%MatrixMarket matrix {text}\n")
+        return to_dense(read_table(tmp_path / "data", ReadOptions()).matrix).tolist()
+
+    assert market("coordinate integer general\n% a, b\n1 2 1\n1 2 1e+05") == [[0, 100_000]]
+    assert market("array real symmetric\n2 2\n1\n2\n3") == [[1, 2], [2, 3]]
+    with pytest.raises(ValueError, match="cut short"):
+        market("array real symmetric\n2 2\n1\n2")
+    with pytest.raises(ValueError, match="comma in the line '1 2 1,5'"):
+        market("coordinate real general\n1 2 1\n1 2 1,5")
+
+
+def test_transposed_features_may_be_named_by_numbers(tmp_path):
+    frame = pd.DataFrame(X.T, range(400, 460, 10), [f"s{row}" for row in range(24)])
+    frame.to_csv(path := tmp_path / "data.csv")
+    assert read(path, transpose=True).preparation.features[:2] == ["400", "410"]
+    frame.to_csv(path, index_label="nm")
+    with pytest.warns(UserWarning, match="'nm' is read as a sample"):
+        read_table(path, ReadOptions(transpose=True))
+
+
 def test_tenx_reads_one_type_of_feature_and_numbers_repeated_symbols(tmp_path):
     types = ["Gene Expression"] * 4 + ["Antibody Capture"] * 2
     path = tenx(tmp_path / "run", genes=list("ABACAB"), types=types)
@@ -222,8 +244,8 @@ def test_new_libsvm_rows_need_not_use_the_first_and_last_index(tmp_path):
 
 
 def test_json_lines_may_nest_and_omit_fields(tmp_path):
-    rows = [{"v": [1, 2], "meta": {"kind": "NaN b"}}, {"v": [0.5, np.nan]}]
-    (path := tmp_path / "data").write_text("\n\n".join(map(json.dumps, rows)))
+    rows = [{"v": [1, 2], "meta": {"kind": "NaN b"}}, {"v": ["0.5", np.nan]}]
+    (path := tmp_path / "data").write_text("# Export\n" + "\n\n".join(map(json.dumps, rows)))
     found = read_table(path, ReadOptions()).frame.to_dict(as_series=False)
     assert found == {"v": [[1, 2], [0.5, None]], "meta.kind": ["NaN b", None]}
 
@@ -290,6 +312,14 @@ def test_a_transposed_row_of_words_can_be_the_label(tmp_path, position):
     dataset = read(path, transpose=True, label="kind")
     np.testing.assert_array_equal(dataset.matrix, X)
     assert labels_of(dataset) == kinds
+
+
+def test_totals_are_neither_a_gene_nor_a_cell(tmp_path):
+    frame = BY_GENE.assign(Total=BY_GENE.sum(axis=1))
+    frame.loc["Total"] = frame.sum()
+    frame.to_csv(path := tmp_path / "data.csv")
+    with pytest.warns(UserWarning, match="holds the totals"):
+        np.testing.assert_array_equal(read(path, transpose=True).matrix, X)
 
 
 def test_a_stray_word_in_a_transposed_table_is_located(tmp_path):

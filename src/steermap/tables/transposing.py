@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from itertools import chain
 
 import numpy as np
@@ -10,7 +11,7 @@ from scipy import sparse
 
 from steermap.runtime.notices import warn
 from steermap.tables.arguments import argument
-from steermap.tables.columns.kinds import Kind, infer_type
+from steermap.tables.columns.kinds import Kind, infer_type, name_words
 from steermap.tables.columns.numbers import (
     any_numbers,
     as_text,
@@ -35,6 +36,8 @@ _BARCODE = re.compile(r"(?<![A-Z])[ACGTN]{12,32}(?![A-Z])")
 _NAMES_CHECKED = 200
 # Enough rows to tell a column of words from one of numbers.
 _ROWS_CHECKED = 50
+# Spreadsheets round what they show.
+_SUM_TOLERANCE = 1e-3
 
 
 def oriented(table: Table, options: ReadOptions) -> Table:
@@ -102,15 +105,30 @@ def _transposed_frames(first: Table, later: Iterable[Table]) -> Table:
     if descriptions[1:]:
         notes[f"Left out (describes the features): {listed(descriptions[1:])}."] = None
     matrix = np.ascontiguousarray(parts[0] if len(parts) == 1 else np.hstack(parts))
-    named = bool(descriptions)
-    return Table(pl.DataFrame(columns), matrix, features, named=named, notes=list(notes))
+    table = Table(pl.DataFrame(columns), matrix, features, bool(descriptions), notes=list(notes))
+    return _without_totals(table, matrix, features, samples[-1])
+
+
+def _without_totals(table: Table, matrix: Array, features: list[str], last_sample: str) -> Table:
+    if _are_totals(features[-1:], matrix.T):
+        warn(f"the last row, {features[-1]!r}, holds the totals of the others, and is left out")
+        table = replace(table, matrix=(matrix := matrix[:, :-1]), matrix_names=features[:-1])
+    if _are_totals([last_sample], matrix):
+        warn(f"the last column, {last_sample!r}, holds the totals of the others, and is left out")
+        table = replace(table, matrix=matrix[:-1], frame=table.frame[:-1])
+    return table
+
+
+def _are_totals(name: list[str], rows: Array) -> bool:
+    if not {"total", "totals", "sum"}.intersection(name_words(" ".join(name))):
+        return False
+    return bool(np.allclose(rows[-1], np.nansum(rows[:-1], axis=0), _SUM_TOLERANCE, atol=0))
 
 
 def _split_columns(table: Table) -> tuple[list[str], list[str]]:
     """Return the columns that are samples, and those that describe the features, names first."""
-    columns = table.frame.get_columns()
-    while len(columns) > 1 and _is_blank(columns[-1], len(columns) - 1):
-        columns.pop()
+    first, *later = table.frame.get_columns()
+    columns = [first, *(c for j, c in enumerate(later, 1) if not _is_blank(c, j))]
     texts = [column for column in columns if column.dtype == pl.String]
     numeric = {c.name for c in columns if c.dtype.is_numeric() or c.dtype == pl.Boolean}
     if texts:  # All in one call to Polars, as there may be 100,000 of them.
@@ -124,6 +142,8 @@ def _split_columns(table: Table) -> tuple[list[str], list[str]]:
     numeric -= {table.default_id, table.default_label, *table.metadata}
     if _holds_row_names(table):
         numeric.discard(columns[0].name)
+    elif table.named and len(numeric) == len(columns):
+        _warn_if_ordered(columns[0])
     if not numeric:
         raise ValueError(f"{argument('transpose')}: the table has no column of single numbers")
     others = [c for c in columns if c.name not in numeric and not c.dtype.is_nested()]
@@ -131,8 +151,17 @@ def _split_columns(table: Table) -> tuple[list[str], list[str]]:
     return [c.name for c in columns if c.name in numeric], [column.name for column in others]
 
 
+def _warn_if_ordered(column: pl.Series) -> None:
+    steps = np.diff(any_numbers(column).to_numpy())
+    if len(steps) > 1 and (np.all(steps > 0) or np.all(steps < 0)):
+        warn(
+            f"column {column.name!r} is read as a sample, although its numbers are in order. If "
+            "they name the features, as wavelengths do, empty its header cell or call it id."
+        )
+
+
 def _is_blank(column: pl.Series, position: int) -> bool:
-    """A separator at the end of each line must not create a sample."""
+    """A gap, or a separator at the end of each line, must not create a sample."""
     return column.name == positional_name(position) and infer_type(column).kind is Kind.EMPTY
 
 

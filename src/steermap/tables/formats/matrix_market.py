@@ -1,7 +1,9 @@
 """Matrix Market files, sparse or dense."""
 
+import re
 from pathlib import Path
 
+import numpy as np
 import polars as pl
 from scipy import io
 
@@ -13,6 +15,7 @@ from steermap.validation.matrix import Matrix
 
 # An entry as it is parsed, and then in compressed rows.
 _BYTES_PER_ENTRY = 28
+_BANNER_BYTES = 1024
 
 
 def read_matrix_market(path: Path, options: ReadOptions) -> Table:
@@ -34,17 +37,46 @@ def market_matrix(path: Path, encoding: str | None, transpose: bool) -> Matrix:
 def _parse(path: Path, encoding: str | None) -> Matrix:
     text = whole_text(path, encoding)
     try:
-        n_entries = io.mminfo(text)[2]
+        n_rows, _, n_entries, layout, field, symmetry = io.mminfo(text)
     except (ValueError, OverflowError) as error:
         raise _damaged(path, error) from error
     require_table_memory(_BYTES_PER_ENTRY * n_entries, f"reading {path.name}")
+    _refuse_commas(text.getvalue(), path)
+    if field == "integer":  # R writes 100000 as 1e+05, which SciPy would read as the integer 1.
+        text.seek(text.getvalue()[:_BANNER_BYTES].lower().index(b"integer"))
+        text.write(b"real   ")
     text.seek(0)
     try:
+        if layout == "array" and symmetry != "general":
+            _require_triangle(text.getvalue(), n_rows - (symmetry == "skew-symmetric"))
         stored = io.mmread(text)
     except (ValueError, OverflowError) as error:
         raise _damaged(path, error) from error
     warn_if_unfinished(path, text)
+    text.close()
+    if field == "integer" and layout == "coordinate":
+        single = stored.data.astype(np.float32)
+        stored.data = single if np.array_equal(single, stored.data) else stored.data
     return stored
+
+
+def _refuse_commas(text: bytes, path: Path) -> None:
+    """SciPy ignores the rest of a line after a number, so it would read 1,5 as 1."""
+    if (comma := text.rfind(b",")) < 0:
+        return
+    line = text[text.rfind(b"\n", 0, comma) + 1 : text.find(b"\n", comma)]
+    if b"%" not in line:
+        raise ValueError(
+            f"{path.name} has a comma in the line {line[:60].decode(errors='replace')!r}. "
+            "Save it with decimal points, and spaces between the numbers."
+        )
+
+
+def _require_triangle(text: bytes, side: int) -> None:
+    """SciPy counts the entries of every other layout, but would fill this one with zeros."""
+    n_values = sum(1 for _ in re.finditer(rb"(?m)^[ \t]*[^%\s]", text)) - 1
+    if n_values < (expected := side * (side + 1) // 2):
+        raise ValueError(f"it has {n_values:,} of {expected:,} values")
 
 
 def _damaged(path: Path, error: Exception) -> ValueError:

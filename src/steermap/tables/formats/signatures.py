@@ -31,7 +31,7 @@ _LIBSVM_BARE = rf"([-+.,\deE]*{_LIBSVM_END})"
 TEXT_STARTS = {
     "matrix_market": r"(?i)\s*%%MatrixMarket",
     "arff": r"(?i)(\s*%.*\n)*+\s*@relation\s",
-    "json_lines": r'\s*\{\s*"',
+    "json_lines": r'(\s*(#|//|```).*\n)*+\s*\{\s*"',
     "libsvm": rf"{_LIBSVM_BARE}*+[ \t]*[-+.,\deE]+({_LIBSVM_PAIR})++{_LIBSVM_END}",
 }
 # Enough to pass the comments that describe a data set.

@@ -37,6 +37,8 @@ _BLOCKS_AHEAD = 2
 _MAX_COLUMNS = 250_000
 # The dialect is detected in Python, from enough lines to pass any titles and see some data.
 _HEAD_LINES, _MIN_HEAD_BYTES, _MAX_HEAD_BYTES = 100, 128 << 10, 4 << 20
+# A transposed table is wide, and each block and line of the head costs time for every column.
+_WIDE_GAIN = 4
 # Digits that a float would change: codes with leading zeros, and very long ids.
 _CODE = r"^(0\d+|-?\d{16,})$"
 # These would split into cells and give meaningless numbers.
@@ -67,7 +69,7 @@ def text_batches(
     if not options.transpose:
         return _stored_batches(path, options, block_bytes, keep)
     no_roles = replace(options, label=None, target=None, color=None, id=None)
-    return iter([transposed(_stored_batches(path, no_roles, block_bytes, keep=True))])
+    return iter([transposed(_stored_batches(path, no_roles, _WIDE_GAIN * block_bytes, keep=True))])
 
 
 def _stored_batches(
@@ -80,7 +82,8 @@ def _stored_batches(
             first.remaining and len(first.text) < _MIN_HEAD_BYTES and (more := next(blocks, None))
         ):
             first = more._replace(text=first.text + more.text)
-        dialect = _detect_dialect(_head(first.text, _HEAD_LINES + (options.header or 0)), options)
+        n_lines = _HEAD_LINES // _WIDE_GAIN if options.transpose else _HEAD_LINES
+        dialect = _detect_dialect(_head(first.text, n_lines + (options.header or 0)), options)
         layout, lines = dialect.layout, LineCount()
         convention = layout.convention
         if not options.transpose:
