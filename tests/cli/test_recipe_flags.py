@@ -105,6 +105,11 @@ def test_genes_are_matched_by_name_in_any_format_and_on_dask(capsys):
     assert "lack 120 of" in capsys.readouterr().err
 
 
+def test_new_files_are_read_with_the_recipe_that_was_named():
+    run_map("events.csv --recipe none")
+    assert open_model("out/model.steermap").preparation.options.recipe == "none"
+
+
 def test_a_missing_marker_gets_the_training_median():
     preparation = read_dataset("events.csv", ReadOptions(recipe="cytometry")).preparation
     with pytest.warns(UserWarning, match="lack 1 of the model's 4 markers: CD8"):

@@ -251,7 +251,7 @@ def _blank_rows(
             f"{found} in {counted(int(blank.sum()), 'row')}, the first being row "
             f"{blank.argmax() + 1:,}. Such a row is mapped {where}, so its position means nothing."
         )
-    return blank
+    return np.asarray(blank)
 
 
 def _summary(
