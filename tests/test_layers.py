@@ -11,8 +11,8 @@ import steermap
 
 LAYERS = (
     *("runtime", "validation", "datasets", "tables", "neighbors", "coupling", "spectral"),
-    *("engines", "optimize", "placement", "methods", "indicators", "model_file", "workflows"),
-    *("plots", "html", "tl", "cli", "__main__"),
+    *("engines", "optimize", "placement", "methods", "indicators", "groups", "model_file"),
+    *("workflows", "plots", "html", "tl", "cli", "__main__"),
 )
 
 

@@ -3,6 +3,10 @@
 from . import coupling as coupling
 from . import datasets as datasets
 from . import tl as tl
+from .groups.contrast import Contrast as Contrast
+from .groups.contrast import contrast as contrast
+from .groups.islands import Islands as Islands
+from .groups.islands import islands as islands
 from .html.page import Report as Report
 from .html.page import report as report
 from .indicators.audit import LabelAudit as LabelAudit

@@ -112,6 +112,14 @@ def principal_coordinates(
     return coordinates, lengths - np.einsum("ij,ij->i", coordinates, coordinates)
 
 
+def leading_coordinates(space: Space, most_axes: int) -> Array:
+    """Return centred coordinates on at most so many axes, whose mean squared length is 1."""
+    n_axes = min(most_axes, space.n_rows - 1, space.matrix.shape[1])
+    coordinates = principal_coordinates(space, n_axes, np.random.default_rng(0))[0]
+    coordinates = np.asarray(coordinates / (np.abs(coordinates).max() or 1), np.float64)
+    return coordinates / (np.sqrt(np.mean(np.sum(coordinates**2, axis=1))) or 1)
+
+
 def _from_landmarks(space: Space, n_axes: int, rng: np.random.Generator) -> tuple[Array, Array]:
     landmarks = np.sort(rng.permutation(space.n_rows)[:_LANDMARKS])
     distances, n_found = distances_to(space, landmarks), min(n_axes, len(landmarks) - 1)
