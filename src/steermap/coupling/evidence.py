@@ -68,10 +68,18 @@ class ClassMixing:
         """For pairs of different classes: 0 if the data mixes them, up to 1 if it parts them."""
         if len(a) == 0:
             return np.zeros(0)
+        between, if_mixed = self._counts(a, b)
+        return as_evidence(1 - between / if_mixed, if_mixed**-0.5)
+
+    def mixing(self, a: Array, b: Array) -> Array:
+        """For pairs of different classes: 0 if they never touch, 1 if they mix at random."""
+        return np.minimum(np.divide(*self._counts(a, b)), 1) if len(a) else np.zeros(0)
+
+    def _counts(self, a: Array, b: Array) -> tuple[Array, Array]:
+        """Return the links between the classes, and as many as chance would give."""
         within, between = self.links.diagonal(), self.links[a, b]
         of_a, of_b = within[a] + between, within[b] + between
-        if_mixed = np.maximum(of_a * of_b / np.maximum(of_a + of_b, 1), 1e-9)
-        return as_evidence(1 - between / if_mixed, if_mixed**-0.5)
+        return between, np.maximum(of_a * of_b / np.maximum(of_a + of_b, 1), 1e-9)
 
 
 def distinct_classes(space: Space, labels: Labels, searched: int) -> Array:

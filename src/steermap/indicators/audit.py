@@ -5,19 +5,19 @@ from typing import Any
 
 import numpy as np
 
-from steermap.coupling.affinities import Entropic, entropic_rows
-from steermap.indicators.inputs import data_space, nearest_rows, required_labels
+from steermap.indicators import oddities
+from steermap.indicators.inputs import data_space, required_labels
+from steermap.indicators.label_errors import error_scores
+from steermap.indicators.shares import neighbor_shares, suggested_classes, suspicion
 from steermap.neighbors.graph import NeighborGraph
-from steermap.neighbors.space import Metric
-from steermap.runtime.threads import run_chunks, using_threads
-from steermap.validation.labels import UNLABELLED
+from steermap.neighbors.space import Metric, Space
+from steermap.runtime.threads import using_threads
+from steermap.validation.labels import Labels
 from steermap.validation.matrix import Array
-from steermap.validation.parameters import check_range
 
 # The estimators' default, so that the audit can reuse the neighbour graph of a default fit.
 PERPLEXITY = 30.0
-# Bounds the temporary arrays of one thread to a few megabytes each.
-_ROWS_PER_CHUNK = 8192
+_SUSPECT_SCORE = 0.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,6 +31,21 @@ class LabelAudit:
         `label_suspicion`.
     suggestions : ndarray of shape (n_samples,)
         The class with the most weight among each row's neighbours. See `suggest_labels`.
+    error_score : ndarray of shape (n_samples,)
+        How likely each label is to be wrong, from 0 to 1, by the neighbours and a classifier. It
+        ranks the rows, and is not a probability. NaN for an unlabelled row, and for an empty one.
+    confidence : ndarray of shape (n_samples,)
+        The support for each suggestion, from 0 to 1.
+    outlier_score : ndarray of shape (n_samples,)
+        How far each row lies from all others, from 0 to 1. Above 0.5, consider dropping the row
+        instead of changing its label.
+    duplicate_of : ndarray of shape (n_samples,)
+        The number of a row that is almost equal to this one but has another label, or -1.
+    class_pairs : polars.DataFrame
+        The classes `a` and `b` whose rows are often neighbours, the most mixed first. `mixing` is
+        1 if they mix as if at random, and `merge` marks the candidates for merging.
+    suspects : ndarray
+        The rows whose `error_score` is above 0.5, the highest first.
     n_rows : int
         The number of rows.
 
@@ -46,6 +61,18 @@ class LabelAudit:
 
     suspicion: Array
     suggestions: Array
+    # With defaults, so that an audit from another tool can be handed to `report`.
+    error_score: Any = None
+    confidence: Any = None
+    outlier_score: Any = None
+    duplicate_of: Any = None
+    class_pairs: Any = None
+
+    @property
+    def suspects(self) -> Array:
+        """The rows whose `error_score` is above 0.5, the highest first."""
+        scores = self.suspicion if self.error_score is None else self.error_score
+        return np.argsort(-scores, kind="stable")[: np.sum(scores > _SUSPECT_SCORE)]
 
     @property
     def n_rows(self) -> int:
@@ -98,8 +125,9 @@ def label_suspicion(
     >>> int(sm.label_suspicion(X, y).argmax())
     7
     """
-    audit = audit_labels(X, y, perplexity=perplexity, metric=metric, graph=graph, n_jobs=n_jobs)
-    return audit.suspicion
+    with using_threads(n_jobs):
+        space, labels = _inputs(X, y, metric, graph)
+        return suspicion(labels, neighbor_shares(space, labels, perplexity))
 
 
 def suggest_labels(
@@ -146,8 +174,9 @@ def suggest_labels(
     >>> int(sm.suggest_labels(X, y)[7])
     0
     """
-    audit = audit_labels(X, y, perplexity=perplexity, metric=metric, graph=graph, n_jobs=n_jobs)
-    return audit.suggestions
+    with using_threads(n_jobs):
+        space, labels = _inputs(X, y, metric, graph)
+        return suggested_classes(labels, neighbor_shares(space, labels, perplexity))
 
 
 def audit_labels(
@@ -161,7 +190,8 @@ def audit_labels(
 ) -> LabelAudit:
     """Find labels that are probably wrong, and suggest corrections.
 
-    This computes `label_suspicion` and `suggest_labels` from one neighbour search.
+    It also finds outliers, near-copies with conflicting labels, and classes that mix. No map is
+    involved.
 
     Parameters
     ----------
@@ -182,7 +212,7 @@ def audit_labels(
     Returns
     -------
     LabelAudit
-        With the arrays `suspicion` and `suggestions`.
+        With `error_score`, `suggestions` and `confidence`, among others.
 
     Examples
     --------
@@ -191,60 +221,27 @@ def audit_labels(
     >>> X, y = load_iris(return_X_y=True)
     >>> y[7] = 2  # A wrong label: row 7 is of class 0.
     >>> audit = sm.audit_labels(X, y)
-    >>> row = int(audit.suspicion.argmax())
+    >>> row = int(audit.suspects[0])
     >>> row, int(audit.suggestions[row])
     (7, 0)
     """
     with using_threads(n_jobs):
-        space = data_space(X, metric, graph)
-        n_rows = space.n_rows
-        labels = required_labels(y, n_rows, "an audit of labels")
-        affinity = Entropic(check_range("perplexity", perplexity, least=1))
-        neighbors = nearest_rows(space, min(affinity.n_neighbors, n_rows - 1))
-        space.given_graph = neighbors
-        perplexity = affinity.suited_to(space).perplexity
-        suspicion, suggested = np.empty(n_rows), np.empty(n_rows, dtype=np.intp)
-
-        def audit_chunk(start: int, stop: int) -> None:
-            weights, _ = entropic_rows(neighbors.distances[start:stop], perplexity)
-            neighbor_codes = labels.codes[neighbors.indices[start:stop]]
-            weights = np.where(neighbor_codes == UNLABELLED, 0.0, weights)
-            suspicion[start:stop] = _other_class_share(
-                weights, neighbor_codes, labels.codes[start:stop]
-            )
-            suggested[start:stop] = _heaviest_class(weights, neighbor_codes, len(labels.classes))
-
-        run_chunks(audit_chunk, n_rows, _ROWS_PER_CHUNK)
-    complete = np.all(suggested != UNLABELLED)
-    return LabelAudit(
-        suspicion, labels.classes[suggested] if complete else labels.decode(suggested)
-    )
+        space, labels = _inputs(X, y, metric, graph)
+        shares = neighbor_shares(space, labels, perplexity)
+        scores, confidence = error_scores(space, labels, shares)
+        is_empty, neighbors = oddities.empty_rows(space), space.neighbors(space.n_rows)
+        copies = oddities.conflicting_copies(neighbors, labels, space.is_angular)
+        return LabelAudit(
+            suspicion(labels, shares),
+            suggested_classes(labels, shares),
+            np.where(is_empty, np.nan, scores),
+            confidence,
+            oddities.outlier_scores(neighbors),
+            np.where(is_empty, -1, copies),
+            oddities.mixed_classes(space, labels),
+        )
 
 
-def _other_class_share(weights: Array, neighbor_codes: Array, own: Array) -> Array:
-    total = weights.sum(axis=1)
-    against = np.where(neighbor_codes != own[:, None], weights, 0.0).sum(axis=1)
-    return against / np.where((total > 0) & (own != UNLABELLED), total, np.nan)
-
-
-def _heaviest_class(weights: Array, neighbor_codes: Array, n_classes: int) -> Array:
-    if n_classes <= neighbor_codes.shape[1]:
-        cells = np.maximum(neighbor_codes, 0) + n_classes * np.arange(len(neighbor_codes))[:, None]
-        totals = np.bincount(cells.ravel(), weights.ravel(), len(neighbor_codes) * n_classes)
-        heaviest = totals.reshape(-1, n_classes).argmax(axis=1)
-    else:
-        heaviest = _heaviest_of_many(weights, neighbor_codes)
-    return np.where(weights.any(axis=1), heaviest, UNLABELLED)
-
-
-def _heaviest_of_many(weights: Array, neighbor_codes: Array) -> Array:
-    """Renumber the classes within each row, so that the cost does not grow with their number."""
-    order = np.argsort(neighbor_codes, axis=1)
-    classes, sums = (
-        np.take_along_axis(neighbor_codes, order, 1),
-        np.take_along_axis(weights, order, 1),
-    )
-    opens = np.diff(classes, axis=1, prepend=UNLABELLED - 1) != 0
-    totals = np.zeros_like(sums)
-    totals[opens] = np.add.reduceat(sums.ravel(), np.flatnonzero(opens))
-    return classes[np.arange(len(classes)), totals.argmax(axis=1)]
+def _inputs(X: Any, y: Any, metric: Metric, graph: NeighborGraph | None) -> tuple[Space, Labels]:
+    space = data_space(X, metric, graph)
+    return space, required_labels(y, space.n_rows, "an audit of labels")

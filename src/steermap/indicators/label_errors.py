@@ -1,0 +1,84 @@
+"""How likely each label is to be wrong, by the row's neighbours and by a linear classifier.
+
+The neighbours' share of a class is 0 for many rows, so it cannot rank the worst of them. The
+classifier's odds go on falling, but it cannot follow curved classes. Together they do both.
+"""
+
+import warnings
+
+import numpy as np
+from scipy.special import log_softmax
+
+from steermap.indicators.shares import Shares
+from steermap.neighbors.space import Space, rows_per_block
+from steermap.runtime.threads import run_chunks
+from steermap.spectral.principal import leading_coordinates
+from steermap.validation.labels import UNLABELLED, Labels
+from steermap.validation.matrix import Array
+
+_AXES = 128
+_TRAINING_ROWS = 15_000
+_MAX_CELLS = 5_000_000  # Training rows times classes. Beyond this, the neighbours judge alone.
+# scikit-learn's C times √N, for rows of length 1. It is too cautious to learn a wrong label.
+_INVERSE_PENALTY, _STEPS = 700.0, 40
+# A label counts in training by its share of the neighbours against the strongest other class's.
+# That does the work of cross-validation in a fifth of the time.
+_FULL_TRUST, _MIN_TRUST = 0.5, 0.02
+_RIVAL_WEIGHT, _OWN_WEIGHT, _MIN_SHARE = 4.0, 0.15, 0.003
+_EVEN_ODDS, _ODDS_UNIT = 4.5, 2.0  # The evidence that gives a score of 0.5, and that adds 0.25.
+
+
+def error_scores(space: Space, labels: Labels, shares: Shares) -> tuple[Array, Array]:
+    """Return each label's error score, and the confidence in each suggestion."""
+    margins, chances = _classify(space, labels, shares)
+    by_neighbors = _RIVAL_WEIGHT * shares.rival - _OWN_WEIGHT * np.log(shares.own + _MIN_SHARE)
+    scores = squashed((margins + by_neighbors - _EVEN_ODDS) / _ODDS_UNIT)
+    confidence = np.where(shares.suggested == UNLABELLED, np.nan, (shares.strongest + chances) / 2)
+    return np.where(labels.known, scores, np.nan), confidence
+
+
+def squashed(values: Array) -> Array:
+    """Map numbers to the range from 0 to 1, so slowly that no two large ones become equal."""
+    return 0.5 + np.arctan(values) / np.pi
+
+
+def _classify(space: Space, labels: Labels, shares: Shares) -> tuple[Array, Array]:
+    """Return the log odds of the likeliest other class, and the suggestion's probability."""
+    rows = _training_rows(labels)
+    n_classes = len(np.unique(labels.codes[rows]))
+    if n_classes < 2 or len(rows) * n_classes > _MAX_CELLS or not space.has_all_pairs:
+        return np.log((shares.rival + _MIN_SHARE) / (shares.own + _MIN_SHARE)) / 2, shares.strongest
+    points = leading_coordinates(space, _AXES).astype(np.float32)
+    support = (shares.own + 1e-9) / (shares.own + shares.rival + 1e-9)
+    trust = np.clip(support / _FULL_TRUST, _MIN_TRUST, 1)
+    weights, offsets = _fit(points[rows], labels.codes[rows], trust[rows], len(labels.classes))
+
+    def work(start: int, stop: int) -> Array:
+        logs, at = log_softmax(points[start:stop] @ weights.T + offsets, 1), np.arange(stop - start)
+        own, suggested = (logs[at, each[start:stop]] for each in (labels.codes, shares.suggested))
+        logs[at, labels.codes[start:stop]] = -np.inf
+        return np.array([logs.max(axis=1) - own, np.exp(suggested)])
+
+    margins, chances = np.hstack(run_chunks(work, len(points), rows_per_block(len(offsets))))
+    return margins, chances
+
+
+def _training_rows(labels: Labels) -> Array:
+    """Return a sample of the labelled rows, which has some of every class."""
+    known = np.random.default_rng(0).permutation(np.flatnonzero(labels.known))
+    firsts = np.unique(labels.codes[known], return_index=True)[1]
+    return np.union1d(known[:_TRAINING_ROWS], known[firsts])
+
+
+def _fit(points: Array, codes: Array, trust: Array, n_classes: int) -> tuple[Array, Array]:
+    """Return a logistic regression's weights and offsets, with a row for every class."""
+    from sklearn.linear_model import LogisticRegression  # Slow to import.
+
+    with warnings.catch_warnings(action="ignore"):  # It is stopped before it converges.
+        model = LogisticRegression(C=_INVERSE_PENALTY / len(codes) ** 0.5, max_iter=_STEPS)
+        model.fit(points, codes, trust)
+    weights, offsets = np.zeros((n_classes, points.shape[1])), np.full(n_classes, -1e3)
+    offsets[model.classes_] = 0
+    fitted = model.classes_[-len(model.coef_) :]  # Of two classes, the first has no weights.
+    weights[fitted], offsets[fitted] = model.coef_, model.intercept_
+    return weights, offsets
