@@ -83,7 +83,13 @@ def test_copy_and_key_added(adata):
         100,
         2,
     )
-    assert list(result.obs) == ["kind", "mine_false_neighbors", "mine_missed_neighbors"]
+    assert list(result.obs) == [
+        "kind",
+        "mine_false_neighbors",
+        "mine_missed_neighbors",
+        "mine_island",
+        "mine_island_name",
+    ]
     assert list(adata.obs) == ["kind"] and list(adata.obsm) == ["X_pca"] and not adata.uns
 
 
@@ -91,7 +97,13 @@ def test_a_run_without_a_label_removes_the_earlier_audit(adata):
     sm.tl.embed(adata, "MDS", label="kind")
     assert "mds_label_suspicion" in adata.obs
     sm.tl.embed(adata, "mds")
-    assert list(adata.obs) == ["kind", "mds_false_neighbors", "mds_missed_neighbors"]
+    assert list(adata.obs) == [
+        "kind",
+        "mds_false_neighbors",
+        "mds_missed_neighbors",
+        "mds_island",
+        "mds_island_name",
+    ]
 
 
 def test_representations(adata, tmp_path):
@@ -316,3 +328,16 @@ def test_umap_stores_what_ingest_reads(adata):
     # What sc.tl.umap stores at its default min_dist of 0.5.
     assert (params["a"], params["b"]) == pytest.approx((0.58303, 1.33417), abs=1e-4)
     assert params["random_state"] == 0
+
+
+def test_islands_are_stored_and_named_by_their_genes(tmp_path):
+    import anndata
+
+    kind = np.arange(100) % 2
+    X = np.random.default_rng(0).normal(size=(100, 70)) + 20 * np.eye(70)[kind]
+    adata = anndata.AnnData(X)
+    adata.var_names = [f"gene{column}" for column in range(70)]
+    sm.tl.embed(adata, "mds")
+    adata.write_h5ad(tmp_path / "cells.h5ad")
+    names = anndata.read_h5ad(tmp_path / "cells.h5ad").obs["mds_island_name"]
+    assert [name[:5] for name in names] == [f"gene{each}" for each in kind]

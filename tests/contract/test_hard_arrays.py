@@ -188,7 +188,7 @@ def test_sparse_bits_with_empty_rows(case, metric):
 @pytest.mark.parametrize("store", [np.asarray, sparse.csr_array])
 def test_empty_rows_are_0_from_each_other_and_1_from_the_rest(metric, store):
     graph = sm.neighbor_graph(store([[0, 0, 0], [1, 1, 0], [0, 0, 0], [0, 1, 1]]), 3, metric=metric)
-    assert graph.indices[0].tolist() == [2, 1, 3]
+    assert graph.indices[0].tolist() in ([2, 1, 3], [2, 3, 1])
     np.testing.assert_allclose(graph.distances[0], [0, 1, 1], atol=1e-6)
 
 

@@ -22,7 +22,14 @@ def read(shared_data):
     [
         ("isolet5.data.gz", "-1", (1559, 617), 26, "0", "left unscaled"),
         ("iris.csv", "-1", (150, 4), 3, "0", "no header"),
-        ("penguins.csv", "species", (344, 4), 3, "0", "Left out (text, which `categorical=` can add): island, sex."),
+        (
+            "penguins.csv",
+            "species",
+            (344, 4),
+            3,
+            "0",
+            "Left out (text, which `categorical=` can add): island, sex.",
+        ),
         (WINE, "quality", (1599, 11), 6, "0", "Standardised"),
         (WINE_WITH_COMMAS, "quality", (1599, 11), 6, "1", "Id: Id."),
         ("Data_Cortex_Nuclear.csv", "class", (1080, 77), 8, "309_1", "1,396 missing values"),

@@ -10,7 +10,7 @@ from steermap.cli.summary import show_map_summary
 from steermap.workflows.output import results_folder
 from steermap.workflows.pipeline.mapping import assess_map
 from steermap.workflows.pipeline.reading import input_files, load_dataset, read_options
-from steermap.workflows.pipeline.results import QUALITY_FILE
+from steermap.workflows.pipeline.results import SCORE_FILES
 
 # Not map.csv, which is often the file that is being assessed.
 _ROWS_FILE = "rows.csv"
@@ -29,7 +29,7 @@ def assess_file(
 ) -> None:
     options = read_options(reading, metric)
     inputs = [*input_files(path, options), map_path]
-    with results_folder(output, (_ROWS_FILE, QUALITY_FILE, *PICTURE_FILES), inputs) as draft:
+    with results_folder(output, (_ROWS_FILE, *SCORE_FILES, *PICTURE_FILES), inputs) as draft:
         dataset = naming_cells(load_dataset(path, options, log))
         rows, hooks = draft / _ROWS_FILE, command_hooks(draft)
         result = assess_map(

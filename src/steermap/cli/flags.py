@@ -48,6 +48,7 @@ _INPUT_FLAGS = {
     "target": _text("COL", "A column of numbers that steers the map, and is scored."),
     "color": _text("COL", "A column of classes or numbers that only colours and scores the map."),
     "id": _text("COL", "The column that names the rows."),
+    "text": _text("COL", "A column of texts, whose words name the islands. Prose is guessed."),
     "columns": _names("The features, such as a,b,c or 'PC*'. By default, the numeric columns."),
     "exclude": _names("Columns that are not features."),
     "header": _text("yes|no|LINE", "Whether there is a header, or its line, counted from 1."),

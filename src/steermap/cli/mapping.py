@@ -20,9 +20,9 @@ from steermap.workflows.pipeline.reading import (
     log_and_check,
     read_options,
 )
-from steermap.workflows.pipeline.results import QUALITY_FILE
+from steermap.workflows.pipeline.results import SCORE_FILES
 
-MAP_FILES = ("map.csv", "sample.csv", MODEL_FILE, QUALITY_FILE, *PICTURE_FILES)
+MAP_FILES = ("map.csv", "sample.csv", MODEL_FILE, *SCORE_FILES, *PICTURE_FILES)
 
 
 class Plan(MapPlan):

@@ -89,6 +89,11 @@ def write_report(
         for other, column in dataset.named_targets.items()
         if other != name
     ]
+    if dataset.text is not None and dataset.text.name not in (
+        *dataset.kept.columns,
+        *dataset.named_targets,
+    ):
+        others.append(dataset.text)
     columns = pl.DataFrame([*others, *dataset.kept])
     report(
         dataset.matrix,

@@ -1,6 +1,7 @@
 """The scores that `map`, `assess` and `compare` print when they finish."""
 
 from pathlib import Path
+from typing import Any
 
 import polars as pl
 
@@ -8,7 +9,9 @@ from steermap.cli.console import log, show
 from steermap.indicators.names import TERMS
 from steermap.indicators.quality import Quality
 from steermap.workflows.comparison_result import Comparison
+from steermap.workflows.pipeline.answers import ISLANDS_FILE, SUSPECTS_FILE, answers
 from steermap.workflows.pipeline.results import MapResult
+from steermap.workflows.pipeline.scoring import ScoredMap
 from steermap.workflows.shuffle import ShuffleTestResult
 from steermap.workflows.twin import MAX_TWIN_PURITY, TwinTestResult
 
@@ -43,6 +46,7 @@ def show_map_summary(result: MapResult, folder: Path) -> None:
         lines["twin test"] = f"{purity}: {_verdict(twin)}"
         if twin.purity > MAX_TWIN_PURITY and not twin.invents_classes:
             lines["twin test"] += f", as luck can do that in a class of {twin.n_split:,} rows"
+    lines |= _answer_lines(scored)
     sampled = f", scored on a sample of {quality.n_scored:,}" if quality.sampled else ""
     show(f"{result.title}: {quality.n_rows:,} rows{sampled}, k = {quality.k}")
     for name, value in lines.items():
@@ -68,6 +72,26 @@ def show_comparison_summary(comparison: Comparison, title: str, n_rows: int, fol
     for method in comparison.failures:
         show(f"  {method:<{width}}  failed")
     _show_location(folder)
+
+
+def _answer_lines(scored: ScoredMap) -> dict[str, str]:
+    found = answers(scored)
+    gaps = [f"{gap['a']}–{gap['b']}" for gap in found["false_gaps"]]
+    lines = {
+        "islands": f"{found['n_islands']:,}, named in {ISLANDS_FILE}",
+        "gaps not to be believed": f"{len(gaps):,}: {_first(gaps, 6)}" if gaps else "none",
+    }
+    if found["torn_classes"]:
+        lines["classes that the map tore"] = _first(found["torn_classes"], 3)
+    if found["n_suspects"] is not None:
+        confused = [f"{pair['a']} and {pair['b']}" for pair in found["confused_classes"]]
+        lines["most confused classes"] = "; ".join(confused[:3]) or "none"
+        lines["suspect labels"] = f"{found['n_suspects']:,}, listed in {SUSPECTS_FILE}"
+    return lines
+
+
+def _first(items: list[Any], count: int) -> str:
+    return ", ".join(map(str, items[:count])) + (", ..." if len(items) > count else "")
 
 
 def _show_location(folder: Path) -> None:

@@ -16,7 +16,8 @@ from steermap.runtime.notices import warn
 from steermap.tables.arguments import argument
 from steermap.tables.columns.features import column_medians, find_missing, missing_values_error
 from steermap.tables.columns.labels import column_labels
-from steermap.tables.columns.numbers import CellError, is_missing
+from steermap.tables.columns.numbers import CellError, as_text, is_missing
+from steermap.tables.columns.prose import prose_columns
 from steermap.tables.columns.selection import Selection, select
 from steermap.tables.columns.target import column_values, holds_measurements
 from steermap.tables.formats.detection import file_format, read_table
@@ -51,6 +52,8 @@ class Dataset:
     # Like the labels, the target steers a map. The colour is only shown and scored.
     target: Measurements | None = None
     color: Target | None = None
+    # The texts whose words describe groups of rows. The column may also be the id, or be kept.
+    text: pl.Series | None = None
     # A mask of the rows that have no values, or no counts. Their places on a map mean nothing.
     blank_rows: Array = field(kw_only=True)
     load_originals: Callable[[], Originals] = field(kw_only=True, repr=False)
@@ -142,7 +145,9 @@ def prepare(table: Table, options: ReadOptions, later: Iterable[Table] = ()) -> 
     preparation, matrix, steps = fit_steps(
         preparation, imputed, categories, table, recipe, options.pca, one_unit
     )
-    summary = _summary(selection, preparation, labels, target, color)
+    text, text_notes = _text_column(selection, options)
+    preparation = replace(preparation, text=None if text is None else text.name)
+    summary = [*_summary(selection, preparation, labels, target, color), *text_notes]
     unused = [c for c in rest if roles.left_out.get(c.name, "empty") != "empty"]
     kept = [*unused, *(c for c in categories if c.name not in roles.left_out)]
     return Dataset(
@@ -154,16 +159,30 @@ def prepare(table: Table, options: ReadOptions, later: Iterable[Table] = ()) -> 
         [*selection.notes, *summary, *imputing, *steps],
         target,
         color,
+        text,
         blank_rows=_blank_rows(preparation, raw, missing, categories),
         load_originals=partial(table_originals, preparation, raw, categories),
     )
+
+
+def _text_column(selection: Selection, options: ReadOptions) -> tuple[pl.Series | None, list[str]]:
+    rest, assigned = selection.rest, selection.roles.assigned
+    if "text" in assigned:
+        found = [assigned["text"]]
+    else:
+        taken = [name for role, name in assigned.items() if role != "id"]
+        taken += [name for name in rest.columns if name in options.exclude]
+        found = prose_columns(rest.drop(taken))
+    if len(found) > 1:
+        return None, [f"Text: none. Choose among {listed(found)} with {argument('text')}."]
+    return (as_text(rest[found[0]]), [f"Text: {found[0]}."]) if found else (None, [])
 
 
 def _target_and_color(
     selection: Selection, labels: Labels | None, options: ReadOptions
 ) -> tuple[Measurements | None, Target | None]:
     rest, decimal = selection.rest, selection.decimal or options.decimal
-    label_name, target_name, color_name, _ = map(selection.roles.assigned.get, ROLES)
+    label_name, target_name, color_name, *_ = map(selection.roles.assigned.get, ROLES)
     if target_name and target_name == label_name:
         raise ValueError(
             f"{argument('label')} and {argument('target')} both name {target_name!r}. Keep the "

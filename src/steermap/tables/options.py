@@ -9,7 +9,7 @@ from steermap.validation.parameters import check_choice, check_whole
 Scale = Literal["auto", "standard", "none"]
 Missing = Literal["median", "error"]
 Recipe = Literal["auto", "counts", "cytometry", "none"]
-ROLES = ("label", "target", "color", "id")
+ROLES = ("label", "target", "color", "id", "text")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -20,6 +20,7 @@ class ReadOptions:
     target: str | None = None
     color: str | None = None
     id: str | None = None
+    text: str | None = None
     columns: list[str] = field(default_factory=list)
     exclude: list[str] = field(default_factory=list)
     # True or False, or the header's line, counted from 1.

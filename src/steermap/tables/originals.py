@@ -1,5 +1,6 @@
 """A table's features as its file held them, for describing groups by genes or markers."""
 
+import re
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -9,11 +10,13 @@ import polars as pl
 from steermap.tables.formats.detection import read_table
 from steermap.tables.options import ReadOptions
 from steermap.tables.recipes.preparation import Preparation
+from steermap.tables.recipes.scaling import COMPONENT_NAME
 from steermap.tables.recipes.steps import side_by_side
 from steermap.validation.matrix import Array, Matrix
 
 # The genes only describe a map of stored components, so they must not cost more than the map.
 _MAX_BYTES_FOR_GENES = 500 << 20
+_NUMBERED_NAME = re.compile(rf"{COMPONENT_NAME.pattern}|(column_|feature_?|[fvx]_?)?\d+|.*\[\d+\]")
 
 
 @dataclass(frozen=True)
@@ -26,6 +29,11 @@ class Originals:
 
     values: Matrix
     names: list[str]
+
+    @property
+    def have_names(self) -> bool:
+        """Whether the names mean something, unlike those of components, pixels or positions."""
+        return not all(map(_NUMBERED_NAME.fullmatch, self.names))
 
 
 def table_originals(preparation: Preparation, raw: Matrix, categories: pl.DataFrame) -> Originals:

@@ -6,10 +6,12 @@ from typing import Any, Literal, TypeAlias
 from sklearn import config_context
 
 from steermap.coupling.kernels import Power
+from steermap.groups.islands import islands
 from steermap.indicators.quality import assess
 from steermap.methods.registry import make_method
 from steermap.methods.umap import UMAP
 from steermap.runtime.threads import using_threads
+from steermap.tl._islands import island_columns, pair_columns, stored_genes
 from steermap.tl._metrics import without_keywords
 from steermap.tl._source import Source, adopt_graph_settings, choose_source, warn_of_raw_counts
 from steermap.tl._storing import as_categorical, check_keys, check_writable, storable, store_scores
@@ -44,9 +46,10 @@ def embed(
     """Map the cells of an AnnData object, and score the map.
 
     The map is stored in ``obsm["X_<method>"]``, and its settings and scores in ``uns["<method>"]``.
-    ``obs`` gets ``<method>_false_neighbors`` and ``<method>_missed_neighbors``, and with classes
-    also ``<method>_label_suspicion`` and ``<method>_suggested_label``. A call that fails
-    changes nothing. A result of another kind, such as scanpy's ``X_pca``, is never replaced.
+    ``obs`` gets ``<method>_false_neighbors``, ``_missed_neighbors``, ``_island`` and
+    ``_island_name``, and with classes also ``_label_suspicion``, ``_suggested_label``,
+    ``_error_score`` and ``_outlier_score``. A call that fails changes nothing.
+    A result of another kind, such as scanpy's ``X_pca``, is never replaced.
 
     Parameters
     ----------
@@ -121,13 +124,19 @@ def embed(
             matrix, metric = without_keywords(matrix, metric, source.metric_kwds)
             model.set_params(metric=metric)
             settings["metric_kwds"] = source.metric_kwds
-        positions, found = fit_sharing_graph(model, matrix, y, labels, metric, k, stored=graph)
-        quality = assess(matrix, positions, y, k, metric=metric, graph=found)
-        audit = default_audit(matrix, labels, metric, found)
-        scores = [quality.false_neighbors, quality.missed_neighbors]
+        positions, searched = fit_sharing_graph(model, matrix, y, labels, metric, k, stored=graph)
+        quality = assess(matrix, positions, y, k, metric=metric, graph=searched)
+        audit = default_audit(matrix, labels, metric, searched)
+        genes, names = stored_genes(adata)
+        found = islands(
+            matrix, positions, None, names, features=genes, metric=metric, graph=searched
+        )
+    scores = [quality.false_neighbors, quality.missed_neighbors, *island_columns(found)]
     if audit is not None and labels is not None:
         scores += [audit.suspicion, as_categorical(adata.obs[label], labels, audit.suggestions)]
+        scores += [audit.error_score, audit.outlier_score]
     record = storable({"params": settings | _fitted_settings(model), "quality": quality.to_dict()})
+    record["island_pairs"] = pair_columns(found)
 
     adata.obsm[map_key] = positions
     adata.uns[key] = record

@@ -7,7 +7,10 @@ import numpy as np
 
 from steermap.validation.labels import Labels
 
-_CELL_SCORES = ("false_neighbors", "missed_neighbors", "label_suspicion", "suggested_label")
+_CELL_SCORES = (
+    *("false_neighbors", "missed_neighbors", "island", "island_name"),
+    *("label_suspicion", "suggested_label", "error_score", "outlier_score"),
+)
 _MAX_MAP_COLUMNS = 3  # A wider array is data, unless a method is known to have drawn it.
 _SCANPYS_MAPS = ("umap", "tsne")  # Under these names, scanpy stores what we do.
 _SCANPYS_DATA = ("X_pca", "X_diffmap", "spatial")

@@ -25,7 +25,7 @@ _LABEL_NAMES = {"label", "labels", "class", "target", "cluster", "category", "gr
 class Roles:
     features: list[str]
     vector_widths: dict[str, int]
-    # The columns under "label", "target", "color" and "id", where the table has them.
+    # The column for each of `ROLES`, where the table has one.
     assigned: dict[str, str]
     # The reason for each column that is not a feature and has no other role.
     left_out: dict[str, str]

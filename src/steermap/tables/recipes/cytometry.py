@@ -64,7 +64,7 @@ class CytometryRecipe(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
     Examples
     --------
     >>> from steermap import CytometryRecipe
-    >>> recipe = CytometryRecipe(spillover=[[1, 0.2], [0, 1]])
+    >>> recipe = CytometryRecipe(spillover=[[1, 0.2], [0, 1]], cofactor=150)
     >>> recipe.fit_transform([[1500, 450], [0, 3000]]).round(2).tolist()
     [[3.0, 0.88], [0.0, 3.69]]
     """

@@ -24,6 +24,7 @@ from steermap.tables.table import Table, counted, find_column, positional_name
 from steermap.validation.matrix import Array, Matrix, to_dense
 
 STORED_COMPONENTS = "X_pca"
+_CELL_NAMES = ("barcode", "obs_names")  # The ids of a 10x folder, and of an AnnData file.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -42,6 +43,7 @@ class Preparation:
     label: str | None = None
     target: str | None = None
     color: str | None = None
+    text: str | None = None
     # One value per numeric feature.
     fill: list[float] | None = None
     # One value per column that the recipe returns. A scaled value is (x - center) / scale.
@@ -122,6 +124,8 @@ class Preparation:
         """Return the ids of new rows as text, or their row numbers if there is no id column."""
         table = table if isinstance(table, Table) else Table(table)
         name = self._sources(table).get(self.id) if self.id else None
+        if name is None and self.id in _CELL_NAMES:
+            name = next((name for name in _CELL_NAMES if name in table.frame), None)
         if self.options.id is not None:
             name = find_column(self.options.id, table.frame.columns, "id")
         return row_ids(table, name)

@@ -17,7 +17,7 @@ from steermap.validation.matrix import Array, Matrix
 _MAX_SPREAD_RATIO = 10
 # A 4 by 4 image; a small embedding; more columns than anyone measures in separate units.
 _MIN_PIXELS, _MIN_EMBEDDING_WIDTH, _MIN_COUNT_COLUMNS = 16, 64, 200
-_COMPONENT_NAME = re.compile(
+COMPONENT_NAME = re.compile(
     r"(?i)(x_)?(pc|pca|svd|lsi|comp|component|dim|emb|embedding|latent|pixel|px)[ _.-]?\d+(_\d+)?"
 )
 
@@ -65,7 +65,7 @@ def _spread_ratio(sample: Array) -> float:
 def _share_a_unit(sample: Array, names: Sequence[str]) -> bool:
     sample = sample.astype(np.float64)
     counts = sample.shape[1] >= _MIN_COUNT_COLUMNS and sample.min() >= 0
-    if counts or all(map(_COMPONENT_NAME.fullmatch, names)):
+    if counts or all(map(COMPONENT_NAME.fullmatch, names)):
         return True
     return _are_pixels(sample) or _are_embeddings(sample) or _are_components(sample)
 

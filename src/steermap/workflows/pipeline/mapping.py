@@ -13,7 +13,7 @@ from steermap.workflows.pipeline.hooks import Hooks
 from steermap.workflows.pipeline.plan import MapPlan, used_settings
 from steermap.workflows.pipeline.reading import metric_of
 from steermap.workflows.pipeline.results import MapResult, write_results
-from steermap.workflows.pipeline.scoring import score_map
+from steermap.workflows.pipeline.scoring import find_islands, score_map
 from steermap.workflows.sharing import fit_sharing_graph, shared_graph
 
 MODEL_FILE = "model.steermap"
@@ -22,7 +22,7 @@ MODEL_FILE = "model.steermap"
 def make_map(
     dataset: Dataset, source: str, plan: MapPlan, rows_path: Path, hooks: Hooks
 ) -> MapResult:
-    """Fit and score a map. Write its rows, and next to them quality.json and the model file.
+    """Fit and score a map. Write its rows, and next to them the other results and the model file.
 
     `source` names the data in the map's title.
     """
@@ -37,8 +37,9 @@ def make_map(
         model, dataset.matrix, y, labels, metric, plan.k, before_fit=before_fit
     )
     title = f"{name} map of {source}"
+    found = find_islands(dataset, positions, metric, graph)
     with hooks.while_scoring(dataset, positions, title):
-        scored = score_map(dataset, positions, metric, graph, plan.k, plan.seed, hooks.log)
+        scored = score_map(dataset, positions, metric, graph, found, plan.k, plan.seed, hooks.log)
         scored = with_control_fits(scored, model, plan.control_fits, plan.seed, hooks.log)
     model.set_params(verbose=False)
     save_bundle(bundle(model, labels, dataset.preparation), rows_path.with_name(MODEL_FILE))
@@ -59,15 +60,16 @@ def assess_map(
     k: int,
     seed: int,
 ) -> MapResult:
-    """Score the map in a file. Write its rows, and next to them quality.json."""
+    """Score the map in a file. Write its rows, and next to them the other results."""
     positions, note = read_map(map_path, dataset, map_columns)
     hooks.log(note)
     dataset = replace(dataset, account=[*dataset.account, note])
     metric = metric_of(dataset, metric)
     graph = shared_graph(dataset.matrix, dataset.scored_labels, metric, k)
     title = f"{map_path.name}, a map of {source}"
+    found = find_islands(dataset, positions, metric, graph)
     with hooks.while_scoring(dataset, positions, title):
-        scored = score_map(dataset, positions, metric, graph, k, seed, hooks.log)
+        scored = score_map(dataset, positions, metric, graph, found, k, seed, hooks.log)
     result = MapResult(scored, title, {"map": map_path.name, "metric": metric})
     write_results(result, rows_path, hooks.warnings())
     return result

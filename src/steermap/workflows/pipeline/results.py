@@ -1,4 +1,4 @@
-"""Write a scored map's files: the table of rows, and quality.json."""
+"""Write a scored map's files: the tables of rows, islands and suspects, and quality.json."""
 
 import json
 from dataclasses import dataclass
@@ -8,14 +8,17 @@ from typing import Any
 import polars as pl
 
 from steermap import __version__
+from steermap.indicators.oddities import outlier_scores
 from steermap.runtime.files import whole_file
 from steermap.tables.coordinates import coordinate_columns
 from steermap.tables.csv_writer import write_csv
 from steermap.validation.labels import Labels
+from steermap.workflows.pipeline import answers
 from steermap.workflows.pipeline.plan import with_earlier_keys
 from steermap.workflows.pipeline.scoring import ScoredMap
 
 QUALITY_FILE = "quality.json"
+SCORE_FILES = (QUALITY_FILE, answers.ISLANDS_FILE, answers.GAPS_FILE, answers.SUSPECTS_FILE)
 
 
 @dataclass(frozen=True)
@@ -28,10 +31,16 @@ class MapResult:
 
 
 def write_results(result: MapResult, rows_path: Path, warnings: list[str]) -> None:
-    """Write the table of rows, and quality.json next to it."""
-    write_csv(_row_table(result.scored), rows_path)
+    """Write the table of rows, and the other files next to it."""
+    scored, rows, beside = result.scored, _row_table(result.scored), rows_path.with_name
+    texts = scored.dataset.text
+    write_csv(answers.with_text(rows, texts), rows_path)
+    write_csv(answers.islands_table(scored.islands), beside(answers.ISLANDS_FILE))
+    write_csv(answers.gaps_table(scored.islands), beside(answers.GAPS_FILE))
+    if scored.audit is not None:
+        write_csv(answers.suspects_table(rows, scored.audit, texts), beside(answers.SUSPECTS_FILE))
     text = json.dumps(_quality_document(result, warnings), indent=2, default=str)
-    with whole_file(rows_path.with_name(QUALITY_FILE)) as draft:
+    with whole_file(beside(QUALITY_FILE)) as draft:
         draft.write_text(text + "\n")
 
 
@@ -52,6 +61,9 @@ def _row_table(scored: ScoredMap) -> pl.DataFrame:
             "missed_neighbors": scored.quality.missed_neighbors,
             "label_suspicion": empty if audit is None else audit.suspicion,
             "suggested_label": empty if audit is None else audit.suggestions.tolist(),
+            "island": scored.islands.labels,
+            "error_score": empty if audit is None else audit.error_score,
+            "outlier_score": outlier_scores(scored.graph) if audit is None else audit.outlier_score,
         },
         nan_to_null=True,
     )
@@ -68,4 +80,5 @@ def _quality_document(result: MapResult, warnings: list[str]) -> dict[str, Any]:
         "steermap": __version__,
         "twin_test": scored.twin and scored.twin.to_dict(),
         "color": scored.color_quality and scored.color_quality.to_dict(),
+        **answers.answers(scored),
     }

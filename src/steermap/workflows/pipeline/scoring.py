@@ -1,12 +1,16 @@
-"""Score the map of a table, and audit the table's labels."""
+"""Score the map of a table, find its islands, and audit the table's labels."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
+import numpy as np
+
+from steermap.groups.islands import Islands, islands
 from steermap.indicators.audit import LabelAudit
 from steermap.indicators.quality import Quality, assess
 from steermap.neighbors.graph import NeighborGraph
 from steermap.tables.dataset import Dataset
+from steermap.validation.labels import UNLABELLED, Labels
 from steermap.validation.matrix import Array
 from steermap.workflows.cautions import cautions
 from steermap.workflows.fitting import as_y
@@ -24,6 +28,7 @@ class ScoredMap:
     graph: NeighborGraph
     quality: Quality
     audit: LabelAudit | None
+    islands: Islands
     # The scores of the colour column, if `quality` holds those of a label or target of its kind.
     color_quality: Quality | None = None
     shuffle: ShuffleTestResult | None = None
@@ -39,6 +44,7 @@ def score_map(
     positions: Array,
     metric: str,
     graph: NeighborGraph,
+    found: Islands,
     k: int,
     seed: int,
     log: Log,
@@ -47,7 +53,30 @@ def score_map(
     X, labels, values = dataset.matrix, dataset.scored_labels, dataset.scored_values
     score = partial(assess, X, positions, k=k, metric=metric, graph=graph, random_state=seed)
     y, kind = as_y(labels, values)
-    quality, audit = score(y, target=kind), default_audit(X, labels, metric, graph)
+    quality = score(y, target=kind)
     is_scored = any(dataset.color is column for column in (None, labels, values))
     color_quality = None if is_scored else score(dataset.color)
-    return ScoredMap(dataset, positions, metric, graph, quality, audit, color_quality)
+    audit = default_audit(X, _without_blank_rows(labels, dataset), metric, graph)
+    return ScoredMap(dataset, positions, metric, graph, quality, audit, found, color_quality)
+
+
+def find_islands(dataset: Dataset, positions: Array, metric: str, graph: NeighborGraph) -> Islands:
+    originals = dataset.originals
+    is_named = originals.have_names and not dataset.precomputed
+    return islands(
+        dataset.matrix,
+        positions,
+        dataset.text,
+        originals.names if is_named else None,
+        y=dataset.scored_labels,
+        features=originals.values if is_named else None,
+        metric=metric,
+        graph=graph,
+    )
+
+
+def _without_blank_rows(labels: Labels | None, dataset: Dataset) -> Labels | None:
+    """A row without values says nothing of its own label, nor of any other."""
+    if labels is None:
+        return None
+    return replace(labels, codes=np.where(dataset.blank_rows, UNLABELLED, labels.codes))
