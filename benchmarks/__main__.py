@@ -7,6 +7,7 @@ from pathlib import Path
 def main() -> None:
     # Imported here, because every measuring process imports this file and must stay small.
     from benchmarks import (
+        answers,
         commands,
         cores,
         fits,
@@ -24,6 +25,7 @@ def main() -> None:
         *(trust.overlap, trust.genomes, trust.numbers, schedules.schedules),
         *(fits.tsne, fits.steermap, fits.umap, fits.embeddings, fits.small, fits.other_peers),
         *(fits.growth, cores.cores, commands.commands, commands.cliff),
+        *(answers.valleys, answers.islands, answers.audit, answers.answer_times),
         *(recipes.counts, recipes.counts_growth),
         *(search.wide_search, search.search_growth, search.other_metrics),
         *(services.reading, services.assess, services.report, services.transform),
