@@ -117,6 +117,12 @@ def report(
     notes: Sequence[str] = (),
     settings: Mapping[str, Any] | None = None,
     title: str | None = None,
+    islands: Any = None,
+    text: Any = None,
+    features: Any = None,
+    images: Any = None,
+    unsteered: Any = None,
+    color_by: str | None = None,
     n_jobs: int | None = None,
 ) -> Report:
     """Make an interactive, offline HTML report on a map or on a comparison of maps.
@@ -197,7 +203,7 @@ def report(
             target_name=name_of(y, target_name),
             ids=as_column("ids", _default_ids(X, space) if ids is None else ids, space.n_rows),
             columns=as_columns(columns, space.n_rows),
-            feature_names=_feature_names(X, feature_names, space),
+            feature_names=_feature_names(X, feature_names if features is None else None, space),
             evidence=gather_evidence(space, labels, audit),
         )
         if _is_comparison(Z):
