@@ -12,6 +12,10 @@ from steermap.validation.matrix import Array
 _MAX_NAMES = 200
 # The rows sampled to find a class's densest spot, at a cost that grows as their square.
 _DENSITY_SAMPLE = 150
+# At most this share of the rows, on each side, counts as "a few" and may be left out of view.
+_FEW = 0.01
+# Leaving points out must enlarge the rest by this much to be worth it.
+_MIN_ENLARGEMENT = 1.5
 
 
 class Anchor(NamedTuple):
@@ -41,6 +45,31 @@ def flattening_note(n_dimensions: int) -> str:
 def drawing_order(n_rows: int) -> Array:
     """A fixed shuffle, so that no class is always on top of a table sorted by class."""
     return np.random.default_rng(0).permutation(n_rows)
+
+
+def view_bounds(points: Array) -> tuple[float, float, float, float]:
+    """Return the frame (x0, x1, y0, y1) of all the points, or of all but a few far ones.
+
+    A point is far if the whole bulk of the map would fit between it and the bulk.
+    """
+    n_few = max(int(_FEW * len(points)), min(3, len(points) // 20))
+    axes = np.ascontiguousarray(points.T, dtype=np.float64)
+    low, high = np.partition(axes, [n_few, -1 - n_few], axis=1)[:, [n_few, -1 - n_few]].T
+    reach = (high - low).max()
+    near = axes[:, ((axes >= low[:, None] - reach) & (axes <= high[:, None] + reach)).all(axis=0)]
+    if reach > 0 and np.ptp(axes, axis=1).max() > _MIN_ENLARGEMENT * np.ptp(near, axis=1).max():
+        axes = near
+    x, y = axes
+    return float(x.min()), float(x.max()), float(y.min()), float(y.max())
+
+
+def sample_of_each(codes: Array, n_each: int) -> Array:
+    """Return up to `n_each` random rows of each class, in the order of the classes."""
+    rows = drawing_order(len(codes))
+    rows = rows[np.argsort(codes[rows], kind="stable")]
+    ordered = codes[rows]
+    place = np.arange(len(rows)) - np.searchsorted(ordered, ordered)
+    return rows[(place < n_each) & (ordered >= 0)]
 
 
 def class_anchors(points: Array, labels: Labels) -> list[Anchor]:

@@ -4,7 +4,11 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.sparse import csr_array
+from scipy.spatial import KDTree
+from scipy.spatial.distance import cdist
 
+from steermap.plots.geometry import sample_of_each
 from steermap.validation.matrix import Array
 
 INK = "#1b2430"
@@ -28,10 +32,70 @@ _PALEST_VIRIDIS = 0.96
 # A tail is this share of the values. It is cut if it is longer than this share of the rest.
 _TAIL, _MAX_TAIL_LENGTH = 0.02, 1 / 3
 
+# Which classes are neighbours is judged from this many rows of each, and in all.
+_ROWS_PER_CLASS, _ROWS_IN_ALL = 16, 20_000
+# In a plane a class touches about six others. The next ring should differ too, if it can.
+_NEARBY_CLASSES = 12
+# The distance in OKLab below which two small dots are easily mistaken for each other.
+_HALF_LIKE = 0.1
+# Without a cost for reuse, the few most extreme colours would be used everywhere.
+_REUSE_COST = 0.01
+# Ottosson's matrices: from linear RGB to the cones' responses, and from their cube roots to OKLab.
+_TO_CONES = ((0.4122, 0.5363, 0.0514), (0.2119, 0.6807, 0.1074), (0.0883, 0.2817, 0.6300))
+_TO_OKLAB = ((0.2105, 0.7936, -0.0041), (1.9780, -2.4286, 0.4506), (0.0259, 0.7828, -0.8087))
+
 
 def color_of(code: int) -> str:
     """The colour of a class or method. It depends on nothing else, so it never shifts."""
     return GREY if code < 0 else PALETTE[code % len(PALETTE)]
+
+
+def class_colors(points: Array, codes: Array, n_classes: int) -> list[str]:
+    """Return a colour for each class of a 2-D map. Rows with the code -1 have no class.
+
+    While the palette lasts, each class has its own. With more classes, each in turn takes the
+    colour that is least like those of its neighbours on the map.
+    """
+    if n_classes <= len(PALETTE):
+        return list(PALETTE[:n_classes])
+    nearness = _class_nearness(points, codes, n_classes)
+    likeness = _likeness(PALETTE)
+    chosen = np.zeros(n_classes, dtype=np.intp)
+    # Row i holds how much each colour is like that of class i, or zeros until it has one.
+    clashes = np.zeros((n_classes, len(PALETTE)))
+    uses = np.zeros(len(PALETTE))
+    crowded_first = np.argsort(-np.diff(nearness.indptr), kind="stable")
+    # The second round lets the early classes answer the choices of the later ones.
+    for code in np.tile(crowded_first, 2):
+        row = slice(*nearness.indptr[code : code + 2])
+        cost = nearness.data[row] @ clashes[nearness.indices[row]]
+        chosen[code] = np.argmin(cost + _REUSE_COST * (uses - uses.min()))
+        clashes[code] = likeness[chosen[code]]
+        uses[chosen[code]] += 1
+    return [PALETTE[index] for index in chosen]
+
+
+def _class_nearness(points: Array, codes: Array, n_classes: int) -> csr_array:
+    """How often, and how early, the rows of each class list those of another as neighbours."""
+    n_each = int(np.clip(_ROWS_IN_ALL // n_classes, 1, _ROWS_PER_CLASS))
+    rows = sample_of_each(codes, n_each)
+    if len(rows) < 2:
+        return csr_array((n_classes, n_classes))
+    k = min(_NEARBY_CLASSES * math.ceil(len(rows) / n_classes) + 1, len(rows))
+    neighbors = codes[rows][KDTree(points[rows]).query(points[rows], k)[1]]
+    own = np.broadcast_to(codes[rows, None], neighbors.shape)
+    weights = np.broadcast_to(np.linspace(1, 0.1, k) ** 3, own.shape)
+    differ = own != neighbors
+    nearness = csr_array((weights[differ], (own[differ], neighbors[differ])), (n_classes,) * 2)
+    nearness = (nearness + nearness.T).sqrt()
+    return nearness / (nearness.data.max() if nearness.nnz else 1)
+
+
+def _likeness(colors: tuple[str, ...]) -> Array:
+    """From 1 for the same colour to 0 for very different ones."""
+    linear = (as_rgb(colors) / 255) ** 2.2
+    oklab = np.cbrt(linear @ np.transpose(_TO_CONES)) @ np.transpose(_TO_OKLAB)
+    return 1 / (1 + (cdist(oklab, oklab) / _HALF_LIKE) ** 4)
 
 
 def as_rgb(colors: tuple[str, ...] | list[str]) -> Array:
