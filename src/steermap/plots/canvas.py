@@ -44,6 +44,11 @@ def is_own_figure(figure: object) -> TypeGuard[Figure]:
     return isinstance(figure, Figure) and figure.get_gid() == _OWN_FIGURE_ID
 
 
+def size_in_points(ax: Axes) -> Size:
+    width, height = ax.bbox.size * 72 / ax.figure.dpi
+    return width, height
+
+
 def draw_band(ax: Axes, band: CurveBand, color: str, name: str) -> None:
     k, low, median, high = band
     ax.fill_between(k, low, high, color=color, alpha=0.2, linewidth=0)

@@ -9,13 +9,13 @@ from matplotlib.axes import Axes
 from steermap.indicators.names import TERMS
 from steermap.indicators.scores import Indicator
 from steermap.plots.canvas import axes_for, draw_band, style_chart, style_curve_axes
-from steermap.plots.dots import draw_classes, draw_measurements
-from steermap.plots.legends import draw_color_bar, draw_shared_legend, legend_entries
+from steermap.plots.legends import Entry, draw_shared_legend
 from steermap.plots.lettering import plain_text, set_title
+from steermap.plots.maps import draw_maps
 from steermap.plots.palette import color_of
 from steermap.plots.series import first_maps, marked_size, shown_indicators, up_to_half
 from steermap.validation.matrix import Array
-from steermap.validation.targets import Measurements, Target
+from steermap.validation.targets import Target
 from steermap.workflows.comparison_result import Comparison
 
 # In inches, so that three panels and a legend fit across a screen.
@@ -36,18 +36,17 @@ def pairs_of(comparison: Comparison) -> list[tuple[str, str]]:
 
 
 def plot_maps(
-    comparison: Comparison, target: Target | None, target_name: str, ax: Any, title: str | None
+    comparison: Comparison,
+    target: Target | None,
+    target_name: str,
+    ax: Any,
+    title: str | None,
+    **options: Any,
 ) -> Array:
+    """Draw each method's first map. `options` go to `draw_maps`."""
     maps = first_maps(comparison)
     axes = axes_for(ax, len(maps), PANEL_SIZE, maps_across(len(maps)))
-    panels = list(zip(axes, maps.values(), strict=True))
-    if isinstance(target, Measurements):
-        shades = [draw_measurements(panel, positions, target.values) for panel, positions in panels]
-        draw_color_bar(axes, shades[0], target.values, target_name)
-    else:
-        for panel, positions in panels:
-            draw_classes(panel, positions, target)
-        draw_shared_legend(axes, legend_entries(target))
+    draw_maps(axes, list(maps.values()), target, target_name, **options)
     for panel, method in zip(axes, maps, strict=True):
         set_title(panel, method)
     if title:
@@ -65,7 +64,7 @@ def plot_bands(comparison: Comparison, indicators: list[Indicator], ax: Any) -> 
                 _mark(chart, mark, index)
         style_curve_axes(chart)
         set_title(chart, TERMS[indicator].title)
-    draw_shared_legend(axes, dict(enumerate(comparison.maps)), _MARKERS)
+    draw_shared_legend(axes, _method_entries(comparison))
     return np.array(axes)
 
 
@@ -108,8 +107,15 @@ def plot_tradeoffs(comparison: Comparison, *, ax: Any = None) -> Array:
         chart.set(xlabel=TERMS[x_score].title + at, ylabel=TERMS[y_score].title + at)
         chart.locator_params(nbins=5)
         style_chart(chart)
-    draw_shared_legend(axes, dict(enumerate(comparison.maps)), _MARKERS)
+    draw_shared_legend(axes, _method_entries(comparison))
     return np.array(axes)
+
+
+def _method_entries(comparison: Comparison) -> list[Entry]:
+    return [
+        Entry(method, color_of(index), _MARKERS[index % len(_MARKERS)])
+        for index, method in enumerate(comparison.maps)
+    ]
 
 
 def _mark(ax: Axes, point: tuple[float, float], index: int) -> None:

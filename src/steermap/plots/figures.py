@@ -8,6 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.colors import PowerNorm
 from matplotlib.ticker import PercentFormatter
 
+from steermap.groups.islands import Islands
 from steermap.indicators.confusion import Confusion
 from steermap.indicators.curves import Curves
 from steermap.indicators.names import TERMS
@@ -15,16 +16,18 @@ from steermap.indicators.quality import Quality
 from steermap.indicators.scores import Indicator
 from steermap.plots import comparison_figures
 from steermap.plots.canvas import axes_for, draw_band, style_curve_axes
-from steermap.plots.dots import draw_classes, draw_measurements, draw_ratios
-from steermap.plots.legends import draw_color_bar, draw_legend, legend_entries
+from steermap.plots.dots import draw_ratios
+from steermap.plots.groups import as_names
 from steermap.plots.lettering import plain_text, set_title, shortened
+from steermap.plots.maps import draw_maps
+from steermap.plots.naming import NameStyle
 from steermap.plots.palette import INK, color_of
 from steermap.plots.series import error_band, first_maps, shown_indicators
 from steermap.plots.targets import name_of, shown_target
-from steermap.plots.wording import as_text
+from steermap.plots.wording import as_text, steering_caption
 from steermap.validation.matrix import as_map
 from steermap.validation.parameters import check_choice
-from steermap.validation.targets import Measurements, TargetKind
+from steermap.validation.targets import TargetKind
 from steermap.workflows.comparison_result import Comparison
 
 Distortion: TypeAlias = Literal["false_neighbors", "missed_neighbors"]
@@ -42,8 +45,16 @@ def plot(
     target_name: str | None = None,
     ax: Any = None,
     title: str | None = None,
+    islands: Islands | None = None,
+    highlight: Any = None,
+    names: NameStyle = "auto",
+    steered: Quality | None = None,
+    caption: str | None = None,
 ) -> Any:
-    """Draw a map as a scatter plot, coloured by class or by a number.
+    """Draw a map as a scatter plot, coloured by class or by a number, with its groups named.
+
+    Names are written in full, in free places, when the figure is drawn. A few points far from all
+    others are shown as triangles at the edge. A note under the map says what was left out.
 
     Parameters
     ----------
@@ -62,6 +73,20 @@ def plot(
         Where to draw. A comparison needs one Axes for each method. By default, a new figure.
     title : str, optional
         The title, which is drawn as plain text.
+    islands : Islands, optional
+        The result of `islands` for this map. Without `y`, the islands are coloured and named. With
+        a number or up to six classes as `y`, they are named. More classes are named in their place.
+    highlight : name or sequence of names, optional
+        The classes, or the islands, to colour and name. All other rows are grey.
+    names : {"auto", "map", "key", "none"}, default="auto"
+        "map" writes names beside their groups, with leader lines. "key" writes numbers there, and
+        lists the names in a key. "none" leaves the map bare. "auto" uses only a legend for up to
+        six classes; for more, it takes "map" if all names fit, and otherwise "key".
+    steered : Quality, optional
+        For a map that was fitted with `y`, the result of `assess(X, Z, y)`. A caption then says
+        that the map was steered, and gives the accuracy or R² in the map and in the data.
+    caption : str, optional
+        Small print under the map, which is drawn as plain text.
 
     Returns
     -------
@@ -76,19 +101,30 @@ def plot(
     >>> Z = sm.PCA().fit_transform(X)
     >>> sm.plot(Z, y, title="Iris").get_title()
     'Iris'
+    >>> ax = sm.plot(Z, y, highlight=[1, 2])
+    >>> [text.get_text() for text in ax.get_legend().get_texts()]
+    ['1', '2', 'other']
     """
+    if not isinstance(islands, Islands | None):
+        raise ValueError(f"islands must be the result of islands; got {type(islands).__name__}")
+    if not isinstance(steered, Quality | None):
+        raise ValueError(f"steered must be the result of assess(X, Z, y); got {steered!r}")
+    captions = [steered and steering_caption(steered), caption]
+    options: dict[str, Any] = {
+        "highlight": as_names(highlight),
+        "style": check_choice("names", names, get_args(NameStyle)),
+        "caption": "\n".join(filter(None, captions)),
+    }
     name = name_of(y, target_name)
     if isinstance(Z, Comparison):
-        n_rows = len(next(iter(first_maps(Z).values())))
-        return comparison_figures.plot_maps(Z, shown_target(Z, y, n_rows, target), name, ax, title)
+        if islands is not None or steered is not None:
+            raise ValueError("islands and steered describe one map; plot that map on its own")
+        shown = shown_target(Z, y, len(next(iter(first_maps(Z).values()))), target)
+        return comparison_figures.plot_maps(Z, shown, name, ax, title, **options)
     positions = as_map(Z, len(Z))
     shown = shown_target(Z, y, len(positions), target)
     (ax,) = axes_for(ax, 1, MAP_SIZE)
-    if isinstance(shown, Measurements):
-        draw_color_bar([ax], draw_measurements(ax, positions, shown.values), shown.values, name)
-    else:
-        draw_classes(ax, positions, shown)
-        draw_legend(ax, legend_entries(shown))
+    draw_maps([ax], [positions], shown, name, islands=islands, **options)
     set_title(ax, title)
     return ax
 

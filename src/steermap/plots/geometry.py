@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+from scipy.sparse.csgraph import connected_components
 from scipy.spatial.distance import cdist
 
 from steermap.validation.labels import Labels
@@ -16,6 +17,31 @@ _DENSITY_SAMPLE = 150
 _FEW = 0.01
 # Leaving points out must enlarge the rest by this much to be worth it.
 _MIN_ENLARGEMENT = 1.5
+# A class is in pieces if gaps of this share of the map's width part it.
+_PIECE_GAP = 0.06
+# A further piece is named too if it holds this share of its class, and this many sampled rows.
+_MIN_PIECE_SHARE, _MIN_PIECE_ROWS = 0.2, 5
+# Far points are marked this share of the map's width outside its frame.
+_FAR_MARK_OFFSET = 0.04
+
+
+class View(NamedTuple):
+    """The points as they are drawn, with the far ones moved in to just outside the frame."""
+
+    points: Array
+    # For each row and axis, -1 if it lies below the frame, 1 if above, and 0 if within.
+    beyond: Array
+
+    @classmethod
+    def of(cls, points: Array, frame: tuple[float, float, float, float] | None = None) -> "View":
+        low, high = np.reshape(frame or view_bounds(points), (2, 2)).T
+        beyond = (points > high).astype(np.int8) - (points < low)
+        offset = _FAR_MARK_OFFSET * (high - low).max()
+        return cls(np.clip(points, low, high) + offset * beyond, beyond)
+
+    @property
+    def n_far(self) -> int:
+        return int(np.count_nonzero(self.beyond.any(axis=1)))
 
 
 class Anchor(NamedTuple):
@@ -79,7 +105,28 @@ def class_anchors(points: Array, labels: Labels) -> list[Anchor]:
     anchors = []
     for code in np.argsort(-counts, kind="stable")[: min(_MAX_NAMES, np.count_nonzero(counts))]:
         members = points[order[codes == code][:_DENSITY_SAMPLE]]
-        nearest = np.sort(cdist(members, members), axis=1)[:, : len(members) // 2 + 1]
-        x, y = members[nearest.sum(axis=1).argmin()]
-        anchors.append(Anchor(int(code), float(x), float(y)))
+        anchors.append(_densest(int(code), members))
     return anchors
+
+
+def piece_anchors(points: Array, codes: Array, wanted: list[int]) -> list[Anchor]:
+    """The densest spot of each wanted class, in order; then those of their other large pieces."""
+    rows = sample_of_each(codes, _DENSITY_SAMPLE)
+    gap = _PIECE_GAP * np.ptp(points, axis=0).max()
+    first, further = [], []
+    for code in wanted:
+        members = points[rows[codes[rows] == code]]
+        pieces = connected_components(cdist(members, members) <= gap, directed=False)[1]
+        counts = np.bincount(pieces)
+        least = max(_MIN_PIECE_ROWS, _MIN_PIECE_SHARE * len(members))
+        large = [piece for piece in np.argsort(-counts, kind="stable") if counts[piece] >= least]
+        anchors = [_densest(code, members[pieces == piece]) for piece in large]
+        first.append(anchors[0] if anchors else _densest(code, members))
+        further += anchors[1:]
+    return first + further
+
+
+def _densest(code: int, members: Array) -> Anchor:
+    nearest = np.sort(cdist(members, members), axis=1)[:, : len(members) // 2 + 1]
+    x, y = members[nearest.sum(axis=1).argmin()]
+    return Anchor(code, float(x), float(y))

@@ -1,33 +1,74 @@
-"""The command's PNG files. They are drawn without pyplot, so they need no display."""
+"""The command's pictures. They are drawn without pyplot, so they need no display."""
 
 import os
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.image import imsave
 
+from steermap.groups.islands import Islands
 from steermap.plots import comparison_figures as compared
 from steermap.plots.canvas import new_axes
 from steermap.plots.figures import MAP_SIZE, plot, plot_curves
+from steermap.plots.lettering import NOTE_STYLE, plain_text, set_title, wrapped_to_width
+from steermap.plots.maps import draw_placement
 from steermap.plots.series import first_maps, shown_indicators
+from steermap.plots.vector import vector_bytes
 from steermap.runtime.files import whole_file
+from steermap.validation.labels import Labels
 from steermap.validation.matrix import Array
 from steermap.validation.targets import Target
 from steermap.workflows.comparison_result import Comparison
 
-# Makes a single map about 1,000 pixels wide.
-_DPI = 160
+FilePath = str | os.PathLike[str]
+Caption = Callable[[], str | None]
+
+FORMATS = ("png", "svg", "pdf")
+# Journals ask for 300 dots to the inch. A figure wider than a page is shrunk, so needs fewer.
+_DPI, _MIN_DPI, _PAGE_WIDTH = 300, 200, 7.5
+# Half the time of the default level, for a slightly larger file.
+_PNG_COMPRESSION = 3
 
 
 def write_map_image(
-    path: str | os.PathLike[str],
+    paths: FilePath | Sequence[FilePath],
     positions: Array,
     target: Target | None = None,
     title: str | None = None,
     target_name: str | None = None,
+    *,
+    islands: Islands | None = None,
+    highlight: Sequence[str] = (),
+    caption: Caption | None = None,
 ) -> None:
+    """Write a map to each path, in the format of its suffix.
+
+    `caption` may wait for the scores, so it is called only when all else has been drawn.
+    """
+    files = _with_formats(paths)
     (ax,) = new_axes(1, MAP_SIZE)
-    _write(path, plot(positions, target, target_name=target_name, ax=ax, title=title))
+    options: dict[str, Any] = {"islands": islands, "highlight": highlight, "title": title}
+    _write(files, plot(positions, target, target_name=target_name, ax=ax, **options), caption)
+
+
+def write_placement_image(
+    path: FilePath | Sequence[FilePath],
+    old_positions: Array,
+    old_labels: Labels | None,
+    new_positions: Array,
+    novelty: Array,
+    title: str | None = None,
+) -> None:
+    """Write a picture of new rows over the map that they were placed on, shaded by novelty."""
+    files = _with_formats(path)
+    (ax,) = new_axes(1, MAP_SIZE)
+    draw_placement(ax, old_positions, old_labels, new_positions, novelty)
+    set_title(ax, title)
+    _write(files, ax)
 
 
 def write_comparison_images(
@@ -43,15 +84,45 @@ def write_comparison_images(
     maps, curves, tradeoffs = (Path(folder, f"{n}.png") for n in ("maps", "curves", "tradeoffs"))
     n_maps = len(first_maps(comparison))
     axes = new_axes(n_maps, compared.PANEL_SIZE, compared.maps_across(n_maps))
-    _write(maps, plot(comparison, target, target_name=target_name, ax=axes)[0])
+    _write({maps: "png"}, plot(comparison, target, target_name=target_name, ax=axes)[0])
     axes = new_axes(len(shown_indicators(comparison)), compared.CHART_SIZE)
-    _write(curves, plot_curves(comparison, ax=axes)[0])
+    _write({curves: "png"}, plot_curves(comparison, ax=axes)[0])
     axes = new_axes(len(compared.pairs_of(comparison)), compared.PAIR_SIZE)
-    _write(tradeoffs, compared.plot_tradeoffs(comparison, ax=axes)[0])
+    _write({tradeoffs: "png"}, compared.plot_tradeoffs(comparison, ax=axes)[0])
     return [maps, curves, tradeoffs]
 
 
-def _write(path: str | os.PathLike[str], ax: Axes) -> None:
+def _with_formats(paths: FilePath | Sequence[FilePath]) -> dict[Path, str]:
+    listed = [paths] if isinstance(paths, str | os.PathLike) else paths
+    files = {Path(path): Path(path).suffix[1:].lower() for path in listed}
+    for path, file_format in files.items():
+        if file_format not in FORMATS:
+            raise ValueError(f"cannot write {path}: end a picture's name in .png, .svg or .pdf")
+    return files
+
+
+def _write(files: dict[Path, str], ax: Axes, caption: Caption | None = None) -> None:
     figure: Any = ax.figure
-    with whole_file(path) as draft:
-        figure.savefig(draft, format="png", dpi=_DPI)
+    figure.set_dpi(round(np.clip(_DPI * _PAGE_WIDTH / figure.get_figwidth(), _MIN_DPI, _DPI)))
+    canvas = FigureCanvasAgg(figure)
+    # A blank line keeps room for the caption, which can then be added to the finished picture.
+    footer = figure.supxlabel(" ", **NOTE_STYLE) if caption else None
+    canvas.draw()
+    if caption and footer and (text := caption()):
+        text = wrapped_to_width(text, 72 * figure.get_figwidth(), NOTE_STYLE["fontsize"])
+        footer.set(text=text, **plain_text([text]))
+        if "\n" in text:
+            canvas.draw()
+        else:
+            figure.draw_artist(footer)
+    # Every format then has the same layout, with each name in the same place.
+    figure.set_layout_engine("none")
+    for path, file_format in files.items():
+        with whole_file(path) as draft:
+            if file_format == "png":
+                options = {"compress_level": _PNG_COMPRESSION}
+                imsave(
+                    draft, canvas.buffer_rgba(), format="png", dpi=figure.dpi, pil_kwargs=options
+                )
+            else:
+                draft.write_bytes(vector_bytes(figure, file_format))

@@ -1,5 +1,7 @@
 """Users' text in Matplotlib: never read as a formula, and in a font that has its letters."""
 
+import re
+import unicodedata
 from collections.abc import Iterable
 from functools import cache
 from typing import Any
@@ -8,19 +10,80 @@ import matplotlib
 from matplotlib import font_manager
 from matplotlib.axes import Axes
 
-# Longer names make a legend wider than its map.
-_MAX_NAME_LENGTH = 32
+from steermap.plots.canvas import size_in_points
+
+NOTE_STYLE: dict[str, Any] = {"fontsize": 7.5, "color": "#555c66"}
+# The mean width of a letter and the height of a line, in font sizes.
+_LETTER_WIDTH, _LINE_HEIGHT = 0.56, 1.15
+# A word ends after a space or joining mark, or where a capital follows a small letter.
+_WORD_END = re.compile(
+    r"(?<=[ _/|,;])(?![ _/|,;\d])|(?<= )(?=\d)|(?<=\w-)(?=\w\w)|(?<=[a-z]{3})(?=[A-Z][a-z])"
+)
 
 
-def shortened(text: str, max_length: int = _MAX_NAME_LENGTH) -> str:
+def shortened(text: str, max_length: int) -> str:
     """Cut in the middle, as long names often differ only at their ends."""
     half = max_length // 2
     return text if len(text) <= max_length else f"{text[:half]}…{text[1 - half :]}"
 
 
+def wrapped(text: str, length: int) -> str:
+    """Break a text into even lines of about `length` letters. Only spaces are lost."""
+    # Control characters have no shape, and make an SVG file invalid.
+    text = re.sub(r"[\x00-\x1f\x7f]", " ", text)
+    words = [part for word in _WORD_END.split(text) for part in _parts(word, length)]
+    lines = _fill_lines(words, length)
+    for shorter in range(_width(text) // len(lines), length) if len(lines) > 1 else ():
+        if len(even := _fill_lines(words, shorter)) == len(lines):
+            return "\n".join(even)
+    return "\n".join(lines)
+
+
+def wrapped_to_width(text: str, width: float, font_size: float) -> str:
+    """Wrap each line of a text to a width in points."""
+    length = max(1, int(width / (_LETTER_WIDTH * font_size)))
+    return "\n".join(wrapped(line, length) for line in text.splitlines())
+
+
+def rough_size(text: str) -> tuple[float, float]:
+    """The width and height of a text in font sizes, without the cost of setting it."""
+    lines = text.split("\n")
+    return _LETTER_WIDTH * max(map(_width, lines)), _LINE_HEIGHT * len(lines)
+
+
+def _width(text: str) -> int:
+    """In Latin letters. Those of Chinese, Japanese and Korean are twice as wide."""
+    if text.isascii():
+        return len(text)
+    return sum(1 + (unicodedata.east_asian_width(letter) in "WF") for letter in text)
+
+
+def _parts(word: str, length: int) -> list[str]:
+    """A word stays whole unless it is far longer than a line."""
+    return [word] if _width(word) <= 1.5 * length else list(word)
+
+
+def _fill_lines(words: list[str], length: int) -> list[str]:
+    lines = [""]
+    for word in words:
+        is_full = lines[-1] and _width((lines[-1] + word).rstrip()) > length
+        if is_full and not unicodedata.category(word[:1] or " ").startswith("M"):
+            lines.append("")
+        lines[-1] += word
+    return [line.rstrip() for line in lines]
+
+
 def set_title(ax: Axes, title: str | None) -> None:
     if title:
-        ax.set_title(title, **plain_text([title]))
+        size = font_manager.FontProperties(size=matplotlib.rcParams["axes.titlesize"]).get_size()
+        ax.set_title(wrapped_to_width(title, size_in_points(ax)[0], size), **plain_text([title]))
+
+
+def set_notes(ax: Axes, notes: Iterable[str]) -> None:
+    """Write small print under the axes, each note on a line of its own."""
+    text = "\n".join(filter(None, notes))
+    text = wrapped_to_width(text, 1.1 * size_in_points(ax)[0], NOTE_STYLE["fontsize"])
+    ax.set_xlabel(text, **plain_text([text], **NOTE_STYLE))
 
 
 def plain_text(texts: Iterable[str], **more: Any) -> dict[str, Any]:

@@ -13,6 +13,8 @@ from steermap.validation.matrix import Array
 
 INK = "#1b2430"
 GREY = "#c4c7cc"
+# For rows that are only the background to others.
+MUTED = "#d9dbdf"
 
 # Six of Okabe and Ito's colours. The rest were picked one by one, each the farthest in OKLab from
 # grey and the others, under normal vision and under each of the three kinds of colour blindness.
@@ -40,6 +42,8 @@ _NEARBY_CLASSES = 12
 _HALF_LIKE = 0.1
 # Without a cost for reuse, the few most extreme colours would be used everywhere.
 _REUSE_COST = 0.01
+# The luminance at which text has the contrast of 4.5 with white that WCAG asks for.
+_MAX_TEXT_LUMINANCE = 0.18
 # Ottosson's matrices: from linear RGB to the cones' responses, and from their cube roots to OKLab.
 _TO_CONES = ((0.4122, 0.5363, 0.0514), (0.2119, 0.6807, 0.1074), (0.0883, 0.2817, 0.6300))
 _TO_OKLAB = ((0.2105, 0.7936, -0.0041), (1.9780, -2.4286, 0.4506), (0.0259, 0.7828, -0.8087))
@@ -96,6 +100,14 @@ def _likeness(colors: tuple[str, ...]) -> Array:
     linear = (as_rgb(colors) / 255) ** 2.2
     oklab = np.cbrt(linear @ np.transpose(_TO_CONES)) @ np.transpose(_TO_OKLAB)
     return 1 / (1 + (cdist(oklab, oklab) / _HALF_LIKE) ** 4)
+
+
+def legible(color: str) -> str:
+    """The colour, darkened if need be until small text in it can be read on white."""
+    linear = (as_rgb([color])[0] / 255) ** 2.2
+    luminance = linear @ (0.2126, 0.7152, 0.0722)
+    linear *= _MAX_TEXT_LUMINANCE / max(luminance, _MAX_TEXT_LUMINANCE)
+    return "#" + bytes(np.rint(255 * linear ** (1 / 2.2)).astype(np.uint8)).hex()
 
 
 def as_rgb(colors: tuple[str, ...] | list[str]) -> Array:

@@ -1,4 +1,4 @@
-"""How the figures and the report write and order class names."""
+"""How the figures and the report write and order class names, and their captions."""
 
 import re
 from collections.abc import Sequence
@@ -6,7 +6,9 @@ from typing import Any
 
 import numpy as np
 
+from steermap.indicators.quality import Quality
 from steermap.indicators.scores import Indicator
+from steermap.neighbors.votes import VOTERS
 from steermap.validation.labels import Labels
 
 UNLABELLED_NAME = "unlabelled"
@@ -43,3 +45,33 @@ def reading_order(names: Sequence[str]) -> list[int]:
     except ValueError:
         keys = [re.sub(r"\d+", lambda digits: digits[0].zfill(20), name) for name in names]
     return sorted(range(len(names)), key=keys.__getitem__)
+
+
+def far_note(n_far: int) -> str:
+    if n_far == 1:
+        return "1 point lies far outside the frame; a triangle at the edge shows where."
+    return (
+        f"{n_far:,} points lie far outside the frame; triangles at the edge show where."
+        if n_far
+        else ""
+    )
+
+
+def steering_caption(quality: Quality) -> str:
+    """Say that a map was steered, with how well neighbours predict in it and in the data."""
+    by, scores = [], []
+    if quality.knn_accuracy is not None and quality.data_knn_accuracy is not None:
+        by.append("the labels")
+        scores.append(
+            f"accuracy {quality.knn_accuracy:.1%} in the map, "
+            f"{quality.data_knn_accuracy:.1%} in the data"
+        )
+    if quality.knn_r2 is not None and quality.data_knn_r2 is not None:
+        by.append("the target")
+        scores.append(f"R² {quality.knn_r2:.2f} in the map, {quality.data_knn_r2:.2f} in the data")
+    if not scores:
+        raise ValueError(
+            "the caption of a steered map needs its accuracy or R², and these scores have neither. "
+            "Pass y to assess."
+        )
+    return f"Steered by {' and '.join(by)}. {VOTERS}-nearest-neighbour {'; '.join(scores)}."

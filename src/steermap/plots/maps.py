@@ -1,0 +1,152 @@
+"""Whole figures of maps: the dots, the names, the legend or colour bar, and the notes."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from steermap.plots.canvas import is_own_figure, size_in_points
+from steermap.plots.dots import draw_dots, measurement_shades, novelty_shades, shade
+from steermap.plots.geometry import View, flatten, flattening_note, view_bounds
+from steermap.plots.groups import Groups, find_names
+from steermap.plots.legends import (
+    Entry,
+    draw_color_bar,
+    draw_legend,
+    draw_novelty_bar,
+    draw_shared_legend,
+)
+from steermap.plots.lettering import set_notes
+from steermap.plots.naming import (
+    MAX_CLASSES_BY_COLOR_ALONE,
+    NameStyle,
+    Naming,
+    growth_for,
+    legend_entries,
+    plan_names,
+    write_names,
+)
+from steermap.plots.palette import INK, MUTED, as_rgb, color_of
+from steermap.plots.wording import far_note
+from steermap.validation.labels import Labels
+from steermap.validation.matrix import Array
+from steermap.validation.targets import Measurements, Target
+
+if TYPE_CHECKING:
+    from steermap.groups.islands import Islands
+
+
+def draw_maps(
+    axes: list[Axes],
+    maps: list[Array],
+    target: Target | None,
+    target_name: str,
+    *,
+    islands: "Islands | None" = None,
+    highlight: Sequence[str] = (),
+    style: NameStyle = "auto",
+    caption: str | None = None,
+) -> None:
+    """Draw maps of the same rows, one on each axes, with the same colours and one legend."""
+    views = [View.of(flatten(positions)) for positions in maps]
+    colored, named = _choose_groups(views[0].points, target, islands, highlight, style)
+    naming = _plan(axes, named, style)
+    in_front = None if named is None else named.in_front()
+    if isinstance(target, Measurements):
+        shades = measurement_shades(target.values)
+        colors = shade(shades, target.values)
+        draw_color_bar(axes, shades, target.values, target_name)
+    elif colored is None:
+        colors = as_rgb([color_of(0)]).repeat(len(maps[0]), axis=0)
+    else:
+        colors = colored.row_colors()
+    if in_front is not None:
+        colors[~in_front] = as_rgb([MUTED])
+
+    for ax, view, positions in zip(axes, views, maps, strict=True):
+        draw_dots(ax, view, colors, in_front)
+        notes = [flattening_note(positions.shape[1]), far_note(view.n_far)]
+        if named is not None:
+            write_names(ax, view.points, named, naming, colored=named is colored)
+        if ax is axes[0]:
+            if naming.texts and named is not colored:
+                notes.append("The names on the map are those of its islands.")
+            notes += [naming.note, caption or ""]
+        set_notes(ax, notes)
+
+    entries = [] if colored is None else legend_entries(colored, Naming({}))
+    if named is colored and colored is not None:
+        entries = legend_entries(colored, naming)
+    else:
+        entries += [entry._replace(marker="") for entry in naming.key]
+    if len(axes) == 1 and not isinstance(target, Measurements):
+        draw_legend(axes[0], entries)
+    else:
+        draw_shared_legend(axes, entries)
+
+
+def draw_placement(ax: Axes, old: Array, labels: Labels | None, new: Array, novelty: Array) -> None:
+    """Draw new rows over the muted map that they were placed on, the most novel on top."""
+    old_points, new_points = np.split(flatten(np.vstack([old, new])), [len(old)])
+    # Each has its own say in the frame, so that a million new rows cannot crop the old map.
+    frames = np.array([view_bounds(points) for points in (old_points, new_points) if len(points)])
+    (x0, _, y0, _), (_, x1, _, y1) = frames.min(axis=0), frames.max(axis=0)
+    old_view, new_view = (View.of(points, (x0, x1, y0, y1)) for points in (old_points, new_points))
+    groups = None if labels is None else Groups.of_classes(old_view.points, labels)
+    naming = _plan([ax], groups, "auto")
+    shades = novelty_shades()
+    draw_dots(ax, old_view, as_rgb([MUTED]).repeat(len(old), axis=0))
+    if len(new):
+        draw_dots(ax, new_view, shade(shades, novelty), novelty)
+    if groups is not None:
+        codes = np.concatenate([groups.codes, np.full(len(new), -1)])
+        points = np.vstack([old_view.points, new_view.points])
+        write_names(ax, points, replace(groups, codes=codes), naming, colored=False)
+    draw_novelty_bar(ax, shades)
+    draw_shared_legend([ax], [Entry(entry.name, INK, "") for entry in naming.key])
+    counts = f"New rows ({len(new):,}) are in colour, over the map's own ({len(old):,}) in grey."
+    far = far_note(old_view.n_far + new_view.n_far)
+    set_notes(ax, [counts, flattening_note(old.shape[1]), far, naming.note])
+
+
+def _choose_groups(
+    points: Array,
+    target: Target | None,
+    islands: "Islands | None",
+    highlight: Sequence[str],
+    style: NameStyle,
+) -> tuple[Groups | None, Groups | None]:
+    """Return the groups that give the colours, and those that are named on the map."""
+    classes = Groups.of_classes(points, target) if isinstance(target, Labels) else None
+    found = None if islands is None else Groups.of_islands(points, islands)
+    if highlight:
+        choices = [groups for groups in (classes, found) if groups is not None]
+        if not choices:
+            raise ValueError("cannot highlight anything in a map without classes or islands")
+        find_names(highlight, [name for groups in choices for name in groups.names])
+        having_all = [groups for groups in choices if set(highlight) <= set(groups.names)]
+        if not having_all:
+            raise ValueError("cannot highlight classes and islands at once; choose one kind")
+        named = having_all[0].highlighting(highlight)
+        return None if isinstance(target, Measurements) else named, named
+    if classes is None:
+        # A map that is all one island has nothing to tell apart.
+        found = found if found is not None and len(found.names) > 1 else None
+        return found if target is None else None, found
+    if len(classes.names) > MAX_CLASSES_BY_COLOR_ALONE or style in ("map", "key"):
+        return classes, classes
+    # The legend names these few classes, which leaves the map free for the islands.
+    return classes, found if found is not None and len(found.names) > 1 else None
+
+
+def _plan(axes: list[Axes], groups: Groups | None, style: NameStyle) -> Naming:
+    """Choose how to name the groups, after enlarging a single map of our own to hold them."""
+    if groups is None:
+        return Naming({})
+    figure = axes[0].figure
+    if is_own_figure(figure) and len(figure.axes) == 1 and style != "none":
+        growth = growth_for(groups, size_in_points(axes[0]))
+        figure.set_size_inches(*figure.get_size_inches() * growth)
+    return plan_names(groups, style, size_in_points(axes[0]), is_own_figure(figure))
