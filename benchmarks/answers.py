@@ -63,7 +63,7 @@ def islands(folder: Path) -> None:
     for data in "banking", "worm", FASHION:
         X, y = load(folder, data)
         found = sm.islands(X, sm.SteerMap().fit_transform(X))
-        Z = contender("umap-learn, default")(X, None)
+        Z = contender("umap-learn, default", {})(X, None)
         clusterings = (HDBSCAN(size, 15, copy=True).fit_predict(Z) for size in (15, 50, 150))
         row = {"data": data, "islands": len(found.names)}
         row["AMI"] = adjusted_mutual_info_score(y, found.labels)
