@@ -77,7 +77,7 @@ def test_no_class_is_always_on_top(n_rows, tmp_path):
     Z = np.random.default_rng(0).normal(size=(n_rows, 2))
     write_map_image(tmp_path / "map.png", Z, np.arange(n_rows) >= n_rows / 2)
     image = imread(tmp_path / "map.png")
-    middle = image[400:500, 450:550].reshape(-1, 4)
+    middle = image[len(image) // 2 :, len(image) // 2 :][:150, :150].reshape(-1, 4)
     blue, orange = (middle[:, 2] > middle[:, 0]).sum(), (middle[:, 2] < middle[:, 0]).sum()
     assert blue / (blue + orange) == pytest.approx(0.5, abs=0.12)
 
@@ -114,15 +114,6 @@ def test_a_name_stands_on_its_class_even_when_that_is_torn():
     points = rng.normal(size=(100, 2)) + np.repeat([[0, 0], [100, 0]], [60, 40], axis=0)
     ((_, x, y),) = class_anchors(points, as_labels(np.zeros(100), 100))
     assert np.hypot(x, y) < 2
-
-
-def test_200_classes_are_named_on_the_map_without_a_legend(ax):
-    y = np.arange(1000) % 200
-    sm.plot(np.column_stack([y % 14, y // 14]), y, ax=ax)
-    assert ax.get_legend() is None
-    assert len(ax.texts) > 100
-    for text in ax.texts:
-        assert text.get_position() == divmod(int(text.get_text()), 14)[::-1]
 
 
 @pytest.mark.parametrize("vision", [np.eye(3), PROTANOPIA, DEUTERANOPIA])

@@ -6,6 +6,7 @@ import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
+from matplotlib.patheffects import withStroke
 from matplotlib.text import Text
 
 from steermap.plots.lettering import plain_text
@@ -15,6 +16,15 @@ from steermap.validation.matrix import Array
 # In points, between a name and the side of its box. Names side by side need the wider gap.
 _PADDING = np.array([2.5, 0.8])
 _BACKING = {"boxstyle": "round,pad=0.12", "color": "white", "alpha": 0.8, "linewidth": 0}
+# A pale edge and an end mark let a leader be followed over dots of its own colour.
+_LEADER: dict[str, Any] = {
+    "linewidth": 0.5,
+    "path_effects": [withStroke(linewidth=1.2, foreground="white", alpha=0.7)],
+    "marker": "o",
+    "markevery": [1],
+    "markersize": 1.8,
+    "markeredgewidth": 0,
+}
 
 
 class Callouts(Artist):
@@ -43,7 +53,7 @@ class Callouts(Artist):
         self._leaders: list[Line2D] = []
         for name, (x, y), color in zip(names, anchors, colors, strict=True):
             self._texts.append(ax.text(x, y, name, color=color, zorder=4, **style))
-            self._leaders.append(Line2D([], [], color=color, linewidth=0.5, zorder=3))
+            self._leaders.append(Line2D([x, x], [y, y], color=color, zorder=3, **_LEADER))
             ax.add_artist(self._leaders[-1])
         self._note = Text(0, 0, transform=ax.transAxes, fontsize=6, va="top", clip_on=False)
         ax.add_artist(self._note)

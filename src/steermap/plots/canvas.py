@@ -35,6 +35,8 @@ def new_axes(
     down = math.ceil(n / across)
     across = math.ceil(n / down)
     figure = make_figure(figsize=(size[0] * across, size[1] * down), layout="constrained")
+    if n == 1:  # About where the layout will put the axes, so that names are planned for that room.
+        figure.subplotpars.update(left=0.02, right=0.98, bottom=0.05, top=0.95)
     figure.set_gid(_OWN_FIGURE_ID)
     return [figure.add_subplot(down, across, place + 1) for place in range(n)]
 

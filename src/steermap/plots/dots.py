@@ -21,6 +21,8 @@ _MAX_VECTOR_POINTS = 5_000
 _MAX_MARKERS = 50_000
 # In pixels: about 300 to the inch in a map of the default size.
 _IMAGE_SIDE = 1_400
+# In square points.
+_MAX_DOT_AREA = 24
 # Keeps the logarithmic scale of novelty finite at 1.
 _NOVELTY_FLOOR = 0.004
 # The palest steps of the ramp would be lost against the grey of the old map.
@@ -58,18 +60,22 @@ def draw_ratios(ax: Axes, positions: Array, ratios: Array, label: str) -> None:
 
 def dot_area(ax: Axes, n_rows: int) -> float:
     """In square points. Dots shrink as they grow in number, so that they stay apart."""
-    return float(np.clip(min(size_in_points(ax)) ** 2 / 5 / n_rows, 1, 30))
+    return float(np.clip(min(size_in_points(ax)) ** 2 / 5 / n_rows, 1, _MAX_DOT_AREA))
 
 
-def draw_dots(ax: Axes, view: View, colors: Array, heights: Array | None = None) -> None:
+def draw_dots(
+    ax: Axes, view: View, colors: Array, heights: Array | None = None, enlarged: Array | float = 1.0
+) -> None:
     """Draw one dot per row, with equal scales and no ticks.
 
     `colors` holds RGB bytes. Rows of greater height lie on top, and the rest in a random order.
+    `enlarged` multiplies the area of all dots, or of each.
     """
     width, height = size_in_points(ax)
     order = drawing_order(len(colors))
     if heights is not None:
         order = order[np.argsort(heights[order], kind="stable")]
+    areas = np.minimum(dot_area(ax, len(order)) * enlarged, _MAX_DOT_AREA)
     is_far = view.beyond.any(axis=1)[order]
     near, far = order[~is_far], order[is_far]
     if len(near) > _MAX_MARKERS:
@@ -77,7 +83,7 @@ def draw_dots(ax: Axes, view: View, colors: Array, heights: Array | None = None)
     else:
         ax.scatter(
             *view.points[near].T,
-            s=dot_area(ax, len(order)),
+            s=areas if np.ndim(areas) == 0 else areas[near],
             c=colors[near] / 255,
             alpha=0.85,
             linewidths=0,

@@ -1,5 +1,6 @@
 """The positions of points and class names in a 2-D picture of a map."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -21,6 +22,8 @@ _MIN_ENLARGEMENT = 1.5
 _PIECE_GAP = 0.06
 # A further piece is named too if it holds this share of its class, and this many sampled rows.
 _MIN_PIECE_SHARE, _MIN_PIECE_ROWS = 0.2, 5
+# A name is not repeated within this share of the map's width.
+_MIN_REPEAT = 0.15
 # Far points are marked this share of the map's width outside its frame.
 _FAR_MARK_OFFSET = 0.04
 
@@ -112,17 +115,24 @@ def class_anchors(points: Array, labels: Labels) -> list[Anchor]:
 def piece_anchors(points: Array, codes: Array, wanted: list[int]) -> list[Anchor]:
     """The densest spot of each wanted class, in order; then those of their other large pieces."""
     rows = sample_of_each(codes, _DENSITY_SAMPLE)
-    gap = _PIECE_GAP * np.ptp(points, axis=0).max()
+    span = np.ptp(points, axis=0).max()
     first, further = [], []
     for code in wanted:
         members = points[rows[codes[rows] == code]]
-        pieces = connected_components(cdist(members, members) <= gap, directed=False)[1]
+        linked = cdist(members, members) <= _PIECE_GAP * span
+        pieces = connected_components(linked, directed=False)[1]
         counts = np.bincount(pieces)
         least = max(_MIN_PIECE_ROWS, _MIN_PIECE_SHARE * len(members))
         large = [piece for piece in np.argsort(-counts, kind="stable") if counts[piece] >= least]
         anchors = [_densest(code, members[pieces == piece]) for piece in large]
         first.append(anchors[0] if anchors else _densest(code, members))
-        further += anchors[1:]
+        further += [
+            anchor
+            for place, anchor in enumerate(anchors[1:], 1)
+            if all(
+                math.dist(anchor[1:], other[1:]) > _MIN_REPEAT * span for other in anchors[:place]
+            )
+        ]
     return first + further
 
 

@@ -50,6 +50,8 @@ def write_map_image(
     `caption` may wait for the scores, so it is called only when all else has been drawn.
     """
     files = _with_formats(paths)
+    if isinstance(target, Labels) and not highlight:
+        islands = None  # Their names would crowd a picture that is about the classes.
     (ax,) = new_axes(1, MAP_SIZE)
     options: dict[str, Any] = {"islands": islands, "highlight": highlight, "title": title}
     _write(files, plot(positions, target, target_name=target_name, ax=ax, **options), caption)

@@ -16,11 +16,13 @@ from steermap.plots.wording import MISSING_NAME
 from steermap.validation.matrix import Array
 
 # In letters. Longer lines make a legend wider than its map, or a bar's title longer than the bar.
-NAME_LENGTH, _BAR_TITLE_LENGTH = 34, 40
+NAME_LENGTH, _BAR_TITLE_LENGTH = 40, 40
 # In points. A legend gets the largest of these at which it fits in one column, or else the last.
 _FONT_SIZES = (9.0, 8.0, 7.0)
 # The height of an entry's first line and of each further one, in font sizes.
 _ENTRY_HEIGHT, _LINE_HEIGHT = 1.45, 1.2
+# Letters look too large beside axes that fewer lines than this would fill.
+_LINES_IN_AXES = 24
 _STYLE = {"frameon": False, "handletextpad": 0.1, "columnspacing": 0.6, "labelspacing": 0.35}
 _NOVELTY_TICKS = (0, 0.5, 0.8, 0.9, 0.95, 0.99, 1)
 
@@ -78,7 +80,8 @@ def _blank(entries: list[Entry], height: float) -> dict[str, Any]:
     """The arguments for a legend without its names, in as many columns as `height` calls for."""
     breaks = [wrapped(entry.name, NAME_LENGTH).count("\n") for entry in entries]
     heights = _ENTRY_HEIGHT + _LINE_HEIGHT * np.array(breaks)
-    size = next((s for s in _FONT_SIZES if s * heights.sum() <= height), _FONT_SIZES[-1])
+    needed = max(heights.sum(), _LINES_IN_AXES)
+    size = next((s for s in _FONT_SIZES if s * needed <= height), _FONT_SIZES[-1])
     n_columns = 1
     while n_columns < len(entries):
         if size * max(map(np.sum, np.array_split(heights, n_columns))) <= height:

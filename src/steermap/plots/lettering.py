@@ -15,6 +15,9 @@ from steermap.plots.canvas import size_in_points
 NOTE_STYLE: dict[str, Any] = {"fontsize": 7.5, "color": "#555c66"}
 # The mean width of a letter and the height of a line, in font sizes.
 _LETTER_WIDTH, _LINE_HEIGHT = 0.56, 1.15
+# In letters.
+_MAX_SHORT_LINE, _OVERRUN = 20, 9
+_PHRASE_END, _LETTER_END = re.compile(r"(?<=, )"), re.compile("")
 # A word ends after a space or joining mark, or where a capital follows a small letter.
 _WORD_END = re.compile(
     r"(?<=[ _/|,;])(?![ _/|,;\d])|(?<= )(?=\d)|(?<=\w-)(?=\w\w)|(?<=[a-z]{3})(?=[A-Z][a-z])"
@@ -31,7 +34,11 @@ def wrapped(text: str, length: int) -> str:
     """Break a text into even lines of about `length` letters. Only spaces are lost."""
     # Control characters have no shape, and make an SVG file invalid.
     text = re.sub(r"[\x00-\x1f\x7f]", " ", text)
-    words = [part for word in _WORD_END.split(text) for part in _parts(word, length)]
+    # A short line may run over, to keep a word whole, or one item of a list such as "high CD4".
+    longest = length + _OVERRUN if length <= _MAX_SHORT_LINE else length
+    words = _parts([text], _PHRASE_END, length)
+    words = _parts(words, _WORD_END, longest if len(words) > 1 else length)
+    words = _parts(words, _LETTER_END, longest)
     lines = _fill_lines(words, length)
     for shorter in range(_width(text) // len(lines), length) if len(lines) > 1 else ():
         if len(even := _fill_lines(words, shorter)) == len(lines):
@@ -58,9 +65,13 @@ def _width(text: str) -> int:
     return sum(1 + (unicodedata.east_asian_width(letter) in "WF") for letter in text)
 
 
-def _parts(word: str, length: int) -> list[str]:
-    """A word stays whole unless it is far longer than a line."""
-    return [word] if _width(word) <= 1.5 * length else list(word)
+def _parts(texts: list[str], ends: re.Pattern[str], max_width: float) -> list[str]:
+    """Split only the texts that are too wide."""
+    return [
+        part
+        for text in texts
+        for part in (ends.split(text) if _width(text) > max_width else [text])
+    ]
 
 
 def _fill_lines(words: list[str], length: int) -> list[str]:

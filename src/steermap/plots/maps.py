@@ -28,7 +28,7 @@ from steermap.plots.naming import (
     plan_names,
     write_names,
 )
-from steermap.plots.palette import INK, MUTED, as_rgb, color_of
+from steermap.plots.palette import MUTED, as_rgb, color_of
 from steermap.plots.wording import far_note
 from steermap.validation.labels import Labels
 from steermap.validation.matrix import Array
@@ -36,6 +36,13 @@ from steermap.validation.targets import Measurements, Target
 
 if TYPE_CHECKING:
     from steermap.groups.islands import Islands
+
+# Highlighted dots have this many times the area of the others.
+_HIGHLIGHT_AREA = 2.0
+# New dots shrink by their share of all rows, to this power.
+_NEW_DOT_RESTRAINT = 0.2
+# A flat map gets a lower figure, down to this share of the usual height, with room for names.
+_MIN_HEIGHT, _HEADROOM = 0.65, 0.25
 
 
 def draw_maps(
@@ -52,7 +59,7 @@ def draw_maps(
     """Draw maps of the same rows, one on each axes, with the same colours and one legend."""
     views = [View.of(flatten(positions)) for positions in maps]
     colored, named = _choose_groups(views[0].points, target, islands, highlight, style)
-    naming = _plan(axes, named, style)
+    naming = _plan(axes, views[0].points, named, style)
     in_front = None if named is None else named.in_front()
     if isinstance(target, Measurements):
         shades = measurement_shades(target.values)
@@ -62,25 +69,27 @@ def draw_maps(
         colors = as_rgb([color_of(0)]).repeat(len(maps[0]), axis=0)
     else:
         colors = colored.row_colors()
+    enlarged: Array | float = 1.0
     if in_front is not None:
+        enlarged = np.where(in_front, _HIGHLIGHT_AREA, 1.0)
         colors[~in_front] = as_rgb([MUTED])
 
     for ax, view, positions in zip(axes, views, maps, strict=True):
-        draw_dots(ax, view, colors, in_front)
+        draw_dots(ax, view, colors, in_front, enlarged)
         notes = [flattening_note(positions.shape[1]), far_note(view.n_far)]
         if named is not None:
             write_names(ax, view.points, named, naming, colored=named is colored)
         if ax is axes[0]:
             if naming.texts and named is not colored:
-                notes.append("The names on the map are those of its islands.")
+                notes.append("The names on the map are those of islands.")
             notes += [naming.note, caption or ""]
         set_notes(ax, notes)
 
-    entries = [] if colored is None else legend_entries(colored, Naming({}))
-    if named is colored and colored is not None:
-        entries = legend_entries(colored, naming)
-    else:
-        entries += [entry._replace(marker="") for entry in naming.key]
+    entries = (
+        [] if colored is None else legend_entries(colored, naming.key if named is colored else ())
+    )
+    if named is not colored:
+        entries += _without_colors(naming.key)
     if len(axes) == 1 and not isinstance(target, Measurements):
         draw_legend(axes[0], entries)
     else:
@@ -95,17 +104,19 @@ def draw_placement(ax: Axes, old: Array, labels: Labels | None, new: Array, nove
     (x0, _, y0, _), (_, x1, _, y1) = frames.min(axis=0), frames.max(axis=0)
     old_view, new_view = (View.of(points, (x0, x1, y0, y1)) for points in (old_points, new_points))
     groups = None if labels is None else Groups.of_classes(old_view.points, labels)
-    naming = _plan([ax], groups, "auto")
+    naming = _plan([ax], np.reshape([x0, y0, x1, y1], (2, 2)), groups, "auto")
     shades = novelty_shades()
     draw_dots(ax, old_view, as_rgb([MUTED]).repeat(len(old), axis=0))
     if len(new):
-        draw_dots(ax, new_view, shade(shades, novelty), novelty)
+        # A few new rows would get dots so large that they hid the old map.
+        enlarged = (len(new) / (len(new) + len(old))) ** _NEW_DOT_RESTRAINT
+        draw_dots(ax, new_view, shade(shades, novelty), novelty, enlarged)
     if groups is not None:
         codes = np.concatenate([groups.codes, np.full(len(new), -1)])
         points = np.vstack([old_view.points, new_view.points])
         write_names(ax, points, replace(groups, codes=codes), naming, colored=False)
     draw_novelty_bar(ax, shades)
-    draw_shared_legend([ax], [Entry(entry.name, INK, "") for entry in naming.key])
+    draw_shared_legend([ax], _without_colors(naming.key))
     counts = f"New rows ({len(new):,}) are in colour, over the map's own ({len(old):,}) in grey."
     far = far_note(old_view.n_far + new_view.n_far)
     set_notes(ax, [counts, flattening_note(old.shape[1]), far, naming.note])
@@ -141,12 +152,21 @@ def _choose_groups(
     return classes, found if found is not None and len(found.names) > 1 else None
 
 
-def _plan(axes: list[Axes], groups: Groups | None, style: NameStyle) -> Naming:
-    """Choose how to name the groups, after enlarging a single map of our own to hold them."""
+def _plan(axes: list[Axes], points: Array, groups: Groups | None, style: NameStyle) -> Naming:
+    """Choose how to name the groups, after fitting a figure of our own to its map and names."""
+    figure = axes[0].figure
+    if is_own_figure(figure) and len(figure.axes) == 1:
+        width, height = np.ptp(points, axis=0)
+        if width > height:
+            share = np.clip(height / width + _HEADROOM, _MIN_HEIGHT, 1)
+            figure.set_figheight(figure.get_figheight() * share)
+        if groups is not None and style != "none":
+            growth = growth_for(groups, size_in_points(axes[0]))
+            figure.set_size_inches(*figure.get_size_inches() * growth)
     if groups is None:
         return Naming({})
-    figure = axes[0].figure
-    if is_own_figure(figure) and len(figure.axes) == 1 and style != "none":
-        growth = growth_for(groups, size_in_points(axes[0]))
-        figure.set_size_inches(*figure.get_size_inches() * growth)
     return plan_names(groups, style, size_in_points(axes[0]), is_own_figure(figure))
+
+
+def _without_colors(key: Sequence[Entry]) -> list[Entry]:
+    return [entry._replace(marker="") for entry in key]

@@ -27,13 +27,19 @@ _MAX_NAMED, _N_LARGEST = 300, 40
 # In letters. Short lines make squarish boxes, which fit best between groups.
 _LINE_LENGTH = 18
 # In points, from the most comfortable to the least that journals accept.
-_FONT_SIZES = (9.0, 8.0, 7.0, 6.0)
+_FONT_SIZES = (10.0, 9.0, 8.0, 7.0, 6.0)
 # Names find free places while they take up to this share of the axes.
 _MAX_SHARE = 0.2
-# Names get larger letters only while they stay under this share.
-_EASY_SHARE = 0.08
+# Up to this share, nearly every name finds a place right beside its group.
+_EASY_SHARE = 0.12
 # Our own figure grows up to this many times in width and height, to hold names of this size.
-_MAX_GROWTH, _GROWN_FONT_SIZE = 1.6, 7.0
+_MAX_GROWTH, _GROWN_FONT_SIZE = 1.5, 7.0
+# The more room names take, the more of them must stand around the map.
+_MARGIN, _MARGIN_PER_SHARE = 0.05, 0.15
+# The power by which the share allowed falls as letters grow: to a sixth at 10 points.
+_RESTRAINT = 5
+# Letters look too large if fewer lines than this would fill the axes.
+_LINES_IN_AXES = 30
 # Enough dots to tell where there is no room.
 _MAX_OBSTACLES = 100_000
 
@@ -74,14 +80,9 @@ def plan_names(
     if style == "key":
         listed = sorted(texts, key=groups.numbers.__getitem__)
         key = [Entry(f"{texts[c]}  {groups.names[c]}", groups.colors[c]) for c in listed]
-    easy = _EASY_SHARE * math.prod(room)
-    largest = max(_FONT_SIZES[-1], min(room) / 32)
-    sizes = [s for s in _FONT_SIZES if s <= largest and _areas(texts, s).sum() <= easy]
-    roomy = _areas(texts, _GROWN_FONT_SIZE).sum() <= _MAX_SHARE * math.prod(room)
-    least = _GROWN_FONT_SIZE if roomy and largest >= _GROWN_FONT_SIZE else _FONT_SIZES[-1]
     n_groups = len(groups.largest_first())
     note = f"Only the largest {len(texts)} of the {n_groups:,} {groups.kind} are named."
-    return Naming(texts, max([least, *sizes]), tuple(key), note if len(texts) < n_groups else "")
+    return Naming(texts, _font_size(texts, room), tuple(key), note if len(texts) < n_groups else "")
 
 
 def write_names(ax: Axes, points: Array, groups: Groups, naming: Naming, colored: bool) -> None:
@@ -93,8 +94,7 @@ def write_names(ax: Axes, points: Array, groups: Groups, naming: Naming, colored
     texts = {place: naming.texts[anchor.code] for place, anchor in enumerate(anchors)}
     shares = _areas(texts, naming.font_size).cumsum() / math.prod(room)
     anchors = anchors[: max(len(naming.texts), np.count_nonzero(shares <= _MAX_SHARE))]
-    # The more names there are, the more of them must stand around the map.
-    margin = 0.05 + 0.5 * min(shares[len(anchors) - 1], _MAX_SHARE)
+    margin = _MARGIN + _MARGIN_PER_SHARE * min(shares[len(anchors) - 1], _MAX_SHARE)
     ax.margins(margin)
     callouts = Callouts(
         ax,
@@ -108,9 +108,9 @@ def write_names(ax: Axes, points: Array, groups: Groups, naming: Naming, colored
     ax.add_artist(callouts)
 
 
-def legend_entries(groups: Groups, naming: Naming) -> list[Entry]:
+def legend_entries(groups: Groups, key: tuple[Entry, ...]) -> list[Entry]:
     """The key, or else the classes while each has a colour of its own; then the grey rows."""
-    entries = list(naming.key)
+    entries = list(key)
     codes = groups.highlighted or range(len(groups.names))
     if not entries and groups.kind == "classes" and len(codes) <= len(PALETTE):
         listed = sorted(codes, key=groups.numbers.__getitem__)
@@ -119,6 +119,16 @@ def legend_entries(groups: Groups, naming: Naming) -> list[Entry]:
         has_others = not np.isin(groups.codes, groups.highlighted).all()
         return [*entries, Entry("other", MUTED)] if entries and has_others else entries
     return [*entries, Entry(UNLABELLED_NAME, GREY)] if np.any(groups.codes < 0) else entries
+
+
+def _font_size(texts: dict[int, str], room: tuple[float, float]) -> float:
+    """Large letters are for a few short names on large axes; the smallest are a last resort."""
+    for size in _FONT_SIZES[:-1]:
+        share = _areas(texts, size).sum() / math.prod(room)
+        allowed = _MAX_SHARE * (_GROWN_FONT_SIZE / size) ** _RESTRAINT
+        if share <= allowed and size * _LINES_IN_AXES <= min(room):
+            return size
+    return _FONT_SIZES[-1]
 
 
 def _names(groups: Groups) -> dict[int, str]:

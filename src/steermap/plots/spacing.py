@@ -9,12 +9,14 @@ from steermap.validation.matrix import Array
 
 # The side of a cell of the grid on which room is sought, and the most cells along one side.
 _CELL, _MAX_CELLS = 2.0, 320
+# Kept clear around each dot, so that no name nestles in a gap within a group.
+_CLEARANCE = 0.6
 # Costs are in points of leader line: what a name would walk to avoid each fault.
 _CROSSING_COST, _STRIKE_COST = 45.0, 400.0
 # A leader that runs over dots counts this much longer, and so looks for the nearest shore.
 _OVER_DOTS_COST = 0.6
 # For hiding any dots, and for hiding dots with the whole box; times the root of the box's area.
-_TOUCH_COST, _COVER_COST = 1.0, 8.0
+_TOUCH_COST, _COVER_COST = 1.2, 10.0
 # The best places by distance and cover, whose leaders are then checked.
 _N_CANDIDATES = 600
 # Places are first sought this near to the anchor, which is quicker and nearly always enough.
@@ -60,7 +62,7 @@ class _Sheet:
         self.boxes, self.leaders, ink = np.zeros((3, *self.shape), dtype=np.int32)
         in_view = ((dots >= 0) & (dots < room)).all(axis=1)
         ink[self._cells(dots[in_view] / self.cell)] = 1
-        self.ink = maximum_filter(ink, 1 + 2 * round(radius / self.cell))
+        self.ink = maximum_filter(ink, 1 + 2 * round((radius + _CLEARANCE) / self.cell))
         # A box on an anchor would leave no way for the leader that must end there.
         np.add.at(self.leaders, self._cells(self.anchors), 1)
 
