@@ -17,6 +17,12 @@ def escape_formulas(text: pl.Series) -> pl.Series:
     return ("'" + text).zip_with(runs.fill_null(False), text).alias(text.name)
 
 
+def unescape_formulas(text: pl.Series) -> pl.Series:
+    """Undo `escape_formulas`."""
+    bare = text.str.strip_prefix("'")
+    return bare.zip_with(escape_formulas(bare).eq_missing(text), text)
+
+
 def append_csv(frame: pl.DataFrame, stream: IO[bytes], *, header: bool) -> None:
     """Write one batch of rows to a binary stream."""
     texts = frame.select(pl.col(pl.String), pl.col(pl.Categorical), pl.col(pl.Enum))

@@ -21,6 +21,7 @@ from steermap.tables.columns.numbers import (
 _SAMPLE_CELLS = 2000
 _DATE = r"^\s*(\d{1,4}[-/.]\d{1,2}[-/.]\d{2,4}|\d{1,2}[ -]\p{L}{3,9}\.?[ -]\d{2,4}|\d{1,2}:\d\d)"
 _WITH_UNIT = r"^\s*([<>~≈] ?)?[-+−]?\d[\d.,' ]*\s*[\p{L}°µ%/²³.]{1,8}\s*$"
+IMAGE_FILE = r"(?i)\.(png|jpe?g|gif|webp|bmp|tiff?)$"
 _ID_WORDS = {"id", "ids", "uuid", "uid", "barcode"}
 _COUNTER_NAME = re.compile(
     r"(row|sample|serial|case|subject|record|obs)? ?(index|idx|no|nr|num|number|code|names?)?"
@@ -102,7 +103,8 @@ def _by_text(column: pl.Series) -> ColumnType:
         return _by_lengths(cells)
     if cells.str.contains(_DATE).sum() > len(cells) / 2:
         return ColumnType(Kind.DATES)
-    if n_numbers + cells.str.contains(_WITH_UNIT).sum() < len(cells) / 2:
+    with_unit = cells.str.contains(_WITH_UNIT) & ~cells.str.contains(IMAGE_FILE)
+    if n_numbers + with_unit.sum() < len(cells) / 2:
         return ColumnType(Kind.TEXT)
     row = invalid_cells(column, any_numbers(column))[0]
     warning = (

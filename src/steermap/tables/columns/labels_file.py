@@ -1,5 +1,6 @@
 """Read a second file that names or labels the rows of the first."""
 
+import re
 from pathlib import Path
 
 import polars as pl
@@ -7,13 +8,29 @@ import polars as pl
 from steermap.runtime.memory import require_memory
 from steermap.runtime.notices import warn
 from steermap.tables.arguments import argument
+from steermap.tables.columns.corrections import HEADER
 from steermap.tables.columns.kinds import is_distinct
 from steermap.tables.columns.numbers import any_numbers, as_text
+from steermap.tables.csv_writer import escape_formulas
 from steermap.tables.formats.detection import file_format, read_table
 from steermap.tables.formats.records import split_records
 from steermap.tables.formats.text_blocks import decoding_errors, encoding_notes, text_blocks
 from steermap.tables.options import ReadOptions
 from steermap.tables.table import counted, distinct_names, normalized
+
+
+def read_corrections(path: Path, options: ReadOptions) -> pl.DataFrame | None:
+    """Return the file's rows if it has the header of the report's corrections."""
+    if file_format(path) != "text":
+        frame = _read_other(path)
+        return frame.select(map(as_text, frame)).fill_null("") if frame.columns == HEADER else None
+    text, _ = _read_text(path, options.encoding)
+    if re.findall(r"\w+", text[:100].partition("\n")[0]) != HEADER:
+        return None
+    rows = [cells for cells in _split(text, path) if any(cells)]
+    if len(rows[0]) != len(HEADER):
+        raise ValueError(f"every line of {path.name} must hold an id and a label, and no more")
+    return _text_frame(rows[1:], HEADER)
 
 
 def read_labels_file(
@@ -134,4 +151,4 @@ def _aligned(frame: pl.DataFrame, key: str, ids: pl.Series, path: Path) -> pl.Da
 
 
 def _keys(column: pl.Series) -> pl.Series:
-    return as_text(column).str.strip_chars()
+    return escape_formulas(as_text(column).str.strip_chars())  # As steermap's own files write ids.

@@ -10,9 +10,10 @@ from scipy import sparse
 
 from steermap.runtime.notices import warn
 from steermap.tables.arguments import argument
+from steermap.tables.columns.corrections import CORRECTED_LABEL, corrected_labels
 from steermap.tables.columns.features import feature_matrix
 from steermap.tables.columns.kinds import Kind, infer_type, name_words
-from steermap.tables.columns.labels_file import read_labels_file
+from steermap.tables.columns.labels_file import read_corrections, read_labels_file
 from steermap.tables.columns.numbers import as_text, find_decimal
 from steermap.tables.columns.record_numbers import warn_about_record_numbers
 from steermap.tables.columns.roles import (
@@ -23,6 +24,7 @@ from steermap.tables.columns.roles import (
     marked_reason,
     with_likely_id,
 )
+from steermap.tables.csv_writer import unescape_formulas
 from steermap.tables.options import ReadOptions
 from steermap.tables.stacking import GrowingMatrix, stacked_frame
 from steermap.tables.table import Table, find_column, match_column, positional_name, select_columns
@@ -52,6 +54,8 @@ def select(table: Table, options: ReadOptions, later: Iterable[Table] = ()) -> S
     """`later` are any further batches of a text file. They take the roles found in `table`."""
     if table.n_rows == 0:
         raise ValueError("the file has no rows of data")
+    if options.labels and (fixes := read_corrections(Path(options.labels), options)) is not None:
+        return _corrected(table, options, later, fixes)
     typed = options.roles
     if options.labels:  # That file has the label, and any target or colour that the table lacks.
         names = [*table.frame.columns, *(table.matrix_names or [])]
@@ -182,6 +186,38 @@ def _from_array(table: Table, options: ReadOptions, typed: dict[str, str]) -> Se
     left_out |= dict.fromkeys(excluded, f"by {argument('exclude')}")
     roles = Roles(features, {}, given, left_out, categorical)
     return Selection(matrix, roles, rest, names, table.notes)
+
+
+def _corrected(
+    table: Table, options: ReadOptions, later: Iterable[Table], corrections: pl.DataFrame
+) -> Selection:
+    """Read the table as without the corrections, and then replace its labels."""
+    path, selection = (
+        Path(options.labels or ""),
+        select(table, replace(options, labels=None), later),
+    )
+    rest, roles, n_rows = selection.rest, selection.roles, selection.matrix.shape[0]
+    assigned = {"label": CORRECTED_LABEL} | roles.assigned
+    ids = rest[roles.id] if roles.id else pl.int_range(n_rows, eager=True).cast(pl.String)
+    if (
+        not roles.id
+        and len(corrections) == n_rows
+        and not corrections["id"].is_in(ids.implode()).all()
+    ):
+        # The rows were named by another file, and the corrections repeat those names in order.
+        assigned["id"] = f"id ({path.name})"
+        ids = unescape_formulas(corrections["id"]).alias(assigned["id"])
+        rest = pl.DataFrame([*rest, ids])
+    labels, note = corrected_labels(
+        corrections, path, ids, rest.get_column(assigned["label"], default=None)
+    )
+    rest = pl.DataFrame(rest.to_dict() | {assigned["label"]: labels})
+    return replace(
+        selection,
+        roles=replace(roles, assigned=assigned),
+        rest=rest,
+        notes=[*selection.notes, note],
+    )
 
 
 def _add_labels_file(selection: Selection, path: Path, options: ReadOptions) -> Selection:
