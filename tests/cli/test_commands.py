@@ -51,7 +51,7 @@ def run(capsys):
 @pytest.fixture
 def no_pictures(monkeypatch):
     """They take most of a small run's time, and the other tests have them."""
-    monkeypatch.setattr(reporting, "write_map_image", lambda *_: None)
+    monkeypatch.setattr("steermap.cli.display._draw", lambda *_: None)
     monkeypatch.setattr(reporting, "report", lambda *_, **__: None)
 
 

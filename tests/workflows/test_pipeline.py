@@ -1,7 +1,6 @@
 """The map pipeline runs without the command, and then speaks of Python arguments."""
 
 import json
-from contextlib import nullcontext
 
 import numpy as np
 import polars as pl
@@ -26,7 +25,7 @@ def run(blobs, tmp_path):
             log=lines.append,
             warnings=lambda: ["an earlier warning"],
             before_fit=lambda *_: None,
-            while_scoring=lambda *_: nullcontext(),
+            once_scored=lambda _: None,
         )
         dataset = load_dataset(tmp_path / "t.pq", ReadOptions(**reading), hooks.log)
         return make_map(dataset, "blobs", plan, tmp_path / "map.csv", hooks), lines

@@ -34,6 +34,14 @@ def apply(
     scheduler: Annotated[
         str | None, Option(metavar="ADDRESS", help="Place the rows on this Dask cluster.")
     ] = None,
+    report: Annotated[
+        bool,
+        Option(
+            "--report",
+            help="Also write a picture and a page of the new rows over the old map, shaded by "
+            "novelty. They are named like the output, with .png and .html.",
+        ),
+    ] = False,
 ) -> None:
     """Place new rows on a saved map. Run a stopped job again to resume it."""
     from steermap.tables.table import counted
@@ -44,3 +52,8 @@ def apply(
         output = output / ("placed.parquet" if is_parquet else "placed.csv")
     n_rows = applying.apply(model, input, output, scheduler=scheduler, verbose=True, **reading)
     show(f"Placed {counted(n_rows, 'row')} in {output}")
+    if report:
+        from steermap.cli.placed_views import write_placed_views
+
+        written = write_placed_views(model, input, reading, output, n_rows)
+        show(f"They are drawn in {' and '.join(map(str, written))}")

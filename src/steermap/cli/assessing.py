@@ -1,11 +1,13 @@
 """`steermap assess`."""
 
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from steermap.cli.cell_names import naming_cells
 from steermap.cli.console import log
-from steermap.cli.reporting import PICTURE_FILES, command_hooks, write_map_report
+from steermap.cli.display import Display
+from steermap.cli.reporting import run_and_draw
 from steermap.cli.summary import show_map_summary
 from steermap.workflows.output import results_folder
 from steermap.workflows.pipeline.mapping import assess_map
@@ -22,6 +24,7 @@ def assess_file(
     map_path: Path,
     map_columns: list[str],
     output: Path,
+    display: Display,
     *,
     metric: str | None,
     k: int,
@@ -29,11 +32,9 @@ def assess_file(
 ) -> None:
     options = read_options(reading, metric)
     inputs = [*input_files(path, options), map_path]
-    with results_folder(output, (_ROWS_FILE, *SCORE_FILES, *PICTURE_FILES), inputs) as draft:
+    with results_folder(output, (_ROWS_FILE, *SCORE_FILES, *display.files), inputs) as draft:
         dataset = naming_cells(load_dataset(path, options, log))
-        rows, hooks = draft / _ROWS_FILE, command_hooks(draft)
-        result = assess_map(
-            dataset, path.name, map_path, map_columns, rows, hooks, metric=metric, k=k, seed=seed
-        )
-        write_map_report(result, draft)
+        arguments = dataset, path.name, map_path, map_columns, draft / _ROWS_FILE
+        run = partial(assess_map, *arguments, metric=metric, k=k, seed=seed)
+        result = run_and_draw(run, dataset, path.parent, draft, display)
     show_map_summary(result, output)

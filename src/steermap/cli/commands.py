@@ -7,7 +7,10 @@ from typer import Option
 
 from steermap.cli.flags import (
     DEFAULT_FOLDER,
+    Figure,
     Folder,
+    Highlight,
+    Images,
     Input,
     Neighbors,
     Seed,
@@ -57,6 +60,15 @@ def map_table(
             show_default=False,
         ),
     ] = None,
+    unsteered: Annotated[
+        bool | None,
+        Option(
+            "--unsteered/--no-unsteered",
+            help="Fit again without labels, so that the report can show what they did. On by "
+            "default for a steered map of up to 20,000 rows.",
+            show_default=False,
+        ),
+    ] = None,
     fit_sample: Annotated[
         int | None,
         Option(min=4, metavar="N", help="Fit on N random rows, then place every row in batches."),
@@ -65,21 +77,26 @@ def map_table(
         str | None,
         Option(metavar="ADDRESS", help="With --fit-sample, place the rows on this Dask cluster."),
     ] = None,
+    figure: Figure = None,
+    highlight: Highlight = None,
+    images: Images = None,
 ) -> None:
     """Map a table, score the map and write a report."""
     if scheduler is not None and fit_sample is None:
         raise ValueError("--scheduler places rows on a map of a sample. Give --fit-sample N too.")
     with compiling_ahead(method):
         with importing():
+            from steermap.cli.display import Display
             from steermap.cli.mapping import Plan, map_file
 
-        plan = Plan(method, parse_settings(settings), seed, k, shuffle_test)
+        plan = Plan(method, parse_settings(settings), seed, k, shuffle_test, unsteered)
+        display = Display(figure or [], highlight or [], images)
         if fit_sample is None:
-            map_file(input, reading, plan, output)
+            map_file(input, reading, plan, output, display)
         else:
             from steermap.cli.mapping_sample import map_sample
 
-            map_sample(input, reading, plan, output, fit_sample, scheduler)
+            map_sample(input, reading, plan, output, display, fit_sample, scheduler)
 
 
 @with_input_flags()
@@ -102,12 +119,19 @@ def assess(
     ] = None,
     seed: Seed = 0,
     k: Neighbors = 30,
+    figure: Figure = None,
+    highlight: Highlight = None,
+    images: Images = None,
 ) -> None:
     """Score a map from any tool against its table, and write a report."""
     with importing():
         from steermap.cli.assessing import assess_file
+        from steermap.cli.display import Display
 
-    assess_file(input, reading, map_path, map_columns or [], output, metric=metric, k=k, seed=seed)
+    display = Display(figure or [], highlight or [], images)
+    assess_file(
+        input, reading, map_path, map_columns or [], output, display, metric=metric, k=k, seed=seed
+    )
 
 
 @with_input_flags()

@@ -5,7 +5,8 @@ from typing import Any
 
 from steermap.cli.cell_names import naming_cells
 from steermap.cli.console import log
-from steermap.cli.reporting import color_column, write_report
+from steermap.cli.display import color_column
+from steermap.cli.reporting import write_report
 from steermap.cli.settings import models_with_settings, refuse_target_setting
 from steermap.cli.summary import show_comparison_summary
 from steermap.methods.registry import make_method

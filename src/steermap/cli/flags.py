@@ -28,6 +28,22 @@ Settings = Annotated[
     list[str] | None,
     Option("--set", metavar="NAME=VALUE", help="Set a parameter of the method. May be repeated."),
 ]
+Figure = Annotated[
+    list[str] | None,
+    Option(metavar="svg|pdf", help="Write the figure in this format too. May be repeated."),
+]
+Highlight = Annotated[
+    list[str] | None,
+    Option(metavar="CLASS", help="Show this class in colour, and others in grey. May be repeated."),
+]
+Images = Annotated[
+    str | None,
+    Option(
+        metavar="COL|HxW|none",
+        help="Thumbnails for the report: a column of image files, or the height and width of rows "
+        "that are pixels. Files and square images are guessed.",
+    ),
+]
 
 _SEPARATORS = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
 _MARKS = {"comma": ",", "point": ".", "dot": "."}
@@ -58,7 +74,9 @@ _INPUT_FLAGS = {
     "sheet": _text("SHEET", "The sheet of a workbook: a name, or a position from 0."),
     "scale": _text("auto|standard|none", "auto standardises columns whose units differ widely."),
     "missing": _text("median|error", "Fill missing values with the column's median, or stop."),
-    "labels": _text("FILE", "A file with a label or a name for each row."),
+    "labels": _text(
+        "FILE", "A file with a label or a name for each row, or the report's corrections."
+    ),
     "use_rep": _text("NAME", "The matrix to use in an h5ad or npz file, such as X or X_pca."),
     "recipe": _text(
         "auto|counts|cytometry|none",

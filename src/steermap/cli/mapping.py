@@ -1,11 +1,13 @@
 """`steermap map` and `steermap demo`."""
 
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from steermap.cli.cell_names import naming_cells
 from steermap.cli.console import log
-from steermap.cli.reporting import PICTURE_FILES, command_hooks, write_map_report
+from steermap.cli.display import Display
+from steermap.cli.reporting import run_and_draw
 from steermap.cli.settings import refuse_target_setting
 from steermap.cli.summary import show_map_summary
 from steermap.tables.dataset import prepare
@@ -22,7 +24,7 @@ from steermap.workflows.pipeline.reading import (
 )
 from steermap.workflows.pipeline.results import SCORE_FILES
 
-MAP_FILES = ("map.csv", "sample.csv", MODEL_FILE, *SCORE_FILES, *PICTURE_FILES)
+MAP_FILES = ("map.csv", "sample.csv", MODEL_FILE, *SCORE_FILES)
 
 
 class Plan(MapPlan):
@@ -34,18 +36,20 @@ class Plan(MapPlan):
 
 
 def map_digits(output: Path) -> None:
-    with results_folder(output, MAP_FILES, []) as draft:
+    display = Display()
+    with results_folder(output, [*MAP_FILES, *display.files], []) as draft:
         dataset = log_and_check(prepare(digits_table(), ReadOptions(label="digit")), log)
-        hooks = command_hooks(draft)
-        result = make_map(dataset, "handwritten digits", Plan(), draft / "map.csv", hooks)
-        write_map_report(result, draft)
+        run = partial(make_map, dataset, "handwritten digits", Plan(), draft / "map.csv")
+        result = run_and_draw(run, dataset, Path(), draft, display)
     show_map_summary(result, output)
 
 
-def map_file(path: Path, reading: dict[str, Any], plan: Plan, output: Path) -> None:
+def map_file(
+    path: Path, reading: dict[str, Any], plan: Plan, output: Path, display: Display
+) -> None:
     options = read_options(reading, plan.parameters.get("metric"))
-    with results_folder(output, MAP_FILES, input_files(path, options)) as draft:
+    with results_folder(output, [*MAP_FILES, *display.files], input_files(path, options)) as draft:
         dataset = naming_cells(load_dataset(path, options, log))
-        result = make_map(dataset, path.name, plan, draft / "map.csv", command_hooks(draft))
-        write_map_report(result, draft)
+        run = partial(make_map, dataset, path.name, plan, draft / "map.csv")
+        result = run_and_draw(run, dataset, path.parent, draft, display)
     show_map_summary(result, output)

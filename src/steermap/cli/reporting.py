@@ -1,59 +1,35 @@
-"""Draw the pipeline's results: map.png and report.html."""
+"""Write the pipeline's results as report.html."""
 
-from collections.abc import Sequence
-from contextlib import AbstractContextManager
-from functools import partial
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
 import polars as pl
 
 from steermap.cli.console import log, warnings_so_far
-from steermap.cli.warmup import share_compiling
+from steermap.cli.display import Display, color_column, command_hooks
 from steermap.html.page import report
-from steermap.runtime.background import in_background
 from steermap.tables.dataset import Dataset
+from steermap.tables.row_images import row_images
 from steermap.validation.labels import Labels
-from steermap.validation.matrix import Array
-from steermap.validation.targets import Target
 from steermap.workflows.cautions import cautions
 from steermap.workflows.pipeline.hooks import Hooks
 from steermap.workflows.pipeline.results import MapResult, label_column
 
-PICTURE_FILES = ("map.png", "report.html")
+
+def run_and_draw(
+    run: Callable[[Hooks], MapResult], dataset: Dataset, source: Path, draft: Path, display: Display
+) -> MapResult:
+    """Run the pipeline, and add its figure and its report. `source` is the table's folder."""
+    images = row_images(dataset, source, display.images)  # A mistake shows before the fit.
+    display.check_highlight(dataset)
+    with command_hooks(draft, display) as hooks:
+        result = run(hooks)
+        _write_map_report(result, draft, images)
+    return result
 
 
-def command_hooks(folder: Path) -> Hooks:
-    """Log to the terminal, and draw map.png into `folder` while the map is scored."""
-    return Hooks(
-        log=log,
-        warnings=warnings_so_far,
-        before_fit=share_compiling,
-        while_scoring=partial(_drawing_map, folder / "map.png"),
-    )
-
-
-def _drawing_map(
-    path: Path, dataset: Dataset, positions: Array, title: str
-) -> AbstractContextManager[Any]:
-    """Drawing can use only one core, so it runs in the background."""
-    name, column = color_column(dataset)
-    return in_background(partial(write_map_image, path, positions, column, title, name))
-
-
-def write_map_image(*arguments: Any) -> None:
-    """Importing Matplotlib takes as long as drawing, so it goes into the background too."""
-    from steermap.plots import images
-
-    images.write_map_image(*arguments)
-
-
-def color_column(dataset: Dataset) -> tuple[str | None, Target | None]:
-    """Return the name and the values of the column that colours the pictures."""
-    return next(iter(dataset.named_targets.items()), (None, None))
-
-
-def write_map_report(result: MapResult, folder: Path) -> None:
+def _write_map_report(result: MapResult, folder: Path, images: Any) -> None:
     log("Writing the report.")
     scored, dataset = result.scored, result.scored.dataset
     # The report's sections on classes are about the column that colours it, and no other.
@@ -74,6 +50,9 @@ def write_map_report(result: MapResult, folder: Path) -> None:
         twin=twin,
         settings=result.settings,
         title=result.title,
+        islands=scored.islands,
+        images=images,
+        unsteered=result.unsteered,
     )
 
 
@@ -89,12 +68,9 @@ def write_report(
         for other, column in dataset.named_targets.items()
         if other != name
     ]
-    if dataset.text is not None and dataset.text.name not in (
-        *dataset.kept.columns,
-        *dataset.named_targets,
-    ):
-        others.append(dataset.text)
-    columns = pl.DataFrame([*others, *dataset.kept])
+    text_name = dataset.preparation.text
+    columns = pl.DataFrame([*others, *(kept for kept in dataset.kept if kept.name != text_name)])
+    originals = None if dataset.precomputed else dataset.originals
     report(
         dataset.matrix,
         Z,
@@ -103,7 +79,9 @@ def write_report(
         path=folder / "report.html",
         ids=dataset.ids,
         columns=columns if columns.width else None,
-        feature_names=dataset.preparation.matrix_names,
+        text=dataset.text,
+        features=originals.values if originals else None,
+        feature_names=originals.names if originals else None,
         notes=[*dataset.account, *(f"Warning: {text}" for text in [*warnings_so_far(), *warnings])],
         **arguments,
     )

@@ -30,11 +30,12 @@ _OUTPUT_SETTING = "_sklearn_output_config"  # Where scikit-learn keeps the choic
 
 @dataclass(frozen=True)
 class SavedModel:
-    """All that a model file holds. `labels` are those of the training rows."""
+    """All that a model file holds. `labels` and `ids` are those of the training rows."""
 
     model: Embedding
     labels: Labels | None = None
     preparation: Preparation | None = None
+    ids: list[str] | None = None
 
 
 def save(model: Embedding, path: str | os.PathLike[str], *, labels: Any = None) -> None:
@@ -122,7 +123,10 @@ def load(path: str | os.PathLike[str]) -> Embedding:
 
 
 def bundle(
-    model: Embedding, labels: Any = None, preparation: Preparation | None = None
+    model: Embedding,
+    labels: Any = None,
+    preparation: Preparation | None = None,
+    ids: list[str] | None = None,
 ) -> SavedModel:
     """Check that the model can be saved, and that the labels fit it."""
     name = type(model).__name__.lower()
@@ -136,7 +140,9 @@ def bundle(
         labels = as_labels(labels, len(model.embedding_))
     elif model._label_codes is not None and model._classes is not None:
         labels = Labels(model._label_codes, model._classes)
-    return SavedModel(model, labels, preparation)
+    if ids is not None and len(ids) != len(model.embedding_):
+        raise ValueError(f"there are {len(ids):,} ids for {len(model.embedding_):,} rows")
+    return SavedModel(model, labels, preparation, ids)
 
 
 def open_model(path: str | os.PathLike[str]) -> SavedModel:
@@ -156,6 +162,7 @@ def write_model(saved: SavedModel, file: IO[bytes]) -> None:
         "state": encode_fields(state, arrays),
         "labels": saved.labels and encode_fields(vars(saved.labels), arrays),
         "preparation": saved.preparation and _encode_preparation(saved.preparation, arrays),
+        "ids": saved.ids,
     }
     write_archive(file, document, arrays)
 
@@ -170,6 +177,7 @@ def read_model(file: IO[bytes], name: str) -> SavedModel:
             model,
             labels and Labels(**decode_fields(labels, arrays)),
             preparation and _decode_preparation(preparation, arrays),
+            document.get("ids"),  # Format 1 has none.
         )
     except ModelFileError:
         raise

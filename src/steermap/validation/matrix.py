@@ -55,6 +55,13 @@ def to_dense(matrix: Matrix, dtype: Any = None) -> Array:
     return values if dtype is None else np.ascontiguousarray(values, dtype)
 
 
+def stacked_rows(parts: list[Matrix]) -> Matrix:
+    """Join matrices from top to bottom. The result is sparse if the first is."""
+    if sparse.issparse(parts[0]):
+        return sparse.vstack([sparse.csr_array(part) for part in parts], format="csr")
+    return np.concatenate([to_dense(part) for part in parts])
+
+
 def group_means(points: Array, membership: Array, n_groups: int) -> Array:
     shares = 1 / np.bincount(membership, minlength=n_groups)[membership]
     starts = np.arange(len(points) + 1)

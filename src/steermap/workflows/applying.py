@@ -125,6 +125,13 @@ def apply(
     return n_rows
 
 
+def job_input(
+    saved: SavedModel, path: Path, reading: Mapping[str, Any]
+) -> tuple[SavedModel, Iterator[Part]]:
+    """Return a file's parts as `apply` reads them, and a model that can prepare them."""
+    return _start(saved, path, _options(saved, reading))
+
+
 def _start(saved: SavedModel, data: Any, options: ReadOptions) -> tuple[SavedModel, Iterator[Part]]:
     parts = cut(data, options)
     if (first := next(parts, None)) is None:
@@ -162,7 +169,7 @@ def _for_job(saved: SavedModel, first: Part, options: ReadOptions) -> SavedModel
         preparation = replace(saved.preparation, options=options)
     model = copy(saved.model).set_params(verbose=False)
     vars(model).pop("feature_names_in_", None)
-    return SavedModel(model, saved.labels, preparation)
+    return replace(saved, model=model, preparation=preparation)
 
 
 def _place(

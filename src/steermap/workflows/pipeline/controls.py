@@ -1,4 +1,4 @@
-"""The control fits that follow a supervised fit: the shuffle test and the twin test."""
+"""The fits that follow a supervised fit: with shuffled labels, a split class and no labels."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -8,17 +8,19 @@ from typing import Any
 from sklearn.base import clone
 
 from steermap.methods.neighborhoods import neighbors_used
+from steermap.methods.registry import make_method
 from steermap.methods.steermap import SteerMap
 from steermap.runtime.background import in_background
 from steermap.runtime.threads import thread_count, using_threads
 from steermap.tables.arguments import argument
 from steermap.tables.dataset import Dataset
+from steermap.validation.matrix import Array
 from steermap.workflows.pipeline.hooks import Log
 from steermap.workflows.pipeline.scoring import ScoredMap
 from steermap.workflows.shuffle import shuffle_test
 from steermap.workflows.twin import MIN_ROWS_TO_SPLIT, twin_test
 
-# The tests triple the time of the fit, so larger data gets them only on request.
+# Each control takes as long as the fit itself, so larger data gets them only on request.
 _MAX_ROWS_TESTED = 20_000
 # A fit of so few rows cannot keep the cores busy, and is over too soon to need a progress bar.
 _MAX_ROWS_IN_PARALLEL = 5_000
@@ -52,6 +54,27 @@ def with_control_fits(
         return replace(scored, shuffle=shuffle)
     log(_SPLITTING)
     return replace(scored, shuffle=shuffle, twin=run_twin(model))
+
+
+def unsteered_map(scored: ScoredMap, model: Any, asked: bool | None, log: Log) -> Array | None:
+    """Return the map that the model, or the method that it extends, makes without labels."""
+    X = scored.dataset.matrix
+    if asked is None and X.shape[0] > _MAX_ROWS_TESTED:
+        log(
+            f"No map without labels above {_MAX_ROWS_TESTED:,} rows. "
+            f"{argument('unsteered')} adds one to the report."
+        )
+        return None
+    if asked is False:
+        return None
+    log("Fitting again without labels, to show what they did.")
+    plain = clone(model)
+    if model.needs_labels:
+        plain = make_method(model.unsupervised_alternative.lower())
+        shared = model.get_params().keys() & plain.get_params().keys()
+        plain.set_params(**{name: model.get_params()[name] for name in shared})
+    graph = scored.graph if 0 < neighbors_used(plain) <= scored.graph.indices.shape[1] else None
+    return plain.fit_transform(X, graph=graph)
 
 
 def _are_wanted(model: Any, dataset: Dataset, asked: bool | None, log: Log) -> bool:

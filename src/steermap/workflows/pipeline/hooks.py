@@ -1,12 +1,8 @@
 """The points at which the pipeline calls back into the program that runs it."""
 
 from collections.abc import Callable
-from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from typing import Any, TypeAlias
-
-from steermap.tables.dataset import Dataset
-from steermap.validation.matrix import Array
 
 Log: TypeAlias = Callable[[str], None]
 
@@ -19,5 +15,5 @@ class Hooks:
     warnings: Callable[[], list[str]]
     # Receives the model and the number of rows, between the neighbour search and the fit.
     before_fit: Callable[[Any, int], None]
-    # Receives the data, the map and its title. The map is scored inside the returned context.
-    while_scoring: Callable[[Dataset, Array, str], AbstractContextManager[Any]]
+    # Receives the `MapResult` as soon as it has its scores, before the control fits.
+    once_scored: Callable[[Any], None]

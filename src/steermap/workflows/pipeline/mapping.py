@@ -8,12 +8,12 @@ from steermap.model_file.saving import bundle, save_bundle
 from steermap.tables.coordinates import read_map
 from steermap.tables.dataset import Dataset
 from steermap.workflows.fitting import as_y, declare_target
-from steermap.workflows.pipeline.controls import with_control_fits
+from steermap.workflows.pipeline.controls import unsteered_map, with_control_fits
 from steermap.workflows.pipeline.hooks import Hooks
 from steermap.workflows.pipeline.plan import MapPlan, used_settings
 from steermap.workflows.pipeline.reading import metric_of
 from steermap.workflows.pipeline.results import MapResult, write_results
-from steermap.workflows.pipeline.scoring import find_islands, score_map
+from steermap.workflows.pipeline.scoring import score_map
 from steermap.workflows.sharing import fit_sharing_graph, shared_graph
 
 MODEL_FILE = "model.steermap"
@@ -36,14 +36,18 @@ def make_map(
     positions, graph = fit_sharing_graph(
         model, dataset.matrix, y, labels, metric, plan.k, before_fit=before_fit
     )
-    title = f"{name} map of {source}"
-    found = find_islands(dataset, positions, metric, graph)
-    with hooks.while_scoring(dataset, positions, title):
-        scored = score_map(dataset, positions, metric, graph, found, plan.k, plan.seed, hooks.log)
-        scored = with_control_fits(scored, model, plan.control_fits, plan.seed, hooks.log)
+    scored = score_map(dataset, positions, metric, graph, plan.k, plan.seed, hooks.log)
+    is_steered = y is not None and model.uses_labels and getattr(model, "steering_", 1) > 0
+    result = MapResult(scored, f"{name} map of {source}", used_settings(model), is_steered)
+    hooks.once_scored(result)
+    result = replace(
+        result,
+        scored=with_control_fits(scored, model, plan.control_fits, plan.seed, hooks.log),
+        unsteered=unsteered_map(scored, model, plan.unsteered, hooks.log) if is_steered else None,
+    )
     model.set_params(verbose=False)
-    save_bundle(bundle(model, labels, dataset.preparation), rows_path.with_name(MODEL_FILE))
-    result = MapResult(scored, title, used_settings(model))
+    ids = dataset.ids.to_list() if dataset.preparation.id else None
+    save_bundle(bundle(model, labels, dataset.preparation, ids), rows_path.with_name(MODEL_FILE))
     write_results(result, rows_path, hooks.warnings())
     return result
 
@@ -66,10 +70,9 @@ def assess_map(
     dataset = replace(dataset, account=[*dataset.account, note])
     metric = metric_of(dataset, metric)
     graph = shared_graph(dataset.matrix, dataset.scored_labels, metric, k)
-    title = f"{map_path.name}, a map of {source}"
-    found = find_islands(dataset, positions, metric, graph)
-    with hooks.while_scoring(dataset, positions, title):
-        scored = score_map(dataset, positions, metric, graph, found, k, seed, hooks.log)
-    result = MapResult(scored, title, {"map": map_path.name, "metric": metric})
+    scored = score_map(dataset, positions, metric, graph, k, seed, hooks.log)
+    settings = {"map": map_path.name, "metric": metric}
+    result = MapResult(scored, f"{map_path.name}, a map of {source}", settings)
+    hooks.once_scored(result)
     write_results(result, rows_path, hooks.warnings())
     return result

@@ -29,6 +29,8 @@ class MapPlan:
     k: int = 30
     # Whether to run the shuffle test and the twin test.
     control_fits: bool | None = None
+    # Whether to map the data without labels too.
+    unsteered: bool | None = None
 
     def __post_init__(self) -> None:
         if self.method:  # A mistyped name is reported before a large file is read.

@@ -13,6 +13,7 @@ from steermap.runtime.files import whole_file
 from steermap.tables.coordinates import coordinate_columns
 from steermap.tables.csv_writer import write_csv
 from steermap.validation.labels import Labels
+from steermap.validation.matrix import Array
 from steermap.workflows.pipeline import answers
 from steermap.workflows.pipeline.plan import with_earlier_keys
 from steermap.workflows.pipeline.scoring import ScoredMap
@@ -28,6 +29,9 @@ class MapResult:
     scored: ScoredMap
     title: str
     settings: dict[str, Any]
+    is_steered: bool = False
+    # The map that the same model makes without labels.
+    unsteered: Array | None = None
 
 
 def write_results(result: MapResult, rows_path: Path, warnings: list[str]) -> None:

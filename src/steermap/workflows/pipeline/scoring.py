@@ -44,7 +44,6 @@ def score_map(
     positions: Array,
     metric: str,
     graph: NeighborGraph,
-    found: Islands,
     k: int,
     seed: int,
     log: Log,
@@ -57,10 +56,11 @@ def score_map(
     is_scored = any(dataset.color is column for column in (None, labels, values))
     color_quality = None if is_scored else score(dataset.color)
     audit = default_audit(X, _without_blank_rows(labels, dataset), metric, graph)
+    found = _find_islands(dataset, positions, metric, graph)
     return ScoredMap(dataset, positions, metric, graph, quality, audit, found, color_quality)
 
 
-def find_islands(dataset: Dataset, positions: Array, metric: str, graph: NeighborGraph) -> Islands:
+def _find_islands(dataset: Dataset, positions: Array, metric: str, graph: NeighborGraph) -> Islands:
     originals = dataset.originals
     is_named = originals.have_names and not dataset.precomputed
     return islands(
