@@ -29,7 +29,7 @@ posix = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX permissi
 @pytest.fixture(autouse=True)
 def model(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(reporting, "write_map_image", lambda *_: None)
+    monkeypatch.setattr("steermap.cli.display._draw", lambda *_: None)
     monkeypatch.setattr(reporting, "report", lambda *_, **__: None)
     TABLE.write_csv("t.csv")
     sm.save(model := sm.PCA().fit(TABLE), "m.steermap")
