@@ -1,34 +1,36 @@
-"""Values that the page holds for each row: classes, scores and the table's kept columns."""
+"""Values that the page holds for each row: classes, scores, texts and the kept columns."""
 
-import json
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
+import polars as pl
 
-from steermap.html.packing import Json, pack_counts, pack_floats
-from steermap.indicators.names import TERMS
+from steermap.html.packing import Json, pack_counts, pack_floats, pack_texts, size_of
 from steermap.plots.palette import Scale, target_ramp
-from steermap.plots.wording import (
-    MISSING_NAME,
-    UNLABELLED_NAME,
-    as_text,
-    class_names,
-    reading_order,
-)
-from steermap.validation.labels import UNLABELLED, Labels, is_missing
+from steermap.plots.wording import MISSING_NAME, as_text, class_names, reading_order
+from steermap.tables.columns.numbers import MISSING_LABELS
+from steermap.validation.labels import Labels, is_missing
 from steermap.validation.matrix import Array
 
 # Numbers with no more distinct values than this, such as years, are shown as categories.
 _MAX_NUMERIC_LEVELS = 12
 # Tried in turn on a column that is too large: a paragraph, a sentence, a few words.
 _CELL_LENGTHS = (400, 100, 25)
+# Text seldom shrinks more than this, so a longer column is not even tried.
+_BEST_COMPRESSION = 12
+# A legend lists no more, so the order of more levels does not matter.
+_MAX_ORDERED_LEVELS = 1000
+# A download must not name a column twice, and these are the page's own.
+_OWN_NAMES = ("id", "label")
 
 
 def as_column(name: str, values: Any, n_rows: int) -> Array:
-    column = np.asarray(values)
-    if column.dtype.kind == "U" and isinstance(values, list | tuple):
-        column = np.array(values, dtype=object)  # NumPy would turn a NaN into the text "nan".
+    if isinstance(values, pl.Series):
+        values = values.to_numpy()  # NumPy would pad every text to the length of the longest.
+    is_text = isinstance(values, list | tuple) and any(isinstance(each, str) for each in values)
+    column = np.asarray(values, dtype=object if is_text else None)
     if column.shape != (n_rows,):
         raise ValueError(
             f"{name} must hold one value for each of the {n_rows} rows; got shape {column.shape}"
@@ -43,34 +45,49 @@ def as_columns(table: Any, n_rows: int) -> dict[str, Array]:
     if not isinstance(table, Mapping) and not hasattr(table, "columns"):
         raise ValueError(f"columns must be a data frame or a dict; got {type(table).__name__}")
     names = table if isinstance(table, Mapping) else table.columns
-    return {_heading(name): as_column(f"column {name!r}", table[name], n_rows) for name in names}
+    return {heading(name): as_column(f"column {name!r}", table[name], n_rows) for name in names}
 
 
-def _heading(name: Any) -> str:
-    """The page has an id and a label of its own, and a download must not name a column twice."""
-    return f"{name} (table)" if name in ("id", "label") else str(name)
+def heading(name: Any, kind: str = "table") -> str:
+    return f"{name} ({kind})" if name in _OWN_NAMES else str(name)
 
 
-def class_column(name: str, labels: Labels, missing: str = UNLABELLED_NAME) -> Json:
-    levels = class_names(labels)
-    return {
-        "name": name,
-        "levels": levels,
-        "order": pack_counts(np.array(reading_order(levels))),
-        "codes": pack_counts(np.where(labels.codes == UNLABELLED, len(levels), labels.codes)),
-        "missing": missing,
-    }
+def as_texts(values: Array) -> pl.Series:
+    """Return each value as a reader would write it, or null if it is missing."""
+    if values.dtype.kind in "iu":
+        return pl.Series(values).cast(pl.String)
+    if values.dtype.kind in "OU":
+        with suppress(TypeError, UnicodeError):  # Unless all are texts, go through them one by one.
+            return pl.Series(values.tolist(), dtype=pl.String)
+    return pl.Series([_cell_text(value) for value in values], dtype=pl.String)
 
 
-def score_column(key: str, values: Array, scale: Scale) -> Json:
-    term = TERMS[key]
-    column = _number_column(term.title.lower(), values, scale, 4)
-    return {"key": key, "meaning": term.meaning} | column
+def id_column(ids: Array) -> Json | None:
+    """Row numbers, the commonest ids, need no room."""
+    texts = as_texts(ids).fill_null("")
+    is_counting = texts.equals(pl.int_range(len(ids), eager=True).cast(pl.String))
+    return None if is_counting else pack_texts(texts.to_list())
 
 
-def target_column(name: str, values: Array, scale: Scale) -> Json:
-    heading = f"{name} (target)" if name in ("id", "label") else name
-    return _number_column(heading, values, scale, 8) | {"ramp": target_ramp()}
+def class_column(name: str, labels: Labels, missing: str = MISSING_NAME) -> Json:
+    return level_column(name, class_names(labels), labels.codes, missing)
+
+
+def level_column(name: str, levels: list[str], codes: Array, missing: str = MISSING_NAME) -> Json:
+    """`codes` is -1 for a missing value."""
+    order = reading_order(levels) if len(levels) <= _MAX_ORDERED_LEVELS else None
+    packed = {"levels": pack_texts(levels), "codes": pack_counts(codes + 1)}
+    return {"name": name, "order": order, "missing": missing} | packed
+
+
+def number_column(name: str, values: Array, scale: Scale, width: int) -> Json:
+    column = {"name": name, "values": pack_floats(values, width), "missing": MISSING_NAME}
+    return column | vars(scale)
+
+
+def target_column(name: str, values: Array) -> Json:
+    column = number_column(heading(name, "target"), values, Scale.of_measurements(values), 8)
+    return column | {"ramp": target_ramp()}
 
 
 def beside_target(columns: dict[str, Array], name: str, values: Array) -> dict[str, Array]:
@@ -85,60 +102,70 @@ def beside_target(columns: dict[str, Array], name: str, values: Array) -> dict[s
     return {f"{name} (table)" if other == name else other: c for other, c in columns.items()}
 
 
-def kept_columns(columns: dict[str, Array], room: int) -> tuple[list[Json], list[str]]:
-    """The columns that fit in `room` bytes, with long cells shortened, and notes on any loss."""
+def kept_columns(
+    columns: dict[str, Array], sample: Array, room: int
+) -> tuple[list[Json], list[str]]:
+    """Return the columns that fit in `room` bytes, and notes on what was lost.
+
+    A column that is too large is held for the `sample` of rows alone, then with its cells cut.
+    """
+    cells = {name: _numbers_or_texts(values) for name, values in columns.items()}
     kept, notes = {}, []
-    whole = {name: _kept_column(name, values, None) for name, values in columns.items()}
     # Small columns go first, so that one of long texts cannot crowd out the rest.
-    for name in sorted(whole, key=lambda name: size_of(whole[name])):
-        column, note = _cut_to_fit(whole[name], columns[name], room)
-        notes += [note] if note else []
-        if column:
-            kept[name] = column
-            room -= size_of(column)
+    for name in sorted(cells, key=lambda name: cells[name].estimated_size()):
+        loss = f"The column “{name}” is left out, to keep the page small."
+        for part, note in _ever_smaller(name, cells[name], sample):
+            if part.unique().estimated_size() > _BEST_COMPRESSION * room:
+                continue
+            column = _packed_column(name, part) | {"sampled": len(part) < len(cells[name])}
+            if size_of(column) <= room:
+                kept[name], room, loss = column, room - size_of(column), note
+                break
+        notes += [loss] if loss else []
     return [kept[name] for name in columns if name in kept], notes
 
 
-def size_of(value: Any) -> int:
-    """Return the size in the page, where each of <, >, & and ' is escaped to six bytes."""
-    text = json.dumps(value)
-    return len(text) + 5 * sum(map(text.count, "<>&'"))
+def _ever_smaller(name: str, cells: pl.Series, sample: Array) -> Iterator[tuple[pl.Series, str]]:
+    yield cells, ""
+    where = ""
+    if len(sample) < len(cells):
+        cells, where = cells.gather(sample), f"“{name}” is held for the sample only. "
+        yield cells, where.strip()
+    for length in _CELL_LENGTHS if cells.dtype == pl.String else ():
+        yield cells.str.head(length), f"{where}Cells of “{name}” are cut to {length} characters."
 
 
-def _cut_to_fit(whole: Json, values: Array, room: int) -> tuple[Json | None, str]:
-    name = whole["name"]
-    if size_of(whole) <= room:
-        return whole, ""
-    for length in _CELL_LENGTHS if "levels" in whole else ():
-        if size_of(cut := _kept_column(name, values, length)) <= room:
-            return cut, f"Cells of “{name}” are cut to {length} characters."
-    return None, f"The column “{name}” is left out, to keep the page small."
+def _numbers_or_texts(values: Array) -> pl.Series:
+    if values.dtype.kind not in "iuf":
+        texts = as_texts(values).replace(MISSING_LABELS, None)
+        numbers = texts.cast(pl.Float64, strict=False)
+        # Measurements with an NA among them arrive as text. Whole numbers may be codes, as 007 is.
+        is_measured = numbers.null_count() == texts.null_count() and (numbers % 1 != 0).any()
+        return numbers if is_measured and numbers.n_unique() > _MAX_NUMERIC_LEVELS else texts
+    known = values[np.isfinite(values)]
+    # Larger whole numbers, such as keys, would lose digits as floats.
+    if values.dtype.kind != "f" and np.abs(known.astype(np.float64)).max() >= 2**53:
+        return as_texts(values)
+    floats = np.where(np.isfinite(values), values, np.nan)
+    numbers = pl.Series(floats.astype(np.float32 if values.dtype == np.float32 else np.float64))
+    if numbers.drop_nans().n_unique() > _MAX_NUMERIC_LEVELS:
+        return numbers
+    levels, codes = np.unique(floats, return_inverse=True)
+    return as_texts(levels).gather(codes)
 
 
-def _kept_column(name: str, values: Array, longest: int | None) -> Json:
-    if values.dtype.kind in "iuf" and len(np.unique(values)) > _MAX_NUMERIC_LEVELS:
-        numbers = np.where(np.isfinite(values), values, np.nan).astype(np.float64)
-        # Larger whole numbers, such as keys, would lose digits as floats.
-        if values.dtype.kind == "f" or np.abs(numbers).max() < 2**53:
-            scale = Scale(float(np.nanmin(numbers)), float(np.nanmax(numbers)))
-            return _number_column(name, numbers, scale, 4 if values.dtype == np.float32 else 8)
-    return class_column(name, _text_levels(values, longest), MISSING_NAME)
+def _packed_column(name: str, cells: pl.Series) -> Json:
+    if cells.dtype == pl.String:
+        codes = cells.rank("dense").fill_null(0).to_numpy().astype(np.int64) - 1
+        return level_column(name, cells.drop_nulls().unique().sort().to_list(), codes)
+    values = np.where(np.isfinite(cells.to_numpy()), cells.to_numpy(), np.nan)
+    scale = Scale(0, 1) if np.isnan(values).all() else Scale.of_measurements(values)
+    return number_column(name, values, scale, values.itemsize)
 
 
-def _text_levels(values: Array, longest: int | None) -> Labels:
-    """Like `as_labels`, but -1 is a value, and long texts are never padded into one array."""
-    texts = [_cell_text(value)[:longest] for value in values]
-    levels = sorted(set(texts) - {""})
-    code_of = {level: code for code, level in enumerate(levels)}
-    codes = np.array([code_of.get(text, UNLABELLED) for text in texts], dtype=np.int32)
-    return Labels(codes, np.array(levels, dtype=object))
-
-
-def _cell_text(value: Any) -> str:
-    return as_text(value) if isinstance(value, np.ndarray) or not is_missing(value) else ""
-
-
-def _number_column(name: str, values: Array, scale: Scale, width: int) -> Json:
-    return {"name": name, "values": pack_floats(values, width), "missing": MISSING_NAME} | vars(
-        scale
-    )
+def _cell_text(value: Any) -> str | None:
+    if not isinstance(value, np.ndarray) and is_missing(value):
+        return None
+    if isinstance(value, float) and not value.is_integer():
+        return f"{value:.15g}"  # 0.1 + 0.2 is 0.3 to a reader.
+    return as_text(value).encode(errors="replace").decode()

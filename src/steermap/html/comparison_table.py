@@ -5,7 +5,7 @@ import polars as pl
 
 from steermap.html.findings import Finding, overlap
 from steermap.html.packing import Json
-from steermap.html.payload import Source
+from steermap.html.source import Source
 from steermap.indicators.names import TERMS
 from steermap.indicators.regression import R2_SCORES
 from steermap.plots.palette import color_of

@@ -5,8 +5,10 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from scipy import sparse
 
 from steermap.coupling.affinities import Entropic
+from steermap.groups.markers import Features
 from steermap.indicators.audit import PERPLEXITY, LabelAudit, audit_labels
 from steermap.indicators.confusion import count_votes
 from steermap.indicators.votes import cast_votes
@@ -23,13 +25,15 @@ MAX_CLASSES = 500
 class Evidence:
     """For each row: the class that its neighbours vote for, and the result of the audit.
 
-    `order` lists the classes with confused classes next to each other.
+    `order` lists the classes with confused classes next to each other, and `suspects` the
+    rows whose labels are probably wrong, the most suspect first.
     """
 
     labels: Labels
     votes: Array
     order: Array
-    suspicion: Array
+    scores: dict[str, Array]
+    suspects: Array
     suggested: Labels
 
     @cached_property
@@ -45,15 +49,9 @@ class Evidence:
         """The number of rows off the diagonal of the confusion matrix."""
         return sum(count for (actual, voted), count in self.tally.items() if actual != voted)
 
-    @cached_property
-    def suspects(self) -> Array:
-        """The rows for which another class outweighs their own, most suspect first."""
-        rows = np.flatnonzero((self.suspicion > 0) & (self.suggested.codes != self.labels.codes))
-        return rows[np.argsort(-self.suspicion[rows], kind="stable")]
-
 
 def gather_evidence(
-    space: Space, labels: Labels | None, audit: LabelAudit | None
+    space: Space, labels: Labels | None, audit: LabelAudit | None, features: Features | None
 ) -> Evidence | None:
     """Return None without labels, with a single class, or with too many classes."""
     if labels is None or not 2 <= np.count_nonzero(labels.counts) <= MAX_CLASSES:
@@ -66,7 +64,14 @@ def gather_evidence(
     votes = cast_votes(space, labels, n_voters, np.random.default_rng(0))
     order = _codes(count_votes(labels, votes).classes, labels)
     suggested = Labels(_codes(audit.suggestions, labels), labels.classes)
-    return Evidence(labels, votes, order, audit.suspicion, suggested)
+    scores = {name: getattr(audit, name) for name in ("error_score", "confidence", "outlier_score")}
+    scores = {name: values for name, values in scores.items() if values is not None}
+    suspects = audit.suspects
+    if features is not None and not sparse.issparse(features.values):
+        # A row without any value was filled in, which says nothing about its label.
+        suspects = suspects[~np.isnan(features.values[suspects]).all(axis=1)]
+    scores["label_suspicion"] = audit.suspicion
+    return Evidence(labels, votes, order, scores, suspects, suggested)
 
 
 def _codes(names: Array, labels: Labels) -> Array:

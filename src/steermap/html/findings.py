@@ -4,7 +4,7 @@ from numbers import Real
 from typing import NamedTuple
 
 from steermap.html.evidence import Evidence
-from steermap.html.payload import Source
+from steermap.html.source import Source
 from steermap.indicators.quality import Quality
 from steermap.plots.wording import class_names
 from steermap.tables.table import counted
@@ -45,6 +45,20 @@ def map_findings(quality: Quality, fit: Fit, source: Source) -> list[Finding]:
     findings += _prediction(quality, name)
     has_target = source.labels is not None or source.measurements is not None
     return findings + _steering(fit.steering, has_target) + _passed_tests(fit)
+
+
+def steering_caption(quality: Quality, strength: object) -> str:
+    """What a picture of a steered map must say, wherever it is shown."""
+    if not isinstance(strength, Real) or strength == 0:
+        return ""
+    caption = f"Labels or a target shaped this map (strength {float(strength):.2g})."
+    if quality.knn_accuracy is not None and quality.data_knn_accuracy is not None:
+        scores = f"{quality.knn_accuracy:.0%} in the map, {quality.data_knn_accuracy:.0%}"
+        return f"{caption} Neighbour accuracy: {scores} in the data."
+    if quality.knn_r2 is not None and quality.data_knn_r2 is not None:
+        scores = f"{quality.knn_r2:.2f} in the map, {quality.data_knn_r2:.2f}"
+        return f"{caption} Neighbour R²: {scores} in the data."
+    return caption
 
 
 def _steering(strength: object, has_target: bool) -> list[Finding]:
@@ -133,7 +147,7 @@ def overlap(evidence: Evidence) -> Finding:
     shares = {(a, b): (tally[a, b] + tally[b, a]) / (sizes[a] + sizes[b]) for a, b in sorted(pairs)}
     worst = sorted(shares, key=shares.__getitem__, reverse=True)[:MAX_PAIRS_NAMED]
     worst = [pair for pair in worst if shares[pair] >= _NOTABLE_OVERLAP]
-    outvoted = f"Neighbours disagree with {counted(evidence.n_outvoted, 'label')}."
+    outvoted = f"The confusion matrix has {counted(evidence.n_outvoted, 'error')} in all."
     if not worst:
         detail = f"In every pair, under {_NOTABLE_OVERLAP:.0%} of points are taken for the other."
         return Finding("No two classes overlap much in the data.", f"{detail} {outvoted}")

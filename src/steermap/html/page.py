@@ -3,30 +3,40 @@
 import html
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
-from steermap.html.columns import as_column, as_columns
+from steermap.groups.islands import Islands
+from steermap.groups.islands import islands as find_islands
+from steermap.html.arguments import (
+    check_same_rows,
+    first_coloring,
+    row_features,
+    row_ids,
+    row_texts,
+)
+from steermap.html.columns import as_columns
 from steermap.html.evidence import gather_evidence
 from steermap.html.findings import Fit
-from steermap.html.payload import Source
 from steermap.html.rendering import render
 from steermap.html.sections import Content, comparison_content, map_content
+from steermap.html.source import Source
+from steermap.html.thumbnails import as_images
 from steermap.indicators.audit import LabelAudit
 from steermap.indicators.curves import Curves, compute_curves, figure_sample_size
 from steermap.indicators.inputs import data_space, scoring_inputs
 from steermap.indicators.quality import Quality, compute_quality, usable_k
 from steermap.neighbors.graph import NeighborGraph
-from steermap.neighbors.space import Metric, Space
+from steermap.neighbors.space import Metric
 from steermap.plots.series import first_maps
 from steermap.plots.targets import name_of, read_targets
 from steermap.runtime.files import user_path, whole_file
 from steermap.runtime.threads import using_threads
 from steermap.tables.table import counted
-from steermap.validation.matrix import as_map
+from steermap.validation.matrix import Array, as_map
 from steermap.validation.targets import TargetKind
 from steermap.workflows.comparison_result import Comparison
 from steermap.workflows.shuffle import ShuffleTestResult
@@ -117,7 +127,7 @@ def report(
     notes: Sequence[str] = (),
     settings: Mapping[str, Any] | None = None,
     title: str | None = None,
-    islands: Any = None,
+    islands: Islands | Literal[False] | None = None,
     text: Any = None,
     features: Any = None,
     images: Any = None,
@@ -127,8 +137,9 @@ def report(
 ) -> Report:
     """Make an interactive, offline HTML report on a map or on a comparison of maps.
 
-    The page shows the map with its scores, each point's true neighbours, the confusion matrix and
-    suspect labels. It contains the data that it shows, so sharing it shares that data.
+    The page shows the map with its scores, its islands, each point's true neighbours and suspect
+    labels. A reader can search it, compare groups and correct labels. It contains the data that it
+    shows, so sharing it shares that data.
 
     Parameters
     ----------
@@ -151,7 +162,7 @@ def report(
     columns : data frame or dict, optional
         Extra columns to show for each row and to colour by.
     feature_names : sequence of str, optional
-        By default, the column names of a data frame, or column numbers from 0.
+        The names of the columns of `features`, or else of `X`. By default, those of a data frame.
     metric : str or callable, default="euclidean"
         The distance in the data: a scikit-learn metric, a function of two rows, or "precomputed".
     k : int, default=30
@@ -175,6 +186,21 @@ def report(
         SteerMap's `steering_`, the page says whether the map was steered, and how strongly.
     title : str, optional
         The heading of the page.
+    islands : Islands or False, optional
+        The result of `islands` for this map. By default it is computed, except for a comparison.
+        False leaves islands out.
+    text : array-like of shape (n_samples,), optional
+        A text for each row, to show, to search, and to describe groups by their words.
+    features : array-like or sparse matrix of shape (n_samples, n_columns), optional
+        The features to show in place of `X`, in their own units, such as genes where `X` holds
+        principal components. NaN is a missing value.
+    images : array-like, optional
+        A picture for each row: the path of a local file, or pixels in an array of shape
+        (n_samples, height, width) or (n_samples, height, width, 3 or 4).
+    unsteered : array-like of shape (n_samples, n_components), optional
+        A map of the same rows that was made without labels. A switch shows it, aligned to `Z`.
+    color_by : str, optional
+        The column, feature or score that colours the map at first. By default, `y`.
     n_jobs : int, optional
         The number of threads. By default, all cores are used.
 
@@ -194,36 +220,68 @@ def report(
     """
     with using_threads(n_jobs):
         space = data_space(X, metric, graph)
-        _check_rows(Z, space.n_rows, quality=quality, curves=curves, audit=audit)
-        labels, measurements = read_targets(Z, y, space.n_rows, target)
+        n_rows, is_comparison = space.n_rows, isinstance(Z, Comparison)
+        maps = [as_map(each, n_rows) for each in (first_maps(Z).values() if is_comparison else [Z])]
+        if unsteered is not None and is_comparison:
+            raise ValueError("unsteered goes with one map. Add that method to the comparison.")
+        unsteered = None if unsteered is None else as_map(unsteered, n_rows)
+        check_same_rows(n_rows, quality=quality, curves=curves, audit=audit, islands=islands)
+        labels, measurements = read_targets(Z, y, n_rows, target)
+        originals = row_features(X, features, feature_names, space)
         source = Source(
             space=space,
             labels=labels,
             measurements=measurements,
             target_name=name_of(y, target_name),
-            ids=as_column("ids", _default_ids(X, space) if ids is None else ids, space.n_rows),
-            columns=as_columns(columns, space.n_rows),
-            feature_names=_feature_names(X, feature_names if features is None else None, space),
-            evidence=gather_evidence(space, labels, audit),
+            ids=row_ids(X, ids, n_rows),
+            columns=as_columns(columns, n_rows),
+            features=originals,
+            text=row_texts(text, n_rows),
+            images=None if images is None else as_images(images, n_rows),
+            islands=islands or None,
+            evidence=gather_evidence(space, labels, audit, originals),
         )
-        if _is_comparison(Z):
-            content, k = comparison_content(source, Z), Z.k
+        settings = {"metric": getattr(metric, "__name__", metric), **(settings or {})}
+        if is_comparison:
+            content, k, settings = comparison_content(source, Z), Z.k, _with_seeds(settings, Z)
         else:
-            k = usable_k(k, space.n_rows) if quality is None else quality.k
-            fit = Fit(shuffle, twin, (settings or {}).get("steering_"))
-            content = _scored_map(source, Z, k, quality, curves, fit)
+            if islands is None and space.has_all_pairs:
+                source = replace(source, islands=_islands_of(source, maps[0]))
+            k = usable_k(k, n_rows) if quality is None else quality.k
+            fit = Fit(shuffle, twin, settings.get("steering_"))
+            content = _scored_map(source, Z, k, quality, curves, fit, unsteered)
 
-    title = title or ("Maps compared" if _is_comparison(Z) else "Map report")
+    if color_by is not None:
+        data = content["data"]
+        data["colorBy"] = first_coloring(color_by, data, list(source.columns), originals)
+    title = title or ("Maps compared" if is_comparison else "Map report")
     notes = [notes] if isinstance(notes, str) else list(notes) or [_described(source)]
-    settings = {"metric": getattr(metric, "__name__", metric), **(settings or {}), "k": k}
+    settings["k"] = k
     page = Report(title, render(title=title, notes=notes, settings=settings, **content))
     if path is not None:
         page.save(path)
     return page
 
 
-def _is_comparison(Z: Any) -> bool:
-    return isinstance(Z, Comparison)
+def _with_seeds(settings: dict[str, Any], comparison: Comparison) -> dict[str, Any]:
+    """Name the seeds in full, as "seeds 0" would read as none."""
+    seeds = comparison.table["seed"].unique().sort().to_list()
+    others = {name: value for name, value in settings.items() if name != "seeds"}
+    return others | {"random seed" + "s" * (len(seeds) > 1): ", ".join(map(str, seeds))}
+
+
+def _islands_of(source: Source, positions: Array) -> Islands:
+    space, features = source.space, source.features
+    return find_islands(
+        space.matrix,
+        positions,
+        source.text,
+        None if features is None else features.names,
+        y=source.labels,
+        features=None if features is None else features.values,
+        metric=space.metric,
+        graph=space.given_graph,
+    )
 
 
 def _scored_map(
@@ -233,6 +291,7 @@ def _scored_map(
     quality: Quality | None,
     curves: Curves | None,
     fit: Fit,
+    unsteered: Array | None,
 ) -> Content:
     inputs = scoring_inputs(source.space, Z, source.labels, source.measurements)
     if quality is None:
@@ -240,38 +299,11 @@ def _scored_map(
     if curves is None:
         n_scored = figure_sample_size(inputs.n_rows, _MIN_CURVE_ROWS)
         curves = compute_curves(inputs, n_scored, np.random.default_rng(0))
-    return map_content(source, inputs.layout.matrix, quality, curves, fit)
-
-
-def _check_rows(Z: Any, n_rows: int, **results: Quality | Curves | LabelAudit | None) -> None:
-    """Before any work, refuse a map or a result that belongs to other data."""
-    for positions in first_maps(Z).values() if _is_comparison(Z) else [Z]:
-        as_map(positions, n_rows)
-    for name, result in results.items():
-        if result is not None and result.n_rows != n_rows:
-            raise ValueError(
-                f"{name} was computed on {result.n_rows} rows, but the data has {n_rows}"
-            )
-
-
-def _default_ids(X: Any, space: Space) -> Any:
-    return X.index if hasattr(X, "iloc") else np.arange(space.n_rows)
-
-
-def _feature_names(X: Any, given: Sequence[str] | None, space: Space) -> list[str]:
-    if space.metric == "precomputed":
-        return []
-    n_features = space.matrix.shape[1]
-    names = getattr(X, "columns", None) if given is None else given
-    if names is None:
-        return [f"feature {index}" for index in range(n_features)]
-    if len(names) != n_features:
-        raise ValueError(f"feature_names has {len(names)} names, but X has {n_features} columns")
-    return [str(name) for name in names]
+    return map_content(source, inputs.layout.matrix, quality, curves, fit, unsteered)
 
 
 def _described(source: Source) -> str:
-    n_features = len(source.feature_names)
+    n_features = source.n_features
     held = counted(n_features, "feature") if n_features else "distances"
     given = [("labels", source.labels), ("a continuous target", source.measurements)]
     labelled = " and ".join(name for name, column in given if column is not None) or "no labels"

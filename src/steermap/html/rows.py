@@ -1,4 +1,4 @@
-"""Which rows a page shows, when it cannot show all."""
+"""Which rows a page holds details of, when it cannot hold those of all."""
 
 import numpy as np
 
@@ -9,16 +9,23 @@ from steermap.validation.matrix import Array
 _RESERVED = 0.1
 
 
-def shown_rows(n_rows: int, limit: int, labels: Labels | None, always: Array) -> Array:
-    """Return at most `limit` sorted rows: `always`, a minimum per class, then random ones."""
-    if n_rows <= limit:
-        return np.arange(n_rows)
-    priority = np.random.default_rng(0).permutation(n_rows)
+def random_rows(n_rows: int, limit: int) -> Array:
+    """Return at most `limit` sorted rows, drawn evenly. A larger sample holds a smaller one."""
+    return np.flatnonzero(_lottery(n_rows) < limit)
+
+
+def ranked_rows(n_rows: int, limit: int, labels: Labels | None, always: Array) -> Array:
+    """Return at most `limit` rows: first `always`, then a minimum per class, then random ones."""
+    priority = _lottery(n_rows)
     if labels is not None:
-        by_class = np.lexsort((priority, labels.codes))
+        by_class = np.argsort(labels.codes.astype(np.int64) * n_rows + priority)
         codes = labels.codes[by_class]
         place_in_class = np.arange(n_rows) - np.searchsorted(codes, codes)
         floor = max(1, int(_RESERVED * limit) // (len(labels.classes) + 1))
         priority[by_class[place_in_class < floor]] -= n_rows
-    priority[always] = -2 * n_rows
-    return np.sort(np.argpartition(priority, limit)[:limit])
+    priority[always] = np.arange(len(always)) - 2 * n_rows
+    return np.argsort(priority)[:limit]
+
+
+def _lottery(n_rows: int) -> Array:
+    return np.random.default_rng(0).permutation(n_rows)

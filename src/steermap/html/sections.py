@@ -6,9 +6,11 @@ import numpy as np
 
 from steermap.html.comparison_table import comparison_findings, indicator_table
 from steermap.html.evidence import MAX_CLASSES
-from steermap.html.findings import Finding, Fit, map_findings
+from steermap.html.findings import Finding, Fit, map_findings, steering_caption
+from steermap.html.maps import aligned
 from steermap.html.packing import Json
-from steermap.html.payload import Source, curve, payload
+from steermap.html.payload import curve, payload
+from steermap.html.source import Source
 from steermap.indicators.curves import Curves
 from steermap.indicators.names import TERMS
 from steermap.indicators.quality import Quality
@@ -31,11 +33,18 @@ Content = dict[str, Any]
 
 
 def map_content(
-    source: Source, positions: Array, quality: Quality, curves: Curves, fit: Fit
+    source: Source,
+    positions: Array,
+    quality: Quality,
+    curves: Curves,
+    fit: Fit,
+    unsteered: Array | None,
 ) -> Content:
     distortions = {name: getattr(quality, name) for name in ("false_neighbors", "missed_neighbors")}
     findings = map_findings(quality, fit, source)
-    content = _shared_content(source, {"": positions}, distortions, findings)
+    unsteered = None if unsteered is None else aligned(unsteered, positions)
+    content = _shared_content(source, {"": positions}, distortions, findings, unsteered)
+    content["data"]["caption"] = steering_caption(quality, fit.steering)
     indicators = shown_indicators(curves)
     content["data"]["curves"] = [[_map_curve(curves, name, quality.k)] for name in indicators]
     caption = f"The dot marks k = {quality.k}."
@@ -53,10 +62,9 @@ def comparison_content(source: Source, comparison: Comparison) -> Content:
     content = _shared_content(source, maps, {}, findings)
     indicators = shown_indicators(comparison)
     content["data"]["curves"] = [_method_curves(comparison, name) for name in indicators]
-    caption = (
-        "A line is the median over the seeds and a band their whole range; a dot marks the "
-        "method's own neighbourhood size."
-    )
+    caption = "A dot marks the method's own neighbourhood size."
+    if comparison.table["seed"].n_unique() > 1:
+        caption += " A line is the median over the seeds, and a band their whole range."
     curves = next(each for seeds in comparison.curves.values() for each in seeds.values())
     if curves.sampled:
         caption += f" Every map is scored on the same {curves.n_scored:,} sampled points."
@@ -82,23 +90,27 @@ def _method_curves(comparison: Comparison, indicator: Indicator) -> list[Json]:
 
 
 def _shared_content(
-    source: Source, maps: dict[str, Array], distortions: dict[str, Array], findings: list[Finding]
+    source: Source,
+    maps: dict[str, Array],
+    distortions: dict[str, Array],
+    findings: list[Finding],
+    unsteered: Array | None = None,
 ) -> Content:
-    data, limits, rows = payload(source, maps, distortions)
+    data, limits, n_detailed = payload(source, maps, distortions, unsteered)
     return {
         "data": data,
         "subtitle": _subtitle(source),
         "findings": findings,
-        "caveats": _caveats(source, maps, len(rows)),
+        "caveats": _caveats(source, maps, n_detailed),
         "limits": limits,
-        **_audit_captions(source, rows),
+        "n_suspects": 0 if source.evidence is None else len(source.evidence.suspects),
     }
 
 
 def _subtitle(source: Source) -> str:
     parts = [counted(source.space.n_rows, "point")]
-    if source.feature_names:
-        parts.append(counted(len(source.feature_names), "feature"))
+    if source.n_features:
+        parts.append(counted(source.n_features, "feature"))
     if source.labels is not None:
         parts.append(counted(len(source.labels.classes), "class", "es"))
         if not source.labels.known.all():
@@ -110,39 +122,16 @@ def _subtitle(source: Source) -> str:
     return " · ".join(parts)
 
 
-def _caveats(source: Source, maps: dict[str, Array], n_shown: int) -> list[str]:
+def _caveats(source: Source, maps: dict[str, Array], n_detailed: int) -> list[str]:
     """What a reader must know of the picture itself."""
     notes = {name: flattening_note(positions.shape[1]) for name, positions in maps.items()}
     caveats = [f"{name}: {note}" if name else note for name, note in notes.items() if note]
-    if n_shown < source.space.n_rows:
+    if n_detailed < source.space.n_rows:
         kept = " that keeps rare classes" if source.labels is not None else ""
         caveats.append(
-            f"The map shows {n_shown:,} of the {source.space.n_rows:,} points, in a random "
-            f"sample{kept}. Neighbours, selections and downloads are within that sample."
+            f"Every point is drawn and can be selected. Neighbours and features are held for a "
+            f"random sample of {n_detailed:,}{kept}."
         )
     if source.labels is not None and len(source.labels.classes) > MAX_CLASSES:
         caveats.append(f"With over {MAX_CLASSES} classes, no confusion or suspects are listed.")
     return caveats
-
-
-def _audit_captions(source: Source, rows: Array) -> Content:
-    if source.evidence is None:
-        return {}
-    suspects = source.evidence.suspects
-    n_shown = int(np.isin(suspects, rows).sum())
-    caption = (
-        f"{counted(len(suspects), 'point')} whose neighbourhood in the data favours another class, "
-        "most suspect first. Nearer neighbours count for more here, unlike in the confusion "
-        "matrix. Each point is mislabelled, or lies where classes overlap. Click an id to find it "
-        "on the map."
-        if len(suspects)
-        else "None: every point's neighbourhood in the data favours its own class."
-    )
-    if n_shown < len(suspects):
-        caption += f" The {n_shown:,} that the map shows are listed."
-    sampled = len(rows) < source.space.n_rows
-    return {
-        "n_suspects": n_shown,
-        "suspects_caption": caption,
-        "confusion_caption": "It counts all points, shown or not." if sampled else "",
-    }

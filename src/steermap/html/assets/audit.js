@@ -1,17 +1,17 @@
 // The confusion matrix and the suspect labels, which come from the data alone.
 
-function selectConfused(actual, voted) {
-  const { levels, codes } = data.classes;
-  const rows = allRows.filter(
-    (row) => codes[row] === actual && data.confusion.votes[row] === voted,
+function selectConfused(actual, voted, adds) {
+  const rows = rowsWhere(
+    (row) => givenCodes[row] === actual && data.confusion.votes[row] - 1 === voted,
   );
-  select(rows, `labelled ${levels[actual]} whose neighbours vote ${levels[voted]}`);
-  scrollToMap();
+  const name = `labelled ${labels.levels[actual]} whose neighbours vote ${labels.levels[voted]}`;
+  select(rows, name, { adds });
+  showOnMap(rows);
 }
 
 // Only cells that hold points become elements, so hundreds of classes stay light.
 function confusionCell([actual, voted, size, share], place) {
-  const { levels } = data.classes;
+  const { levels } = labels;
   const title = `${levels[actual]} taken for ${levels[voted]}: ${points(size)}`;
   const depth = 0.1 + 0.9 * Math.sqrt(share);
   const style = {
@@ -19,7 +19,7 @@ function confusionCell([actual, voted, size, share], place) {
     background: `rgb(${actual === voted ? "0 90 150" : "200 75 0"} / ${depth})`,
     color: depth > 0.6 ? "white" : "",
   };
-  const onclick = () => selectConfused(actual, voted);
+  const onclick = (event) => selectConfused(actual, voted, event.shiftKey);
   return element(
     "button",
     { title, ariaLabel: title, style, onclick },
@@ -30,7 +30,7 @@ function confusionCell([actual, voted, size, share], place) {
 function startConfusion() {
   const { order, cells } = data.confusion;
   const place = new Map(order.map((code, position) => [code, position]));
-  const names = order.map((code) => data.classes.levels[code]);
+  const names = order.map((code) => labels.levels[code]);
   const letters = Math.max(...names.map((name) => name.length));
   const upright = letters <= (order.length <= 20 ? 2 : 1) || order.length <= 4;
   const heading = (name, className, gridArea) =>
@@ -45,14 +45,24 @@ function startConfusion() {
   );
 }
 
+function acceptButton(row) {
+  const onclick = () => acceptSuggestions([row]);
+  return element("button", { className: "accept", onclick, disabled: !hasSuggestion(row) }, "Accept");
+}
+
 function startSuspects() {
-  const rows = [...data.suspects.rows];
-  const suspicion = data.scores.find((column) => column.key === "label_suspicion");
-  const shown = [data.classes, data.suspects.suggested, suspicion];
-  byId("suspects").append(rowTable(rows, shown));
-  byId("suspects-download").onclick = () => downloadRows("suspect_labels.csv", rows, shown);
-  byId("suspects-select").onclick = () => {
-    select(rows, "with suspect labels");
-    scrollToMap();
+  const { rows } = data.suspects;
+  const evidence = present(["error_score", "confidence", "outlier_score"].map(scoreNamed));
+  const shown = present(labels, suggested, texts, evidence);
+  const table = rowTable(rows, shown, (column, row) =>
+    column === suggested ? [acceptButton(row)] : [],
+  );
+  byId("suspects").append(table);
+  watch(["edits"], table.refresh);
+  const saved = present(labels, suggested, scoreNamed("label_suspicion"), evidence, texts);
+  byId("suspects-download").onclick = () => downloadRows("suspect_labels.csv", rows, saved);
+  byId("suspects-select").onclick = (event) => {
+    select(rows, "with suspect labels", { adds: event.shiftKey });
+    showOnMap(rows);
   };
 }

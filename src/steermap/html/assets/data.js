@@ -1,64 +1,89 @@
-// The page's data, as payload.py wrote it. A "row" is a position in `data.ids`.
+// The page's data, as payload.py and packing.py wrote it. Rows are numbered as in Python.
 
-function unpack({ kind, width, base64 }) {
+async function inflate(base64) {
   const text = atob(base64);
   const bytes = new Uint8Array(text.length);
   for (let i = 0; i < text.length; i++) bytes[i] = text.charCodeAt(i);
-  if (kind === "float") return new (width === 4 ? Float32Array : Float64Array)(bytes.buffer);
-  const values = new Int32Array(bytes.length / width);
-  for (let i = 0; i < values.length; i++) {
-    for (let byte = 0; byte < width; byte++) values[i] |= bytes[i * width + byte] << (8 * byte);
-  }
-  return values;
+  const stream = new Response(bytes).body.pipeThrough(new DecompressionStream("deflate"));
+  return new Uint8Array(await new Response(stream).arrayBuffer());
 }
 
-const data = JSON.parse(document.getElementById("data").textContent, (_, value) =>
-  value?.base64 === undefined ? value : unpack(value),
-);
-const allRows = data.ids.map((_, row) => row);
+// The value of each half-precision float, by its bits.
+const HALVES = Float32Array.from({ length: 1 << 16 }, (_, bits) => {
+  const [sign, exponent, fraction] = [bits >> 15 ? -1 : 1, (bits >> 10) & 31, (bits & 1023) / 1024];
+  if (exponent === 31) return fraction ? NaN : sign * Infinity;
+  return sign * (exponent ? (1 + fraction) * 2 ** (exponent - 15) : fraction * 2 ** -14);
+});
 
-// A column has either `levels` and a code a row, or a number a row. The classes, the continuous
-// target, the kept columns and the scores are all columns: each can colour the map and fill a table.
-const targets = [data.classes, data.target].filter(Boolean);
-const columns = [...targets, ...data.scores, ...data.kept];
-
-function cellValue(column, row) {
-  if (column.levels) return column.levels[column.codes[row]] ?? "";
-  const value = column.values[row];
-  if (Number.isNaN(value)) return "";
-  return column.values instanceof Float32Array ? Number(value.toPrecision(7)) : value;
+// Floats come back with `digits`, the number of them that can be believed.
+async function unpack({ kind, planes: deflated }) {
+  const planes = await Promise.all(deflated.map(inflate));
+  if (kind === "texts") return JSON.parse(new TextDecoder().decode(planes[0]));
+  const width = Math.max(4, planes.length);
+  const bytes = new Uint8Array(width * planes[0].length);
+  planes.forEach((plane, byte) => {
+    for (let i = 0; i < plane.length; i++) bytes[i * width + byte] = plane[i];
+  });
+  const whole = new Int32Array(bytes.buffer);
+  if (kind === "count") return whole;
+  const floats = new (width === 8 ? Float64Array : Float32Array)(bytes.buffer);
+  if (planes.length === 2) for (let i = 0; i < whole.length; i++) floats[i] = HALVES[whole[i]];
+  return Object.assign(floats, { digits: { 2: 3, 4: 7, 8: 17 }[planes.length] });
 }
 
-function cellText(column, row) {
-  const value = cellValue(column, row);
-  if (value === "") return column.missing;
-  if (column === data.target && !Number.isInteger(value)) return String(+value.toPrecision(7));
-  return data.scores.includes(column) ? value.toFixed(2) : String(value);
+async function unpackAll(holder) {
+  const nested = Object.entries(holder).filter(([, value]) => value && typeof value === "object");
+  await Promise.all(
+    nested.map(async ([key, value]) => {
+      holder[key] = await (value.planes ? unpack(value) : unpackAll(value));
+    }),
+  );
+  return holder;
 }
 
-function levelColor(column, code) {
-  const { palette, grey } = data.colors;
-  return code < column.levels.length ? palette[code % palette.length] : grey;
+const data = await unpackAll(JSON.parse(document.getElementById("data").textContent));
+const nRows = data.maps[0].x.length;
+const allRows = new Int32Array(nRows).map((_, row) => row);
+const idOf = (row) => data.ids?.[row] ?? String(row);
+
+function rowsWhere(test, among = allRows) {
+  const found = new Int32Array(among.length);
+  let size = 0;
+  for (let i = 0; i < among.length; i++) if (test(among[i])) found[size++] = among[i];
+  return found.slice(0, size);
 }
 
-const rampOf = (column) => column.ramp ?? data.colors.ramp;
-
-function rowColor(column, row) {
-  const { palette, grey } = data.colors;
-  if (!column) return palette[0];
-  if (column.levels) return levelColor(column, column.codes[row]);
-  if (Number.isNaN(column.values[row])) return grey;
-  const ramp = rampOf(column);
-  const warp = column.log ? Math.log : Number;
-  const share =
-    (warp(column.values[row]) - warp(column.low)) / (warp(column.high) - warp(column.low));
-  return ramp[Math.round(Math.min(1, Math.max(0, share || 0)) * (ramp.length - 1))];
+function maskOf(rows) {
+  const mask = new Uint8Array(nRows);
+  for (let i = 0; i < rows.length; i++) mask[rows[i]] = 1;
+  return mask;
 }
+
+// For each row, its place in `rows`, or -1.
+function placesIn(rows) {
+  const places = new Int32Array(nRows).fill(-1);
+  for (let i = 0; i < rows.length; i++) places[rows[i]] = i;
+  return places;
+}
+
+// A fixed shuffle, so that no class is always on top of a table that is sorted by class.
+const shuffledRows = allRows.slice();
+for (let i = nRows - 1, seed = 1; i > 0; i--) {
+  seed = (seed * 48271) % 2147483647;
+  const j = seed % (i + 1);
+  const row = shuffledRows[i];
+  shuffledRows[i] = shuffledRows[j];
+  shuffledRows[j] = row;
+}
+
+// Neighbours and features are held for these rows.
+const detailedRows = data.sample ?? allRows;
+const detailOf = data.sample ? placesIn(data.sample) : allRows;
 
 function neighborsOf(row) {
-  const width = data.neighbors.length / allRows.length;
+  if (detailOf[row] < 0) return [];
+  const width = data.neighbors.length / detailedRows.length;
+  const start = detailOf[row] * width;
   // A row with fewer neighbours than the others is padded with itself.
-  return [...data.neighbors.subarray(row * width, (row + 1) * width)].filter(
-    (other) => other !== row,
-  );
+  return [...data.neighbors.subarray(start, start + width)].filter((other) => other !== row);
 }

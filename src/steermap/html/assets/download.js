@@ -1,4 +1,4 @@
-// CSV files, made in the browser.
+// Files, made in the browser.
 
 // The rule of steermap's other CSV files: see tables/csv_writer.py.
 const FORMULA = /^([\t\r]|\s*[-=+@])/;
@@ -11,16 +11,31 @@ function csvCell(value) {
   return /[",;\r\n]/.test(text) ? `"${text.replaceAll('"', '""')}"` : text;
 }
 
-function downloadRows(fileName, rows, shown) {
-  const header = ["id", ...shown.map((column) => column.key ?? column.name)];
-  const lines = rows.map((row) => [
-    data.ids[row],
-    ...shown.map((column) => cellValue(column, row)),
-  ]);
-  const text = [header, ...lines].map((cells) => cells.map(csvCell).join(",") + "\r\n").join("");
-  // Without a byte order mark, Excel reads anything beyond ASCII in a local code page.
-  const mark = /[^\x00-\x7f]/.test(text) ? "\ufeff" : "";
-  const href = URL.createObjectURL(new Blob([mark, text], { type: "text/csv" }));
+function downloadFile(fileName, blob) {
+  const href = URL.createObjectURL(blob);
   element("a", { href, download: fileName }).click();
   setTimeout(() => URL.revokeObjectURL(href), 60_000);
+}
+
+// A kept column or a feature may share its name with one of the page's own.
+function distinctNames(names) {
+  const uses = new Map();
+  return names.map((name) => {
+    uses.set(name, (uses.get(name) ?? 0) + 1);
+    return uses.get(name) > 1 ? `${name} (${uses.get(name)})` : name;
+  });
+}
+
+function downloadRows(fileName, rows, columns) {
+  const line = (cells) => `${cells.map(csvCell).join(",")}\r\n`;
+  const lines = Array.from(rows, (row) =>
+    line([idOf(row), ...columns.map((column) => cellValue(column, row))]),
+  );
+  lines.unshift(line(distinctNames(["id", ...columns.map((column) => column.key ?? column.name)])));
+  // Without a byte order mark, Excel reads anything beyond ASCII in a local code page.
+  if (lines.some((text) => /[^\x00-\x7f]/.test(text))) lines.unshift("\ufeff");
+  // In pieces, as a browser limits the length of one text.
+  const pieces = [];
+  for (let i = 0; i < lines.length; i += 10_000) pieces.push(lines.slice(i, i + 10_000).join(""));
+  downloadFile(fileName, new Blob(pieces, { type: "text/csv" }));
 }

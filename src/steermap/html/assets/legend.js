@@ -6,102 +6,120 @@ function chosenCodes(column) {
   return state.selection?.column === column ? state.selection.codes : [];
 }
 
-const levelName = (column, code) => column.levels[code] ?? column.missing;
-
-function toggleLevel(column, code) {
+function toggleLevel(column, code, adds) {
   const before = chosenCodes(column);
-  const codes = before.includes(code)
-    ? before.filter((other) => other !== code)
-    : [...before, code];
-  const rows = allRows.filter((row) => codes.includes(column.codes[row]));
-  const names = codes.map((chosen) => levelName(column, chosen)).join(", ");
-  select(rows, `with ${column.name} ${names}`, { column, codes });
+  const codes = before.includes(code) ? before.filter((other) => other !== code) : [...before, code];
+  selectLevels(column, codes, adds && !before.length);
+}
+
+// The commonest levels among `rows`, in reading order, with the missing ones last.
+function listedLevels(column, most, rows) {
+  const sizes = levelSizes(column, rows);
+  const sizeOf = (code) => sizes[code + 1];
+  const used = [...(column.order ?? column.levels.keys()), -1].filter(sizeOf);
+  const commonest = new Set([...used].sort((a, b) => sizeOf(b) - sizeOf(a)).slice(0, most));
+  return { codes: used.filter((code) => commonest.has(code)), sizeOf, nPresent: used.length };
+}
+
+function legendEntry(name, color, size, properties) {
+  const content = [swatch(color), element("span", {}, name), element("small", {}, count(size))];
+  return element("button", { title: name, ...properties }, ...content);
 }
 
 function levelKey(column) {
-  const sizes = new Array(column.levels.length + 1).fill(0);
-  for (const code of column.codes) sizes[code]++;
-  const present = [...column.order, column.levels.length].filter((code) => sizes[code]);
-  const commonest = new Set(
-    [...present].sort((a, b) => sizes[b] - sizes[a]).slice(0, MAX_ENTRIES),
+  const { codes, sizeOf, nPresent } = listedLevels(column, MAX_ENTRIES);
+  const entries = codes.map((code) =>
+    legendEntry(levelName(column, code), levelColor(column, code), sizeOf(code), {
+      value: code,
+      onclick: (event) => toggleLevel(column, code, event.shiftKey),
+    }),
   );
-  const listed = present.filter((code) => commonest.has(code));
-  const entries = listed.map((code) => {
-    const name = levelName(column, code);
-    return element(
-      "button",
-      { value: code, title: name, onclick: () => toggleLevel(column, code) },
-      swatch(levelColor(column, code)),
-      element("span", {}, name),
-      element("small", {}, count(sizes[code])),
-    );
-  });
-  const short = listed.every((code) => levelName(column, code).length <= 10);
-  const key = element(
-    "div",
-    { className: short && listed.length > 12 ? "entries narrow" : "entries" },
-    ...entries,
-  );
-  const cut =
-    present.length > listed.length
-      ? `The ${MAX_ENTRIES} commonest of ${count(present.length)}. `
-      : "";
-  return [key, element("p", { className: "hint" }, `${cut}Click entries to select their points.`)];
+  const isNarrow = codes.length > 12 && codes.every((code) => levelName(column, code).length <= 10);
+  const cut = nPresent > codes.length ? `The ${MAX_ENTRIES} commonest of ${count(nPresent)}.` : "";
+  return [element("div", { className: isNarrow ? "entries narrow" : "entries" }, ...entries), hint(cut)];
 }
 
 function missingKey(column) {
-  const rows = allRows.filter((row) => Number.isNaN(column.values[row]));
+  const rows = rowsWhere((row) => Number.isNaN(column.values[row]));
   if (!rows.length) return [];
-  const entry = element(
-    "button",
-    { title: column.missing, onclick: () => select(rows, `with ${column.name} missing`) },
-    swatch(data.colors.grey),
-    element("span", {}, column.missing),
-    element("small", {}, count(rows.length)),
-  );
+  const onclick = (event) => select(rows, `with ${column.name} missing`, { adds: event.shiftKey });
+  const entry = legendEntry(column.missing, data.colors.grey, rows.length, { onclick });
   return [element("div", { className: "entries" }, entry)];
 }
 
 // Three digits, or as many more as it takes to tell the ends of a narrow range apart.
-function rampEnds({ low, high }) {
+function rampEnds({ low, high, log, values }) {
   const size = Math.max(Math.abs(low), Math.abs(high));
   const digits = Math.min(15, Math.ceil(Math.log10(size / (high - low))) + 2);
   const precise = (end) => String(Number(end.toPrecision(Math.max(digits, 5))));
-  return [low, high].map(high > low && digits > 3 ? precise : rounded);
+  const ends = [low, high].map(high > low && digits > 3 ? precise : rounded);
+  // A ratio falls below 1 only by rounding.
+  if (!log && values.some((value) => value < low)) ends[0] += " or less";
+  if (values.some((value) => value > high)) ends[1] += " or more";
+  return ends;
 }
 
 function rampKey(column) {
   const background = `linear-gradient(to right, ${rampOf(column)})`;
-  const [low, high] = rampEnds(column);
-  // A ratio falls below 1 only by rounding.
-  const below = !column.log && column.values.some((value) => value < column.low);
-  const above = column.values.some((value) => value > column.high);
-  const ends = [low + (below ? " or less" : ""), high + (above ? " or more" : "")];
+  const ends = rampEnds(column).map((end) => element("span", {}, end));
   return [
     element("h3", { className: "ramp-title" }, column.name),
     element("div", { className: "ramp", style: { background } }),
-    element("div", { className: "ramp-ends" }, ...ends.map((end) => element("span", {}, end))),
+    element("div", { className: "ramp-ends" }, ...ends),
     ...missingKey(column),
-    element("p", { className: "hint" }, column.meaning ?? ""),
+    hint(column.meaning ?? ""),
   ];
 }
 
+// The features that tables and the menu list, with the one that colours the map.
+function listedFeatures() {
+  const indices = new Set([...block.listed, state.coloring?.index]);
+  return present([...indices].map((index) => features[index]));
+}
+
+function drawColoringMenu() {
+  const groups = {
+    Columns: present(targets(), islands, kept, suggested),
+    Scores: scores,
+    Features: listedFeatures(),
+  };
+  const offered = Object.values(groups).flat();
+  const shown = features[state.coloring?.index] ?? state.coloring;
+  const option = (column) => new Option(column.name, offered.indexOf(column), false, column === shown);
+  const menu = Object.entries(groups)
+    .filter(([, columns]) => columns.length)
+    .map(([label, columns]) => element("optgroup", { label }, ...columns.map(option)));
+  byId("coloring").replaceChildren(...menu);
+  byId("coloring").onchange = ({ target }) => colorBy(offered[target.value]);
+}
+
+// Among thousands of genes, one is found by typing.
+function startFeatureFinder() {
+  const box = byId("feature");
+  box.hidden = features.length === block.listed.length;
+  box.oninput = () => {
+    const typed = box.value.trim().toLowerCase();
+    const similar = features.filter(({ name }) => name.toLowerCase().includes(typed));
+    const exact = featureNamed(box.value) ?? similar.find(({ name }) => name.length === typed.length);
+    byId("feature-names").replaceChildren(...similar.slice(0, 50).map(({ name }) => new Option(name)));
+    if (exact) colorBy(exact);
+  };
+}
+
 function startLegend() {
-  const choice = byId("coloring");
   const legend = byId("legend");
-  choice.append(
-    ...columns.map((column, index) => element("option", { value: index }, column.name)),
-  );
-  choice.onchange = () => update({ coloring: columns[choice.value] });
-  choice.parentElement.hidden = !columns.length;
-  watch(["coloring"], () => {
+  startFeatureFinder();
+  watch(["coloring", "edits"], drawColoringMenu);
+  // After Back, a browser may restore the menu's old choice.
+  window.addEventListener("pageshow", () => setTimeout(drawColoringMenu));
+  watch(["coloring", "edits"], () => {
     const column = state.coloring;
     if (column) legend.replaceChildren(...(column.levels ? levelKey : rampKey)(column));
   });
-  watch(["coloring", "selection"], () => {
+  watch(["coloring", "selection", "edits"], () => {
     const codes = chosenCodes(state.coloring);
-    for (const entry of legend.querySelectorAll("button")) {
-      entry.setAttribute("aria-pressed", codes.includes(Number(entry.value)));
+    for (const entry of legend.querySelectorAll("button[value]")) {
+      entry.ariaPressed = codes.includes(Number(entry.value));
     }
   });
 }

@@ -1,10 +1,16 @@
 // Start each part that this page has.
 
 startLegend();
-startMaps();
+startMap();
+startGestures();
+startFigures();
 startSearch();
 startPointCard();
 startSelection();
+startCorrections();
+watch(["selection", "pinned", "edits"], drawComparison);
 startCurves();
+if (byId("island-table")) startIslands();
 if (byId("confusion")) startConfusion();
 if (byId("suspects")) startSuspects();
+startNotebook();

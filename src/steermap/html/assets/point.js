@@ -1,48 +1,50 @@
-// Finding one point by its id, and the card that lists its data neighbours.
+// The card of one point: all that is known of it, and its nearest neighbours in the data.
 
-const MAX_MATCHES = 8;
-
-function matchingRows(typed) {
-  if (!typed) return [];
-  const lower = typed.toLowerCase();
-  const exact = allRows.filter((row) => data.ids[row] === typed);
-  const partial = allRows.filter(
-    (row) => data.ids[row] !== typed && data.ids[row].toLowerCase().includes(lower),
-  );
-  return [...exact, ...partial].slice(0, MAX_MATCHES);
-}
-
-function startSearch() {
-  const box = byId("search");
-  const matches = byId("matches");
-  box.oninput = () => {
-    const links = matchingRows(box.value.trim()).map(rowLink);
-    matches.replaceChildren(...(links.length ? links : [element("span", {}, "No id matches")]));
-    matches.hidden = !box.value.trim();
-  };
-  box.onkeydown = ({ key }) => key === "Enter" && matches.querySelector("button")?.click();
-  watch(["focus"], () => (matches.hidden = true));
-}
+const MAX_CARD_FEATURES = 20;
 
 function neighborEntry(row) {
-  const label = targets.map((column) => element("span", {}, ...cellContent(column, row)));
-  return element("li", {}, rowLink(row), ...label);
+  const facts = present(targets(), texts).map((column) =>
+    element("span", { className: column === texts ? "text" : "" }, ...cellContent(column, row)),
+  );
+  return element("li", {}, ...present(thumbnail(row, 28)), rowLink(row), ...facts);
+}
+
+// Of thousands of genes, those with the highest values say the most about a cell.
+function cardFeatures(row) {
+  if (detailOf[row] < 0) return [];
+  if (!isSparse || features.length === block.listed.length) return listedFeatures();
+  return features
+    .map((feature) => [feature.valueAt(row), feature])
+    .filter(([value]) => value)
+    .sort((a, b) => b[0] - a[0])
+    .slice(0, MAX_CARD_FEATURES)
+    .map(([, feature]) => feature);
+}
+
+function drawPointCard() {
+  const row = state.focus;
+  byId("point").hidden = row === null;
+  if (row === null) return;
+  const [neighbors, shown] = [neighborsOf(row), cardFeatures(row)];
+  const facts = rowFacts(row, [...tableColumns(), ...coordinateColumns()]);
+  byId("point-id").textContent = idOf(row);
+  byId("point-facts").replaceChildren(...present(thumbnail(row, 112), facts));
+  byId("point-accept").hidden = !hasSuggestion(row);
+  if (suggested) byId("point-accept").textContent = `Relabel as ${cellText(suggested, row)}`;
+  byId("point-features").replaceChildren(rowFacts(row, shown));
+  byId("point-features").parentElement.hidden = !shown.length;
+  byId("neighbors").replaceChildren(...neighbors.map(neighborEntry));
+  byId("neighbors").parentElement.hidden = !neighbors.length;
+  byId("point-unsampled").hidden = detailOf[row] >= 0;
 }
 
 function startPointCard() {
   byId("point-close").onclick = () => update({ focus: null });
-  byId("point-select").onclick = () =>
-    select(
-      [state.focus, ...neighborsOf(state.focus)],
-      `around ${data.ids[state.focus]} in the data`,
-    );
-  watch(["focus"], () => {
-    const row = state.focus;
-    byId("point").hidden = row === null;
-    byId("point-hint").hidden = row !== null;
-    if (row === null) return;
-    byId("point-id").textContent = data.ids[row];
-    byId("point-facts").replaceChildren(rowFacts(row));
-    byId("neighbors").replaceChildren(...neighborsOf(row).map(neighborEntry));
-  });
+  byId("point-accept").onclick = () => acceptSuggestions([state.focus]);
+  byId("point-select").onclick = ({ shiftKey }) => {
+    const rows = [state.focus, ...neighborsOf(state.focus)];
+    select(rows, `around ${idOf(state.focus)} in the data`, { adds: shiftKey });
+  };
+  watch(["focus", "edits"], drawPointCard);
+  watch(["focus"], () => (byId("cards").scrollTop = 0));
 }

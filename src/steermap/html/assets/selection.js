@@ -1,57 +1,55 @@
-// The selected rows: their table, and the features that set them apart from the rest.
+// The selected rows: what can be done with them, their pictures and their table.
 
-const MAX_CONTRASTS = 8;
+const MAX_TABLE_FEATURES = 20;
+const selectionColumns = (most) => [
+  ...tableColumns(),
+  ...coordinateColumns(),
+  ...listedFeatures().slice(0, most),
+];
 
-function contrast({ name, levels, codes }, rows, others) {
-  const mean = (some, term = Number) =>
-    some.reduce((total, row) => total + term(levels[codes[row]]), 0) / some.length;
-  const center = mean(allRows);
-  const deviation = Math.sqrt(mean(allRows, (value) => (value - center) ** 2));
-  const [inside, outside] = [mean(rows), mean(others)];
-  return { name, inside, outside, effect: levels.length > 1 ? (inside - outside) / deviation : 0 };
+function relabelSelection() {
+  const code = codeOfLabel(byId("new-label").value.trim());
+  byId("new-label").value = "";
+  relabel(state.selection.rows, () => code);
+  // Show the change, unless the reader is labelling by another colouring, such as a gene's.
+  if (state.coloring === islands && !data.classes && state.named !== labels) update({ named: labels });
 }
 
-function contrastRow({ name, inside, outside, effect }, largest) {
-  const width = `${(50 * Math.abs(effect)) / (largest || 1)}%`;
-  const bar = element("i", { className: effect < 0 ? "lower" : "higher", style: { width } });
-  const signed = (effect > 0 ? "+" : "") + effect.toFixed(1);
-  return element(
-    "tr",
-    {},
-    element("td", { title: name }, name),
-    element("td", { className: "bar" }, bar),
-    ...[signed, rounded(inside), rounded(outside)].map((text) =>
-      element("td", { className: "number" }, text),
-    ),
-  );
+function drawSelectionCard() {
+  const { selection, pinned } = state;
+  const titles = present(pinned, selection).map(({ rows, name }, side) => {
+    const mark = pinned ? [swatch(SIDE_COLORS[side]), `${"AB"[side]}: `] : [];
+    return element("h3", {}, ...mark, `${points(rows.length)} ${name}`);
+  });
+  byId("group").hidden = !titles.length;
+  byId("group-titles").replaceChildren(...titles);
+  byId("pin").hidden = Boolean(pinned);
+  byId("pin-hint").hidden = !pinned || Boolean(selection);
+  byId("relabelling").hidden = byId("selection-download").hidden = !selection;
+  const nSuggested = selection ? rowsWhere(hasSuggestion, selection.rows).length : 0;
+  byId("accept").hidden = !nSuggested;
+  byId("accept").textContent = `Accept ${counted(nSuggested, "suggestion")}`;
+  byId("relabel").textContent = byId("new-label").value.trim() ? "Relabel" : "Unlabel";
 }
 
-function drawContrasts(rows) {
-  const comparable = data.features.length > 0 && rows.length < allRows.length;
-  byId("contrasts").hidden = !comparable;
-  if (!comparable) return;
-  const chosen = new Set(rows);
-  const others = allRows.filter((row) => !chosen.has(row));
-  const contrasts = data.features.map((feature) => contrast(feature, rows, others));
-  contrasts.sort((a, b) => Math.abs(b.effect) - Math.abs(a.effect));
-  const lines = contrasts
-    .slice(0, MAX_CONTRASTS)
-    .map((one) => contrastRow(one, Math.abs(contrasts[0].effect)));
-  byId("contrast-rows").replaceChildren(...lines);
+function drawSelectedRows() {
+  const rows = state.selection?.rows ?? [];
+  byId("selection").hidden = !rows.length;
+  byId("gallery").replaceChildren(...gallery(rows));
+  byId("selection-table").replaceChildren(rowTable(rows, selectionColumns(MAX_TABLE_FEATURES)));
 }
 
 function startSelection() {
-  byId("selection-clear").onclick = () => select([]);
+  byId("selection-clear").onclick = () => update({ selection: null, pinned: null });
+  byId("pin").onclick = () => update({ pinned: state.selection, selection: null });
+  byId("accept").onclick = () => acceptSuggestions(state.selection.rows);
+  byId("relabel").onclick = relabelSelection;
+  byId("new-label").oninput = drawSelectionCard;
+  byId("new-label").onkeydown = ({ key, isComposing, target }) => {
+    if (key === "Enter" && !isComposing && target.value.trim()) relabelSelection();
+  };
   byId("selection-download").onclick = () =>
-    downloadRows("selection.csv", state.selection.rows, columns);
-  watch(["selection"], () => {
-    byId("selection").hidden = byId("selected").hidden = !state.selection;
-    if (!state.selection) return;
-    const { rows, name } = state.selection;
-    byId("selected-count").textContent = `${points(rows.length)} selected`;
-    byId("selection-title").textContent = `${points(rows.length)} ${name}`;
-    byId("selection-table").replaceChildren(rowTable(rows, columns));
-    drawContrasts(rows);
-  });
-  byId("selected-count").onclick = () => byId("selection").scrollIntoView({ block: "nearest" });
+    downloadRows("selection.csv", state.selection.rows, selectionColumns());
+  watch(["selection", "pinned", "edits"], drawSelectionCard);
+  watch(["selection", "edits"], drawSelectedRows);
 }

@@ -1,9 +1,20 @@
 // What the reader has chosen. Every part of the page draws itself from this.
 
+function firstColoring() {
+  const named = present(kept, tableColumns()).find((column) => column.name === data.colorBy);
+  const feature = featureNamed(data.colorBy);
+  return named ?? (feature && asColoring(feature)) ?? targets()[0] ?? islands ?? scores[0] ?? null;
+}
+
 const state = {
-  coloring: columns[0] ?? null,
-  selection: null, // { rows, name }, and from the legend also { column, codes }
+  coloring: firstColoring(),
+  named: data.classes ? labels : islands, // the column whose levels are written on the map
+  showsGaps: true,
+  maps: data.maps,
+  selection: null, // { rows, name }, and for whole levels also { column, codes }
+  pinned: null, // an earlier selection, to compare with the next
   focus: null, // the row whose data neighbours are shown
+  edits: [], // the changes of labels, each { rows, before }
 };
 const watchers = [];
 
@@ -17,6 +28,43 @@ function update(changes) {
   for (const { keys, draw } of watchers) if (keys.some((key) => key in changes)) draw();
 }
 
-function select(rows, name, origin = {}) {
-  update({ selection: rows.length ? { rows, name, ...origin } : null, focus: null });
+function colorBy(column) {
+  const coloring = column.valueAt ? asColoring(column) : column;
+  const takesNames = state.named && [labels, islands].includes(column);
+  update(takesNames ? { coloring, named: column } : { coloring });
+}
+
+// With `adds`, as when Shift is held, the rows join those that are selected already.
+function select(rows, name, { adds = false, focus = null, ...origin } = {}) {
+  if (adds && state.selection) {
+    const [before, added] = [maskOf(state.selection.rows), maskOf(rows)];
+    const joined = rowsWhere((row) => before[row] || added[row]);
+    return select(joined, "from several selections");
+  }
+  const selection = rows.length ? { rows: Int32Array.from(rows), name, ...origin } : null;
+  update({ selection, focus });
+}
+
+function levelSelection(column, codes) {
+  const wanted = new Set(codes);
+  const names = codes.map((code) => levelName(column, code)).join("; ");
+  const rows = rowsWhere((row) => wanted.has(column.codes[row]));
+  return { rows, name: `with ${column.name} ${names}`, column, codes };
+}
+
+function selectLevels(column, codes, adds = false) {
+  const { rows, name, ...origin } = levelSelection(column, codes);
+  select(rows, name, { adds, ...origin });
+}
+
+// For each row: 0 in the first group, 1 in the second, and 2 in neither. The groups are the pinned
+// selection and the present one, or else the only one and all other rows.
+function sidesOfRows() {
+  const groups = present(state.pinned, state.selection).map(({ rows }, side) => ({ rows, side }));
+  const sides = new Uint8Array(nRows).fill(groups.length === 1 ? 1 : 2);
+  // A row in both goes to the smaller, so that a part can be compared with the rest of its whole.
+  for (const { rows, side } of groups.sort((a, b) => b.rows.length - a.rows.length)) {
+    for (let i = 0; i < rows.length; i++) sides[rows[i]] = side;
+  }
+  return sides;
 }

@@ -1,0 +1,109 @@
+// What sets a selection apart: from the pinned one if there is one, or else from all other rows.
+
+const MOST = { features: 8, words: 8, levels: 4, levelsOfColumn: 1000 };
+const VERDICTS = {
+  distinct: ["Distinct.", "The data thins out between them."],
+  "no gap": ["No gap.", "The data does not thin out between them, though they may still differ."],
+  "invented gap": ["No gap.", "The map shows a gap that the data does not have."],
+  torn: ["No gap.", "They are joined in the data, and the map has torn them apart."],
+  continuum: ["One continuum.", "The data joins them, directly or by way of other islands."],
+  "too few rows": ["Too few rows.", "The test cannot tell whether there is a gap."],
+};
+
+// Two whole islands may have been tested already, knowing all the other islands.
+function testOfIslands() {
+  const codes = [state.pinned, state.selection].map((group) =>
+    group.column === islands && group.codes?.length === 1 ? group.codes[0] : NaN,
+  );
+  return data.islands?.pairs.find(({ a, b }) => a === Math.min(...codes) && b === Math.max(...codes));
+}
+
+function valleyFinding(sides) {
+  if (!state.pinned || !data.valleys) return [];
+  const { valley, p_value, verdict, sizes } = testOfIslands() ?? valleyBetween(sides);
+  const [lead, detail] = VERDICTS[verdict];
+  const p = p_value < 0.001 ? "< 0.001" : `= ${p_value.toFixed(3)}`;
+  const isSampled = sizes && data.valleys.rows.length < nRows;
+  const basis = isSampled ? `, for a sample of ${sizes.map(count).join(" and ")} rows` : "";
+  return [
+    element("p", { id: "verdict" }, element("b", {}, lead), ` ${detail}`),
+    hint(
+      element("span", { id: "valley" }, `Valley ${valley.toFixed(2)}`),
+      ` (0 is an empty gap, 1 no dip), p ${p}. Estimated on principal components${basis}.`,
+    ),
+  ];
+}
+
+function sideTable(id, title, lines, extra = []) {
+  if (!lines.length) return [];
+  const names = state.pinned ? ["A", "B"] : ["these", "others"];
+  const headings = [...extra, ...names].map((name) => element("th", { className: "number" }, name));
+  const head = element("thead", {}, element("tr", {}, element("th", { title }, title), ...headings));
+  const body = element("tbody", {}, ...lines.map((cells) => element("tr", {}, ...cells)));
+  return element("table", { className: `sides ${id}` }, head, body);
+}
+
+// The strongest of each side, so that a group's own markers are not crowded out by what it lacks.
+function ofBothSides(ranked, strength, most) {
+  const ours = ranked.filter((each) => strength(each) > 0);
+  const theirs = ranked.filter((each) => strength(each) < 0);
+  const nTheirs = Math.max(state.pinned ? most / 2 : most / 4, most - ours.length);
+  const chosen = new Set([...theirs.slice(0, nTheirs), ...ours].slice(0, most));
+  return ranked.filter((each) => chosen.has(each));
+}
+
+function featureTable(sides) {
+  const effects = ofBothSides(featureEffects(sides), ({ effect }) => effect, MOST.features);
+  const lines = effects.map(({ feature, effect, means }) => {
+    const size = numberCell(`${effect > 0 ? "+" : ""}${effect.toFixed(1)}`);
+    const share = Math.abs(effect / effects[0].effect);
+    const color = `${SIDE_COLORS[effect > 0 ? 0 : 1]}40`;
+    size.style.background = `linear-gradient(to left, ${color} ${100 * share}%, transparent 0)`;
+    return [cell(featureLink(feature)), size, ...means.map((mean) => numberCell(rounded(mean)))];
+  });
+  if (!lines.length) return [];
+  const basis = data.sample ? " They come from the sample." : "";
+  const note = `Cohen's d, and the means in each feature's own units.${basis}`;
+  return [sideTable("features", "feature", lines, ["d"]), hint(note)];
+}
+
+const shareCells = (shares) => shares.map((share) => numberCell(percent(share)));
+
+function wordTable(sides) {
+  const words = texts ? ofBothSides(wordScores(sides), ({ score }) => score, MOST.words) : [];
+  const lines = words.map(({ word, shares }) => [cell(word), ...shareCells(shares)]);
+  return sideTable("words", "texts with the word", lines);
+}
+
+function makeUpTables(groups) {
+  const columns = present(targets(), kept, islands).filter((column) => column !== texts);
+  const categories = columns.filter(({ levels }) => levels?.length <= MOST.levelsOfColumn);
+  const tables = categories.map((column) => {
+    const common = levelShares(column, groups).filter(({ shares }) => shares[0] || state.pinned && shares[1]);
+    if (!state.pinned) common.sort((a, b) => b.shares[0] - a.shares[0]);
+    const lines = common.slice(0, MOST.levels).map(({ code, shares }) => {
+      const name = levelName(column, code);
+      return [element("td", { title: name }, swatch(levelColor(column, code)), name), ...shareCells(shares)];
+    });
+    return sideTable("make-up", column.name, lines);
+  });
+  const means = columns
+    .filter(({ values }) => values)
+    .map((column) => [cell(column.name), ...groups.map((rows) => numberCell(rounded(columnMean(column, rows))))]);
+  return [...tables, sideTable("means", "mean of", means)].flat();
+}
+
+function drawComparison() {
+  const panel = byId("comparison");
+  if (!state.selection) return panel.replaceChildren();
+  const sides = sidesOfRows();
+  const groups = [0, 1].map((side) => rowsWhere((row) => sides[row] === side));
+  if (groups.some((rows) => !rows.length)) return panel.replaceChildren(hint("There are no other rows to compare with."));
+  const nChosen = state.selection.rows.length + (state.pinned?.rows.length ?? groups[1].length);
+  const nShared = nChosen - groups[0].length - groups[1].length;
+  const shared = nShared && hint(`In both, and counted with the smaller: ${points(nShared)}.`);
+  const [byWords, byFeatures] = [wordTable(sides), featureTable(sides)];
+  // Where there are texts, the features are usually an embedding's, which say little.
+  const tables = texts ? [byWords, makeUpTables(groups), byFeatures] : [byFeatures, makeUpTables(groups)];
+  panel.replaceChildren(...present(shared, valleyFinding(sides), ...tables));
+}

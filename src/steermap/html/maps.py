@@ -1,0 +1,64 @@
+"""The positions that the page draws, and the islands among them."""
+
+import numpy as np
+import polars as pl
+from scipy.linalg import orthogonal_procrustes
+
+from steermap.groups.islands import Islands
+from steermap.html.columns import level_column
+from steermap.html.packing import Json, pack_floats
+from steermap.plots.geometry import flatten, view_bounds
+from steermap.plots.palette import class_colors
+from steermap.validation.matrix import Array
+
+# A map that lies farther from 0 than so many times its own size would lose digits as float32.
+_FAR_FROM_ORIGIN = 10
+
+
+def packed_map(name: str, positions: Array) -> Json:
+    """A position is `origin + unit * (x, y)`, so that float32 serves a map in any units."""
+    points = flatten(positions).astype(np.float64)
+    bounds = np.reshape(view_bounds(points), (2, 2)).T
+    size, centre = np.ptp(bounds, axis=0).max() or 1.0, bounds.mean(axis=0)
+    origin = np.where(np.abs(centre) > _FAR_FROM_ORIGIN * size, centre, 0)
+    unit = 2.0 ** np.ceil(np.log2(size))
+    x, y = ((points - origin) / unit).T
+    return {
+        "name": name,
+        "x": pack_floats(x),
+        "y": pack_floats(y),
+        "origin": origin.tolist(),
+        "unit": float(unit),
+        "bounds": ((bounds - origin) / unit).T.ravel().tolist(),
+    }
+
+
+def aligned(positions: Array, reference: Array) -> Array:
+    """Turn, mirror, scale and move a map to lie on another. Its shape does not change."""
+    moved, fixed = flatten(positions).astype(np.float64), flatten(reference).astype(np.float64)
+    moved, centre = moved - moved.mean(axis=0), fixed.mean(axis=0)
+    rotation = orthogonal_procrustes(moved, fixed - centre)[0]
+    scale = (np.linalg.norm(fixed - centre) or 1) / (np.linalg.norm(moved) or 1)
+    return np.asarray(centre + scale * moved @ rotation)
+
+
+def packed_islands(islands: Islands, points: Array) -> Json:
+    n_islands = len(islands.names)
+    column = level_column("island", islands.names, islands.labels) | {
+        "order": None,
+        "colors": class_colors(points, islands.labels, n_islands),
+    }
+    tests = "a", "b", "valley", "p_value", "verdict"
+    return {
+        "column": column,
+        "table": _records(
+            islands.table.select("n_rows", pl.col("label").cast(pl.String), "label_share", "words")
+        ),
+        "markers": _records(islands.markers),
+        "pairs": _records(islands.pairs.select(tests)),
+        "gaps": _records(islands.false_gaps.select(tests)),
+    }
+
+
+def _records(table: pl.DataFrame) -> list[Json]:
+    return table.fill_nan(None).to_dicts()
