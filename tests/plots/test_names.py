@@ -6,6 +6,7 @@ import pytest
 from matplotlib import pyplot
 from matplotlib.colors import to_hex
 from matplotlib.figure import Figure
+from matplotlib.text import Text
 from scipy.spatial import KDTree
 
 import steermap as sm
@@ -92,7 +93,7 @@ def test_of_very_many_classes_the_largest_are_named_and_a_note_says_so():
 def test_small_axes_name_what_fits_and_say_so():
     ax = drawn(*blobs(77), ax=Figure(figsize=(3, 3)).add_subplot())
     assert 3 < len(assert_tidy(ax)) < 77
-    assert f"largest {len(shown(ax))} of the 77" in ax.get_xlabel()
+    assert f"largest {len(shown(ax))} of the 77" in ax.get_xlabel().replace("\n", " ")
     assert ax.figure.get_size_inches().tolist() == [3, 3]
 
 
@@ -100,12 +101,21 @@ def test_names_follow_a_zoom_and_a_smaller_figure():
     ax = drawn(*blobs(77))
     ax.figure.set_size_inches(2, 2)
     ax.figure.draw_without_rendering()
-    names = [text for text in shown(ax) if "No room" not in text.get_text()]
-    assert f"No room for {77 - len(names)} of the names." in unwrapped(shown(ax))
+    assert f"No room for {77 - len(assert_tidy(ax))} of the names." in unwrapped(ax.findobj(Text))
     ax.figure.set_size_inches(6, 6)
     ax.set(xlim=(0.5, 3.5), ylim=(0.5, 3.5))
     ax.figure.draw_without_rendering()
     assert 9 <= len(assert_tidy(ax)) <= 16
+
+
+@pytest.mark.parametrize("n_removed", [3, 9])
+def test_a_caller_can_remove_or_hide_names(n_removed):
+    ax = sm.plot(*blobs(10), ax=new_axes(1, MAP_SIZE)[0])
+    for text in ax.texts[:n_removed]:
+        text.remove()
+    ax.texts[0].set_visible(False)
+    ax.figure.draw_without_rendering()
+    assert len(shown(ax)) == sum(line.get_visible() for line in ax.lines) == 9 - n_removed
 
 
 def test_a_torn_class_is_named_at_each_piece():

@@ -47,8 +47,8 @@ def is_own_figure(figure: object) -> TypeGuard[Figure]:
 
 
 def size_in_points(ax: Axes) -> Size:
-    width, height = ax.bbox.size * 72 / ax.figure.dpi
-    return width, height
+    per_pixel = 72 / ax.figure.dpi
+    return ax.bbox.width * per_pixel, ax.bbox.height * per_pixel
 
 
 def draw_band(ax: Axes, band: CurveBand, color: str, name: str) -> None:

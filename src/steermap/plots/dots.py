@@ -76,13 +76,14 @@ def draw_dots(
     if heights is not None:
         order = order[np.argsort(heights[order], kind="stable")]
     areas = np.minimum(dot_area(ax, len(order)) * enlarged, _MAX_DOT_AREA)
-    is_far = view.beyond.any(axis=1)[order]
+    is_far = np.count_nonzero(view.beyond[order], axis=1) > 0
     near, far = order[~is_far], order[is_far]
     if len(near) > _MAX_MARKERS:
         _paint(ax, view.points[near], colors[near])
     else:
         ax.scatter(
-            *view.points[near].T,
+            view.points[near, 0],
+            view.points[near, 1],
             s=areas if np.ndim(areas) == 0 else areas[near],
             c=colors[near] / 255,
             alpha=0.85,
@@ -102,7 +103,8 @@ def _mark_far(ax: Axes, points: Array, beyond: Array, colors: Array) -> None:
     for direction in np.unique(beyond, axis=0):
         rows = (beyond == direction).all(axis=1)
         ax.scatter(
-            *points[rows].T,
+            points[rows, 0],
+            points[rows, 1],
             s=36,
             c=colors[rows] / 255,
             marker=MarkerStyle(">").rotated(rad=math.atan2(direction[1], direction[0])),

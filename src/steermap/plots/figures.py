@@ -109,7 +109,7 @@ def plot(
         raise ValueError(f"islands must be the result of islands; got {type(islands).__name__}")
     if not isinstance(steered, Quality | None):
         raise ValueError(f"steered must be the result of assess(X, Z, y); got {steered!r}")
-    captions = [steered and steering_caption(steered), caption]
+    captions = [steering_caption(steered) if steered else None, caption]
     options: dict[str, Any] = {
         "highlight": as_names(highlight),
         "style": check_choice("names", names, get_args(NameStyle)),

@@ -33,7 +33,7 @@ _MAX_SHARE = 0.2
 # Up to this share, nearly every name finds a place right beside its group.
 _EASY_SHARE = 0.12
 # Our own figure grows up to this many times in width and height, to hold names of this size.
-_MAX_GROWTH, _GROWN_FONT_SIZE = 1.5, 7.0
+_MAX_GROWTH, _GROWN_FONT_SIZE = 1.6, 7.0
 # The more room names take, the more of them must stand around the map.
 _MARGIN, _MARGIN_PER_SHARE = 0.05, 0.15
 # The power by which the share allowed falls as letters grow: to a sixth at 10 points.
@@ -93,7 +93,7 @@ def write_names(ax: Axes, points: Array, groups: Groups, naming: Naming, colored
     anchors = piece_anchors(points, groups.codes, list(naming.texts))
     texts = {place: naming.texts[anchor.code] for place, anchor in enumerate(anchors)}
     shares = _areas(texts, naming.font_size).cumsum() / math.prod(room)
-    anchors = anchors[: max(len(naming.texts), np.count_nonzero(shares <= _MAX_SHARE))]
+    anchors = anchors[: max(len(naming.texts), int(np.sum(shares <= _MAX_SHARE)))]
     margin = _MARGIN + _MARGIN_PER_SHARE * min(shares[len(anchors) - 1], _MAX_SHARE)
     ax.margins(margin)
     callouts = Callouts(
