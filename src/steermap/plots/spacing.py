@@ -16,7 +16,7 @@ _CROSSING_COST, _STRIKE_COST = 45.0, 400.0
 # A leader that runs over dots counts this much longer, and so looks for the nearest shore.
 _OVER_DOTS_COST = 0.6
 # For hiding any dots, and for hiding dots with the whole box; times the root of the box's area.
-_TOUCH_COST, _COVER_COST = 0.9, 9.0
+_TOUCH_COST, _COVER_COST = 1.0, 20.0
 # The best places by distance and cover, whose leaders are then checked.
 _N_CANDIDATES = 600
 # Places are first sought this near to the anchor, which is quicker and nearly always enough.
