@@ -42,7 +42,7 @@ def test_vector_figures_name_the_classes_and_say_that_labels_steered(table, tmp_
 def test_a_mistake_about_pictures_shows_before_the_fit(table, capsys, flags):
     assert main(["map", "t.csv", "--label", "kind", *flags]) == 2
     error = capsys.readouterr().err
-    assert flags[0] in error and "Fitting" not in error
+    assert flags[0].strip("-") in error and "Fitting" not in error
 
 
 @pytest.mark.parametrize(

@@ -28,26 +28,17 @@ def test_vector_files_keep_their_text_and_are_the_same_each_time(clusters, tmp_p
     before = matplotlib.rcParams.copy()
     for run in "ab":
         paths = [tmp_path / f"{run}.{suffix}" for suffix in ("svg", "PDF", "png")]
-        write_map_image(paths, *clusters, "Title", caption=lambda: "Steered.")
+        write_map_image(paths, *clusters, "Title")
     for path in paths:
         assert path.read_bytes() == path.with_stem("a").read_bytes()
     svg = ElementTree.parse(paths[0])
     texts = [text.text for text in svg.iter(f"{SVG}text")]
-    assert {"Title", "Steered."} <= set(texts)
+    assert "Title" in texts
     assert all(texts.count(name.rstrip("\a")) == 2 for name in NAMES)
     assert len(list(svg.iter(f"{SVG}image"))) == 1
     assert b"/FontFile2" in paths[1].read_bytes()
     assert b"/Type3" not in paths[1].read_bytes()
     assert dict.items(matplotlib.rcParams) == dict.items(before)
-
-
-def test_a_caption_is_added_under_the_finished_picture(clusters, tmp_path):
-    write_map_image(tmp_path / "plain.png", *clusters, caption=lambda: None)
-    write_map_image(tmp_path / "steered.png", *clusters, caption=lambda: "Steered.")
-    plain, steered = imread(tmp_path / "plain.png"), imread(tmp_path / "steered.png")
-    changed = np.flatnonzero((plain != steered).any(axis=(1, 2)))
-    assert 0.96 * len(plain) < changed.min() < changed.max() < len(plain) - 1
-    assert plain[changed].min() == 1
 
 
 def test_an_unknown_format_writes_nothing(clusters, tmp_path):

@@ -8,7 +8,8 @@ from pathlib import Path
 
 from steermap.cli.console import log, warnings_so_far
 from steermap.cli.warmup import share_compiling
-from steermap.plots.wording import class_names, steering_caption
+from steermap.plots.groups import find_names
+from steermap.plots.wording import class_names
 from steermap.runtime.background import in_background
 from steermap.tables.dataset import Dataset
 from steermap.validation.labels import Labels
@@ -44,8 +45,7 @@ class Display:
     def check_highlight(self, dataset: Dataset) -> None:
         """Classes are known before the fit, unlike the names of islands."""
         if isinstance(column := color_column(dataset)[1], Labels):
-            for name in self.highlight:
-                check_choice("--highlight", name, class_names(column))
+            find_names(self.highlight, class_names(column))
 
 
 @contextmanager
@@ -75,7 +75,7 @@ def _draw(result: MapResult, folder: Path, display: Display) -> None:
         name,
         islands=scored.islands,
         highlight=display.highlight,
-        caption=lambda: steering_caption(scored.quality) if result.is_steered else None,
+        steered=scored.quality if result.is_steered else None,
     )
 
 

@@ -1,23 +1,24 @@
 """The command's pictures. They are drawn without pyplot, so they need no display."""
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from matplotlib import rc_context
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.image import imsave
 
 from steermap.groups.islands import Islands
+from steermap.indicators.quality import Quality
 from steermap.plots import comparison_figures as compared
 from steermap.plots.canvas import new_axes
 from steermap.plots.figures import MAP_SIZE, plot, plot_curves
-from steermap.plots.lettering import NOTE_STYLE, plain_text, set_title, wrapped_to_width
+from steermap.plots.lettering import set_title
 from steermap.plots.maps import draw_placement
 from steermap.plots.series import first_maps, shown_indicators
-from steermap.plots.vector import vector_bytes
 from steermap.runtime.files import whole_file
 from steermap.validation.labels import Labels
 from steermap.validation.matrix import Array
@@ -25,13 +26,16 @@ from steermap.validation.targets import Target
 from steermap.workflows.comparison_result import Comparison
 
 FilePath = str | os.PathLike[str]
-Caption = Callable[[], str | None]
 
 FORMATS = ("png", "svg", "pdf")
 # Journals ask for 300 dots to the inch. A figure wider than a page is shrunk, so needs fewer.
 _DPI, _MIN_DPI, _PAGE_WIDTH = 300, 200, 7.5
 # Half the time of the default level, for a slightly larger file.
 _PNG_COMPRESSION = 3
+_VECTOR_DPI = 400  # For the dots, where they are an image.
+# With these and without a date, the same map gives the same file, and its text can be edited.
+_EDITABLE_TEXT: Any = {"svg.fonttype": "none", "svg.hashsalt": "steermap", "pdf.fonttype": 42}
+_NO_DATE = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}
 
 
 def write_map_image(
@@ -43,18 +47,15 @@ def write_map_image(
     *,
     islands: Islands | None = None,
     highlight: Sequence[str] = (),
-    caption: Caption | None = None,
+    steered: Quality | None = None,
 ) -> None:
-    """Write a map to each path, in the format of its suffix.
-
-    `caption` may wait for the scores, so it is called only when all else has been drawn.
-    """
+    """Write a map to each path, in the format of its suffix."""
     files = _with_formats(paths)
-    if isinstance(target, Labels) and not highlight:
-        islands = None  # Their names would crowd a picture that is about the classes.
     (ax,) = new_axes(1, MAP_SIZE)
-    options: dict[str, Any] = {"islands": islands, "highlight": highlight, "title": title}
-    _write(files, plot(positions, target, target_name=target_name, ax=ax, **options), caption)
+    if isinstance(target, Labels) and not highlight:  # Classes are the subject, however few.
+        islands = None
+    options: dict[str, Any] = {"islands": islands, "highlight": highlight, "steered": steered}
+    _write(files, plot(positions, target, target_name=target_name, ax=ax, title=title, **options))
 
 
 def write_placement_image(
@@ -103,20 +104,11 @@ def _with_formats(paths: FilePath | Sequence[FilePath]) -> dict[Path, str]:
     return files
 
 
-def _write(files: dict[Path, str], ax: Axes, caption: Caption | None = None) -> None:
+def _write(files: dict[Path, str], ax: Axes) -> None:
     figure: Any = ax.figure
     figure.set_dpi(round(np.clip(_DPI * _PAGE_WIDTH / figure.get_figwidth(), _MIN_DPI, _DPI)))
     canvas = FigureCanvasAgg(figure)
-    # A blank line keeps room for the caption, which can then be added to the finished picture.
-    footer = figure.supxlabel(" ", **NOTE_STYLE) if caption else None
     canvas.draw()
-    if caption and footer and (text := caption()):
-        text = wrapped_to_width(text, 72 * figure.get_figwidth(), NOTE_STYLE["fontsize"])
-        footer.set(text=text, **plain_text([text]))
-        if "\n" in text:
-            canvas.draw()
-        else:
-            figure.draw_artist(footer)
     # Every format then has the same layout, with each name in the same place.
     figure.set_layout_engine("none")
     for path, file_format in files.items():
@@ -126,5 +118,7 @@ def _write(files: dict[Path, str], ax: Axes, caption: Caption | None = None) -> 
                 imsave(
                     draft, canvas.buffer_rgba(), format="png", dpi=figure.dpi, pil_kwargs=options
                 )
-            else:
-                draft.write_bytes(vector_bytes(figure, file_format))
+                continue
+            with rc_context(_EDITABLE_TEXT):
+                no_date = _NO_DATE[file_format]
+                figure.savefig(draft, format=file_format, dpi=_VECTOR_DPI, metadata=no_date)
