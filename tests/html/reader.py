@@ -2,24 +2,18 @@
 
 import base64
 import csv
+import io
 import json
 import re
+import zlib
 from pathlib import Path
 
 import numpy as np
-from matplotlib.colors import to_hex
+from matplotlib.colors import to_hex, to_rgb
+from matplotlib.image import imread
 
-# Where Plotly itself draws a position, whatever the page's own script believes.
-_PIXELS = """(panel) => {
-  const plot = document.getElementById("map"), suffix = panel ? panel + 1 : "";
-  const corner = plot.getBoundingClientRect();
-  const drawn = plot.data.find((trace) => trace.xaxis === `x${suffix}`);
-  return ["x", "y"].map((name) => {
-    const axis = plot._fullLayout[`${name}axis${suffix}`];
-    const ends = [Math.min(...drawn[name]), Math.max(...drawn[name])];
-    return ends.map((end) => corner[name] + axis._offset + axis.l2p(end));
-  });
-}"""
+# A map fills its box but for this margin.
+MARGIN = 1.06
 
 
 def colors_by_row(ax, Z):
@@ -30,12 +24,21 @@ def colors_by_row(ax, Z):
 
 
 def unpack(value):
-    if "base64" not in value:
+    if "planes" not in value:
         return value
-    raw, width = base64.b64decode(value["base64"]), value["width"]
+    planes = [zlib.decompress(base64.b64decode(plane)) for plane in value["planes"]]
+    if value["kind"] == "texts":
+        return json.loads(planes[0])
+    numbers = np.column_stack([np.frombuffer(plane, np.uint8) for plane in planes])
     if value["kind"] == "float":
-        return np.frombuffer(raw, f"<f{width}")
-    return np.frombuffer(raw, np.uint8).reshape(-1, width) @ 256 ** np.arange(width)
+        return numbers.view(f"<f{len(planes)}").ravel()
+    return numbers @ 256 ** np.arange(len(planes))
+
+
+def nearest_color(seen, colors):
+    """Dots are drawn a little translucent, on white."""
+    drawn = 0.85 * np.array([to_rgb(color) for color in colors]) + 0.15
+    return np.abs(seen[:, None] - drawn).sum(axis=2).argmin(axis=1).tolist()
 
 
 def page_data(report):
@@ -49,16 +52,17 @@ def page_text(report):
 
 
 class Reader:
-    def __init__(self, browser, path, width=1280, height=900):
-        self.page = browser.new_page(
-            viewport={"width": width, "height": height}, reduced_motion="reduce"
-        )
+    def __init__(self, browser, path, width=1280, height=900, **options):
+        self.page = browser.new_page(viewport={"width": width, "height": height}, **options)
+        self.page.set_default_timeout(8_000)
         self.problems = []
         address = Path(path).as_uri()
         self.page.on("pageerror", lambda error: self.problems.append(str(error)))
         self.page.on("console", lambda m: m.type == "error" and self.problems.append(m.text))
         self.page.on("request", lambda r: r.url != address and self.problems.append(r.url))
         self.page.goto(address)
+        if self["#map"].count():
+            self.settle()
 
     def close(self):
         self.page.close()
@@ -67,35 +71,75 @@ class Reader:
     def __getitem__(self, selector):
         return self.page.locator(selector)
 
-    def pixels(self, Z, positions, panel=0):
-        """Where positions of the map Z are on the screen."""
+    def settle(self):
+        self["#map[aria-busy=false]"].wait_for()
+
+    def pixels(self, Z, positions, panel=None):
+        """Where positions of the map Z should be on the screen, when all of it is in view."""
         self["#map"].scroll_into_view_if_needed()
-        first, last = np.array(self.page.evaluate(_PIXELS, panel)).T
-        return first + (positions - Z.min(axis=0)) / np.ptp(Z, axis=0) * (last - first)
+        self.settle()
+        box = self["#map"] if panel is None else self["#marks > g > rect"].nth(panel)
+        return fitted(Z, positions, box.bounding_box())
 
-    def hover(self, Z, row, panel=0):
-        x, y = self.pixels(Z, Z[row], panel)
-        self.page.mouse.move(x, y)
-        self.page.wait_for_timeout(120)  # Plotly looks for a point at most every 50 ms.
-        return x, y
+    def colors(self, Z, rows, panel=None):
+        across, down = self.pixels(Z, Z[rows], panel).astype(int).T
+        self.page.mouse.move(0, 0)
+        return imread(io.BytesIO(self.page.screenshot()))[down, across, :3]
 
-    def click(self, Z, row, panel=0):
-        self.page.mouse.click(*self.hover(Z, row, panel))
+    def hover(self, Z, row):
+        self.page.mouse.move(*self.pixels(Z, Z[row]))
 
-    def lasso(self, Z, corners, panel=0):
+    def click(self, Z, row):
+        self.page.mouse.click(*self.pixels(Z, Z[row]))
+
+    def lasso(self, Z, corners, panel=None):
         self.page.get_by_label("Lasso").check()
-        start, *rest = self.pixels(Z, np.array([*corners, corners[0]]), panel)
-        self.page.mouse.move(*start)
-        self.page.mouse.down()
-        for corner in rest:
-            self.page.mouse.move(*corner, steps=2)
-        self.page.mouse.up()
+        drag(self.page.mouse, self.pixels(Z, np.array(corners), panel))
 
-    def download(self, selector):
+    def touch(self, *paths):
+        """Move one finger along each path, all at once."""
+        session = self.page.context.new_cdp_session(self.page)
+        for step, places in enumerate(zip(*paths, strict=True)):
+            fingers = [{"x": x, "y": y, "id": i} for i, (x, y) in enumerate(places)]
+            kind = "touchMove" if step else "touchStart"
+            session.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": fingers})
+        session.send("Input.dispatchTouchEvent", {"type": "touchEnd", "touchPoints": []})
+
+    def search(self, text, *keys):
+        self["#search"].fill(text)
+        for key in keys:
+            self["#search"].press(key)
+
+    def legend(self, name):
+        return self["#legend"].get_by_title(name, exact=True)
+
+    def table(self, selector):
+        lines = self[f"{selector} tbody tr"].all_inner_texts()
+        return [line.split("\t") for line in lines]
+
+    def saved(self, selector):
         with self.page.expect_download() as saved:
             self[selector].click()
-        with Path(saved.value.path()).open(encoding="utf-8-sig", newline="") as file:
+        return Path(saved.value.path())
+
+    def download(self, selector):
+        with self.saved(selector).open(encoding="utf-8-sig", newline="") as file:
             return list(csv.DictReader(file))
 
     def selected_ids(self):
         return [line["id"] for line in self.download("#selection-download")]
+
+
+def fitted(Z, positions, box):
+    corner, size = np.array([[box["x"], box["y"]], [box["width"], box["height"]]])
+    scale = (size / np.ptp(Z, axis=0)).min() / MARGIN
+    centre = (Z.min(axis=0) + Z.max(axis=0)) / 2
+    return corner + size / 2 + scale * (positions - centre) * [1, -1]
+
+
+def drag(mouse, pixels):
+    mouse.move(*pixels[0])
+    mouse.down()
+    for pixel in pixels[1:]:
+        mouse.move(*pixel)
+    mouse.up()

@@ -1,22 +1,23 @@
-"""The page in real Chromium, from a file, under a real mouse."""
+"""Exploring one page in real Chromium, from a file, under a real mouse and keyboard."""
 
-import io
+import re
+from xml.etree import ElementTree
 
 import numpy as np
 import pytest
-from matplotlib.colors import to_rgb
 from matplotlib.image import imread
 from matplotlib.path import Path as Polygon
 from playwright.sync_api import expect
 from sklearn.neighbors import NearestNeighbors
 
 import steermap as sm
-from steermap.html import payload
-from steermap.plots.palette import GREY, PALETTE, ramp, target_ramp
-from tests.html.reader import Reader
+from steermap.plots.palette import PALETTE, ramp
+from tests.html.reader import Reader, drag, nearest_color
 
-AWKWARD = ["</script><b>x", "=1+1", "$a_b$", "東京 Ελλάς", "<!--<script>", 'a,"b"']
 MISLABELLED = 7
+SVG = "{http://www.w3.org/2000/svg}"
+BOX = [(11.5, 3.5), (14.5, 3.5), (14.5, 5.5), (11.5, 5.5)]
+AGES = np.arange(120.0) + 0.1 + 0.2
 
 
 @pytest.fixture(scope="module")
@@ -30,9 +31,20 @@ def orchard(browser, tmp_path_factory):
     y = np.repeat(["ash", "beech", "cedar"], 40).astype(object)
     y[MISLABELLED], y[100] = "cedar", None
     ids = np.array([f"tree-{row}" for row in range(120)])
-    columns = {"site": ["north", "south"] * 60, "age": np.arange(120.0)}
     path = tmp_path_factory.mktemp("orchard") / "report.html"
-    sm.report(X, Z, y, path=path, ids=ids, columns=columns, feature_names=list("uvwxyz"))
+    sm.report(
+        X,
+        Z,
+        y,
+        path=path,
+        ids=ids,
+        columns={"site": ["north", "south"] * 60, "age": AGES},
+        text=["Fallen in the storm" if row % 30 == 4 else "Standing" for row in range(120)],
+        features=100 * X,
+        feature_names=list("pqrstu"),
+        unsteered=np.where(np.arange(120)[:, None] == 20, Z[60] + 0.5, Z)[:, ::-1],
+        settings={"steering_": 0.5},
+    )
     reader = Reader(browser, path)
     yield reader, X, Z, y, ids
     reader.close()
@@ -43,213 +55,234 @@ def shown(orchard):
     reader = orchard[0]
     yield orchard
     assert reader.problems == []
+    reader.page.get_by_label("Pan", exact=True).check()
+    reader["#zoom-whole"].click()
+    reader["#coloring"].select_option(label="label")
+    reader["#names"].select_option("label")
     reader.page.keyboard.press("Escape")
-    reader.page.get_by_label("Pan").check()
 
 
-def colors_on_screen(reader, Z, rows, panel=0):
-    across, down = reader.pixels(Z, Z[rows], panel).astype(int).T
-    reader.page.mouse.move(0, 0)
-    return imread(io.BytesIO(reader.page.screenshot()))[down, across, :3]
+def ring(reader):
+    """Where the point whose card is open is on the screen."""
+    reader.settle()
+    box = reader["#marks circle"].last.bounding_box()
+    return np.array([box["x"] + box["width"] / 2, box["y"] + box["height"] / 2])
 
 
-def nearest_color(seen, colors):
-    """Dots are drawn a little translucent, on white."""
-    drawn = 0.85 * np.array([to_rgb(color) for color in colors]) + 0.15
-    return np.abs(seen[:, None] - drawn).sum(axis=2).argmin(axis=1).tolist()
-
-
-def test_the_map_is_webgl_with_equal_axes(shown):
-    reader, _, Z, _, _ = shown
-    assert reader.page.evaluate("document.getElementById('map').data[0].type") == "scattergl"
-    origin, corner = reader.pixels(Z, np.array([[0, 0], [5, 5]]))
-    assert corner[0] - origin[0] == pytest.approx(origin[1] - corner[1], abs=0.5)
-
-
-def test_hover_names_the_point(shown):
+def test_hover_names_the_point_without_a_floats_noise(shown):
     reader, _, Z, y, ids = shown
     for row in 3, 58:
         reader.hover(Z, row)
         expect(reader["#tooltip strong"]).to_have_text(ids[row])
         facts = reader["#tooltip dd"].all_inner_texts()
-        assert [facts[0], *facts[-2:]] == [y[row], ["north", "south"][row % 2], str(row)]
+        assert facts[:4] == [y[row], "Standing", ["north", "south"][row % 2], f"{row}.3"]
 
 
-def test_click_shows_the_neighbours_in_the_data(shown):
+def test_click_shows_the_neighbours_features_and_coordinates(shown):
     reader, X, Z, _, ids = shown
     reader.click(Z, 50)
     nearest = NearestNeighbors(n_neighbors=15).fit(X).kneighbors()[1][50]
     expect(reader["#neighbors button"]).to_have_text(ids[nearest].tolist())
+    assert [*map(float, reader["#point-facts dd"].all_inner_texts()[-2:])] == Z[50].tolist()
+    values = [*map(float, reader["#point-features dd"].all_inner_texts())]
+    assert values == pytest.approx(100 * X[50])
     reader["#point-select"].click()
-    assert reader.selected_ids() == ids[[50, *nearest]].tolist()
+    lines, rows = reader.download("#selection-download"), [50, *nearest]
+    assert [line["id"] for line in lines] == ids[rows].tolist()
+    saved = [[float(line[name]) for name in "xypqrstu"] for line in lines]
+    assert np.array_equal(saved, np.c_[Z, 100 * X][rows])
 
 
-def test_lasso_selects_what_it_encloses(shown):
+def test_lasso_selects_what_it_encloses_and_shift_adds(shown):
     reader, _, Z, _, ids = shown
     elbow = [(0.5, 0.5), (9.5, 0.5), (9.5, 2.5), (3.5, 2.5), (3.5, 6.5), (0.5, 6.5)]
-    box = [(11.5, 3.5), (14.5, 3.5), (14.5, 5.5), (11.5, 5.5)]
-    for corners in elbow, box:
-        inside = ids[Polygon(corners).contains_points(Z)].tolist()
-        reader.lasso(Z, corners)
-        expect(reader["#selection-table tbody button"]).to_have_text(inside)
-        assert reader.selected_ids() == inside
+    inside = [Polygon(corners).contains_points(Z) for corners in (elbow, BOX)]
+    reader.lasso(Z, BOX)
+    reader.lasso(Z, elbow)
+    expect(reader["#selection-table td:first-child"]).to_have_text(ids[inside[0]].tolist())
+    reader.page.keyboard.down("Shift")
+    reader.lasso(Z, BOX)
+    reader.click(Z, 0)
+    reader.legend("unlabelled").click()
+    reader.page.keyboard.up("Shift")
+    expected = inside[0] | inside[1] | np.isin(np.arange(120), [0, 100])
+    assert reader.selected_ids() == ids[expected].tolist()
 
 
 def test_legend_selects_classes_and_finds_what_sets_them_apart(shown):
     reader, X, _, y, ids = shown
-    reader["#legend button[title=beech]"].click()
+    reader.legend("beech").click()
     assert reader.selected_ids() == ids[y == "beech"].tolist()
-    name, _, effect, inside, outside = (
-        reader["#contrast-rows tr"].first.locator("td").all_inner_texts()
-    )
-    means = X[y == "beech", 0].mean(), X[y != "beech", 0].mean()
-    assert name == "u"
-    assert [float(inside), float(outside)] == pytest.approx(means, rel=0.01)
-    assert float(effect) == pytest.approx((means[0] - means[1]) / X[:, 0].std(), abs=0.05)
-    reader["#legend button[title=unlabelled]"].click()
+    expected = sm.contrast(X, y == "beech", features=100 * X).features.row(0)
+    name, *numbers = reader.table(".features")[0]
+    assert name == "p"
+    assert [*map(float, numbers)] == pytest.approx(expected[1:], rel=0.01, abs=0.5)
+    reader.legend("unlabelled").click()
     assert reader.selected_ids() == [*ids[y == "beech"], "tree-100"]
 
 
 def test_recolouring_paints_each_point_by_its_own_value(shown):
     reader, _, Z, _, ids = shown
-    reader["#names"].uncheck()
+    reader["#names"].select_option("none")
     rows = [0, MISLABELLED, 41, 119]
-    assert nearest_color(colors_on_screen(reader, Z, rows), PALETTE[:3]) == [0, 2, 1, 2]
+    assert nearest_color(reader.colors(Z, rows), PALETTE[:3]) == [0, 2, 1, 2]
     ends = ramp()[0], ramp()[-1]
     for name, colors, expected in [
-        ("label suspicion", ends, [0, 1, 0, 0]),
+        ("error score", ends, [0, 1, 0, 0]),
         ("age", ends, [0, 0, 0, 1]),
+        ("p", ends, [0, 0, 1, 0]),
         ("site", PALETTE[:3], [0, 1, 1, 1]),
     ]:
         reader["#coloring"].select_option(label=name)
-        assert nearest_color(colors_on_screen(reader, Z, rows), colors) == expected
-    reader["#legend button[title=south]"].click()
+        assert nearest_color(reader.colors(Z, rows), colors) == expected
+    reader.legend("south").click()
     assert reader.selected_ids() == ids[1::2].tolist()
-    reader["#coloring"].select_option(label="label")
 
 
-def test_zoom_keeps_hover_right_and_search_brings_a_point_into_view(shown):
+def test_the_wheel_scrolls_the_page_and_zooms_only_with_control(shown):
     reader, _, Z, _, _ = shown
+    mouse, keyboard = reader.page.mouse, reader.page.keyboard
+    reader.click(Z, 60)
+    reader.hover(Z, 52)
+    held, before = reader.pixels(Z, Z[52]), ring(reader)
+    keyboard.down("Control")
+    mouse.wheel(0, -200)
+    keyboard.up("Control")
+    reader.page.wait_for_function("() => new Promise(requestAnimationFrame)")
+    assert ring(reader) - held == pytest.approx(np.exp(0.3) * (before - held), abs=1)
+    zoomed = ring(reader)
+    drag(mouse, [held, held + 30])
+    keyboard.press("ArrowLeft")
+    assert ring(reader) - zoomed == pytest.approx([90, 30], abs=1)
+    top = reader.page.evaluate("scrollY")
+    mouse.wheel(0, 100)
+    reader.page.wait_for_function(f"() => scrollY == {top} + 100")
+    assert ring(reader) - zoomed == pytest.approx([90, -70], abs=1)
+
+
+def test_resizing_keeps_the_zoom(shown):
+    reader, _, Z, _, _ = shown
+    reader.click(Z, 60)
     reader["#zoom-in"].click()
-    before = np.ptp(reader.pixels(Z, Z)[:, 0])
-    reader.hover(Z, 60)
-    reader.page.mouse.wheel(0, -200)
-    reader.page.wait_for_timeout(300)  # Plotly waits for the wheel to rest.
-    reader["#legend button[title=ash]"].click()
-    assert np.ptp(reader.pixels(Z, Z)[:, 0]) > 1.05 * before
-    reader.hover(Z, 60)
-    expect(reader["#tooltip strong"]).to_have_text("tree-60")
-    box = reader["#map"].bounding_box()
-    assert reader.pixels(Z, Z[1])[0] < box["x"]
-    reader["#search"].fill("tree-1")
-    reader["#search"].press("Enter")
-    expect(reader["#point-id"]).to_have_text("tree-1")
-    assert reader.pixels(Z, Z[1])[0] > box["x"]
+    reader.page.set_viewport_size({"width": 1100, "height": 900})
+    reader.page.wait_for_function("() => Math.abs(dots.width / 2 - map.clientWidth) < 1")
+    centre = (Z.min(axis=0) + Z.max(axis=0)) / 2
+    expected = reader.pixels(Z, centre + 1.6 * (Z[60] - centre))
+    assert ring(reader) == pytest.approx(expected, abs=1)
+    reader.page.set_viewport_size({"width": 1280, "height": 900})
 
 
-def test_confusion_cell_and_suspects_lead_to_the_wrong_label(shown):
-    reader, X, _, y, _ = shown
-    reader.page.get_by_title("cedar taken for ash: 1 point").click()
-    assert reader.selected_ids() == [f"tree-{MISLABELLED}"]
-    (suspect,) = reader.download("#suspects-download")
-    assert float(suspect.pop("label_suspicion")) == pytest.approx(
-        sm.label_suspicion(X, y)[MISLABELLED]
-    )
-    assert suspect == {"id": f"tree-{MISLABELLED}", "label": "cedar", "suggested_label": "ash"}
-    reader["#suspects button.link"].click()
+def test_search_counts_selects_and_follows_the_arrow_keys(shown):
+    reader, _, _, _, ids = shown
+    reader.search("STORM")
+    expect(reader["#matches button"].first).to_have_text("Select 4 matches")
+    reader.search("STORM", "Enter")
+    assert reader.selected_ids() == ids[4::30].tolist()
+    reader.search("south", "Escape")
+    expect(reader["#matches"]).to_be_hidden()
+    assert reader.selected_ids() == ids[4::30].tolist()
+    reader.search("south", "Shift+Enter")
+    assert set(reader.selected_ids()) == {*ids[4::30], *ids[1::2]}
+    reader.search("tree-11", "ArrowDown", "ArrowDown", "ArrowDown", "ArrowUp", "Enter")
+    expect(reader["#point-id"]).to_have_text("tree-110")
+    reader.search("oak")
+    expect(reader["#matches"]).to_have_text("Nothing matches")
+
+
+def test_a_confusion_cell_and_a_suspect_bring_their_point_into_view(shown):
+    reader, X, Z, y, _ = shown
+    for button in reader.page.get_by_title("cedar taken for ash"), reader["#suspects .link"]:
+        reader["#zoom-in"].click(click_count=3)
+        button.click()
+        expect(reader["#map"]).to_be_in_viewport(ratio=1)
+        assert nearest_color(reader.colors(Z, [MISLABELLED]), ["white", PALETTE[2]]) == [1]
     expect(reader["#point-id"]).to_have_text(f"tree-{MISLABELLED}")
+    (suspect,) = reader.download("#suspects-download")
+    audit = sm.audit_labels(X, y)
+    assert float(suspect["error_score"]) == pytest.approx(audit.error_score[MISLABELLED])
+    assert float(suspect["label_suspicion"]) == pytest.approx(audit.suspicion[MISLABELLED])
+    reader["#suspects-select"].click()
+    (line,) = reader.download("#selection-download")
+    assert (line["id"], line["label"], line["suggested_label"]) == ("tree-7", "cedar", "ash")
 
 
-def test_awkward_text_stays_text_and_fits_a_phone(open_page, three_classes, tmp_path):
-    X, Z, _ = three_classes
-    y = np.repeat(AWKWARD, 20)
-    ids = [*AWKWARD, "-5", *(f"row {row}" for row in range(7, 120))]
-    text = {"title": AWKWARD[0], "notes": AWKWARD, "settings": {AWKWARD[0]: AWKWARD[4]}}
-    columns = {AWKWARD[1]: y}
-    sm.report(
-        X, Z, y, path=tmp_path / "r.html", ids=ids, columns=columns, feature_names=AWKWARD, **text
-    )
-    reader = open_page(tmp_path / "r.html", width=390)
-    expect(reader["h1"]).to_have_text(AWKWARD[0])
-    expect(reader["#legend button span"]).to_have_text(sorted(AWKWARD))
-    reader["#legend button"].filter(has_text=AWKWARD[0]).click()
-    assert reader["#selection-table tbody button"].all_inner_texts()[:6] == AWKWARD
-    assert set(reader["#contrast-rows td:first-child"].all_inner_texts()) == set(AWKWARD)
-    lines = reader.download("#selection-download")
-    assert [line["id"] for line in lines[:7]] == [AWKWARD[0], "'=1+1", *AWKWARD[2:], "-5"]
-    assert lines[0]["'=1+1"] == AWKWARD[0]
-    reader["#selection-table tbody button"].first.click()
-    expect(reader["#point-id"]).to_have_text(AWKWARD[0])
-    assert "x" not in reader["b"].all_inner_texts()
-    assert reader.page.evaluate("document.documentElement.scrollWidth") <= 390
+def test_relabel_accept_and_undo(shown):
+    reader, _, Z, y, ids = shown
+    expected = np.array([label or "" for label in y], dtype=object)
+
+    def saved():
+        return [(line["id"], line["label"]) for line in reader.download("#corrections-download")]
+
+    reader["#suspects .accept"].click()
+    expect(reader["#suspects .accept"]).to_be_disabled()
+    expected[MISLABELLED] = "ash"
+    accepted = list(zip(ids, expected, strict=True))
+    reader.lasso(Z, BOX)
+    reader["#new-label"].press_sequentially("oak\n")
+    expected[Polygon(BOX).contains_points(Z)] = "oak"
+    expect(reader.legend("oak")).to_have_text("oak6")
+    assert saved() == list(zip(ids, expected, strict=True))
+    reader.page.keyboard.press("Control+z")
+    assert saved() == accepted
+    reader.legend("unlabelled").click()
+    reader["#accept"].click()
+    assert saved()[100] == ("tree-100", "cedar")
+    reader["#undo"].click(click_count=2)
+    expect(reader["#corrections"]).to_be_hidden()
+    expect(reader.legend("ash")).to_have_text("ash39")
 
 
-def test_a_continuous_target_shades_the_page_and_reaches_the_download(
-    open_page, three_classes, tmp_path
-):
-    X, name = three_classes[0], AWKWARD[0]
-    Z = np.column_stack([np.arange(120) // 10, np.arange(120) % 10]) * 1.0
-    y = 1000 + np.arange(120) / 3
-    y[[30, 31, 60]] = np.nan, np.nan, 1e6
-    sm.report(X, Z, y, target_name=name, path=tmp_path / "r.html")
-    reader = open_page(tmp_path / "r.html", width=390)
-    expect(reader["#coloring option:checked"]).to_have_text(name)
-    expect(reader[".ramp-title"]).to_have_text(name)
-    expect(reader[".ramp-ends span"]).to_have_text(["1000", "1039 or more"])
-    expect(reader["#names, #confusion, #suspects"]).to_have_count(0)
-    colors = [*target_ramp()[::21], GREY]
-    assert nearest_color(colors_on_screen(reader, Z, [0, 40, 80, 60, 30]), colors) == [*range(5)]
-
-    reader.click(Z, 50)
-    expect(reader["#point-facts dt"].first).to_have_text(name)
-    expect(reader["#point-facts dd"].first).to_have_text("1016.667")
-    reader["#point-select"].click()
-    lines = reader.download("#selection-download")
-    rows = [int(line["id"]) for line in lines]
-    assert np.array_equal([float(line[name] or "nan") for line in lines], y[rows], equal_nan=True)
-    reader["#legend button[title=missing]"].click()
-    lines = reader.download("#selection-download")
-    assert [(line["id"], line[name]) for line in lines] == [("30", ""), ("31", "")]
-    assert "x" not in reader["b"].all_inner_texts()
-    assert reader.page.evaluate("document.documentElement.scrollWidth") <= 390
+def test_one_switch_shows_the_map_without_labels(shown):
+    reader, _, Z, _, _ = shown
+    expect(reader["#caption"]).to_contain_text("shaped this map (strength 0.5)")
+    reader.click(Z, 20)
+    reader["#unsteered"].check()
+    expect(reader["#caption"]).to_contain_text("without labels")
+    assert ring(reader) == pytest.approx(reader.pixels(Z, Z[60] + 0.5), abs=5)
+    reader["#unsteered"].uncheck()
+    assert ring(reader) == pytest.approx(reader.pixels(Z, Z[20]), abs=1)
 
 
-def test_a_comparison_has_one_linked_selection(open_page, three_classes, tmp_path):
-    X, _, y = three_classes
-    methods = {"pca": "pca", AWKWARD[0]: "mds"}
-    comparison = sm.compare(X, y, methods=methods)
-    sm.report(X, comparison, path=tmp_path / "r.html")
-    reader = open_page(tmp_path / "r.html")
-    expect(reader[".panel h3"]).to_have_text(list(methods))
-    expect(reader["#indicators tbody td:first-child"]).to_have_text(list(methods))
-    first, second = (maps[0] for maps in comparison.maps.values())
-    (left, low), (right, high) = second[40:80].min(axis=0) - 0.5, second[40:80].max(axis=0) + 0.5
-    reader["#names"].uncheck()
-    reader.lasso(second, [(right, high), (left, high), (left, low), (right, low)], panel=1)
-    assert reader.selected_ids() == [str(row) for row in range(40, 80)]
-    seen = colors_on_screen(reader, first, [0, 50, 100])
-    assert nearest_color(seen, ["#e1e4e8", *PALETTE[:3]]) == [0, 2, 0]
+def test_saved_pictures_show_the_view_with_names_key_and_caption(shown):
+    reader, _, _, y, _ = shown
+    picture = ElementTree.parse(reader.saved("#save-svg")).getroot()
+    dots = picture.find(f"{SVG}g[@fill-opacity]")
+    fills = [dot.get("fill") for dot in dots]
+    assert [fills.count(color) for color in PALETTE[:3]] == [39, 40, 40]
+    words = " ".join(picture.itertext())
+    assert [words.count(name) for name in ("beech", "unlabelled", "shaped this map")] == [2, 1, 1]
+
+    pixels = imread(reader.saved("#save-png"), format="png")[..., :3]
+    scale = pixels.shape[1] / float(picture.get("width"))
+    key = picture.findall(f"{SVG}g")[-1].findall(f"{SVG}circle")
+    marks = [mark for mark in [*dots, *key] if mark.get("fill") in PALETTE]
+    across, down = (np.array([int(scale * float(m.get(c))) for m in marks]) for c in ("cx", "cy"))
+    seen = np.array(PALETTE)[nearest_color(pixels[down, across], PALETTE[:3])]
+    assert np.mean(seen == [mark.get("fill") for mark in marks]) > 0.95  # Names cover a few.
+
+    reader["#zoom-in"].click()
+    zoomed = ElementTree.parse(reader.saved("#save-svg")).find(f"{SVG}g[@fill-opacity]")
+    assert 0 < len(zoomed) < len(y)
 
 
-def test_a_sampled_page_gives_the_ids_of_the_full_data(
-    open_page, three_classes, tmp_path, monkeypatch
-):
-    X, Z, y = three_classes
-    y[45] = "ash"
-    monkeypatch.setattr(payload, "MAX_POINTS", 50)
-    sm.report(X, Z, y, path=tmp_path / "r.html")
-    reader = open_page(tmp_path / "r.html")
-    assert [line["id"] for line in reader.download("#suspects-download")] == ["45"]
-    reader["#legend button[title=cedar]"].click()
-    assert set(map(int, reader.selected_ids())) < set(range(80, 120))
+def test_printing_gives_the_whole_map_and_its_key_on_one_sheet(shown):
+    reader = shown[0]
+    reader["#zoom-in"].click(click_count=3)
+    assert re.search(rb"/Subtype\s*/Image", reader.page.pdf())
+    reader.page.emulate_media(media="print")
+    expect(reader["#explorer"]).to_be_hidden()
+    expect(reader["#printed .name"]).to_have_count(3)
+    key = [entry.get_attribute("fill") for entry in reader["#printed circle"].all()]
+    assert key[:3] == list(PALETTE[:3])
+    assert reader["#printed"].bounding_box()["height"] < 900
+    reader.page.emulate_media(media="screen")
 
 
-@pytest.mark.filterwarnings("ignore:.*is lowered")
-def test_four_bare_rows_show_in_a_notebook_frame(open_page, tmp_path):
-    X = np.array([[0.0, 1], [1, 0], [3, 3], [7, 5]])
-    frame = sm.report(X, X[:, :1])._repr_html_()
-    (tmp_path / "notebook.html").write_text(f"<meta charset=utf-8>{frame}", encoding="utf-8")
-    inside = open_page(tmp_path / "notebook.html").page.frame_locator("iframe")
-    inside.locator("#search").fill("3")
-    inside.locator("#search").press("Enter")
-    expect(inside.locator("#neighbors button")).to_have_text(["2", "1", "0"])
+def test_after_back_the_menu_agrees_with_the_map(shown):
+    reader = shown[0]
+    reader["#coloring"].select_option(label="age")
+    reader.page.goto("about:blank")
+    reader.page.go_back()
+    reader.settle()
+    chosen = reader["#coloring option:checked"].inner_text()
+    assert chosen == ("label" if reader.legend("ash").count() else "age")

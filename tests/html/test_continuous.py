@@ -127,7 +127,7 @@ def test_the_page_gives_both_r2_and_nothing_of_classes(slope):
     assert "Neighbours predict mass less well in the map than in the data." in text
     assert f"R² {neighbors_r2(Z, y):.2f} in the map and {neighbors_r2(X, y):.2f} in the" in text
     assert "class" not in text.lower()
-    assert "label" not in text.lower()
+    assert "Suspect" not in text
     assert np.array_equal(page_data(report)["target"]["values"], y)
     assert page_data(sm.report(X, Z, y, target="classes"))["target"] is None
 
@@ -154,8 +154,8 @@ def test_the_features_kept_are_those_that_follow_the_target():
     X = np.random.default_rng(0).normal(size=(200, 80))
     X[:, 70] /= 100
     report = sm.report(X, X[:, :2], X[:, 70])
-    assert "feature 70" in [feature["name"] for feature in page_data(report)["features"]]
-    assert "50 of 80 features that follow the target best" in page_text(report)
+    assert "feature 70" in page_data(report)["features"]["names"]
+    assert "50 of 80 features" in page_text(report)
 
 
 @pytest.mark.filterwarnings("ignore:.*is lowered")

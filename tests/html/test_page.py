@@ -1,20 +1,24 @@
 """What the page says and holds, read without a browser."""
 
+import json
+
 import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
 from scipy import sparse
-from scipy.spatial.distance import cdist
+from scipy.spatial.distance import cdist, pdist
 from sklearn.feature_selection import f_classif
 from sklearn.manifold import trustworthiness
 
 import steermap as sm
+from steermap.groups.markers import Features
 from steermap.html import evidence, page, payload
-from steermap.html.columns import kept_columns, size_of
-from steermap.html.features import best_features, page_features
-from steermap.html.packing import pack_counts
-from steermap.html.rows import shown_rows
+from steermap.html.columns import kept_columns
+from steermap.html.features import page_features, relevance
+from steermap.html.maps import aligned
+from steermap.html.packing import pack_counts, size_of
+from steermap.html.rows import ranked_rows
 from steermap.validation.labels import as_labels
 from steermap.workflows.twin import twin_test
 from tests.html.reader import page_data, page_text, unpack
@@ -80,7 +84,7 @@ def test_confusion_is_that_of_the_library_with_unlabelled_rows():
     X, y = rng.normal(size=(150, 3)), rng.integers(-1, 4, 150)
     data, expected = page_data(sm.report(X, X[:, :2], y)), sm.confusion(X, y)
     matrix = np.zeros((5, 5), dtype=int)
-    np.add.at(matrix, (data["classes"]["codes"], data["confusion"]["votes"]), 1)
+    np.add.at(matrix, (data["classes"]["codes"] - 1, data["confusion"]["votes"] - 1), 1)
     order = data["confusion"]["order"]
     assert order == expected.classes.tolist()
     assert np.array_equal(matrix[np.ix_(order, order)], expected.matrix)
@@ -92,7 +96,7 @@ def test_the_count_of_disagreements_is_that_of_the_confusion_matrix():
     X, y = rng.normal(size=(150, 3)), rng.integers(-1, 4, 150)
     matrix = sm.confusion(X, y).matrix
     n_errors = matrix.sum() - np.trace(matrix)
-    assert f"Neighbours disagree with {n_errors} labels." in page_text(sm.report(X, X[:, :2], y))
+    assert f"confusion matrix has {n_errors} errors" in page_text(sm.report(X, X[:, :2], y))
 
 
 def test_dense_sparse_and_distances_give_the_same_neighbours(three_classes):
@@ -121,7 +125,7 @@ def test_four_rows_with_any_labels(y):
     X = np.array([[0.0, 1], [1, 0], [3, 3], [7, 5]])
     report = sm.report(X, X, y)
     assert "100% of a point's 2 nearest neighbours survive" in page_text(report)
-    assert page_data(report)["ids"] == ["0", "1", "2", "3"]
+    assert len(page_data(report)["maps"][0]["x"]) == 4
 
 
 def test_frames_bring_their_names(three_classes):
@@ -130,9 +134,9 @@ def test_frames_bring_their_names(three_classes):
     columns = pl.DataFrame({"year": [2009, -1, None] * 40, "key": 2**60 + np.arange(120)})
     data = page_data(sm.report(frame, Z, columns=columns))
     assert data["ids"] == frame.index.tolist()
-    assert [feature["name"] for feature in data["features"]] == list("uvwxyz")
+    assert data["features"]["names"] == list("uvwxyz")
     year, key = data["kept"]
-    assert (year["levels"], year["codes"][:3].tolist()) == (["-1", "2009"], [1, 0, 2])
+    assert (year["levels"], year["codes"][:3].tolist()) == (["-1", "2009"], [2, 1, 0])
     assert key["levels"][1] == str(2**60 + 1)
 
 
@@ -143,6 +147,11 @@ def test_frames_bring_their_names(three_classes):
         ({"columns": {"site": [1, 2]}}, "column 'site' must hold"),
         ({"columns": ["site"]}, "data frame or a dict"),
         ({"feature_names": ["a"]}, "1 names, but X has 6 columns"),
+        ({"text": ["a"]}, "text must hold one value"),
+        ({"features": np.eye(3)}, "features has 3 rows"),
+        ({"images": np.zeros((120, 64))}, r"images must be a path .* got shape \(120, 64\)"),
+        ({"unsteered": np.eye(3)}, "the map has 3 rows"),
+        ({"color_by": "mass"}, "one of label, island, .*; got 'mass'"),
         ({"Z": np.eye(3)}, "the map has 3 rows"),
         ({"audit": sm.LabelAudit(np.zeros(5), np.zeros(5))}, "audit was computed on 5 rows"),
     ],
@@ -160,35 +169,45 @@ def test_features_are_those_that_part_the_classes_or_vary_most(form):
     rng = np.random.default_rng(0)
     y = rng.integers(-1, 3, 300)
     X = rng.poisson(rng.uniform(0.1, 3, (4, 80))[y]).astype(np.float32)
+    features = Features.of(form(X), None, 300)
     by_class = np.argsort(-f_classif(X[y >= 0], y[y >= 0])[0])[:50]
-    assert set(best_features(form(X), as_labels(y, 300))) == set(by_class)
-    assert set(best_features(form(X), None)) == set(np.argsort(-X.var(axis=0))[:50])
+    assert set(np.argsort(-relevance(features, as_labels(y, 300)))[:50]) == set(by_class)
+    assert relevance(features, None) / 300 == pytest.approx(X.var(axis=0), rel=1e-4)
 
 
-def test_one_byte_keeps_counts_exact_and_survives_an_outlier():
-    rng = np.random.default_rng(0)
-    X = np.column_stack([rng.poisson(3, 5000), rng.uniform(size=5000)])
-    X[0] = 1e6
-    counts, uniform = (
-        unpack(feature["levels"])[unpack(feature["codes"])]
-        for feature in page_features(X, None, ["a", "b"], np.arange(5000))
-    )
-    assert np.array_equal(counts, X[:, 0])
-    assert np.abs(uniform - X[:, 1]).max() < 0.01
+def test_features_lose_digits_before_any_is_left_out_and_markers_stay():
+    X = np.random.default_rng(0).normal(size=(1000, 3)) * [1e-9, 1, 1e9]
+    X[0, 1] = -1085
+    features = Features.of(X, ["tiny", "plain", "huge"], 1000)
+
+    def held(room):
+        block, note = page_features(features, None, ["tiny"], np.arange(1000), room)
+        assert size_of(block) < room + 300 or room > 20_000
+        values = unpack(block["values"]).reshape(-1, 1000).T * np.array(block["units"])
+        return unpack(block["names"]), values, note
+
+    assert np.array_equal(held(10**6)[1], X)
+    _, values, note = held(9000)
+    assert values == pytest.approx(X, rel=1e-3, abs=0)
+    assert note == "It holds 3 features, to three digits."
+    names, _, note = held(6000)
+    assert names == ["tiny", "huge"]
+    assert "2 of 3 features" in note
 
 
 @pytest.mark.parametrize(("largest", "width"), [(0, 1), (255, 1), (256, 2), (69_999, 3)])
 def test_counts_take_as_few_bytes_as_they_can(largest, width):
     packed = pack_counts(np.array([0, largest, largest // 2]))
-    assert (packed["width"], unpack(packed).tolist()) == (width, [0, largest, largest // 2])
+    assert (len(packed["planes"]), unpack(packed).tolist()) == (width, [0, largest, largest // 2])
 
 
 def test_long_columns_are_cut_or_left_out_and_the_page_says_so():
-    essays = np.array([f"{row} " + "<" * 500 for row in range(100)], dtype=object)
+    rng = np.random.default_rng(0)
+    essays = np.array([rng.bytes(250).hex() for _ in range(100)], dtype=object)
     columns = {"essay": essays, "duplicate": essays, "site": np.array(["a", "b"] * 50)}
-    kept, notes = kept_columns(columns, room=20_000)
+    kept, notes = kept_columns(columns, np.arange(100), room=3500)
     assert [column["name"] for column in kept] == ["essay", "site"]
-    assert size_of(kept) <= 20_000
+    assert len(json.dumps(kept)) <= 4000
     assert notes == [
         "Cells of “essay” are cut to 25 characters.",
         "The column “duplicate” is left out, to keep the page small.",
@@ -197,20 +216,62 @@ def test_long_columns_are_cut_or_left_out_and_the_page_says_so():
 
 def test_a_sample_keeps_rare_classes_and_the_shares_of_the_rest():
     y = np.repeat([0, 1, 2], [60_000, 20_000, 5])
-    rows = shown_rows(len(y), 2000, as_labels(y, len(y)), always=np.array([17]))
+    rows = ranked_rows(len(y), 2000, as_labels(y, len(y)), always=np.array([17]))
     counts = np.bincount(y[rows])
     assert (len(set(rows)), counts[2], 17 in rows) == (2000, 5, True)
     assert counts[0] / counts[1] == pytest.approx(3, rel=0.15)
 
 
-def test_a_sampled_page_says_so(three_classes, monkeypatch):
+def test_a_sampled_page_says_so_and_holds_true_neighbours(three_classes, monkeypatch):
     X, Z, y = three_classes
-    monkeypatch.setattr(payload, "MAX_POINTS", 50)
+    monkeypatch.setattr(payload, "MAX_DETAILED", 100)
+    monkeypatch.setattr(payload, "SAMPLE_SIZE", 50)
     report = sm.report(X, Z, y)
-    assert "shows 50 of the 120 points" in page_text(report)
+    assert "held for a random sample of 50" in page_text(report)
     data = page_data(report)
-    sample = X[np.array(data["ids"], dtype=int)]
-    assert np.array_equal(data["neighbors"], np.argsort(cdist(sample, sample))[:, 1:16].ravel())
+    assert len(data["maps"][0]["x"]) == 120
+    expected = np.argsort(cdist(X[data["sample"]], X))[:, 1:16]
+    assert np.array_equal(data["neighbors"], expected.ravel())
+
+
+def test_na_in_a_kept_column_is_missing(three_classes):
+    X, Z, _ = three_classes
+    columns = {"sex": ["f", "NA", "m"] * 40, "mass": ["NA", *map(str, np.arange(119) / 4)]}
+    columns |= {"dose": [0.1 + 0.2, np.nan] * 60, "blank": [None] * 120}
+    sex, mass, dose, blank = page_data(sm.report(X, Z, columns=columns))["kept"]
+    assert (sex["levels"], sex["codes"][:3].tolist()) == (["f", "m"], [1, 0, 2])
+    assert np.array_equal(mass["values"][:3], [np.nan, 0, 0.25], equal_nan=True)
+    assert (dose["levels"], blank["levels"]) == (["0.3"], [])
+
+
+def test_a_row_without_values_is_no_suspect(three_classes):
+    X, Z, y = three_classes
+    y[[3, 5]] = "cedar"
+    features = X.copy()
+    features[3] = np.nan
+    assert page_data(sm.report(X, Z, y, features=features))["suspects"]["rows"].tolist() == [5]
+
+
+def test_alignment_undoes_a_mirror_and_keeps_the_shape(three_classes):
+    X, Z, _ = three_classes
+    assert aligned(7 * Z[:, ::-1] + 3, Z) == pytest.approx(Z)
+    ratios = pdist(aligned(X[:, 2:4], Z)) / pdist(X[:, 2:4])
+    assert ratios == pytest.approx(ratios[0])
+
+
+def test_islands_can_be_left_out(three_classes):
+    report = sm.report(*three_classes, islands=False)
+    assert page_data(report)["islands"] is None
+    assert "Islands" not in page_text(report)
+
+
+def test_one_seed_is_named_and_has_no_band(three_classes):
+    X, _, y = three_classes
+    comparison = sm.compare(X, y, methods=["pca"], seeds=1)
+    text = page_text(sm.report(X, comparison, settings={"seeds": "0"}))
+    assert "random seed 0" in text
+    assert "seeds" not in text
+    assert "band" not in text
 
 
 def test_a_comparison_lists_medians_and_failures(three_classes):
@@ -221,3 +282,5 @@ def test_a_comparison_lists_medians_and_failures(three_classes):
     text = page_text(sm.report(X, comparison))
     assert f"pca {trustworthiness(X, comparison.maps['pca'][0], n_neighbors=10):.3f}" in text
     assert "broken failed:" in text
+    assert "random seeds 0, 1" in text
+    assert "a band their whole range" in text

@@ -84,7 +84,7 @@ def relevance(features: Features, groups: Labels | None) -> Array:
 
 def _are_several(groups: Labels | None) -> bool:
     """With nearly a group for each row, every feature would separate them."""
-    return groups is not None and 1 < np.count_nonzero(groups.counts) <= _RANKED_ROWS // 10
+    return groups is not None and 1 < int(np.count_nonzero(groups.counts)) <= _RANKED_ROWS // 10
 
 
 def _ranked(features: Features, groups: Labels | None, markers: Sequence[str]) -> Array:

@@ -48,6 +48,7 @@ def packed_islands(islands: Islands, points: Array) -> Json:
         "order": None,
         "colors": class_colors(points, islands.labels, n_islands),
     }
+    gaps = islands.false_gaps.sort(pl.col("verdict") == "too few rows", -pl.col("valley"))
     tests = "a", "b", "valley", "p_value", "verdict"
     return {
         "column": column,
@@ -56,7 +57,7 @@ def packed_islands(islands: Islands, points: Array) -> Json:
         ),
         "markers": _records(islands.markers),
         "pairs": _records(islands.pairs.select(tests)),
-        "gaps": _records(islands.false_gaps.select(tests)),
+        "gaps": _records(gaps.select(tests)),
     }
 
 

@@ -42,6 +42,7 @@ function findCores(column, map) {
   return cores;
 }
 
+const bulkOf = (core) => core.slice(0, Math.ceil(0.7 * core.length));
 const knownCores = new Map();
 
 function coresOf(column, map) {
@@ -57,7 +58,7 @@ const overlap = (a, b) =>
 // A name goes just above or below its group, so that a small one stays visible; or else on it.
 function placesForName(panel, rows, width, height) {
   const [x, y] = panel.pixelOf(rows[0]);
-  const heights = rows.slice(0, Math.ceil(0.7 * rows.length)).map((row) => panel.pixelOf(row)[1]);
+  const heights = bulkOf(rows).map((row) => panel.pixelOf(row)[1]);
   const [above, below] = [Math.min(...heights) - 4, Math.max(...heights) + 4];
   const tops = below - above < 60 ? [above - height, below] : [y - height / 2, y - 1.5 * height];
   const left = Math.max(panel.left, Math.min(x - width / 2, panel.left + panel.width - width));
@@ -66,14 +67,16 @@ function placesForName(panel, rows, width, height) {
     .filter(({ top, bottom }) => top >= panel.top && bottom <= panel.top + panel.height);
 }
 
-// The largest group comes first. A name that would cover another waits until the reader zooms in.
+// Selected groups come first, then large ones. A name that would cover another waits for a zoom.
 function nameMarks(panel) {
   const column = state.named;
   if (!column) return [];
   const cores = coresOf(column, panel.map);
   const size = panel.width < 500 || cores.size > 30 ? 10 : 12;
   const [taken, marks] = [[], []];
-  for (const [code, rows] of cores) {
+  const { chosen } = orderOfDots();
+  const isFaint = (rows) => Boolean(chosen) && !rows.some((row) => chosen[row]);
+  for (const [code, rows] of [...cores].sort((a, b) => isFaint(a[1]) - isFaint(b[1]))) {
     if (!panel.holds(panel.pixelOf(rows[0]))) continue;
     const whole = wrapped(column.levels[code].slice(0, 200), NAMES.width, size, 600);
     const lines = whole.slice(0, NAMES.lines);
@@ -87,13 +90,14 @@ function nameMarks(panel) {
       svg("tspan", { x: box.left + width / 2, y: box.top + size * (1 + 1.1 * i) }, line),
     );
     const halo = { stroke: "white", "stroke-width": 3, "stroke-linejoin": "round" };
-    const type = { "font-size": size, "font-weight": 600, "text-anchor": "middle", fill: INK };
+    const fill = isFaint(rows) ? "#9aa1ab" : INK;
+    const type = { "font-size": size, "font-weight": 600, "text-anchor": "middle", fill };
     marks.push(svg("text", { class: "name", "paint-order": "stroke", ...halo, ...type }, ...spans));
   }
   return marks;
 }
 
-const GAP_STYLE = { stroke: WARNING, "stroke-width": 1.5, "stroke-dasharray": "4 3" };
+const GAP_STYLE = { stroke: INK, "stroke-width": 1.2, "stroke-dasharray": "3 2", opacity: 0.7 };
 
 function lineBetween(panel, from, to, style) {
   const [[x1, y1], [x2, y2]] = [panel.pixelOf(from), panel.pixelOf(to)];
@@ -103,11 +107,17 @@ function lineBetween(panel, from, to, style) {
 // The gaps were tested on the first map only.
 const shownGaps = (map) => (state.showsGaps && map === data.maps[0] && data.islands?.gaps) || [];
 
+// A mark spans the gap alone: from one island's bulk to the nearest part of the other's.
 function gapMarks(panel) {
   return shownGaps(panel.map).flatMap(({ a, b, verdict }) => {
-    const ends = [a, b].map((code) => coresOf(islands, panel.map).get(code)?.[0]);
-    if (ends.includes(undefined) || verdict === "too few rows") return [];
-    return lineBetween(panel, ...ends, { class: "gap", ...GAP_STYLE });
+    const [ours, theirs] = [a, b].map((code) => coresOf(islands, panel.map).get(code));
+    if (!ours || !theirs || verdict === "too few rows") return [];
+    const nearest = (rows, to) =>
+      bulkOf(rows).reduce((best, row) =>
+        distanceOn(panel.map, row, to) < distanceOn(panel.map, best, to) ? row : best,
+      );
+    const end = nearest(theirs, nearest(ours, theirs[0]));
+    return lineBetween(panel, nearest(ours, end), end, { class: "gap", ...GAP_STYLE });
   });
 }
 

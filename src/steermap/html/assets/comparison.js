@@ -56,10 +56,13 @@ function featureTable(sides) {
   const effects = ofBothSides(featureEffects(sides), ({ effect }) => effect, MOST.features);
   const lines = effects.map(({ feature, effect, means }) => {
     const size = numberCell(`${effect > 0 ? "+" : ""}${effect.toFixed(1)}`);
+    // Beside a large mean, the further digits of a tiny one say nothing.
+    const unit = 10 ** (Math.floor(Math.log10(Math.max(...means.map(Math.abs)))) - 3);
+    const shown = means.map((mean) => Math.round(mean / unit) * unit || 0);
     const share = Math.abs(effect / effects[0].effect);
     const color = `${SIDE_COLORS[effect > 0 ? 0 : 1]}40`;
     size.style.background = `linear-gradient(to left, ${color} ${100 * share}%, transparent 0)`;
-    return [cell(featureLink(feature)), size, ...means.map((mean) => numberCell(rounded(mean)))];
+    return [cell(featureLink(feature)), size, ...shown.map((mean) => numberCell(rounded(mean)))];
   });
   if (!lines.length) return [];
   const basis = data.sample ? " They come from the sample." : "";

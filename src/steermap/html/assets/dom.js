@@ -2,7 +2,7 @@
 
 const byId = (id) => document.getElementById(id);
 const TABLE_PAGE = 50;
-const [INK, MUTED, LINE, WARNING] = ["#1b2430", "#5c6675", "#e1e4e8", "#b34700"];
+const [INK, MUTED, LINE] = ["#1b2430", "#5c6675", "#e1e4e8"];
 const SIDE_COLORS = ["#d55e00", "#0072b2"];
 const FONT = "Helvetica, Arial, 'Liberation Sans', sans-serif";
 

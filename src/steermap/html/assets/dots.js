@@ -5,9 +5,9 @@ const DIMMED = "#e4e6ea";
 const DOT_OPACITY = 0.85;
 
 // The colours in use, and functions from a row to its colour's number and to its layer.
-function paintScheme() {
-  const { coloring, selection, pinned } = state;
-  if (pinned) {
+function paintScheme(chosen) {
+  const { coloring, selection } = state;
+  if (showsSides()) {
     const sides = sidesOfRows();
     const colors = [SIDE_COLORS[0], selection ? SIDE_COLORS[1] : data.colors.grey, DIMMED];
     return { colors, colorOf: (row) => sides[row], layerOf: (row) => 2 - sides[row] };
@@ -19,7 +19,6 @@ function paintScheme() {
   } else if (coloring) {
     [colors, stepOf] = [rampOf(coloring), rampSteps(coloring)];
   }
-  const chosen = selection && maskOf(selection.rows);
   const colorOf = (row) => (chosen && !chosen[row] ? 0 : stepOf(row) + 2);
   // Rows that are not selected lie lowest, then those without a value, then zeros of a gene.
   const layerOf = (row, color) => Math.min(color, coloring?.zerosBeneath ? 3 : 2);
@@ -28,7 +27,9 @@ function paintScheme() {
 
 // The rows from the lowest to the topmost, and the number of each one's colour.
 function paintOrder() {
-  const { colors, colorOf, layerOf } = paintScheme();
+  const groups = present(state.pinned, state.selection).map(({ rows }) => maskOf(rows));
+  const chosen = groups[0]?.map((isIn, row) => isIn | groups.at(-1)[row]);
+  const { colors, colorOf, layerOf } = paintScheme(chosen);
   const [byRow, layers, starts] = [new Int32Array(nRows), new Uint8Array(nRows), [0, 0, 0, 0, 0]];
   for (let row = 0; row < nRows; row++) {
     byRow[row] = colorOf(row);
@@ -45,7 +46,7 @@ function paintOrder() {
   }
   // A few selected rows among many are drawn larger, or they would not be found.
   const nChosen = state.pinned ? 0 : (state.selection?.rows.length ?? 0);
-  return { rows, shades, colors, nRaised: nChosen < nRows / 20 ? nChosen : 0 };
+  return { rows, shades, colors, chosen, nRaised: nChosen < nRows / 20 ? nChosen : 0 };
 }
 
 function dotRadius({ width, height, view }, size = nRows) {

@@ -12,19 +12,19 @@ function writeLines(parent, lines, x, y, style = {}) {
 
 function keyEntries() {
   const { coloring, selection, pinned } = state;
-  if (pinned) {
+  if (showsSides()) {
     return present(pinned, selection).map(({ rows, name }, side) => ({
       name: `${points(rows.length)} ${name}`,
       color: SIDE_COLORS[side],
     }));
   }
-  const others = selection ? [{ name: "not selected", color: DIMMED }] : [];
+  const others = selection || pinned ? [{ name: "not selected", color: DIMMED }] : [];
   if (!coloring?.levels) {
     const hasGaps = coloring?.values.some(Number.isNaN);
     const color = selection ? MUTED : data.colors.grey;
     return present(hasGaps && { name: coloring.missing, color }, others);
   }
-  const { codes, nPresent } = listedLevels(coloring, FIGURE.maxEntries, selection?.rows);
+  const { codes, nPresent } = listedLevels(coloring, FIGURE.maxEntries, pinned ? allRows : selection?.rows);
   const entries = codes.map((code) => ({
     name: levelName(coloring, code).slice(0, 200),
     color: code < 0 && selection ? MUTED : levelColor(coloring, code),
@@ -78,7 +78,7 @@ function composeFigure(layout) {
     panelOf(map, { left: left + margin, top: own + top, width, height }, view),
   );
   let y = top + layout.height + 6;
-  if (state.coloring && !state.pinned) {
+  if (state.coloring && !showsSides()) {
     const name = wrapped(state.coloring.name, room, type, 700);
     y = writeLines(text, name, margin, y, { "font-weight": 700 });
     if (!state.coloring.levels) y = writeRamp(text, state.coloring, y);

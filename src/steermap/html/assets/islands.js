@@ -35,7 +35,7 @@ function islandTable() {
 
 function compareIslands(a, b) {
   const [pinned, selection] = [a, b].map((code) => levelSelection(islands, [code]));
-  update({ pinned, selection, focus: null });
+  pin(pinned, selection);
   showOnMap([...pinned.rows, ...selection.rows]);
 }
 

@@ -11,8 +11,6 @@ function relabelSelection() {
   const code = codeOfLabel(byId("new-label").value.trim());
   byId("new-label").value = "";
   relabel(state.selection.rows, () => code);
-  // Show the change, unless the reader is labelling by another colouring, such as a gene's.
-  if (state.coloring === islands && !data.classes && state.named !== labels) update({ named: labels });
 }
 
 function drawSelectionCard() {
@@ -25,7 +23,8 @@ function drawSelectionCard() {
   byId("group-titles").replaceChildren(...titles);
   byId("pin").hidden = Boolean(pinned);
   byId("pin-hint").hidden = !pinned || Boolean(selection);
-  byId("relabelling").hidden = byId("selection-download").hidden = !selection;
+  byId("relabelling").hidden = Boolean(pinned);
+  byId("selection-download").hidden = !selection;
   const nSuggested = selection ? rowsWhere(hasSuggestion, selection.rows).length : 0;
   byId("accept").hidden = !nSuggested;
   byId("accept").textContent = `Accept ${counted(nSuggested, "suggestion")}`;
@@ -41,7 +40,7 @@ function drawSelectedRows() {
 
 function startSelection() {
   byId("selection-clear").onclick = () => update({ selection: null, pinned: null });
-  byId("pin").onclick = () => update({ pinned: state.selection, selection: null });
+  byId("pin").onclick = () => pin(state.selection);
   byId("accept").onclick = () => acceptSuggestions(state.selection.rows);
   byId("relabel").onclick = relabelSelection;
   byId("new-label").oninput = drawSelectionCard;

@@ -57,6 +57,13 @@ function selectLevels(column, codes, adds = false) {
   select(rows, name, { adds, ...origin });
 }
 
+function pin(group, selection = null) {
+  update({ pinned: { ...group, coloring: state.coloring }, selection, focus: null });
+}
+
+// Two compared groups have a colour each, until the reader asks for another colouring.
+const showsSides = () => state.pinned?.coloring === state.coloring;
+
 // For each row: 0 in the first group, 1 in the second, and 2 in neither. The groups are the pinned
 // selection and the present one, or else the only one and all other rows.
 function sidesOfRows() {

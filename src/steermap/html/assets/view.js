@@ -49,7 +49,11 @@ function layOut(width, height, viewOf = (map) => views.get(map)) {
   return { width, height: Math.round(down * (side + PANEL.titleHeight)), panels };
 }
 
-const screenLayout = () => layOut(byId("map").clientWidth, byId("map").clientHeight);
+function screenLayout() {
+  const { width, height } = byId("map").getBoundingClientRect();
+  return layOut(width, height);
+}
+
 const panelAt = (pixel) => screenLayout().panels.find((panel) => panel.holds(pixel));
 
 // Zoom by `factor`, and bring the position that was at the pixel `from` to the pixel `to`.
