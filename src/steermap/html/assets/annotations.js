@@ -1,7 +1,7 @@
 // What is drawn over the points, as SVG: names, false gaps, and one point's data neighbours.
 // The screen, saved pictures and printed pages all use it, so it carries its own styles.
 
-const NAMES = { most: 200, sample: 100, width: 130, lines: 3 };
+const NAMES = { most: 200, sample: 100, width: 150, lines: 4, cover: 0.16 };
 const ruler = document.createElement("canvas").getContext("2d");
 
 function textWidth(text, size, weight = 400) {
@@ -9,10 +9,15 @@ function textWidth(text, size, weight = 400) {
   return ruler.measureText(text).width;
 }
 
-// Breaks after a space or an underscore, and within a word only if it is too long by itself.
+// Breaks after a comma if it can, or else after a space, after an underscore, or anywhere.
+const BREAKS = [/(?<=, )/, /(?<=\s)/, /(?<=[_/])/, /(?:)/u];
+
 function wrapped(text, width, size, weight) {
   const fits = (line) => textWidth(line.trimEnd(), size, weight) <= width;
-  const pieces = text.split(/(?<=[\s_/])/).flatMap((word) => (fits(word) ? word : [...word]));
+  const pieces = BREAKS.reduce(
+    (parts, at) => parts.flatMap((part) => (fits(part) ? part : part.split(at))),
+    [text],
+  );
   const lines = [""];
   for (const piece of pieces) {
     if (lines.at(-1) && !fits(lines.at(-1) + piece)) lines.push("");
@@ -60,7 +65,8 @@ function placesForName(panel, rows, width, height) {
   const [x, y] = panel.pixelOf(rows[0]);
   const heights = bulkOf(rows).map((row) => panel.pixelOf(row)[1]);
   const [above, below] = [Math.min(...heights) - 4, Math.max(...heights) + 4];
-  const tops = below - above < 60 ? [above - height, below] : [y - height / 2, y - 1.5 * height];
+  const isSmall = below - above < 30 + 2 * height;
+  const tops = isSmall ? [above - height, below] : [y - height / 2, y - 1.5 * height];
   const left = Math.max(panel.left, Math.min(x - width / 2, panel.left + panel.width - width));
   return tops
     .map((top) => ({ left, top, right: left + width, bottom: top + height }))
@@ -72,7 +78,9 @@ function nameMarks(panel) {
   const column = state.named;
   if (!column) return [];
   const cores = coresOf(column, panel.map);
-  const size = panel.width < 500 || cores.size > 30 ? 10 : 12;
+  const size = panel.width < 500 || cores.size > 30 ? 10 : cores.size > 15 ? 11 : 12;
+  // Names may cover only so much of a map, or a small one would be all names.
+  let room = NAMES.cover * panel.width * panel.height;
   const [taken, marks] = [[], []];
   const { chosen } = orderOfDots();
   const isFaint = (rows) => Boolean(chosen) && !rows.some((row) => chosen[row]);
@@ -84,7 +92,7 @@ function nameMarks(panel) {
     const width = Math.max(...lines.map((line) => textWidth(line, size, 600))) + 6;
     const places = placesForName(panel, rows, width, 1.1 * size * lines.length + 3);
     const box = places.find((place) => !taken.some((other) => overlap(place, other)));
-    if (!box) continue;
+    if (!box || (room -= width * (box.bottom - box.top)) < 0) continue;
     taken.push(box);
     const spans = lines.map((line, i) =>
       svg("tspan", { x: box.left + width / 2, y: box.top + size * (1 + 1.1 * i) }, line),

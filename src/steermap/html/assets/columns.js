@@ -30,6 +30,8 @@ const suggested = prepared(data.suspects?.suggested);
 const scores = data.scores.map(prepared);
 const kept = data.kept.map(prepared);
 const texts = kept.find((column) => column.levels && column.name === data.text?.name) ?? null;
+// The table may have a column of real islands, as that of the Palmer penguins has.
+if (islands && kept.some(({ name }) => name === islands.name)) islands.name = "map island";
 if (suggested) suggested.colors = labels.colors;
 
 const present = (...columns) => columns.flat().filter(Boolean);

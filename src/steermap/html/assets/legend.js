@@ -34,9 +34,10 @@ function levelKey(column) {
       onclick: (event) => toggleLevel(column, code, event.shiftKey),
     }),
   );
-  const isNarrow = codes.length > 12 && codes.every((code) => levelName(column, code).length <= 10);
+  const longest = Math.max(...codes.map((code) => levelName(column, code).length));
+  const kind = longest > 14 ? "wide" : codes.length > 12 && longest <= 10 ? "narrow" : "";
   const cut = nPresent > codes.length ? `The ${MAX_ENTRIES} commonest of ${count(nPresent)}.` : "";
-  return [element("div", { className: isNarrow ? "entries narrow" : "entries" }, ...entries), hint(cut)];
+  return [element("div", { className: `entries ${kind}` }, ...entries), hint(cut)];
 }
 
 function missingKey(column) {

@@ -54,7 +54,7 @@ function startTools() {
   watch(["named", "edits"], () => {
     const offered = Object.keys(nameable).filter((name) => nameable[name]?.levels.length);
     byId("names").replaceChildren(...[...offered, "none"].map((name) => new Option(name)));
-    byId("names").value = state.named?.levels.length ? state.named.name : "none";
+    byId("names").value = offered.find((name) => nameable[name] === state.named) ?? "none";
   });
   watch(["maps"], () => (byId("caption").textContent = mapCaption()));
 }
