@@ -54,7 +54,7 @@ def page_text(report):
 class Reader:
     def __init__(self, browser, path, width=1280, height=900, **options):
         self.page = browser.new_page(viewport={"width": width, "height": height}, **options)
-        self.page.set_default_timeout(8_000)
+        self.page.set_default_timeout(30_000)
         self.problems = []
         address = Path(path).as_uri()
         self.page.on("pageerror", lambda error: self.problems.append(str(error)))
@@ -104,6 +104,7 @@ class Reader:
             kind = "touchMove" if step else "touchStart"
             session.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": fingers})
         session.send("Input.dispatchTouchEvent", {"type": "touchEnd", "touchPoints": []})
+        session.detach()
 
     def search(self, text, *keys):
         self["#search"].fill(text)

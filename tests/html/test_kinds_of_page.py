@@ -63,7 +63,7 @@ def test_fingers_tap_pinch_lasso_and_scroll(opened, three_classes):
     corners = [(0.5, 0.5), (2.5, 0.5), (2.5, 2.5), (0.5, 2.5)]
     reader.touch(reader.pixels(Z, np.array(corners)))
     assert reader.selected_ids() == ["11", "12", "21", "22"]
-    reader.page.get_by_label("Pan", exact=True).tap()
+    reader.page.get_by_label("Pan", exact=True).check()
     middle, point = reader.pixels(Z, Z[[55, 66]])
     reader.page.touchscreen.tap(*point)
     expect(reader["#point-id"]).to_have_text("66")

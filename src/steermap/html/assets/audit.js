@@ -47,7 +47,11 @@ function startConfusion() {
 
 function acceptButton(row) {
   const onclick = () => acceptSuggestions([row]);
-  return element("button", { className: "accept", onclick, disabled: !hasSuggestion(row) }, "Accept");
+  return element(
+    "button",
+    { className: "accept", onclick, disabled: !hasSuggestion(row) },
+    "Accept",
+  );
 }
 
 function startSuspects() {

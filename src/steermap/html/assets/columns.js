@@ -22,7 +22,12 @@ function prepared(column) {
 
 // A page without labels has an empty column of them, which the reader can fill.
 const labels = prepared(
-  data.classes ?? { name: "label", missing: "unlabelled", levels: [], codes: new Int32Array(nRows) },
+  data.classes ?? {
+    name: "label",
+    missing: "unlabelled",
+    levels: [],
+    codes: new Int32Array(nRows),
+  },
 );
 const target = prepared(data.target);
 const islands = prepared(data.islands?.column);
@@ -58,7 +63,9 @@ function cellValue(column, row) {
   const value = column.valueAt ? column.valueAt(row) : column.values[row];
   if (Number.isNaN(value)) return "";
   // Half precision holds whole numbers exactly up to 2048.
-  return Number.isInteger(value) && Math.abs(value) <= 2048 ? value : toDigits(value, column.digits);
+  return Number.isInteger(value) && Math.abs(value) <= 2048
+    ? value
+    : toDigits(value, column.digits);
 }
 
 function cellText(column, row) {

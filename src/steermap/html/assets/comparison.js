@@ -15,7 +15,9 @@ function testOfIslands() {
   const codes = [state.pinned, state.selection].map((group) =>
     group.column === islands && group.codes?.length === 1 ? group.codes[0] : NaN,
   );
-  return data.islands?.pairs.find(({ a, b }) => a === Math.min(...codes) && b === Math.max(...codes));
+  return data.islands?.pairs.find(
+    ({ a, b }) => a === Math.min(...codes) && b === Math.max(...codes),
+  );
 }
 
 function valleyFinding(sides) {
@@ -38,7 +40,11 @@ function sideTable(id, title, lines, extra = []) {
   if (!lines.length) return [];
   const names = state.pinned ? ["A", "B"] : ["these", "others"];
   const headings = [...extra, ...names].map((name) => element("th", { className: "number" }, name));
-  const head = element("thead", {}, element("tr", {}, element("th", { title }, title), ...headings));
+  const head = element(
+    "thead",
+    {},
+    element("tr", {}, element("th", { title }, title), ...headings),
+  );
   const body = element("tbody", {}, ...lines.map((cells) => element("tr", {}, ...cells)));
   return element("table", { className: `sides ${id}` }, head, body);
 }
@@ -82,17 +88,25 @@ function makeUpTables(groups) {
   const columns = present(targets(), kept, islands).filter((column) => column !== texts);
   const categories = columns.filter(({ levels }) => levels?.length <= MOST.levelsOfColumn);
   const tables = categories.map((column) => {
-    const common = levelShares(column, groups).filter(({ shares }) => shares[0] || state.pinned && shares[1]);
+    const common = levelShares(column, groups).filter(
+      ({ shares }) => shares[0] || (state.pinned && shares[1]),
+    );
     if (!state.pinned) common.sort((a, b) => b.shares[0] - a.shares[0]);
     const lines = common.slice(0, MOST.levels).map(({ code, shares }) => {
       const name = levelName(column, code);
-      return [element("td", { title: name }, swatch(levelColor(column, code)), name), ...shareCells(shares)];
+      return [
+        element("td", { title: name }, swatch(levelColor(column, code)), name),
+        ...shareCells(shares),
+      ];
     });
     return sideTable("make-up", column.name, lines);
   });
   const means = columns
     .filter(({ values }) => values)
-    .map((column) => [cell(column.name), ...groups.map((rows) => numberCell(rounded(columnMean(column, rows))))]);
+    .map((column) => [
+      cell(column.name),
+      ...groups.map((rows) => numberCell(rounded(columnMean(column, rows)))),
+    ]);
   return [...tables, sideTable("means", "mean of", means)].flat();
 }
 
@@ -101,12 +115,15 @@ function drawComparison() {
   if (!state.selection) return panel.replaceChildren();
   const sides = sidesOfRows();
   const groups = [0, 1].map((side) => rowsWhere((row) => sides[row] === side));
-  if (groups.some((rows) => !rows.length)) return panel.replaceChildren(hint("There are no other rows to compare with."));
+  if (groups.some((rows) => !rows.length))
+    return panel.replaceChildren(hint("There are no other rows to compare with."));
   const nChosen = state.selection.rows.length + (state.pinned?.rows.length ?? groups[1].length);
   const nShared = nChosen - groups[0].length - groups[1].length;
   const shared = nShared && hint(`In both, and counted with the smaller: ${points(nShared)}.`);
   const [byWords, byFeatures] = [wordTable(sides), featureTable(sides)];
   // Where there are texts, the features are usually an embedding's, which say little.
-  const tables = texts ? [byWords, makeUpTables(groups), byFeatures] : [byFeatures, makeUpTables(groups)];
+  const tables = texts
+    ? [byWords, makeUpTables(groups), byFeatures]
+    : [byFeatures, makeUpTables(groups)];
   panel.replaceChildren(...present(shared, valleyFinding(sides), ...tables));
 }

@@ -41,14 +41,21 @@ function seriesMarks({ color, k, low, median, high, mark }, { xOf, yOf }) {
   const band = [...along(low), ...along(high).reverse()];
   return present(
     svg("polygon", { points: band.join(" "), fill: color, opacity: 0.19 }),
-    svg("polyline", { points: along(median).join(" "), fill: "none", stroke: color, "stroke-width": 2 }),
-    mark && svg("circle", { cx: xOf(mark[0]), cy: yOf(mark[1]), r: 4, fill: color, stroke: "white" }),
+    svg("polyline", {
+      points: along(median).join(" "),
+      fill: "none",
+      stroke: color,
+      "stroke-width": 2,
+    }),
+    mark &&
+      svg("circle", { cx: xOf(mark[0]), cy: yOf(mark[1]), r: 4, fill: color, stroke: "white" }),
   );
 }
 
 function curveReading(series, x, xOf) {
   const miss = (k) => Math.abs(xOf(k) - x);
-  const nearest = ({ k }) => k.reduce((best, each, i) => (miss(each) < miss(k[best]) ? i : best), 0);
+  const nearest = ({ k }) =>
+    k.reduce((best, each, i) => (miss(each) < miss(k[best]) ? i : best), 0);
   const values = series.map((line) => `${line.name} ${line.median[nearest(line)].toFixed(3)}`);
   return `k = ${count(series[0].k[nearest(series[0])])}: ${values.join(", ")}`;
 }
@@ -58,12 +65,21 @@ function startCurves() {
     const series = data.curves[index];
     const axes = chartAxes(series);
     const style = { viewBox: `0 0 ${CHART.width} ${CHART.height}`, "font-size": 11, fill: MUTED };
-    const chart = svg("svg", style, ...axes.grid, ...series.flatMap((line) => seriesMarks(line, axes)));
+    const chart = svg(
+      "svg",
+      style,
+      ...axes.grid,
+      ...series.flatMap((line) => seriesMarks(line, axes)),
+    );
     const reading = hint();
     chart.onpointerleave = () => (reading.textContent = "");
     chart.onpointermove = ({ clientX }) => {
       const { left, width } = chart.getBoundingClientRect();
-      reading.textContent = curveReading(series, ((clientX - left) * CHART.width) / width, axes.xOf);
+      reading.textContent = curveReading(
+        series,
+        ((clientX - left) * CHART.width) / width,
+        axes.xOf,
+      );
     };
     holder.append(chart, reading);
   });

@@ -78,7 +78,9 @@ function pagedTable(headings, items, cellsOf) {
   const lineOf = (item) => element("tr", {}, ...cellsOf(item));
 
   function addPage() {
-    body.append(...Array.from(items.slice(body.rows.length, body.rows.length + TABLE_PAGE), lineOf));
+    body.append(
+      ...Array.from(items.slice(body.rows.length, body.rows.length + TABLE_PAGE), lineOf),
+    );
     more.hidden = body.rows.length === items.length;
   }
 

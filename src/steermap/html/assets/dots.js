@@ -56,7 +56,9 @@ function dotRadius({ width, height, view }, size = nRows) {
 
 function radiusAt(panel, { nRaised }, place) {
   const radius = dotRadius(panel);
-  return place < nRows - nRaised ? radius : Math.max(radius, Math.min(3, dotRadius(panel, nRaised)));
+  return place < nRows - nRaised
+    ? radius
+    : Math.max(radius, Math.min(3, dotRadius(panel, nRaised)));
 }
 
 // The pixels of a dot, as offsets from its centre, and how much of each it covers, out of 256.
@@ -103,7 +105,8 @@ function paintPanel(context, panel, order, ratio) {
         const weight = weights[j];
         const outer = Math.imul(redBlue, weight) + Math.imul(old & 0xff00ff, 256 - weight);
         const inner = green * weight + (old & 0xff00) * (256 - weight);
-        pixels[centre + offsets[j]] = 0xff000000 | ((outer >> 8) & 0xff00ff) | ((inner >> 8) & 0xff00);
+        pixels[centre + offsets[j]] =
+          0xff000000 | ((outer >> 8) & 0xff00ff) | ((inner >> 8) & 0xff00);
       }
     }
   }

@@ -6,7 +6,9 @@ const MAX_VECTOR_DOTS = 20_000; // More would make a file that editors are slow 
 // Writes lines of text downwards from `y`, and returns the height after them.
 function writeLines(parent, lines, x, y, style = {}) {
   const step = Math.max(FIGURE.line, 1.3 * (style["font-size"] ?? 0));
-  lines.forEach((line, i) => parent.append(svg("text", { x, y: y + step * (i + 0.75), ...style }, line)));
+  lines.forEach((line, i) =>
+    parent.append(svg("text", { x, y: y + step * (i + 0.75), ...style }, line)),
+  );
   return y + step * lines.length;
 }
 
@@ -24,7 +26,11 @@ function keyEntries() {
     const color = selection ? MUTED : data.colors.grey;
     return present(hasGaps && { name: coloring.missing, color }, others);
   }
-  const { codes, nPresent } = listedLevels(coloring, FIGURE.maxEntries, pinned ? allRows : selection?.rows);
+  const { codes, nPresent } = listedLevels(
+    coloring,
+    FIGURE.maxEntries,
+    pinned ? allRows : selection?.rows,
+  );
   const entries = codes.map((code) => ({
     name: levelName(coloring, code).slice(0, 200),
     color: code < 0 && selection ? MUTED : levelColor(coloring, code),
@@ -51,7 +57,9 @@ function writeRamp(parent, column, top) {
   const [ramp, [low, high], x, width] = [rampOf(column), rampEnds(column), FIGURE.margin, 256];
   const step = width / ramp.length;
   ramp.forEach((fill, i) =>
-    parent.append(svg("rect", { x: x + i * step, y: top + 2, width: step + 0.5, height: 11, fill })),
+    parent.append(
+      svg("rect", { x: x + i * step, y: top + 2, width: step + 0.5, height: 11, fill }),
+    ),
   );
   writeLines(parent, [low], x, top + 14);
   return writeLines(parent, [high], x + width, top + 14, { "text-anchor": "end" });

@@ -126,7 +126,8 @@ function moveByKey(event) {
   if (event.ctrlKey || event.metaKey || event.altKey || !(step || factor)) return;
   event.preventDefault();
   if (factor) return zoomAll(factor);
-  for (const panel of screenLayout().panels) moveView(panel, 1, [0, 0], [60 * step[0], 60 * step[1]]);
+  for (const panel of screenLayout().panels)
+    moveView(panel, 1, [0, 0], [60 * step[0], 60 * step[1]]);
 }
 
 function startGestures() {

@@ -24,13 +24,22 @@ function islandTable() {
   const wraps = (...content) => element("td", { className: "wraps terms" }, ...content);
   const columns = present(
     { name: "island", cellOf: islandLink },
-    { name: "points", className: "number", cellOf: (code) => numberCell(count(table[code].n_rows)) },
+    {
+      name: "points",
+      className: "number",
+      cellOf: (code) => numberCell(count(table[code].n_rows)),
+    },
     data.classes && { name: "commonest label", cellOf: (code) => wraps(commonest(table[code])) },
-    table.some(({ words }) => words) && { name: "words", cellOf: (code) => wraps(table[code].words ?? "") },
+    table.some(({ words }) => words) && {
+      name: "words",
+      cellOf: (code) => wraps(table[code].words ?? ""),
+    },
     markers.length && { name: "markers", cellOf: (code) => wraps(...markerList(code)) },
   );
   const headings = columns.map(({ name, className = "" }) => element("th", { className }, name));
-  return pagedTable(headings, [...table.keys()], (code) => columns.map(({ cellOf }) => cellOf(code)));
+  return pagedTable(headings, [...table.keys()], (code) =>
+    columns.map(({ cellOf }) => cellOf(code)),
+  );
 }
 
 function compareIslands(a, b) {

@@ -8,7 +8,9 @@ function chosenCodes(column) {
 
 function toggleLevel(column, code, adds) {
   const before = chosenCodes(column);
-  const codes = before.includes(code) ? before.filter((other) => other !== code) : [...before, code];
+  const codes = before.includes(code)
+    ? before.filter((other) => other !== code)
+    : [...before, code];
   selectLevels(column, codes, adds && !before.length);
 }
 
@@ -86,7 +88,8 @@ function drawColoringMenu() {
   };
   const offered = Object.values(groups).flat();
   const shown = features[state.coloring?.index] ?? state.coloring;
-  const option = (column) => new Option(column.name, offered.indexOf(column), false, column === shown);
+  const option = (column) =>
+    new Option(column.name, offered.indexOf(column), false, column === shown);
   const menu = Object.entries(groups)
     .filter(([, columns]) => columns.length)
     .map(([label, columns]) => element("optgroup", { label }, ...columns.map(option)));
@@ -101,8 +104,11 @@ function startFeatureFinder() {
   box.oninput = () => {
     const typed = box.value.trim().toLowerCase();
     const similar = features.filter(({ name }) => name.toLowerCase().includes(typed));
-    const exact = featureNamed(box.value) ?? similar.find(({ name }) => name.length === typed.length);
-    byId("feature-names").replaceChildren(...similar.slice(0, 50).map(({ name }) => new Option(name)));
+    const exact =
+      featureNamed(box.value) ?? similar.find(({ name }) => name.length === typed.length);
+    byId("feature-names").replaceChildren(
+      ...similar.slice(0, 50).map(({ name }) => new Option(name)),
+    );
     if (exact) colorBy(exact);
   };
 }

@@ -15,7 +15,11 @@ function columnMatcher(column, typed) {
 
 function search(text) {
   const typed = text.toLowerCase();
-  const columns = present(texts, labels, kept.filter((column) => column !== texts));
+  const columns = present(
+    texts,
+    labels,
+    kept.filter((column) => column !== texts),
+  );
   const matchers = columns.map((column) => columnMatcher(column, typed));
   const mayBeId = data.ids || /^\d+$/.test(typed);
   const isInId = (row) => mayBeId && idOf(row).toLowerCase().includes(typed);
