@@ -211,7 +211,10 @@ def test_relabel_accept_and_undo(shown):
     expected = np.array([label or "" for label in y], dtype=object)
 
     def saved():
-        return [(line["id"], line["label"]) for line in reader.download("#corrections-download")]
+        return [
+            (line["id"], line["corrected_label"])
+            for line in reader.download("#corrections-download")
+        ]
 
     reader["#suspects .accept"].click()
     expect(reader["#suspects .accept"]).to_be_disabled()

@@ -152,7 +152,9 @@ def test_a_sampled_page_of_many_classes_selects_and_corrects_every_row(opened, m
     assert 0.1 < np.mean(held == Z[inside, 0]) == np.mean(~np.isnan(held)) < 0.3
     reader["#new-label"].press_sequentially("other\n")
     y[inside] = "other"
-    saved = [(line["id"], line["label"]) for line in reader.download("#corrections-download")]
+    saved = [
+        (line["id"], line["corrected_label"]) for line in reader.download("#corrections-download")
+    ]
     assert saved == list(zip(ids, y, strict=True))
 
 

@@ -47,7 +47,8 @@ function startCorrections() {
   let downloaded = state.edits;
   byId("undo").onclick = undo;
   byId("corrections-download").onclick = () => {
-    downloadRows("corrections.csv", allRows, [labels]);
+    // The command knows the file by this header: see tables/columns/corrections.py.
+    downloadRows("corrections.csv", allRows, [{ ...labels, key: "corrected_label" }]);
     downloaded = state.edits;
   };
   window.addEventListener("keydown", (event) => {
