@@ -76,22 +76,6 @@ def assess(folder: Path) -> None:
     record("assess", race({t: partial(_score_job, folder, t) for t in ("steermap", "zadu")}))
 
 
-def report(folder: Path) -> None:
-    import steermap as sm
-
-    X, y = load(folder, FASHION)
-    graph = sm.neighbor_graph(X)
-    Z = sm.SteerMap().fit_transform(X, y, graph=graph)
-    known = {"graph": graph, "quality": sm.assess(X, Z, y, graph=graph)}
-    with tempfile.TemporaryDirectory() as scratch:
-        write = partial(sm.report, X, Z, y, path=(path := Path(scratch, "report.html")), **known)
-        write()
-        timed = alternate({"fit": lambda: sm.SteerMap().fit(X, y), "page, with its audit": write})
-        rows = [{"step": name} | times for name, (_, times) in timed.items()]
-        rows[1]["MB"] = f"{path.stat().st_size / 1e6:.1f}"
-    record("report", rows)
-
-
 def _place_job(folder: Path, name: str) -> Job:
     from sklearn.neighbors import KNeighborsClassifier
 

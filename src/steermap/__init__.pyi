@@ -9,6 +9,7 @@ from .groups.islands import Islands as Islands
 from .groups.islands import islands as islands
 from .html.page import Report as Report
 from .html.page import report as report
+from .html.widget import explore as explore
 from .indicators.audit import LabelAudit as LabelAudit
 from .indicators.audit import audit_labels as audit_labels
 from .indicators.audit import label_suspicion as label_suspicion

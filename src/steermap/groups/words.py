@@ -14,7 +14,7 @@ _WORD = r"[\p{L}\p{M}][\p{L}\p{M}\d]+(?:['’]\p{L}+)?"
 _MAX_CHARACTERS = 5000  # Of one text. Its start says what it is about.
 _MIN_TEXTS = 2
 # English words that name nothing. The usual lists also drop words such as "top" and "amount".
-_FUNCTION_WORDS = """
+FUNCTION_WORDS = """
     about after all also am an and any are as at be because been before being but by can can't
     could did didn't do does doesn't don't for from had has have he her here him his how i'd i'm
     i've if in into is isn't it it's its just me my of on or our she should so some than that the
@@ -46,7 +46,7 @@ class WordCounts:
             pl.DataFrame({"group": groups, "word": words.list.unique()})
             .filter(pl.col("word").list.len() > 0)
             .explode("word")
-            .filter(~pl.col("word").str.replace("’", "'").is_in(_FUNCTION_WORDS.split()))
+            .filter(~pl.col("word").str.replace("’", "'").is_in(FUNCTION_WORDS.split()))
         )
         vocabulary = found["word"].unique().sort().to_numpy()
         cells = found["group"].to_numpy(), found["word"].rank("dense").to_numpy() - 1

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from steermap.groups.valleys import MAX_P_VALUE, MAX_VALLEY, MIN_LINKS, TESTED_ROWS
-from steermap.groups.words import _FUNCTION_WORDS
+from steermap.groups.words import FUNCTION_WORDS
 from steermap.html.columns import (
     as_texts,
     beside_target,
@@ -85,7 +85,7 @@ def payload(
 
     columns, text_name = _columns(source)
     data["kept"], losses = kept_columns(columns, rows, room(_COLUMNS_SHARE))
-    data["text"] = text_name and {"name": text_name, "ignored": _FUNCTION_WORDS.split()}
+    data["text"] = text_name and {"name": text_name, "ignored": FUNCTION_WORDS.split()}
     if source.images is not None:
         data["images"], notes = thumbnails(source.images, ranked, room(_PICTURES_SHARE))
         losses += notes
