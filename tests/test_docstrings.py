@@ -111,7 +111,7 @@ def test_the_fitted_attributes_are_documented(name):
     fitted = {key for key in dir(model) if re.fullmatch(r"[a-z]\w*_", key) and hasattr(model, key)}
     documented = set(entries(ESTIMATORS[name], "Attributes"))
     assert fitted <= documented
-    assert documented <= {*dir(model), *(field.name for field in dataclasses.fields(model))}
+    assert documented <= {*dir(type(model)), *(field.name for field in dataclasses.fields(model))}
 
 
 # A recipe's methods are scikit-learn's usual ones, and the class's example shows them.

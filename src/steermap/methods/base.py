@@ -1,5 +1,7 @@
 """What all estimators share: checking the input, keeping the training rows, placing new rows."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import KW_ONLY, dataclass, field
 from typing import Any, ClassVar, Self
 
@@ -12,6 +14,7 @@ from steermap.methods.state import OPTIONAL, state_names
 from steermap.neighbors.precomputed import PrecomputedSpace
 from steermap.neighbors.search import make_space
 from steermap.neighbors.space import Metric, Space
+from steermap.placement.groups import find_new_groups
 from steermap.placement.novelty import NOVELTY_NEIGHBORS, novelty, typical_distances
 from steermap.placement.rows import NewRows, Placement, interpolate
 from steermap.runtime.notices import warn
@@ -66,7 +69,7 @@ class Embedding(Transformer):
     _label_codes: Array | None = field(init=False)
     _classes: Array | None = field(init=False)
     _training_rows: Matrix | None = field(init=False)  # None for precomputed distances.
-    _gaps: Array | None = field(init=False)  # `typical_distances`, if no rows are kept.
+    _gaps: Array | None = field(init=False)  # `typical_distances`, unless all rows are kept.
 
     uses_labels: ClassVar[bool] = False
     needs_labels: ClassVar[bool] = False
@@ -117,17 +120,23 @@ class Embedding(Transformer):
         if (n_rows := matrix.shape[0]) < MIN_ROWS:
             raise ValueError(f"a map needs at least {MIN_ROWS} rows; got n_samples={n_rows}")
         labels = self._labels(y, n_rows)
+        with self._refitting():
+            validate_data(self, X, skip_check_array=True)
+            self._fit(make_space(matrix, self._metric, graph), labels)
+        return self
+
+    @contextmanager
+    def _refitting(self, *kept: str) -> Iterator[None]:
+        """Remove the fitted state but for `kept`, and restore it if the block fails."""
         earlier = dict(vars(self))
         try:
-            for name in state_names(self):
+            for name in set(state_names(self)).difference(kept):
                 vars(self).pop(name, None)
-            validate_data(self, X, skip_check_array=True)
             with using_threads(self.n_jobs):
-                self._fit(make_space(matrix, self._metric, graph), labels)
+                yield
         except BaseException:
             self.__dict__ = earlier
             raise
-        return self
 
     def _fit(self, space: Space, labels: Any) -> None:
         firsts = space.equal_rows()
@@ -259,6 +268,38 @@ class Embedding(Transformer):
             return Placement(
                 self._positions(rows), self._novelty(distances), neighbors[:, :NOVELTY_NEIGHBORS]
             )
+
+    def new_groups(self, X: Any) -> Array:
+        """Find candidates for a new class among new rows.
+
+        A new group is a set of at least ten rows that are each other's neighbours, and that are
+        unlike the training rows nearest to them. It can be found even if no one of its rows has a
+        high `novelty`.
+
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (n_new, n_features)
+            The new rows.
+
+        Returns
+        -------
+        ndarray of shape (n_new,)
+            Each row's group, numbered from 0 for the largest, or -1 if it is in none.
+
+        Examples
+        --------
+        >>> import steermap as sm
+        >>> from sklearn.datasets import load_iris
+        >>> X = load_iris().data
+        >>> groups = sm.PCA().fit(X[60:]).new_groups(X[:60])
+        >>> set(groups[:50].tolist()), set(groups[50:].tolist())
+        ({0}, {-1})
+        """
+        rows = self._new_rows(X)
+        if self._training_rows is None:
+            raise ValueError("new groups need features, but the model was fitted on distances")
+        with using_threads(self.n_jobs):
+            return find_new_groups(self._training_space(), rows.matrix)
 
     @property
     def unsupervised_twin(self) -> str | None:

@@ -158,7 +158,7 @@ class NeighborEmbedding(MetricEmbedding):
         >>> model.stress(X, model.fit_transform(X)) < model.stress(X, X[:, :2])
         True
         """
-        space = make_space(as_matrix(X, metric=self.metric), self.metric)
+        space = make_space(as_matrix(X, metric=self._metric), self._metric)
         positions, labels = as_map(Z, space.n_rows), self._labels(y, space.n_rows)
         with using_threads(self.n_jobs):
             space = self._working_space(space)

@@ -11,14 +11,16 @@ from steermap.coupling.label_prior import LabelPrior, supported_columns
 from steermap.coupling.model import Coupling
 from steermap.coupling.priors import Prior
 from steermap.methods.docstrings import with_shared_docs
-from steermap.methods.neighbor_embedding import NeighborEmbedding
+from steermap.methods.growing import GrowingEmbedding
+from steermap.methods.state import OPTIONAL
 from steermap.neighbors.space import Space
 from steermap.optimize.anchor import suitable_weight
+from steermap.optimize.growing import Growing
 from steermap.optimize.problem import Problem, Solution
 from steermap.optimize.refinement import FIRST_STRENGTH, Refinement
 from steermap.validation.labels import Labels
 from steermap.validation.parameters import check_auto_or_range, check_range
-from steermap.validation.targets import Target, TargetKind, as_targets
+from steermap.validation.targets import Measurements, Target, TargetKind, as_targets, joined_targets
 
 _TAU = 0.75  # The weight on missed neighbours. At 0.5 the gaps between clusters fill in.
 _TWO_WAY_SHARE = 0.25  # Two-way steps cost more than KL's, and a few have most of the effect.
@@ -26,7 +28,7 @@ _TWO_WAY_SHARE = 0.25  # Two-way steps cost more than KL's, and a few have most 
 
 @with_shared_docs
 @dataclass(kw_only=True, repr=False, eq=False)
-class SteerMap(NeighborEmbedding):
+class SteerMap(GrowingEmbedding):
     """A t-SNE-like map that uses labels only as far as the data supports them.
 
     This is the default method, and this library's own. It is t-SNE with three additions:
@@ -85,12 +87,30 @@ class SteerMap(NeighborEmbedding):
 
     steering_: float = field(init=False)
     global_weight_: float = field(init=False)
+    # Each column of y, as the fields of its `Labels` or `Measurements`, for `update`.
+    _targets: list[dict[str, Any]] = field(init=False, metadata=OPTIONAL)
 
     uses_labels: ClassVar[bool] = True
 
     def _labels(self, y: Any, n_rows: int) -> list[Target]:
         ignored = check_auto_or_range("steering", self.steering, most=1) == 0
         return as_targets(None if ignored else y, n_rows, self.target)
+
+    def _joined_labels(self, y: Any, n_new: int) -> list[Target]:
+        if check_auto_or_range("steering", self.steering, most=1) == 0:
+            return []
+        classes = (
+            []
+            if self._classes is None
+            else [{"codes": self._label_codes, "classes": self._classes}]
+        )
+        stored: Any = getattr(self, "_targets", classes)
+        old = [Labels(**t) if "codes" in t else Measurements(**t) for t in stored]
+        return joined_targets(old, len(self.embedding_), y, n_new, self.target)
+
+    def _fit(self, space: Space, labels: list[Target]) -> None:
+        super()._fit(space, labels)
+        self._targets = [{name: a.copy() for name, a in vars(t).items()} for t in labels]
 
     def _class_labels(self, labels: list[Target]) -> Labels | None:
         return next((target for target in labels if isinstance(target, Labels)), None)
@@ -101,17 +121,29 @@ class SteerMap(NeighborEmbedding):
 
     def _with_evidence(self, coupling: Coupling, space: Space, labels: list[Target]) -> Coupling:
         columns = supported_columns(space, labels, coupling.affinity.n_neighbors)
-        strength = FIRST_STRENGTH if self.steering == "auto" else float(self.steering)
+        strength = self._known_steering
+        strength = FIRST_STRENGTH if strength is None else strength
         return replace(coupling, label_prior=LabelPrior(columns, strength)) if columns else coupling
+
+    @property
+    def _known_steering(self) -> float | None:
+        """An update keeps the strength that its map was made with."""
+        if self.steering != "auto":
+            return float(self.steering)
+        return self._earlier.steering if self._earlier else None
 
     def _solve(self, problem: Problem) -> Solution:
         weight = check_auto_or_range("global_weight", self.global_weight)
-        self.global_weight_ = suitable_weight(problem) if weight is None else weight
-        solution = self._schedule(problem.coupling)(
-            exaggeration=check_range("exaggeration", self.exaggeration, least=1),
-            global_weight=self.global_weight_,
-            refinement=Refinement(_TWO_WAY_SHARE, adjusts_steering=self.steering == "auto"),
-        ).solve(problem)
+        exaggeration = check_range("exaggeration", self.exaggeration, least=1)
+        refinement = Refinement(_TWO_WAY_SHARE, adjusts_steering=self._known_steering is None)
+        if self._earlier:
+            self.global_weight_ = 0.0
+            solution = Growing(exaggeration, refinement).solve(problem, self._earlier)
+        else:
+            self.global_weight_ = suitable_weight(problem) if weight is None else weight
+            solution = self._schedule(problem.coupling)(
+                exaggeration=exaggeration, global_weight=self.global_weight_, refinement=refinement
+            ).solve(problem)
         self.steering_ = solution.steering
         return solution
 

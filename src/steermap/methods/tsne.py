@@ -9,10 +9,11 @@ from steermap.coupling.kernels import Student
 from steermap.coupling.model import Coupling
 from steermap.coupling.priors import Prior
 from steermap.methods.docstrings import with_shared_docs
-from steermap.methods.neighbor_embedding import NeighborEmbedding
+from steermap.methods.growing import GrowingEmbedding
 from steermap.neighbors.space import Space
 from steermap.optimize.exaggerated import Exaggerated
 from steermap.optimize.expanding import Expanding
+from steermap.optimize.growing import Growing
 from steermap.optimize.problem import Problem, Solution
 from steermap.validation.labels import Labels
 from steermap.validation.parameters import check_choice, check_positive, check_range
@@ -23,7 +24,7 @@ _MIN_DOF, _MAX_DOF = 0.1, 100.0  # From a kernel that is almost flat to one almo
 
 @with_shared_docs
 @dataclass(kw_only=True, repr=False, eq=False)
-class TSNE(NeighborEmbedding):
+class TSNE(GrowingEmbedding):
     """t-distributed stochastic neighbour embedding (t-SNE).
 
     Keeps each point's nearest neighbours close. Distances between clusters mean little,
@@ -90,6 +91,8 @@ class TSNE(NeighborEmbedding):
     def _solve(self, problem: Problem) -> Solution:
         exaggeration = check_range("exaggeration", self.exaggeration, least=1)
         weight = check_range("global_weight", self.global_weight)
+        if self._earlier:
+            return Growing(exaggeration).solve(problem, self._earlier)
         if self._schedule(problem.coupling) is Expanding:
             return Expanding(exaggeration, weight).solve(problem)
         early = _EARLY_EXAGGERATION if self.early_exaggeration is None else self.early_exaggeration

@@ -12,9 +12,11 @@ from steermap.coupling.kernels import Power
 from steermap.coupling.model import Coupling
 from steermap.coupling.priors import Prior
 from steermap.methods.docstrings import with_shared_docs
-from steermap.methods.neighbor_embedding import Init, NeighborEmbedding
+from steermap.methods.growing import GrowingEmbedding
+from steermap.methods.neighbor_embedding import Init
 from steermap.neighbors.space import Space
 from steermap.optimize.epochs import Epochs
+from steermap.optimize.growing import Growing
 from steermap.optimize.problem import Problem, Solution
 from steermap.runtime.notices import warn
 from steermap.validation.labels import Labels
@@ -28,7 +30,7 @@ _SAMPLING_FACTOR = 1.25
 
 @with_shared_docs
 @dataclass(kw_only=True, repr=False, eq=False)
-class UMAP(NeighborEmbedding):
+class UMAP(GrowingEmbedding):
     """Uniform manifold approximation and projection (UMAP).
 
     Keeps near neighbours close, in compact clusters. It is the fastest neighbour embedding
@@ -101,6 +103,8 @@ class UMAP(NeighborEmbedding):
         if self.n_epochs is not None:
             problem.max_iter = check_whole("n_epochs", self.n_epochs, least=0)
         self.graph_ = sparse.csr_matrix(problem.edges)
+        if self._earlier:
+            return Growing().solve(problem, self._earlier)
         return Epochs(
             check_positive("learning_rate", self.learning_rate),
             check_range("global_weight", self.global_weight),

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.spatial.distance import cdist
 
 from steermap.neighbors.graph import NeighborGraph
-from steermap.neighbors.index import ClusteredIndex
+from steermap.neighbors.index import ROUGH_RECALL, ClusteredIndex
 from steermap.neighbors.lists import Lists
 from steermap.neighbors.pairs import pair_squares
 from steermap.neighbors.quantized import MAX_COLUMNS
@@ -99,7 +99,11 @@ class DenseSpace(Space):
         return indices, self._from_squares(squares)
 
     def _search_graph(self, k: int) -> NeighborGraph:
-        return without_self(*self._index.search(self.points, k + 1), self._from_squares)
+        if self.is_rough and isinstance(self._index, ClusteredIndex):
+            found = self._index.search(self.points, k + 1, ROUGH_RECALL)
+        else:
+            found = self._index.search(self.points, k + 1)
+        return without_self(*found, self._from_squares)
 
 
 def is_small(points: Array) -> bool:

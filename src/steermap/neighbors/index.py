@@ -9,7 +9,7 @@ from steermap.neighbors.lists import Lists
 from steermap.runtime.notices import warn
 from steermap.validation.matrix import Array, group_means
 
-TARGET_RECALL = 0.975
+TARGET_RECALL, ROUGH_RECALL = 0.975, 0.9
 POOR_RECALL = 0.7
 RECALL_SAMPLE = 240
 KEPT_PROBES = 20
@@ -44,8 +44,8 @@ class ClusteredIndex:
         self._true: dict[int, Array] = {}
         self._recalls: dict[int, Array] = {}
 
-    def search(self, queries: Any, k: int) -> tuple[Array, Array]:
-        n_probes, recall = self.probes_needed(k)
+    def search(self, queries: Any, k: int, wanted: float = TARGET_RECALL) -> tuple[Array, Array]:
+        n_probes, recall = self.probes_needed(k, wanted)
         warn_of_poor_recall(recall)
         return self.scan(queries, k, n_probes)
 

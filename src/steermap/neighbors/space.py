@@ -30,6 +30,8 @@ class Space(ABC):
     unit = 1.0
     is_angular = False
     has_all_pairs = True
+    # Whether the graph may miss more of the far neighbours, as it only has to adjust a map.
+    is_rough = False
 
     def __init__(self, matrix: Matrix, metric: Metric) -> None:
         self.matrix, self.metric = matrix, metric

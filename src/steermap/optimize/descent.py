@@ -6,6 +6,7 @@ from steermap.coupling.model import Coupling
 from steermap.engines.edges import in_row_order, spatial_order
 from steermap.engines.registry import BYTES_PER_PAIR, find_engine
 from steermap.optimize.anchor import Anchor
+from steermap.optimize.earlier import Springs
 from steermap.optimize.problem import Problem, Solution
 from steermap.validation.matrix import Array
 
@@ -17,13 +18,13 @@ class Stage:
     """
 
     def __init__(
-        self, problem: Problem, coupling: Coupling, start: Array, anchor: Anchor | None
+        self, problem: Problem, coupling: Coupling, start: Array, anchor: Anchor | Springs | None
     ) -> None:
         on_all_pairs = problem.engine in BYTES_PER_PAIR
-        self._order = np.arange(len(start)) if on_all_pairs else spatial_order(start)
-        self._problem, self._input = problem, problem.engine_input(self._order)
-        self._anchor = anchor and anchor.take(self._order)
-        self.positions = start[self._order].astype(np.float32)
+        self.order = np.arange(len(start)) if on_all_pairs else spatial_order(start)
+        self._problem, self._input = problem, problem.engine_input(self.order)
+        self._anchor = anchor and anchor.take(self.order)
+        self.positions = start[self.order].astype(np.float32)
         self.switch_to(coupling)
 
     def switch_to(self, coupling: Coupling) -> None:
@@ -36,12 +37,16 @@ class Stage:
         gradient = self._engine.gradient(self.positions, exaggeration)
         return self._anchor.added_to(gradient, self.positions) if self._anchor else gradient
 
+    def gradient_at(self, positions: Array, exaggeration: float) -> Array:
+        """The gradient of the loss alone, without the anchor, for another map of these rows."""
+        return self._engine.gradient(positions, exaggeration)
+
     def count_step(self, done: float) -> bool:
         """Report a step, with `done` the share of the run behind it. True means stop."""
         return self._problem.monitor.step(done, lambda: (self._stress(), self.map()))
 
     def map(self) -> Array:
-        return in_row_order(self.positions, self._order)
+        return in_row_order(self.positions, self.order)
 
     def solution(self) -> Solution:
         prior = self.coupling.label_prior

@@ -1,1 +1,1 @@
-"""New rows on a fitted map: their positions and their novelty."""
+"""New rows on a fitted map: their positions, their novelty, and the groups that they form."""

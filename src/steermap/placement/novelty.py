@@ -3,7 +3,7 @@
 import numpy as np
 
 from steermap.neighbors.space import Space
-from steermap.validation.matrix import Array
+from steermap.validation.matrix import Array, Matrix
 
 NOVELTY_NEIGHBORS = 10  # Enough that one stray training row does not hide a new group.
 _CALIBRATION_ROWS = 2000  # They give a quantile to within about 0.01.
@@ -17,6 +17,12 @@ def typical_distances(space: Space) -> Array:
     else:  # The nearest is the row or a copy of it, at distance 0 either way.
         distances = space.search(space.matrix[rows], NOVELTY_NEIGHBORS + 1)[1][:, 1:]
     return np.sort(_mean_distances(distances))
+
+
+def distances_to_kept(kept: Space, dropped: Matrix) -> Array:
+    """`typical_distances` for a small model, whose own rows lie closer together than new ones."""
+    rows = np.random.default_rng(0).permutation(dropped.shape[0])[:_CALIBRATION_ROWS]
+    return np.sort(_mean_distances(kept.search(dropped[rows], NOVELTY_NEIGHBORS)[1]))
 
 
 def novelty(distances: Array, typical: Array) -> Array:

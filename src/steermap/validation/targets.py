@@ -6,7 +6,7 @@ from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
-from steermap.validation.labels import Labels, as_column, as_labels, is_missing
+from steermap.validation.labels import UNLABELLED, Labels, as_column, as_labels, is_missing
 from steermap.validation.matrix import Array, without_mask
 from steermap.validation.parameters import check_choice
 
@@ -84,6 +84,43 @@ def as_targets(y: Any, n_rows: int, kinds: str | Sequence[str] = "auto") -> list
         raise ValueError(f"target names {len(kinds)} kinds, but y has {len(columns)} columns")
     targets = [as_target(c, n_rows, kind) for c, kind in zip(columns, kinds, strict=False)]
     return [target for target in targets if target.known.any()]
+
+
+def joined_targets(
+    old: Sequence[Target], n_old: int, y: Any, n_new: int, kinds: Any
+) -> list[Target]:
+    """Append the labels of new rows to those of old ones. Either side may have none."""
+    columns = _columns(y)
+    if not old:
+        return [_after_unlabelled(target, n_old) for target in as_targets(y, n_new, kinds)]
+    if columns and len(columns) != len(old):
+        raise ValueError(
+            f"y has {len(columns)} columns, but the model was fitted with values in {len(old)}. "
+            "Give the same columns, with None or NaN where a value is missing."
+        )
+    columns = columns or [np.full(n_new, None)] * len(old)
+    return [_joined(target, column, n_new) for target, column in zip(old, columns, strict=True)]
+
+
+def _after_unlabelled(target: Target, n_rows: int) -> Target:
+    if isinstance(target, Measurements):
+        return Measurements(np.r_[np.full(n_rows, np.nan), target.values])
+    return Labels(np.r_[np.full(n_rows, UNLABELLED, np.int32), target.codes], target.classes)
+
+
+def _joined(old: Target, y: Any, n_new: int) -> Target:
+    if isinstance(old, Measurements):
+        return Measurements(np.r_[old.values, _as_measurements(y, n_new).values])
+    new = as_labels(y, n_new)
+    # Among numbered classes, whether -1 is one depends on the others, so they are read together.
+    is_numbered = old.classes.dtype.kind in "if" and not isinstance(y, Labels)
+    values = (as_column(y) if is_numbered else new.decode(new.codes)).tolist()
+    if old.classes.dtype.kind == "i":  # One NaN makes floats of a column of whole numbers.
+        values = [int(v) if isinstance(v, float) and v.is_integer() else v for v in values]
+    both = as_labels([*old.classes.tolist(), *values], len(old.classes) + n_new)
+    renumbered, new_codes = np.split(both.codes, [len(old.classes)])
+    old_codes = np.append(renumbered, np.int32(UNLABELLED))[old.codes]
+    return Labels(np.r_[old_codes, new_codes], both.classes)
 
 
 def _columns(y: Any) -> list[Any]:
