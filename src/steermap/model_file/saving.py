@@ -19,6 +19,7 @@ from steermap.model_file.archive import (
     write_archive,
 )
 from steermap.model_file.codec import decode_fields, encode_fields
+from steermap.model_file.shrinking import shrunk
 from steermap.runtime.files import user_path, whole_file
 from steermap.tables.recipes.preparation import Preparation
 from steermap.validation.labels import Labels, as_labels
@@ -38,7 +39,13 @@ class SavedModel:
     ids: list[str] | None = None
 
 
-def save(model: Embedding, path: str | os.PathLike[str], *, labels: Any = None) -> None:
+def save(
+    model: Embedding,
+    path: str | os.PathLike[str],
+    *,
+    labels: Any = None,
+    max_rows: int | None = None,
+) -> None:
     """Save a fitted estimator to one file, which every later release can open.
 
     The file holds the training rows too, so share it only with people who may see them. It is
@@ -55,6 +62,10 @@ def save(model: Embedding, path: str | os.PathLike[str], *, labels: Any = None) 
     labels : array-like of shape (n_samples,), default=None
         The labels of the training rows, from which `apply` predicts those of new rows. None
         uses the labels that a supervised model was fitted with.
+    max_rows : int, default=None
+        Keep at most this many representative training rows, for a smaller file that places
+        rows faster and a little less accurately. They are still real rows of the data. It works
+        for the neighbour embeddings, `PCA` and `NCA`.
 
     Raises
     ------
@@ -74,10 +85,16 @@ def save(model: Embedding, path: str | os.PathLike[str], *, labels: Any = None) 
     >>> with tempfile.TemporaryDirectory() as folder:
     ...     sm.save(sm.PCA().fit(X), f"{folder}/iris.steermap", labels=y)
     """
-    save_bundle(bundle(model, labels), path)
+    save_bundle(bundle(model, labels), path, max_rows)
 
 
-def save_bundle(saved: SavedModel, path: str | os.PathLike[str]) -> None:
+def save_bundle(
+    saved: SavedModel, path: str | os.PathLike[str], max_rows: int | None = None
+) -> None:
+    if max_rows is not None:
+        model, rows = shrunk(saved.model, saved.labels, max_rows)
+        ids = saved.ids and [saved.ids[row] for row in rows]
+        saved = SavedModel(model, saved.labels and saved.labels.take(rows), saved.preparation, ids)
     with whole_file(path) as draft, draft.open("w+b") as file:
         write_model(saved, file)
 
