@@ -28,6 +28,7 @@ app = typer.Typer(
 )
 app.command("demo")(commands.demo)
 app.command("map")(commands.map_table)
+app.command("update")(commands.update)
 app.command("assess")(commands.assess)
 app.command("compare")(commands.compare)
 app.command("apply")(apply.apply)

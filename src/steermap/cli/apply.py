@@ -3,20 +3,15 @@
 from pathlib import Path
 from typing import Annotated, Any
 
-from typer import Argument, Option
+from typer import Option
 
 from steermap.cli.console import show
-from steermap.cli.flags import Input, with_input_flags
+from steermap.cli.flags import NEW_ROW_FLAGS, Input, Model, with_input_flags
 
 
-@with_input_flags(
-    *("id", "columns", "exclude", "header", "sep", "decimal", "encoding"),
-    *("sheet", "missing", "use_rep", "transpose"),
-)
+@with_input_flags(*NEW_ROW_FLAGS)
 def apply(
-    model: Annotated[
-        Path, Argument(metavar="MODEL", help="A file from `steermap map` or steermap.save.")
-    ],
+    model: Model,
     input: Input,
     *,
     reading: dict[str, Any],
@@ -44,6 +39,7 @@ def apply(
     ] = False,
 ) -> None:
     """Place new rows on a saved map. Run a stopped job again to resume it."""
+    from steermap.cli.placed_views import describe_placed
     from steermap.tables.table import counted
     from steermap.workflows import applying
 
@@ -52,8 +48,4 @@ def apply(
         output = output / ("placed.parquet" if is_parquet else "placed.csv")
     n_rows = applying.apply(model, input, output, scheduler=scheduler, verbose=True, **reading)
     show(f"Placed {counted(n_rows, 'row')} in {output}")
-    if report:
-        from steermap.cli.placed_views import write_placed_views
-
-        written = write_placed_views(model, input, reading, output, n_rows)
-        show(f"They are drawn in {' and '.join(map(str, written))}")
+    describe_placed(model, input, reading, output, n_rows, draws=report)

@@ -7,14 +7,20 @@ from typer import Option
 
 from steermap.cli.flags import (
     DEFAULT_FOLDER,
+    NEW_ROW_FLAGS,
     Figure,
     Folder,
     Highlight,
+    Hold,
     Images,
     Input,
+    Model,
+    ModelRows,
     Neighbors,
     Seed,
     Settings,
+    ShuffleTest,
+    Unsteered,
     parse_settings,
     with_input_flags,
 )
@@ -50,25 +56,18 @@ def map_table(
     settings: Settings = None,
     seed: Seed = 0,
     k: Neighbors = 30,
-    shuffle_test: Annotated[
-        bool | None,
+    shuffle_test: ShuffleTest = None,
+    unsteered: Unsteered = None,
+    like: Annotated[
+        Path | None,
         Option(
-            "--shuffle-test/--no-shuffle-test",
-            help="Fit again on shuffled labels, and with one class split at random (the twin "
-            "test), to see whether the method invents classes. On by default for a map of up to "
-            "20,000 rows that --label steers.",
-            show_default=False,
+            metavar="DIR",
+            help="Stay near an earlier map: a folder of results, or a file of coordinates. Rows "
+            "are matched by id.",
         ),
     ] = None,
-    unsteered: Annotated[
-        bool | None,
-        Option(
-            "--unsteered/--no-unsteered",
-            help="Fit again without labels, so that the report can show what they did. On by "
-            "default for a steered map of up to 20,000 rows.",
-            show_default=False,
-        ),
-    ] = None,
+    hold: Hold = 0.5,
+    model_rows: ModelRows = None,
     fit_sample: Annotated[
         int | None,
         Option(min=4, metavar="N", help="Fit on N random rows, then place every row in batches."),
@@ -89,7 +88,9 @@ def map_table(
             from steermap.cli.display import Display
             from steermap.cli.mapping import Plan, map_file
 
-        plan = Plan(method, parse_settings(settings), seed, k, shuffle_test, unsteered)
+        like = like / "map.csv" if like and like.is_dir() else like
+        parameters = parse_settings(settings)
+        plan = Plan(method, parameters, seed, k, shuffle_test, unsteered, like, hold, model_rows)
         display = Display(figure or [], highlight or [], images)
         if fit_sample is None:
             map_file(input, reading, plan, output, display)
@@ -97,6 +98,31 @@ def map_table(
             from steermap.cli.mapping_sample import map_sample
 
             map_sample(input, reading, plan, output, display, fit_sample, scheduler)
+
+
+@with_input_flags(*NEW_ROW_FLAGS, "label", "labels", "unlabelled", "target", "text")
+def update(
+    model: Model,
+    input: Input,
+    *,
+    reading: dict[str, Any],
+    output: Folder = Path("steermap-updated"),
+    hold: Hold = 0.5,
+    seed: Annotated[int, Option(min=0, metavar="N", help="The random seed of the scores.")] = 0,
+    k: Neighbors = 30,
+    shuffle_test: ShuffleTest = None,
+    unsteered: Unsteered = None,
+    model_rows: ModelRows = None,
+    figure: Figure = None,
+    highlight: Highlight = None,
+) -> None:
+    """Add rows to a saved map, and keep the old rows nearly where they are."""
+    with importing():
+        from steermap.cli.display import Display
+        from steermap.cli.mapping import Plan, update_file
+
+    plan = Plan(None, {}, seed, k, shuffle_test, unsteered, None, hold, model_rows)
+    update_file(model, input, reading, plan, output, Display(figure or [], highlight or []))
 
 
 @with_input_flags()

@@ -19,6 +19,9 @@ Input = Annotated[
         metavar="INPUT", help="Text such as CSV; Parquet, Excel, npy, h5ad, 10x, FCS or more."
     ),
 ]
+Model = Annotated[
+    Path, Argument(metavar="MODEL", help="A file from `steermap map` or steermap.save.")
+]
 Folder = Annotated[Path, Option("-o", "--output", metavar="DIR", help="Where the results go.")]
 Neighbors = Annotated[
     int, Option("-k", min=1, metavar="N", help="How many neighbours the quality scores use.")
@@ -27,6 +30,33 @@ Seed = Annotated[int, Option(min=0, metavar="N", help="The random seed.")]
 Settings = Annotated[
     list[str] | None,
     Option("--set", metavar="NAME=VALUE", help="Set a parameter of the method. May be repeated."),
+]
+ShuffleTest = Annotated[
+    bool | None,
+    Option(
+        "--shuffle-test/--no-shuffle-test",
+        help="Fit again on shuffled labels, and with one class split at random (the twin "
+        "test), to see whether the method invents classes. On by default for a map of up to "
+        "20,000 rows that --label steers.",
+        show_default=False,
+    ),
+]
+Unsteered = Annotated[
+    bool | None,
+    Option(
+        "--unsteered/--no-unsteered",
+        help="Fit again without labels, so that the report can show what they did. On by "
+        "default for a steered map of up to 20,000 rows.",
+        show_default=False,
+    ),
+]
+Hold = Annotated[
+    float,
+    Option(min=0, max=1, metavar="0..1", help="How firmly old rows are held. At 1 they are fixed."),
+]
+ModelRows = Annotated[
+    int | None,
+    Option(min=4, metavar="N", help="Keep only N representative rows in the model file."),
 ]
 Figure = Annotated[
     list[str] | None,
@@ -95,6 +125,12 @@ _INPUT_FLAGS = {
         Option(metavar="VALUE", help="A label that means 'no label'. May be repeated."),
     ],
 }
+
+# Those that apply to a file whose features a model has already chosen.
+NEW_ROW_FLAGS = (
+    *("id", "columns", "exclude", "header", "sep", "decimal", "encoding"),
+    *("sheet", "missing", "use_rep", "transpose"),
+)
 
 
 def with_input_flags(*names: str) -> Callable[[Callable[..., None]], Callable[..., None]]:

@@ -1,4 +1,4 @@
-"""`steermap map` and `steermap demo`."""
+"""`steermap map`, `steermap update` and `steermap demo`."""
 
 from functools import partial
 from pathlib import Path
@@ -10,12 +10,15 @@ from steermap.cli.display import Display
 from steermap.cli.reporting import run_and_draw
 from steermap.cli.settings import refuse_target_setting
 from steermap.cli.summary import show_map_summary
+from steermap.model_file.saving import open_model
 from steermap.tables.dataset import prepare
 from steermap.tables.digits import digits_table
 from steermap.tables.options import ReadOptions
+from steermap.tables.table import counted
 from steermap.workflows.output import results_folder
-from steermap.workflows.pipeline.mapping import MODEL_FILE, make_map
-from steermap.workflows.pipeline.plan import MapPlan
+from steermap.workflows.pipeline.grown_table import grown_dataset
+from steermap.workflows.pipeline.mapping import MODEL_FILE, make_map, update_map
+from steermap.workflows.pipeline.plan import MapPlan, check_can_grow
 from steermap.workflows.pipeline.reading import (
     input_files,
     load_dataset,
@@ -51,5 +54,24 @@ def map_file(
     with results_folder(output, [*MAP_FILES, *display.files], input_files(path, options)) as draft:
         dataset = naming_cells(load_dataset(path, options, log))
         run = partial(make_map, dataset, path.name, plan, draft / "map.csv")
+        result = run_and_draw(run, dataset, path.parent, draft, display)
+    show_map_summary(result, output)
+
+
+def update_file(
+    model: Path, path: Path, reading: dict[str, Any], plan: Plan, output: Path, display: Display
+) -> None:
+    model = model / MODEL_FILE if model.is_dir() else model
+    saved = open_model(model)
+    check_can_grow(saved.model, "update")
+    inputs = [model, *input_files(path, ReadOptions(**reading))]
+    with results_folder(output, [*MAP_FILES, *display.files], inputs) as draft:
+        dataset = naming_cells(
+            log_and_check(grown_dataset(saved, model.parent, path, reading), log)
+        )
+        estimator: Any = saved.model.set_params(verbose=True)
+        vars(estimator).pop("feature_names_in_", None)  # The preparation has matched them.
+        source = f"{counted(len(estimator.embedding_), 'row')} and {path.name}"
+        run = partial(update_map, estimator, dataset, source, plan, draft / "map.csv")
         result = run_and_draw(run, dataset, path.parent, draft, display)
     show_map_summary(result, output)

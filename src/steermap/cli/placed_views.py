@@ -1,46 +1,75 @@
-"""The picture and the page of `steermap apply`: the new rows over the old map."""
+"""What `steermap apply` tells of the placed rows: their new groups, a picture and a page."""
 
-import warnings
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import polars as pl
 
-from steermap.cli.console import log, warnings_so_far
+from steermap.cli.console import log, show, warnings_so_far
 from steermap.html.page import report
 from steermap.model_file.saving import SavedModel, open_model
-from steermap.plots.images import write_placement_image
+from steermap.tables.csv_writer import write_csv
+from steermap.tables.table import counted
 from steermap.validation.labels import UNLABELLED, Labels
 from steermap.validation.matrix import Array, stacked_rows
-from steermap.workflows.applying import job_input
-from steermap.workflows.placed_rows import PlacedSample, read_placed, sample_placed
+from steermap.workflows.applying import placed_sample
+from steermap.workflows.placed_rows import MAX_SAMPLED_ROWS, PlacedSample, read_placed
 
-# The page needs the new rows' features in memory, and the picture only their positions.
-_MAX_ROWS_IN_PAGE, _MAX_ROWS_IN_PICTURE = 100_000, 1_000_000
+_MAX_ROWS_IN_PICTURE = 1_000_000
+_LISTED_GROUPS = 10
 
 
-def write_placed_views(
-    model: Path, source: Path, reading: dict[str, Any], output: Path, n_rows: int
-) -> list[Path]:
-    """Write them beside `output`, the file of `n_rows` placed rows, and return their paths."""
-    saved, placed = open_model(model), read_placed(output)
-    picture, page = output.with_suffix(".png"), output.with_suffix(".html")
-    title = f"{source.name} on the map of {model.name}"
+def describe_placed(
+    model: Path, source: Path, reading: dict[str, Any], output: Path, n_rows: int, draws: bool
+) -> None:
+    """`output` is the file of the `n_rows` placed rows. The other files go beside it."""
+    groups_file = output.with_name(f"{output.stem}_new_groups.csv")
+    if n_rows > MAX_SAMPLED_ROWS and not draws:
+        log(f"Above {MAX_SAMPLED_ROWS:,} rows, only --report looks for new groups, in a sample.")
+        return
+    saved, sample = placed_sample(open_model(model), source, reading, output, n_rows)
+    has_features = saved.model._training_rows is not None
+    if has_features:
+        _report_groups(sample.grouped, groups_file)
+    if not draws:
+        return
+    title, picture, page = (
+        f"{source.name} on the map of {model.name}",
+        output.with_suffix(".png"),
+        output.with_suffix(".html"),
+    )
+    _write_picture(picture, saved, output, n_rows, title)
+    if has_features:
+        _write_page(page, saved, sample, n_rows, title)
+        show(f"The rows are drawn in {picture} and {page}.")
+    else:
+        show(
+            f"The rows are drawn in {picture}. A page needs features, and the model has distances."
+        )
+
+
+def _report_groups(rows: pl.DataFrame, path: Path) -> None:
+    if rows.is_empty():
+        if path.exists():  # It would tell of another input.
+            write_csv(rows, path)
+        return
+    write_csv(rows, path)
+    groups = rows.partition_by("new_group")
+    show(f"Found {counted(len(groups), 'new group')}, unlike the training rows, in {path}:")
+    for number, group in enumerate(groups[:_LISTED_GROUPS]):
+        near = group["neighbor_label"].drop_nulls().mode().sort()
+        show(f"  {number}: {len(group):,} rows" + (f", nearest to {near[0]}" if len(near) else ""))
+
+
+def _write_picture(path: Path, saved: SavedModel, output: Path, n_rows: int, title: str) -> None:
+    from steermap.plots.images import write_placement_image  # Matplotlib is slow to import.
+
     step = -(-n_rows // _MAX_ROWS_IN_PICTURE)
-    drawn = placed.drop("id").gather_every(step).collect()
-    caption = title if step == 1 else f"{title}: one new row in {step:,}"
-    old = saved.model.embedding_
-    novelty = drawn["novelty"].to_numpy()
-    write_placement_image(picture, old, saved.labels, _positions(drawn), novelty, caption)
-    if saved.model._training_rows is None:
-        log("No page: it needs features, and the model was fitted on distances.")
-        return [picture]
-    with warnings.catch_warnings(action="ignore"):  # Placing the rows has shown them already.
-        saved, parts = job_input(saved, source, reading)
-        sample = sample_placed(saved, parts, placed, n_rows, _MAX_ROWS_IN_PAGE)
-    _write_page(page, saved, sample, n_rows, title)
-    return [picture, page]
+    drawn = read_placed(output).drop("id").gather_every(step).collect()
+    title = title if step == 1 else f"{title}: one new row in {step:,}"
+    old, novelty = saved.model.embedding_, drawn["novelty"].to_numpy()
+    write_placement_image(path, old, saved.labels, _positions(drawn), novelty, title)
 
 
 def _positions(rows: pl.DataFrame) -> Array:
@@ -58,7 +87,7 @@ def _write_page(
     rows = pl.concat(
         [old.with_columns(rows=pl.lit("old")), new.rows.with_columns(rows=pl.lit("new"))],
         how="diagonal",
-    )
+    ).with_columns(new_group="group " + pl.col("new_group").cast(pl.String))
     shown = "all" if n_new == n_placed else f"a random {n_new:,}"
     note = (
         f"The map's own {n_old:,} rows, and {shown} of the {n_placed:,} new rows. New rows have "

@@ -13,6 +13,7 @@ from steermap.tables.dataset import Dataset
 from steermap.tables.row_images import row_images
 from steermap.validation.labels import Labels
 from steermap.workflows.cautions import cautions
+from steermap.workflows.pipeline.growth import Growth
 from steermap.workflows.pipeline.hooks import Hooks
 from steermap.workflows.pipeline.results import MapResult, label_column
 
@@ -53,11 +54,22 @@ def _write_map_report(result: MapResult, folder: Path, images: Any) -> None:
         islands=scored.islands,
         images=images,
         unsteered=result.unsteered,
+        added=_growth_columns(result.growth) if result.growth else [],
     )
 
 
+def _growth_columns(growth: Growth) -> list[pl.Series]:
+    columns = growth.columns.with_columns(new_group="group " + pl.col("new_group").cast(pl.String))
+    return [column for column in columns if column.count()]
+
+
 def write_report(
-    dataset: Dataset, Z: Any, folder: Path, warnings: Sequence[str] = (), **arguments: Any
+    dataset: Dataset,
+    Z: Any,
+    folder: Path,
+    warnings: Sequence[str] = (),
+    added: Sequence[pl.Series] = (),
+    **arguments: Any,
 ) -> None:
     """Write report.html for a map or a comparison. `arguments` go to `report`."""
     name, colors = color_column(dataset)
@@ -69,7 +81,11 @@ def write_report(
         if other != name
     ]
     text_name = dataset.preparation.text
-    columns = pl.DataFrame([*others, *(kept for kept in dataset.kept if kept.name != text_name)])
+    own = [*others, *(kept for kept in dataset.kept if kept.name != text_name)]
+    taken = {column.name for column in own}
+    columns = pl.DataFrame(
+        [*own, *(c.alias(f"{c.name} (map)") if c.name in taken else c for c in added)]
+    )
     originals = None if dataset.precomputed else dataset.originals
     report(
         dataset.matrix,

@@ -47,6 +47,8 @@ def show_map_summary(result: MapResult, folder: Path) -> None:
         if twin.purity > MAX_TWIN_PURITY and not twin.invents_classes:
             lines["twin test"] += f", as luck can do that in a class of {twin.n_split:,} rows"
     lines |= _answer_lines(scored)
+    if result.growth:
+        lines |= _growth_lines(result.growth.to_dict())
     sampled = f", scored on a sample of {quality.n_scored:,}" if quality.sampled else ""
     show(f"{result.title}: {quality.n_rows:,} rows{sampled}, k = {quality.k}")
     for name, value in lines.items():
@@ -87,6 +89,19 @@ def _answer_lines(scored: ScoredMap) -> dict[str, str]:
         confused = [f"{pair['a']} and {pair['b']}" for pair in found["confused_classes"]]
         lines["most confused classes"] = "; ".join(confused[:3]) or "none"
         lines["suspect labels"] = f"{found['n_suspects']:,}, listed in {SUSPECTS_FILE}"
+    return lines
+
+
+def _growth_lines(growth: dict[str, Any]) -> dict[str, str]:
+    lines = {
+        "old rows moved": f"{growth['median_moved']:.3f} of the map's radius (median of "
+        f"{growth['n_old']:,}; 95% moved less than {growth['moved_95th_percentile']:.3f})",
+        "new rows": f"{growth['n_new']:,}",
+    }
+    if growth["n_new"]:
+        sizes = growth["new_group_sizes"]
+        found = f"{len(sizes):,}, of {_first(sizes, 6)} rows; see new_group in map.csv"
+        lines["new groups"] = found if sizes else "none"
     return lines
 
 

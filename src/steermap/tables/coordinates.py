@@ -35,6 +35,50 @@ def coordinate_columns(positions: Array) -> dict[str, Array]:
 def read_map(path: Path, dataset: Dataset, columns: list[str]) -> tuple[Array, str]:
     """Return the positions of the dataset's rows, and a note on where they came from."""
     where = argument("map", path.name)
+    positions, ids, axes = _read_positions(path, columns, where)
+    if len(positions) != len(dataset.ids):
+        raise ValueError(
+            f"{where} has {counted(len(positions), 'row')}, but the data has "
+            f"{len(dataset.ids):,}. Give a map of all the rows of this table."
+        )
+    order = None if ids is None else _order_by_id(ids, dataset)
+    source = f"Map: {axes} of {path.name}, matched"
+    if order is None:
+        return positions, f"{source} to the rows in order."
+    return positions[order], f"{source} to the rows by id."
+
+
+def read_earlier_map(path: Path, dataset: Dataset) -> tuple[Array, str]:
+    """Return each row's place in a map of other rows, or NaN if it has none; and a note."""
+    where = argument("like", str(path))
+    positions, ids, _ = _read_positions(path, [], where)
+    if ids is None:
+        ids = pl.int_range(len(positions), eager=True).cast(pl.String)
+    ours, theirs = (escape_formulas(each).fill_null("") for each in (dataset.ids, ids))
+    if ours.equals(theirs):
+        return positions, f"Staying near {path}, which has the same rows."
+    for column, whose in (ours, "the data"), (theirs, "that map"):
+        if len(repeated := column.filter(column.is_duplicated())):
+            raise ValueError(
+                f"{where}: rows are matched by id, but {repeated[0]!r} occurs twice in {whose}. "
+                f"Choose a column of unique names with {argument('id')}."
+            )
+    rows = ours.replace_strict(theirs, pl.int_range(len(theirs), eager=True), default=-1).to_numpy()
+    if not (n_shared := int(np.sum(rows >= 0))):
+        raise ValueError(
+            f"{where}: no id is in both. That map has ids like {theirs[0]!r}, and the data like "
+            f"{ours[0]!r}. Name the same column as before with {argument('id')}."
+        )
+    if dataset.preparation.id is None:
+        warn("the table has no ids, so its rows are matched with the earlier map's by their order")
+    note = f"Staying near {path}, which has {n_shared:,} of the {counted(len(rows), 'row')}."
+    return np.where(rows[:, None] >= 0, positions[rows], np.nan), note
+
+
+def _read_positions(
+    path: Path, columns: list[str], where: str
+) -> tuple[Array, pl.Series | None, str]:
+    """Return a file's coordinates, its ids if it has any, and the names of its axes."""
     representation = columns[0] if columns and path.suffix.lower() in (".h5ad", ".npz") else None
     if path.suffix.lower() == ".h5ad":
         representation = representation or "X_umap"
@@ -54,17 +98,9 @@ def read_map(path: Path, dataset: Dataset, columns: list[str]) -> tuple[Array, s
             f"{where} has {len(axes):,} columns of numbers: {listed(axes)}. "
             f"Name the coordinates with {argument('map_columns')}."
         )
-    if len(positions) != len(dataset.ids):
-        raise ValueError(
-            f"{where} has {counted(len(positions), 'row')}, but the data has "
-            f"{len(dataset.ids):,}. Give a map of all the rows of this table."
-        )
-    ids = row_ids(Table(selection.rest, positions), selection.roles.id)
-    order = _order_by_id(ids, dataset) if selection.roles.id else None
-    source = f"Map: {representation or listed(axes)} of {path.name}, matched"
-    if order is None:
-        return positions, f"{source} to the rows in order."
-    return positions[order], f"{source} to the rows by id."
+    id_name = selection.roles.id
+    ids = row_ids(Table(selection.rest, positions), id_name) if id_name else None
+    return positions, ids, representation or listed(axes)
 
 
 def _named_axes(table: Table) -> list[str]:

@@ -19,6 +19,7 @@ from steermap.methods.base import Embedding
 from steermap.model_file.saving import SavedModel, bundle, open_model, write_model
 from steermap.runtime.files import destination, user_path
 from steermap.runtime.notices import warn
+from steermap.tables.csv_writer import write_csv
 from steermap.tables.matching import plain_preparation, refuse_column_choice
 from steermap.tables.options import Missing, ReadOptions
 from steermap.tables.parts import Part, cut, is_path
@@ -26,6 +27,7 @@ from steermap.tables.table import counted
 from steermap.validation.parameters import check_choice
 from steermap.workflows.output import made_folder
 from steermap.workflows.part_store import PartStore
+from steermap.workflows.placed_rows import PlacedSample, sample_placed
 from steermap.workflows.placing import PartTask, PlacedPart, place_part
 
 
@@ -49,6 +51,7 @@ def apply(
     output: str | os.PathLike[str],
     *,
     labels: Any = None,
+    new_groups: str | os.PathLike[str] | None = None,
     scheduler: Any = None,
     verbose: bool = False,
     **reading: Unpack[_ReadArguments],
@@ -70,6 +73,10 @@ def apply(
         with `id`, `map_1`, `map_2`, `novelty`, `neighbor_label` and `neighbor_share`.
     labels : array-like of shape (n_training_samples,), optional
         The label of each training row, for `neighbor_label`. By default, the model's own.
+    new_groups : str or path-like, optional
+        A ``.csv`` file to write with the rows that form candidates for a new class, as the model's
+        `new_groups` finds them. The input is read again, in this process, and a random 100,000
+        rows of a larger one are compared.
     scheduler : str or distributed.Client, optional
         The Dask cluster to run on, or its address. By default, the work is done in this process.
     verbose : bool, default=False
@@ -110,6 +117,11 @@ def apply(
     saved = bundle(saved.model, saved.labels if labels is None else labels, saved.preparation)
     options = _options(saved, reading)
 
+    if new_groups is not None:
+        new_groups = _checked_output(user_path(new_groups), [*inputs, output])
+        if new_groups == output or new_groups.suffix.lower() != ".csv":
+            raise ValueError(f"new_groups must name a .csv file of its own; got {new_groups}")
+
     start = partial(_start, saved, data, options)
     if is_path(data) or scheduler is None or isinstance(scheduler, str):
         saved, parts = start()
@@ -122,14 +134,17 @@ def apply(
         with closing(_place(saved, parts, store.digests, scheduler)) as placed:
             n_rows = _collect(placed, store, verbose)
         store.finish()
+    if new_groups is not None:
+        write_csv(sample_placed(saved, cut(data, options), output, n_rows).grouped, new_groups)
     return n_rows
 
 
-def job_input(
-    saved: SavedModel, path: Path, reading: Mapping[str, Any]
-) -> tuple[SavedModel, Iterator[Part]]:
-    """Return a file's parts as `apply` reads them, and a model that can prepare them."""
-    return _start(saved, path, _options(saved, reading))
+def placed_sample(
+    saved: SavedModel, data: Any, reading: Mapping[str, Any], output: Path, n_rows: int
+) -> tuple[SavedModel, PlacedSample]:
+    """Read a finished job's input again. The model that is returned has a preparation."""
+    saved, parts = _start(saved, data, _options(saved, reading))
+    return saved, sample_placed(saved, parts, output, n_rows)
 
 
 def _start(saved: SavedModel, data: Any, options: ReadOptions) -> tuple[SavedModel, Iterator[Part]]:

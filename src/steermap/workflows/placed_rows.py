@@ -1,23 +1,35 @@
-"""Read back what `apply` did, for its picture and its page."""
+"""Read back what `apply` did, to find new groups and to draw the new rows."""
 
+import warnings
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
 import polars as pl
 
 from steermap.model_file.saving import SavedModel
+from steermap.placement.groups import NO_GROUP
 from steermap.tables.parts import Part
 from steermap.tables.sampling import choose_rows
 from steermap.validation.matrix import Matrix, stacked_rows
 
+# The features of these rows are held in memory.
+MAX_SAMPLED_ROWS = 100_000
+
 
 @dataclass(frozen=True)
 class PlacedSample:
-    """Some rows of `apply`'s output, and the same rows of the input as the model saw them."""
+    """Rows of `apply`'s output with their `new_group`, and their features as the model saw them."""
 
     rows: pl.DataFrame
     matrix: Matrix
+
+    @property
+    def grouped(self) -> pl.DataFrame:
+        """The rows that are in a new group, from the largest group to the smallest."""
+        rows = self.rows.drop_nulls("new_group").sort("new_group", maintain_order=True)
+        return rows.select("id", "new_group", pl.exclude("id", "new_group"))
 
 
 def read_placed(path: Path) -> pl.LazyFrame:
@@ -28,16 +40,24 @@ def read_placed(path: Path) -> pl.LazyFrame:
 
 
 def sample_placed(
-    saved: SavedModel, parts: Iterable[Part], placed: pl.LazyFrame, n_rows: int, size: int
+    saved: SavedModel, parts: Iterable[Part], output: Path, n_rows: int
 ) -> PlacedSample:
     """`parts` are those of the job's input, which has `n_rows` rows."""
     assert saved.preparation is not None
-    chosen, pieces, ids, start = choose_rows(n_rows, size, 0), [], [], 0
-    for part in parts:
-        table = part.read()
-        own = chosen[(start <= chosen) & (chosen < start + table.n_rows)] - start
-        pieces.append(saved.preparation.matrix(table)[own])
-        ids.append(saved.preparation.ids(table).gather(own))
-        start += table.n_rows
-    rows = placed.filter(pl.int_range(pl.len()).is_in(pl.Series(chosen).implode())).collect()
-    return PlacedSample(rows.with_columns(pl.concat(ids)), stacked_rows(pieces))
+    chosen, pieces, ids, start = choose_rows(n_rows, MAX_SAMPLED_ROWS, 0), [], [], 0
+    with warnings.catch_warnings(action="ignore"):  # Placing the rows has shown them already.
+        for part in parts:
+            table = part.read()
+            own = chosen[(start <= chosen) & (chosen < start + table.n_rows)] - start
+            pieces.append(saved.preparation.matrix(table)[own])
+            ids.append(saved.preparation.ids(table).gather(own))
+            start += table.n_rows
+    matrix, is_chosen = (
+        stacked_rows(pieces),
+        pl.int_range(pl.len()).is_in(pl.Series(chosen).implode()),
+    )
+    has_features = saved.model._training_rows is not None
+    groups = saved.model.new_groups(matrix) if has_features else np.full(len(chosen), NO_GROUP)
+    rows = read_placed(output).filter(is_chosen).collect()
+    column = pl.Series("new_group", groups).replace(NO_GROUP, None)
+    return PlacedSample(rows.with_columns(pl.concat(ids), column), matrix)

@@ -33,6 +33,7 @@ def fit_sharing_graph(
     k: int,
     stored: NeighborGraph | None = None,
     before_fit: Callable[[], None] = lambda: None,
+    **fit_arguments: Any,
 ) -> tuple[Array, NeighborGraph]:
     """Return the map, and the data's graph for scoring it. A `stored` graph is only for the fit.
 
@@ -42,7 +43,8 @@ def fit_sharing_graph(
     needed = 0 if stored else neighbors_used(model)
     found = shared_graph(matrix, labels, metric, max(needed, k)) if needed else None
     before_fit()
-    positions = model.fit_transform(matrix, y if model.uses_labels else None, graph=stored or found)
+    y = y if model.uses_labels else None
+    positions = model.fit_transform(matrix, y, graph=stored or found, **fit_arguments)
     return positions, found or shared_graph(matrix, labels, metric, k)
 
 

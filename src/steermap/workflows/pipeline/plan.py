@@ -5,9 +5,13 @@ programs that were written for them keep working.
 """
 
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
+from steermap.methods.growing import GrowingEmbedding
 from steermap.methods.registry import make_method
+from steermap.model_file.shrinking import check_can_shrink
+from steermap.optimize.earlier import DEFAULT_HOLD
 from steermap.tables.arguments import argument
 from steermap.tables.dataset import Dataset
 from steermap.workflows.fitting import accepts_continuous_target
@@ -31,6 +35,11 @@ class MapPlan:
     control_fits: bool | None = None
     # Whether to map the data without labels too.
     unsteered: bool | None = None
+    # A file with an earlier map to stay near, and how firmly.
+    like: Path | None = None
+    hold: float = DEFAULT_HOLD
+    # The most training rows that the model file keeps.
+    model_rows: int | None = None
 
     def __post_init__(self) -> None:
         if self.method:  # A mistyped name is reported before a large file is read.
@@ -41,7 +50,20 @@ class MapPlan:
         _check_suits(make_method(method), dataset)
         distances = {"metric": "precomputed"} if dataset.precomputed else {}
         defaults = {"random_state": self.seed, "verbose": True, **distances}
-        return make_method(method, **(defaults | self.parameters))
+        model = make_method(method, **(defaults | self.parameters))
+        if self.like:
+            check_can_grow(model, argument("like"))
+        if self.model_rows:
+            check_can_shrink(model, has_features=not dataset.precomputed)
+        return model
+
+
+def check_can_grow(model: Any, job: str) -> None:
+    if not isinstance(model, GrowingEmbedding):
+        raise ValueError(
+            f"{job} needs steermap, tsne, umap or supervisedumap, and the method is "
+            f"{type(model).__name__.lower()}. `steermap apply` places new rows on any map."
+        )
 
 
 def check_accepts_target(model: Any, dataset: Dataset) -> None:

@@ -15,6 +15,7 @@ from steermap.tables.csv_writer import write_csv
 from steermap.validation.labels import Labels
 from steermap.validation.matrix import Array
 from steermap.workflows.pipeline import answers
+from steermap.workflows.pipeline.growth import Growth
 from steermap.workflows.pipeline.plan import with_earlier_keys
 from steermap.workflows.pipeline.scoring import ScoredMap
 
@@ -32,13 +33,16 @@ class MapResult:
     is_steered: bool = False
     # The map that the same model makes without labels.
     unsteered: Array | None = None
+    growth: Growth | None = None
 
 
 def write_results(result: MapResult, rows_path: Path, warnings: list[str]) -> None:
     """Write the table of rows, and the other files next to it."""
     scored, rows, beside = result.scored, _row_table(result.scored), rows_path.with_name
     texts = scored.dataset.text
-    write_csv(answers.with_text(rows, texts), rows_path)
+    added = result.growth.columns if result.growth else pl.DataFrame()
+    texts = texts.alias("text") if texts is not None and texts.name in added.columns else texts
+    write_csv(answers.with_text(rows, texts).hstack(added), rows_path)
     write_csv(answers.islands_table(scored.islands), beside(answers.ISLANDS_FILE))
     write_csv(answers.gaps_table(scored.islands), beside(answers.GAPS_FILE))
     if scored.audit is not None:
@@ -85,4 +89,5 @@ def _quality_document(result: MapResult, warnings: list[str]) -> dict[str, Any]:
         "twin_test": scored.twin and scored.twin.to_dict(),
         "color": scored.color_quality and scored.color_quality.to_dict(),
         **answers.answers(scored),
+        "earlier_map": result.growth and result.growth.to_dict(),
     }

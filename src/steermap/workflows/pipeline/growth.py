@@ -1,0 +1,35 @@
+"""How a map differs from the earlier one that it was updated from, or fitted near."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from steermap.placement.groups import NO_GROUP
+from steermap.validation.matrix import Array
+
+
+@dataclass(frozen=True)
+class Growth:
+    moved: Array  # NaN for a new row.
+    groups: Array
+
+    @property
+    def columns(self) -> pl.DataFrame:
+        """What map.csv and the report add for each row."""
+        moved = pl.Series("moved", self.moved, nan_to_null=True)
+        rows = pl.Series("rows", ["old", "new"]).gather(moved.is_null().cast(pl.UInt8))
+        return pl.DataFrame(
+            [rows, moved, pl.Series("new_group", self.groups).replace(NO_GROUP, None)]
+        )
+
+    def to_dict(self) -> dict[str, Any]:
+        old = self.moved[~np.isnan(self.moved)]
+        return {
+            "n_old": len(old),
+            "n_new": len(self.moved) - len(old),
+            "median_moved": float(np.median(old)),
+            "moved_95th_percentile": float(np.quantile(old, 0.95)),
+            "new_group_sizes": np.bincount(self.groups[self.groups != NO_GROUP]).tolist(),
+        }
