@@ -13,11 +13,13 @@ def main() -> None:
         fits,
         guards,
         page,
+        pages,
         recipes,
         schedules,
         search,
         services,
         trust,
+        updates,
     )
 
     every = [
@@ -26,9 +28,11 @@ def main() -> None:
         *(fits.tsne, fits.steermap, fits.umap, fits.embeddings, fits.small, fits.other_peers),
         *(fits.growth, cores.cores, commands.commands, commands.cliff),
         *(answers.valleys, answers.islands, answers.audit, answers.answer_times),
+        *(updates.updates, updates.update_times, updates.ten_updates, updates.changed_labels),
+        *(updates.new_groups, updates.small_models),
         *(recipes.counts, recipes.counts_growth),
         *(search.wide_search, search.search_growth, search.other_metrics),
-        *(services.reading, services.assess, services.report, services.transform),
+        *(services.reading, services.assess, pages.pages, services.transform),
         *(guards.stress, guards.calibration, guards.global_weight, guards.suspects),
         *(guards.supervised_umap, guards.other_data, guards.extreme_cells),
     ]
