@@ -31,11 +31,11 @@ class EngineInput:
     _penalties: Array | None = None
 
     @cached_property
-    def _plain_edges(self) -> Edges:
+    def plain_edges(self) -> Edges:
         return pack(self.graph(), self.order, self.n_axes)
 
     def edges(self, coupling: Coupling) -> Edges:
-        edges, prior = self._plain_edges, coupling.label_prior
+        edges, prior = self.plain_edges, coupling.label_prior
         if prior is None:
             return edges
         stride = n_pairs(self.n_axes)

@@ -7,7 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from steermap.methods.neighbor_embedding import NeighborEmbedding
+from steermap.methods.density import DensityEmbedding
 from steermap.methods.state import OPTIONAL
 from steermap.neighbors.search import make_space
 from steermap.neighbors.space import Space
@@ -21,7 +21,7 @@ from steermap.validation.targets import joined_targets
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
-class GrowingEmbedding(NeighborEmbedding):
+class GrowingEmbedding(DensityEmbedding):
     """Base class of the methods with `update` and ``like=``. Their `_solve` looks at `_earlier`.
 
     Attributes
@@ -111,7 +111,7 @@ class GrowingEmbedding(NeighborEmbedding):
         Returns
         -------
         ndarray of shape (n_samples, n_components)
-            A copy of `embedding_`.
+            A copy of `embedding_`. With `output_dens`, a tuple of it, `rad_orig_` and `rad_emb_`.
 
         Examples
         --------
@@ -120,7 +120,9 @@ class GrowingEmbedding(NeighborEmbedding):
         >>> sm.TSNE().fit_transform(load_iris().data).shape
         (150, 2)
         """
-        return self.fit(X, y, graph=graph, like=like, hold=hold).embedding_.copy()
+        positions = self.fit(X, y, graph=graph, like=like, hold=hold).embedding_.copy()
+        output: Any = (positions, self.rad_orig_, self.rad_emb_) if self.output_dens else positions
+        return output
 
     def update(self, X: Any, y: Any = None, *, hold: float = DEFAULT_HOLD) -> Self:
         """Add new rows to the fitted map, and keep the old rows nearly where they are.

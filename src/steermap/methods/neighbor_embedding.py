@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
+from sklearn.utils.validation import check_is_fitted
 
 from steermap.coupling.affinities import Entropic
 from steermap.coupling.divergences import Bernoulli
@@ -21,10 +22,11 @@ from steermap.optimize.exaggerated import Exaggerated
 from steermap.optimize.expanding import REACH, Expanding
 from steermap.optimize.problem import Problem, Solution
 from steermap.optimize.progress import Callback, Monitor
-from steermap.placement.rows import NewRows
+from steermap.placement.rows import NewRows, rows_at
 from steermap.placement.transform import FrozenMap
+from steermap.runtime.memory import require_memory
 from steermap.runtime.threads import using_threads
-from steermap.validation.matrix import Array, as_map, as_matrix
+from steermap.validation.matrix import Array, as_map, as_matrix, to_dense
 from steermap.validation.parameters import check_whole
 
 Init: TypeAlias = Literal["pca", "ccpca", "spectral", "random"] | Array
@@ -164,6 +166,52 @@ class NeighborEmbedding(MetricEmbedding):
             space = self._working_space(space)
             coupling = self._stress_coupling(space, labels)
             return coupling.stress(coupling.target(space), positions)
+
+    def inverse_transform(self, X: Any) -> Array:
+        """Return a typical row of data for each position on the map.
+
+        It is a mean of the training rows that lie nearest on the map, so a training row's own
+        position gives that row back. In a gap between clusters it is a blend that need not
+        resemble any real row.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_positions, n_components)
+            Positions on the map.
+
+        Returns
+        -------
+        ndarray of shape (n_positions, n_features)
+            The rows. They are dense even if the training rows were sparse.
+
+        Examples
+        --------
+        >>> import steermap as sm
+        >>> from sklearn.datasets import load_iris
+        >>> model = sm.UMAP().fit(load_iris().data)
+        >>> model.inverse_transform(model.embedding_[:1]).tolist()
+        [[5.1, 3.5, 1.4, 0.2]]
+        """
+        check_is_fitted(self, "embedding_")
+        if self._training_rows is None:
+            raise ValueError(
+                "inverse_transform needs features, but the model was fitted on distances"
+            )
+        positions, n_axes = to_dense(as_matrix(X)), self.embedding_.shape[1]
+        if positions.shape[1] != n_axes:
+            raise ValueError(
+                f"inverse_transform takes positions on the map, which has {n_axes} axes; "
+                f"got {positions.shape[1]} columns"
+            )
+        require_memory(
+            8 * len(positions) * self.n_features_in_,
+            f"{len(positions):,} dense rows",
+            "Pass fewer positions at a time.",
+        )
+        if "map_space" not in self._cache:
+            self._cache["map_space"] = make_space(self.embedding_)
+        with using_threads(self.n_jobs):
+            return rows_at(positions, self._cache["map_space"], self._training_rows)
 
     def _stress_coupling(self, space: Space, labels: Any) -> Coupling:
         """A method whose fit tunes its own loss overrides this, to use the tuned value."""

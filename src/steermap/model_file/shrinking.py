@@ -15,7 +15,10 @@ from steermap.validation.labels import Labels
 from steermap.validation.matrix import Array
 from steermap.validation.parameters import check_whole
 
-_ONE_PER_ROW = ("embedding_", "moved_", "_training_rows", "_label_codes", "_bandwidths")
+_ONE_PER_ROW = (
+    *("embedding_", "moved_", "rad_orig_", "rad_emb_"),
+    *("_training_rows", "_label_codes", "_bandwidths"),
+)
 
 
 def check_can_shrink(model: Embedding, has_features: bool) -> None:

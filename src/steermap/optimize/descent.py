@@ -35,6 +35,8 @@ class Stage:
 
     def gradient(self, exaggeration: float = 1.0) -> Array:
         gradient = self._engine.gradient(self.positions, exaggeration)
+        if (density := self._problem.density) and self._problem.monitor.done >= density.start:
+            gradient += density.gradient(self._input.plain_edges, self.order, self.positions)
         return self._anchor.added_to(gradient, self.positions) if self._anchor else gradient
 
     def gradient_at(self, positions: Array, exaggeration: float) -> Array:

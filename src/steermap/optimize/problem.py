@@ -8,6 +8,7 @@ import numpy as np
 
 from steermap.coupling.affinities import Complete
 from steermap.coupling.model import Coupling
+from steermap.engines.density import Density
 from steermap.engines.input import EngineInput
 from steermap.neighbors.precomputed import tabulated
 from steermap.neighbors.space import Space
@@ -36,6 +37,7 @@ class Problem:
     max_iter: int | None
     rng: np.random.Generator
     monitor: Monitor
+    density: Density | None = None
 
     @property
     def start_is_given(self) -> bool:

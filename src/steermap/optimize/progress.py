@@ -13,7 +13,7 @@ STEPS_PER_CALLBACK = 10
 
 class Monitor:
     def __init__(self, callback: Callback | None = None) -> None:
-        self.steps, self.stopped = 0, False
+        self.steps, self.done, self.stopped = 0, 0.0, False
         self._callback = callback
         self._show: Callable[[float], None] = lambda done: None
 
@@ -22,7 +22,7 @@ class Monitor:
 
         `snapshot()` gives the stress and the whole map, and is only called for a callback.
         """
-        self.steps += 1
+        self.steps, self.done = self.steps + 1, done
         self._show(done)
         if self._callback and snapshot and self.steps % STEPS_PER_CALLBACK == 0:
             self.stopped = bool(self._callback(self.steps, *snapshot()))

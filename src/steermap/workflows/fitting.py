@@ -53,7 +53,8 @@ def fit_map(model: Any, X: Any, y: Any, graph: NeighborGraph | None = None) -> A
     takes_graph = hasattr(model, "fit") and "graph" in signature(model.fit).parameters
     options = {"graph": graph} if graph is not None and takes_graph else {}
     if hasattr(model, "fit_transform"):
-        return model.fit_transform(X, y, **options)
+        output = model.fit_transform(X, y, **options)
+        return output[0] if getattr(model, "output_dens", False) else output
     model.fit(X, y, **options)
     if hasattr(model, "embedding_"):
         return model.embedding_

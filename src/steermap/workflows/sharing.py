@@ -44,7 +44,7 @@ def fit_sharing_graph(
     found = shared_graph(matrix, labels, metric, max(needed, k)) if needed else None
     before_fit()
     y = y if model.uses_labels else None
-    positions = model.fit_transform(matrix, y, graph=stored or found, **fit_arguments)
+    positions = model.fit(matrix, y, graph=stored or found, **fit_arguments).embedding_.copy()
     return positions, found or shared_graph(matrix, labels, metric, k)
 
 

@@ -74,7 +74,7 @@ def unsteered_map(scored: ScoredMap, model: Any, asked: bool | None, log: Log) -
         shared = model.get_params().keys() & plain.get_params().keys()
         plain.set_params(**{name: model.get_params()[name] for name in shared})
     graph = scored.graph if 0 < neighbors_used(plain) <= scored.graph.indices.shape[1] else None
-    return plain.fit_transform(X, graph=graph)
+    return plain.fit(X, graph=graph).embedding_
 
 
 def _are_wanted(model: Any, dataset: Dataset, asked: bool | None, log: Log) -> bool:
