@@ -1,6 +1,7 @@
 """`steermap update`, `map --like`, and the new groups of `apply`."""
 
 import json
+import re
 from pathlib import Path
 
 import numpy as np
@@ -8,7 +9,7 @@ import polars as pl
 import pytest
 
 import steermap as sm
-from steermap.cli import main, reporting
+from steermap.cli import main, placed_views, reporting
 
 QUICK = ["--no-shuffle-test", "--no-unsteered"]
 
@@ -57,12 +58,36 @@ def test_update_adds_rows_with_their_ids_labels_and_texts(table, capsys, monkeyp
     assert seen["columns"].columns == ["rows", "moved", "new_group"]
     growth = json.loads(Path("new/quality.json").read_text())["earlier_map"]
     assert (growth["n_new"], growth["median_moved"], growth["new_group_sizes"]) == (40, 0, [40])
-    assert "1, of 40 rows" in capsys.readouterr().out
+    assert re.search(r"1, of 40 rows.*\n +words of group 0 +cedar\n", capsys.readouterr().out)
+    assert 'see the 40 new rows, and by "new_group" for the 1 new group.' in seen["notes"][-1]
 
     table[:5].drop("kind", "note").write_csv("again.csv")
     assert main(["update", "new", "again.csv", "-o", "third", *QUICK]) == 0
     assert pl.read_csv("third/map.csv")["label"].null_count() == 5
-    assert "already has 5 ids" in capsys.readouterr().err
+    messages = capsys.readouterr().err
+    assert "already has 5 ids" in messages and "The new rows have no labels" in messages
+
+
+def test_rows_numbered_from_zero_follow_the_largest_old_id(table, capsys):
+    table[:80].with_columns(id=np.arange(0, 160, 2)).write_csv("old.csv")
+    table[80:].with_columns(id=np.arange(40)).write_csv("new.csv")
+    assert main(["map", "old.csv", "--id", "id", "--label", "kind", "-o", "old", *QUICK]) == 0
+    assert main(["update", "old", "new.csv", "-o", "new", *QUICK]) == 0
+    assert pl.read_csv("new/map.csv")["id"][80:].to_list() == list(range(159, 199))
+    messages = capsys.readouterr().err
+    assert "numbered on from 159" in messages and "already has" not in messages
+    assert "Text: note." in messages and "Left out" not in messages
+
+
+def test_apply_takes_a_folder_and_shows_the_texts_of_old_and_new_rows(table, capsys, monkeypatch):
+    seen = {}
+    monkeypatch.setattr(placed_views, "report", lambda *_, **named: seen.update(named))
+    monkeypatch.setattr(placed_views, "_write_picture", lambda *_: None)
+    assert main(["apply", "old", "new.csv", "--report"]) == 0
+    assert seen["text"].to_list() == table["note"].to_list()
+    assert seen["title"] == "new.csv, placed on the map in old"
+    notes = pl.read_csv("placed_new_groups.csv")["note"]
+    assert notes.to_list() == ("'" + table["note"][80:]).to_list()
 
 
 def test_update_takes_a_model_from_python_and_a_file_of_labels(three_classes, table):

@@ -42,7 +42,9 @@ def apply(
     from steermap.cli.placed_views import describe_placed
     from steermap.tables.table import counted
     from steermap.workflows import applying
+    from steermap.workflows.output import model_path
 
+    model = model_path(model)
     if output.is_dir() or not output.suffix:
         is_parquet = input.is_dir() or input.suffix.lower() in (".parquet", ".pq")
         output = output / ("placed.parquet" if is_parquet else "placed.csv")

@@ -19,9 +19,7 @@ Input = Annotated[
         metavar="INPUT", help="Text such as CSV; Parquet, Excel, npy, h5ad, 10x, FCS or more."
     ),
 ]
-Model = Annotated[
-    Path, Argument(metavar="MODEL", help="A file from `steermap map` or steermap.save.")
-]
+Model = Annotated[Path, Argument(metavar="MODEL", help="A folder of results, or a model file.")]
 Folder = Annotated[Path, Option("-o", "--output", metavar="DIR", help="Where the results go.")]
 Neighbors = Annotated[
     int, Option("-k", min=1, metavar="N", help="How many neighbours the quality scores use.")

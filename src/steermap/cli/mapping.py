@@ -15,9 +15,9 @@ from steermap.tables.dataset import prepare
 from steermap.tables.digits import digits_table
 from steermap.tables.options import ReadOptions
 from steermap.tables.table import counted
-from steermap.workflows.output import results_folder
+from steermap.workflows.output import MODEL_FILE, model_path, results_folder
 from steermap.workflows.pipeline.grown_table import grown_dataset
-from steermap.workflows.pipeline.mapping import MODEL_FILE, make_map, update_map
+from steermap.workflows.pipeline.mapping import make_map, update_map
 from steermap.workflows.pipeline.plan import MapPlan, check_can_grow
 from steermap.workflows.pipeline.reading import (
     input_files,
@@ -61,7 +61,7 @@ def map_file(
 def update_file(
     model: Path, path: Path, reading: dict[str, Any], plan: Plan, output: Path, display: Display
 ) -> None:
-    model = model / MODEL_FILE if model.is_dir() else model
+    model = model_path(model)
     saved = open_model(model)
     check_can_grow(saved.model, "update")
     inputs = [model, *input_files(path, ReadOptions(**reading))]

@@ -9,12 +9,15 @@ import polars as pl
 from steermap.cli.console import log, show, warnings_so_far
 from steermap.html.page import report
 from steermap.model_file.saving import SavedModel, open_model
+from steermap.placement.groups import NO_GROUP
 from steermap.tables.csv_writer import write_csv
 from steermap.tables.table import counted
 from steermap.validation.labels import UNLABELLED, Labels
 from steermap.validation.matrix import Array, stacked_rows
 from steermap.workflows.applying import placed_sample
+from steermap.workflows.output import MODEL_FILE
 from steermap.workflows.placed_rows import MAX_SAMPLED_ROWS, PlacedSample, read_placed
+from steermap.workflows.texts import group_words, joined_texts
 
 _MAX_ROWS_IN_PICTURE = 1_000_000
 _LISTED_GROUPS = 10
@@ -31,17 +34,16 @@ def describe_placed(
     saved, sample = placed_sample(open_model(model), source, reading, output, n_rows)
     has_features = saved.model._training_rows is not None
     if has_features:
-        _report_groups(sample.grouped, groups_file)
+        _report_groups(sample, groups_file)
     if not draws:
         return
-    title, picture, page = (
-        f"{source.name} on the map of {model.name}",
-        output.with_suffix(".png"),
-        output.with_suffix(".html"),
-    )
+    # Every folder of results has a model file of the same name, so the folder says more.
+    map_name = model.absolute().parent.name if model.name == MODEL_FILE else model.name
+    title = f"{source.name}, placed on the map in {map_name}"
+    picture, page = output.with_suffix(".png"), output.with_suffix(".html")
     _write_picture(picture, saved, output, n_rows, title)
     if has_features:
-        _write_page(page, saved, sample, n_rows, title)
+        _write_page(page, saved, sample, n_rows, title, model.with_name("map.csv"))
         show(f"The rows are drawn in {picture} and {page}.")
     else:
         show(
@@ -49,7 +51,8 @@ def describe_placed(
         )
 
 
-def _report_groups(rows: pl.DataFrame, path: Path) -> None:
+def _report_groups(sample: PlacedSample, path: Path) -> None:
+    rows = sample.grouped
     if rows.is_empty():
         if path.exists():  # It would tell of another input.
             write_csv(rows, path)
@@ -57,9 +60,11 @@ def _report_groups(rows: pl.DataFrame, path: Path) -> None:
     write_csv(rows, path)
     groups = rows.partition_by("new_group")
     show(f"Found {counted(len(groups), 'new group')}, unlike the training rows, in {path}:")
+    words = group_words(sample.rows["new_group"].fill_null(NO_GROUP).to_numpy(), sample.texts)
     for number, group in enumerate(groups[:_LISTED_GROUPS]):
         near = group["neighbor_label"].drop_nulls().mode().sort()
-        show(f"  {number}: {len(group):,} rows" + (f", nearest to {near[0]}" if len(near) else ""))
+        line = f"  {number}: {len(group):,} rows" + (f", nearest to {near[0]}" if len(near) else "")
+        show(line + (f"; words: {words[number]}" if words[number] else ""))
 
 
 def _write_picture(path: Path, saved: SavedModel, output: Path, n_rows: int, title: str) -> None:
@@ -77,21 +82,23 @@ def _positions(rows: pl.DataFrame) -> Array:
 
 
 def _write_page(
-    path: Path, saved: SavedModel, new: PlacedSample, n_placed: int, title: str
+    path: Path, saved: SavedModel, new: PlacedSample, n_placed: int, title: str, old_rows: Path
 ) -> None:
     model, labels = saved.model, saved.labels
     assert saved.preparation is not None
     n_old, n_new = len(model.embedding_), len(new.rows)
     old_ids = pl.int_range(n_old, eager=True) if saved.ids is None else pl.Series(saved.ids)
-    old = pl.DataFrame({"id": "old " + old_ids.cast(pl.String)})
+    old_ids = old_ids.cast(pl.String)
+    old = pl.DataFrame({"id": "old " + old_ids})
     rows = pl.concat(
         [old.with_columns(rows=pl.lit("old")), new.rows.with_columns(rows=pl.lit("new"))],
         how="diagonal",
     ).with_columns(new_group="group " + pl.col("new_group").cast(pl.String))
     shown = "all" if n_new == n_placed else f"a random {n_new:,}"
     note = (
-        f"The map's own {n_old:,} rows, and {shown} of the {n_placed:,} new rows. New rows have "
-        "no label here. Features are shown as the model sees them, after any scaling."
+        f"The map's own {n_old:,} rows, and {shown} of the {n_placed:,} new rows. Old rows "
+        "have no novelty, and new rows no label. Features are shown as the model sees them, after "
+        "any scaling."
     )
     report(
         stacked_rows([model._training_rows, new.matrix]),
@@ -101,6 +108,7 @@ def _write_page(
         path=path,
         ids=rows["id"],
         columns=pl.DataFrame([c for c in rows.drop("id", r"^map_\d+$") if c.count()]),
+        text=joined_texts(new.texts, old_rows, old_ids),
         color_by="novelty",
         feature_names=saved.preparation.matrix_names,
         metric=model._metric,

@@ -11,6 +11,7 @@ from steermap.cli.display import Display, color_column, command_hooks
 from steermap.html.page import report
 from steermap.tables.dataset import Dataset
 from steermap.tables.row_images import row_images
+from steermap.tables.table import counted
 from steermap.validation.labels import Labels
 from steermap.workflows.cautions import cautions
 from steermap.workflows.pipeline.growth import Growth
@@ -55,7 +56,18 @@ def _write_map_report(result: MapResult, folder: Path, images: Any) -> None:
         images=images,
         unsteered=result.unsteered,
         added=_growth_columns(result.growth) if result.growth else [],
+        notes=[_growth_note(result.growth)] if result.growth else [],
     )
+
+
+def _growth_note(growth: Growth) -> str:
+    found = growth.to_dict()
+    moved = f"Half of the old rows moved less than {found['median_moved']:.1%} of the map's radius"
+    if not found["n_new"]:
+        return f'{moved}: colour by "moved" to see which moved most.'
+    n_groups = len(found["new_group_sizes"])
+    groups = f', and by "new_group" for the {counted(n_groups, "new group")}' if n_groups else ""
+    return f'{moved}. Colour by "rows" to see the {counted(found["n_new"], "new row")}{groups}.'
 
 
 def _growth_columns(growth: Growth) -> list[pl.Series]:
@@ -69,6 +81,7 @@ def write_report(
     folder: Path,
     warnings: Sequence[str] = (),
     added: Sequence[pl.Series] = (),
+    notes: Sequence[str] = (),
     **arguments: Any,
 ) -> None:
     """Write report.html for a map or a comparison. `arguments` go to `report`."""
@@ -98,6 +111,10 @@ def write_report(
         text=dataset.text,
         features=originals.values if originals else None,
         feature_names=originals.names if originals else None,
-        notes=[*dataset.account, *(f"Warning: {text}" for text in [*warnings_so_far(), *warnings])],
+        notes=[
+            *dataset.account,
+            *notes,
+            *(f"Warning: {text}" for text in [*warnings_so_far(), *warnings]),
+        ],
         **arguments,
     )

@@ -9,12 +9,15 @@ from steermap.cli.console import log, show
 from steermap.indicators.names import TERMS
 from steermap.indicators.quality import Quality
 from steermap.workflows.comparison_result import Comparison
-from steermap.workflows.pipeline.answers import ISLANDS_FILE, SUSPECTS_FILE, answers
+from steermap.workflows.pipeline.answers import GAPS_FILE, ISLANDS_FILE, SUSPECTS_FILE, answers
+from steermap.workflows.pipeline.growth import Growth
 from steermap.workflows.pipeline.results import MapResult
 from steermap.workflows.pipeline.scoring import ScoredMap
 from steermap.workflows.shuffle import ShuffleTestResult
+from steermap.workflows.texts import group_words
 from steermap.workflows.twin import MAX_TWIN_PURITY, TwinTestResult
 
+_LISTED_GROUPS = 6
 _NEIGHBOR_SCORES = (
     "trustworthiness",
     "continuity",
@@ -48,7 +51,7 @@ def show_map_summary(result: MapResult, folder: Path) -> None:
             lines["twin test"] += f", as luck can do that in a class of {twin.n_split:,} rows"
     lines |= _answer_lines(scored)
     if result.growth:
-        lines |= _growth_lines(result.growth.to_dict())
+        lines |= _growth_lines(result.growth, scored.dataset.text)
     sampled = f", scored on a sample of {quality.n_scored:,}" if quality.sampled else ""
     show(f"{result.title}: {quality.n_rows:,} rows{sampled}, k = {quality.k}")
     for name, value in lines.items():
@@ -81,7 +84,9 @@ def _answer_lines(scored: ScoredMap) -> dict[str, str]:
     gaps = [f"{gap['a']}–{gap['b']}" for gap in found["false_gaps"]]
     lines = {
         "islands": f"{found['n_islands']:,}, named in {ISLANDS_FILE}",
-        "gaps not to be believed": f"{len(gaps):,}: {_first(gaps, 6)}" if gaps else "none",
+        "gaps not to be believed": f"{len(gaps):,}: {_first(gaps, 6)} (see {GAPS_FILE})"
+        if gaps
+        else "none",
     }
     if found["torn_classes"]:
         lines["classes that the map tore"] = _first(found["torn_classes"], 3)
@@ -92,7 +97,8 @@ def _answer_lines(scored: ScoredMap) -> dict[str, str]:
     return lines
 
 
-def _growth_lines(growth: dict[str, Any]) -> dict[str, str]:
+def _growth_lines(change: Growth, texts: pl.Series | None) -> dict[str, str]:
+    growth = change.to_dict()
     lines = {
         "old rows moved": f"{growth['median_moved']:.3f} of the map's radius (median of "
         f"{growth['n_old']:,}; 95% moved less than {growth['moved_95th_percentile']:.3f})",
@@ -100,8 +106,10 @@ def _growth_lines(growth: dict[str, Any]) -> dict[str, str]:
     }
     if growth["n_new"]:
         sizes = growth["new_group_sizes"]
-        found = f"{len(sizes):,}, of {_first(sizes, 6)} rows; see new_group in map.csv"
+        found = f"{len(sizes):,}, of {_first(sizes, _LISTED_GROUPS)} rows; see new_group in map.csv"
         lines["new groups"] = found if sizes else "none"
+        words = group_words(change.groups, texts)[:_LISTED_GROUPS]
+        lines |= {f"  words of group {number}": own for number, own in enumerate(words) if own}
     return lines
 
 

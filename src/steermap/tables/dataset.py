@@ -285,7 +285,8 @@ def _summary(
     numeric = preparation.features if preparation.vector_widths else preparation.shown_feature_names
     by_reason = defaultdict(list)
     for name, reason in selection.roles.left_out.items():
-        by_reason[reason].append(name)
+        if name != preparation.text:  # It has a line of its own.
+            by_reason[reason].append(name)
     return [
         f"Read {counted(n_rows, 'row')} and {counted(n_features, 'feature')}: "
         f"{listed([*numeric, *preparation.categorical], 16 if preparation.named else 4)}.",

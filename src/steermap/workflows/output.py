@@ -11,6 +11,13 @@ from steermap.runtime.files import destination, ready_to_replace, write_error, w
 from steermap.runtime.signals import handled_by
 from steermap.tables.arguments import argument
 
+MODEL_FILE = "model.steermap"
+
+
+def model_path(path: Path) -> Path:
+    """A folder of results stands for its model file."""
+    return path / MODEL_FILE if path.is_dir() else path
+
 
 @contextmanager
 def results_folder(folder: Path, names: Collection[str], inputs: Iterable[Path]) -> Iterator[Path]:

@@ -10,8 +10,10 @@ import polars as pl
 
 from steermap.model_file.saving import SavedModel
 from steermap.placement.groups import NO_GROUP
+from steermap.tables.columns.numbers import as_text
 from steermap.tables.parts import Part
 from steermap.tables.sampling import choose_rows
+from steermap.tables.table import match_column
 from steermap.validation.matrix import Matrix, stacked_rows
 
 # The features of these rows are held in memory.
@@ -24,11 +26,15 @@ class PlacedSample:
 
     rows: pl.DataFrame
     matrix: Matrix
+    texts: pl.Series | None = None
 
     @property
     def grouped(self) -> pl.DataFrame:
         """The rows that are in a new group, from the largest group to the smallest."""
-        rows = self.rows.drop_nulls("new_group").sort("new_group", maintain_order=True)
+        rows = self.rows
+        if (texts := self.texts) is not None:
+            rows = rows.with_columns(texts.alias("text") if texts.name in rows else texts)
+        rows = rows.drop_nulls("new_group").sort("new_group", maintain_order=True)
         return rows.select("id", "new_group", pl.exclude("id", "new_group"))
 
 
@@ -45,12 +51,15 @@ def sample_placed(
     """`parts` are those of the job's input, which has `n_rows` rows."""
     assert saved.preparation is not None
     chosen, pieces, ids, start = choose_rows(n_rows, MAX_SAMPLED_ROWS, 0), [], [], 0
+    text_name, texts = saved.preparation.text, []
     with warnings.catch_warnings(action="ignore"):  # Placing the rows has shown them already.
         for part in parts:
             table = part.read()
             own = chosen[(start <= chosen) & (chosen < start + table.n_rows)] - start
             pieces.append(saved.preparation.matrix(table)[own])
             ids.append(saved.preparation.ids(table).gather(own))
+            if text_name and (name := match_column(text_name, table.frame.columns)):
+                texts.append(as_text(table.frame[name].gather(own)).alias(text_name))
             start += table.n_rows
     matrix, is_chosen = (
         stacked_rows(pieces),
@@ -60,4 +69,5 @@ def sample_placed(
     groups = saved.model.new_groups(matrix) if has_features else np.full(len(chosen), NO_GROUP)
     rows = read_placed(output).filter(is_chosen).collect()
     column = pl.Series("new_group", groups).replace(NO_GROUP, None)
-    return PlacedSample(rows.with_columns(pl.concat(ids), column), matrix)
+    rows = rows.with_columns(pl.concat(ids), column)
+    return PlacedSample(rows, matrix, pl.concat(texts) if texts else None)

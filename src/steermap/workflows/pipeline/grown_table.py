@@ -12,10 +12,9 @@ from steermap.model_file.saving import SavedModel
 from steermap.runtime.notices import warn
 from steermap.tables.arguments import argument
 from steermap.tables.columns.labels import column_labels
-from steermap.tables.columns.numbers import as_text, is_missing
+from steermap.tables.columns.numbers import is_missing
 from steermap.tables.columns.selection import select
 from steermap.tables.columns.target import column_values
-from steermap.tables.csv_writer import unescape_formulas
 from steermap.tables.dataset import Dataset
 from steermap.tables.formats.detection import read_table
 from steermap.tables.matching import plain_preparation, refuse_column_choice
@@ -25,6 +24,7 @@ from steermap.tables.recipes.preparation import Preparation
 from steermap.tables.table import Table, counted, find_column, match_column
 from steermap.validation.matrix import Matrix, stacked_rows, to_dense
 from steermap.validation.targets import Measurements, joined_targets
+from steermap.workflows.texts import joined_texts
 
 
 def grown_dataset(saved: SavedModel, beside: Path, path: Path, reading: dict[str, Any]) -> Dataset:
@@ -44,7 +44,8 @@ def grown_dataset(saved: SavedModel, beside: Path, path: Path, reading: dict[str
     preparation = saved.preparation or plain_preparation(model, table, options)
     replaying = replace(preparation, options=options) if saved.preparation else preparation
     matrix = stacked_rows([model._training_rows, replaying.matrix(table)])
-    ids = _joined_ids(saved, replaying.ids(table))
+    given_ids = replaying.ids(table)
+    ids = _joined_ids(saved, given_ids)
 
     columns = _new_columns(table, preparation, options)
     names = {role: column.name for role, column in columns.items() if role != "color"}
@@ -56,36 +57,38 @@ def grown_dataset(saved: SavedModel, beside: Path, path: Path, reading: dict[str
         preparation = replace(preparation, label=preparation.label or "label")
     is_named = saved.ids is not None or not ids.equals(_numbers(len(ids)), check_names=False)
     preparation = replace(preparation, id=preparation.id or ("id" if is_named else None))
+    notes = [f"The model has {counted(n_old, 'row')}, and {path.name} adds {table.n_rows:,}."]
+    if ids[n_old] != given_ids[0]:
+        notes.append(f"Id: the new rows are numbered on from {ids[n_old]}.")
+    notes += [f"{each.capitalize()}: {name}." for each, name in names.items()]
+    if saved.labels and role not in columns:
+        notes.append(f"The new rows have no labels. {argument('label')} names a column of them.")
     return Dataset(
         matrix,
         classes if role == "label" else None,
         ids,
         pl.DataFrame(),
         preparation,
-        [
-            *table.notes,
-            f"The model has {counted(n_old, 'row')}, and {path.name} adds {table.n_rows:,}.",
-            *(f"{role.capitalize()}: {name}." for role, name in names.items()),
-        ],
+        [*table.notes, *notes],
         _joined_values(saved, columns.get("target"), table, options),
         classes if role == "color" else None,
-        _joined_texts(columns.get("text"), beside / "map.csv", ids[:n_old]),
+        joined_texts(columns.get("text"), beside / "map.csv", ids[:n_old]),
         blank_rows=np.zeros(len(ids), bool),
         load_originals=partial(_unscaled, preparation, matrix),
     )
 
 
-def _numbers(count: int) -> pl.Series:
-    return pl.int_range(count, eager=True).cast(pl.String).alias("id")
+def _numbers(count: int, first: int = 0) -> pl.Series:
+    return pl.int_range(first, first + count, eager=True).cast(pl.String).alias("id")
 
 
 def _joined_ids(saved: SavedModel, new: pl.Series) -> pl.Series:
-    """Rows without ids are numbered on from the old ones."""
+    """New rows that are only numbered from 0 are numbered on from the largest old number."""
     n_old = len(saved.model.embedding_)
-    numbers = _numbers(n_old + len(new))
-    old = numbers[:n_old] if saved.ids is None else pl.Series("id", saved.ids, pl.String)
-    if new.equals(numbers[: len(new)]):
-        new = numbers[n_old:]
+    old = _numbers(n_old) if saved.ids is None else pl.Series("id", saved.ids, pl.String)
+    if new.equals(_numbers(len(new))):
+        largest: Any = old.cast(pl.Int32, strict=False).max()
+        new = _numbers(len(new), first=max(n_old, (largest or 0) + 1))
     if len(known := new.filter(new.is_in(old.implode()))):
         warn(
             f"the map already has {counted(len(known), 'id')} of the new rows, such as "
@@ -139,24 +142,6 @@ def _joined_values(
         else column_values(column, table.decimal or options.decimal, "target")
     )
     return joined_targets(old, len(saved.model.embedding_), new, table.n_rows, "continuous")[0]
-
-
-def _joined_texts(new: pl.Series | None, rows_file: Path, old_ids: pl.Series) -> pl.Series | None:
-    if new is None:
-        return None
-    old = pl.repeat("", len(old_ids), eager=True)
-    if rows_file.is_file():
-        rows = pl.read_csv(
-            rows_file,
-            infer_schema=False,
-            glob=False,
-            encoding="utf8-lossy",
-            raise_if_empty=False,
-            truncate_ragged_lines=True,
-        )
-        if {"id", new.name} <= set(rows.columns) and unescape_formulas(rows["id"]).equals(old_ids):
-            old = unescape_formulas(rows[new.name]).fill_null("")
-    return pl.concat([old, as_text(new)]).alias(new.name)
 
 
 def _unscaled(preparation: Preparation, matrix: Matrix) -> Originals:

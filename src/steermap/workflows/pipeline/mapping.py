@@ -14,6 +14,7 @@ from steermap.tables.coordinates import read_earlier_map, read_map
 from steermap.tables.dataset import Dataset
 from steermap.tables.table import counted
 from steermap.workflows.fitting import as_y, declare_target
+from steermap.workflows.output import MODEL_FILE
 from steermap.workflows.pipeline.controls import unsteered_map, with_control_fits
 from steermap.workflows.pipeline.growth import Growth
 from steermap.workflows.pipeline.hooks import Hooks
@@ -22,8 +23,6 @@ from steermap.workflows.pipeline.reading import metric_of
 from steermap.workflows.pipeline.results import MapResult, write_results
 from steermap.workflows.pipeline.scoring import score_map
 from steermap.workflows.sharing import fit_sharing_graph, shared_graph
-
-MODEL_FILE = "model.steermap"
 
 
 def make_map(
@@ -66,7 +65,7 @@ def update_map(
     )
     declare_target(model, kind)
     model.update(dataset.matrix[new], y if model.uses_labels else None, hold=plan.hold)
-    graph = shared_graph(dataset.matrix, dataset.scored_labels, model.metric, plan.k)
+    graph = shared_graph(dataset.matrix, dataset.scored_labels, model._metric, plan.k)
     return _finish_map(model, dataset, graph, source, plan, rows_path, hooks)
 
 
@@ -100,8 +99,9 @@ def _finish_map(
     return result
 
 
-def _metric(model: Any, dataset: Dataset) -> str:
-    return metric_of(dataset, getattr(model, "metric", None))
+def _metric(model: Any, dataset: Dataset) -> Any:
+    """Return the model's metric with its parameters, so that it is also the one that scores."""
+    return model._metric if hasattr(model, "metric") else metric_of(dataset, None)
 
 
 def _noted(dataset: Dataset, note: str, hooks: Hooks) -> Dataset:

@@ -14,8 +14,8 @@ from steermap.tables.sampling import choose_rows, sample_frames
 from steermap.tables.table import Table, counted
 from steermap.validation.matrix import Array
 from steermap.workflows.applying import apply
+from steermap.workflows.output import MODEL_FILE
 from steermap.workflows.pipeline.hooks import Log
-from steermap.workflows.pipeline.mapping import MODEL_FILE
 from steermap.workflows.pipeline.reading import log_and_check
 
 # The options that a model file does not store, because a new file may need other values.
