@@ -78,6 +78,7 @@ def parameters(value):
 @pytest.mark.parametrize("name", [name for name in EVERYTHING if name not in RESULTS])
 def test_parameters_are_documented_in_order_with_their_defaults(name):
     documented, actual = entries(EVERYTHING[name], "Parameters"), parameters(EVERYTHING[name])
+    documented |= entries(EVERYTHING[name], "Other Parameters")
     assert list(documented) == list(actual)
     for parameter, kind in documented.items():
         default = actual[parameter].default

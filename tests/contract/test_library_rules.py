@@ -13,6 +13,7 @@ from sklearn.exceptions import NotFittedError
 from threadpoolctl import threadpool_info
 
 import steermap as sm
+from steermap.methods.compatibility import compatibility_fields
 from steermap.methods.registry import METHODS
 from steermap.methods.state import fitted_state
 from tests.contract.cases import (
@@ -136,6 +137,9 @@ def test_minus_one_and_one_are_two_classes(case):
 def test_a_bad_parameter_gets_an_error_that_names_it(case, value):
     X, y = blobs(30)
     takes_any = {"verbose"} | ({"n_jobs", "coef0"} if value == -3 else set())
+    for name, declared in compatibility_fields(build(case)).items():
+        if "allowed" not in declared.metadata:  # It is never read.
+            takes_any.add(name)
     for name in sorted(build(case).get_params().keys() - takes_any):
         model = hasty(case).set_params(**{name: value})
         with pytest.raises(ValueError, match=name):

@@ -5,7 +5,7 @@ on all pairs, for the exact loss. Both give (P + Pᵀ)/2 or a union, unless aske
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -113,6 +113,9 @@ class Fuzzy:
     """UMAP's P = exp(-max(0, δ - ρ)/σ) on the k - 1 nearest others, joined by fuzzy union."""
 
     size: int  # k, which counts the row itself.
+    _: KW_ONLY
+    connectivity: float = 1.0  # ρ is the distance to this nearest row, copies not counted.
+    union_share: float = 1.0  # The rest of an edge's weight comes from the fuzzy intersection.
 
     @property
     def n_neighbors(self) -> int:
@@ -128,16 +131,25 @@ class Fuzzy:
 
     def directed(self, space: Space) -> Any:
         graph = space.neighbors(self.n_neighbors)
-        rho = np.where(graph.distances > 0, graph.distances, np.inf).min(axis=1, keepdims=True)
-        gaps = np.maximum(0, graph.distances - np.where(np.isfinite(rho), rho, 0))
-        sigma = with_fallback(fuzzy_bandwidths(gaps, np.log2(self.size)), gaps)
+        gaps = np.maximum(0, graph.distances - _connected_radii(graph, self.connectivity)[:, None])
+        if self.connectivity >= 1:
+            sigma = fuzzy_bandwidths(gaps, np.log2(self.size))
+        else:  # The solver measures from a row's smallest gap, so give it one of 0, which adds 1.
+            sigma = fuzzy_bandwidths(np.pad(gaps, [(0, 0), (1, 0)]), np.log2(self.size) + 1)
+        sigma = with_fallback(sigma, gaps)
         return _on_graph(graph, np.exp(-gaps / sigma[:, None]))
 
     def edges(self, space: Space) -> Any:
         return self.symmetric(self.directed(space))
 
     def symmetric(self, directed: Any) -> Any:
-        return _with_reverse(directed, _union)
+        return _with_reverse(directed, _union if self.union_share == 1 else self._blend)
+
+    def _blend(self, p: Any, reverse: Any) -> Any:
+        share = np.float32(self.union_share)
+        blend = share * _union(p, reverse) + (1 - share) * (p * reverse)
+        np.minimum(blend.data, 1, out=blend.data)
+        return blend
 
     def complete(self, space: Space, directed: bool) -> Complete:
         return on_all_pairs(self.edges(space))
@@ -186,6 +198,20 @@ def on_all_pairs(edges: Any) -> Complete:
         return np.log(p, out=np.full_like(p, LOG_ZERO), where=p > 0)
 
     return Complete(log_rows)
+
+
+def _connected_radii(graph: NeighborGraph, rank: float) -> Array:
+    """Each row's distance to its neighbour of that rank, interpolated. Rank 0 is the row itself."""
+    distances, rows = graph.distances, np.arange(len(graph.distances))
+    n_copies, n_found = (distances == 0).sum(axis=1), (distances < np.inf).sum(axis=1)
+
+    def at(whole: int) -> Array:
+        column = np.minimum(n_copies + whole, n_found) - 1
+        return np.where(column >= 0, distances[rows, column], 0)
+
+    whole, part = divmod(min(rank, graph.n_neighbors), 1)
+    below = at(int(whole))
+    return below + part * (at(int(whole) + 1) - below) if part else below
 
 
 def _logits(distances: Array, sigma: Array) -> Array:

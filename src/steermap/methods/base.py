@@ -9,6 +9,7 @@ import numpy as np
 from scipy import sparse
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from steermap.methods.compatibility import check_compatibility
 from steermap.methods.estimator import Transformer
 from steermap.methods.state import OPTIONAL, state_names
 from steermap.neighbors.precomputed import PrecomputedSpace
@@ -19,10 +20,10 @@ from steermap.placement.novelty import NOVELTY_NEIGHBORS, novelty, typical_dista
 from steermap.placement.rows import NewRows, Placement, interpolate
 from steermap.runtime.notices import warn
 from steermap.runtime.threads import using_threads
-from steermap.validation.labels import Labels, as_labels
+from steermap.validation.labels import Labels
 from steermap.validation.matrix import Array, Matrix, as_matrix
 from steermap.validation.parameters import Seed, as_generator, check_whole
-from steermap.validation.targets import looks_continuous
+from steermap.validation.targets import required_classes
 
 MIN_ROWS = 4  # Three rows fit in a plane exactly, and have no neighbourhoods to tell apart.
 
@@ -81,6 +82,14 @@ class Embedding(Transformer):
         """Return the map. `labels` is what `_labels` made of y."""
         raise NotImplementedError
 
+    def _check_parameters(self) -> None:
+        check_whole("n_components", self.n_components)
+        check_compatibility(self)
+
+    def _graph(self, given: Any, n_rows: int) -> Any:
+        """Return the neighbours to fit on, or None to search for them."""
+        return given
+
     def _working_space(self, space: Space) -> Space:
         """Return the space to map. New rows are still compared with the original one."""
         return space
@@ -115,11 +124,11 @@ class Embedding(Transformer):
         >>> sm.PCA().fit(load_iris().data).embedding_.shape
         (150, 2)
         """
-        check_whole("n_components", self.n_components)
+        self._check_parameters()
         matrix = as_matrix(X, metric=self._metric)
         if (n_rows := matrix.shape[0]) < MIN_ROWS:
             raise ValueError(f"a map needs at least {MIN_ROWS} rows; got n_samples={n_rows}")
-        labels = self._labels(y, n_rows)
+        labels, graph = self._labels(y, n_rows), self._graph(graph, n_rows)
         with self._refitting():
             validate_data(self, X, skip_check_array=True)
             self._fit(make_space(matrix, self._metric, graph), labels)
@@ -337,18 +346,7 @@ class Embedding(Transformer):
     def _labels(self, y: Any, n_rows: int) -> Any:
         if not self.uses_labels:
             return None
-        labels = None if y is None else as_labels(y, n_rows)
-        if labels is None or not labels.known.any():
-            raise ValueError(
-                f"{type(self).__name__} requires y to be passed, but the target y is None or has "
-                f"no label. Without labels, use {self.unsupervised_alternative}."
-            )
-        if looks_continuous(labels):
-            warn(
-                f"y looks continuous, but {type(self).__name__} treats each of its "
-                f"{len(labels.classes):,} values as a class. To steer by a number, use SteerMap."
-            )
-        return labels
+        return required_classes(y, n_rows, type(self).__name__, self.unsupervised_alternative)
 
     def _class_labels(self, labels: Any) -> Labels | None:
         """Return the classes by which new rows are placed and named."""
@@ -369,7 +367,7 @@ class Embedding(Transformer):
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = True
-        tags.input_tags.pairwise = self._metric == "precomputed"
+        tags.input_tags.pairwise = getattr(self, "metric", None) == "precomputed"
         tags.target_tags.required = self.needs_labels
         return tags
 
@@ -381,8 +379,8 @@ class MetricEmbedding(Embedding):
     Parameters
     ----------
     metric : str or callable, default="euclidean"
-        The distance between rows: the name of a scikit-learn metric, a function of two rows,
-        or "precomputed" if X holds the distances.
+        The distance between rows: the name of a scikit-learn or umap-learn metric, a function
+        of two rows, or "precomputed" if X holds the distances.
     """
 
     metric: Metric = "euclidean"

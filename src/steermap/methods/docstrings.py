@@ -1,9 +1,13 @@
 """Completes an estimator's docstring, so that text for shared parameters is written once."""
 
 import re
-from dataclasses import fields
-from inspect import cleandoc
+import textwrap
+from collections.abc import Collection
+from dataclasses import Field, fields
+from inspect import cleandoc, signature
 from typing import Any, TypeVar
+
+from steermap.methods.compatibility import compatibility_fields
 
 Class = TypeVar("Class", bound=type)
 
@@ -39,7 +43,10 @@ def with_shared_docs(cls: Class) -> Class:
     """Add the inherited and shared entries to the Parameters and Attributes of a dataclass.
 
     A class's own entry wins. One with no description changes only the type or the default.
+    Parameters that exist only for compatibility go under Other Parameters.
     """
+    others = compatibility_fields(cls)
+    _list_last(cls, others)
     summary, own = _split(cls.__doc__)
     if not own:  # Python was run with -OO, which removes docstrings.
         return cls
@@ -49,7 +56,8 @@ def with_shared_docs(cls: Class) -> Class:
     declared: Any = fields(cls)
 
     parameters = _entries("Parameters", [shared, *sources])
-    in_order = sorted((field for field in declared if field.init), key=lambda field: field.kw_only)
+    taken = (field for field in declared if field.init and field.name not in others)
+    in_order = sorted(taken, key=lambda field: field.kw_only)
     attributes = _entries("Attributes", sources)
     for name, entry in _entries("Attributes", [shared]).items():
         if any(field.name == name for field in declared):
@@ -59,10 +67,28 @@ def with_shared_docs(cls: Class) -> Class:
         "Parameters": "\n".join(parameters[field.name] for field in in_order),
         "Attributes": "\n".join(attributes.values()),
     }
+    if others:
+        merged["Other Parameters"] = "\n".join(map(_other_entry, others.values()))
     sections = merged | {title: text for title, text in own.items() if title not in merged}
     blocks = [f"{title}\n{'-' * len(title)}\n{text}" for title, text in sections.items()]
     cls.__doc__ = "\n\n".join([summary, *blocks]) + "\n"
     return cls
+
+
+def _list_last(cls: Any, names: Collection[str]) -> None:
+    """Move these keyword-only parameters to the end of the signature that help() shows."""
+    if names:
+        found = signature(cls.__init__)
+        in_order = sorted(found.parameters.values(), key=lambda each: each.name in names)
+        cls.__init__.__signature__ = found.replace(parameters=in_order)
+
+
+def _other_entry(field: Field[Any]) -> str:
+    kind = field.type.__name__ if isinstance(field.type, type) else str(field.type)
+    kind = re.sub(r"\[.*\]", "", kind).replace(" | ", " or ")
+    text = textwrap.indent(textwrap.fill(field.metadata["compatibility"], 88), "    ")
+    default = repr(field.default).replace("'", '"')
+    return f"{field.name} : {kind}, default={default}\n{text}"
 
 
 def _split(docstring: str | None) -> tuple[str, dict[str, str]]:

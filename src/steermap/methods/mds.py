@@ -6,6 +6,7 @@ from typing import Literal
 import numpy as np
 
 from steermap.methods.base import MetricEmbedding
+from steermap.methods.compatibility import refusing
 from steermap.methods.docstrings import with_shared_docs
 from steermap.neighbors.space import Space
 from steermap.placement.rows import NewRows
@@ -21,15 +22,25 @@ from steermap.validation.labels import Labels
 from steermap.validation.matrix import Array, Matrix
 
 _LANDMARKS = 1000  # More than Isomap uses, since a distance costs far less than a shortest path.
+_NOT_SMACOF = (
+    "It is classical scaling, not SMACOF. Leave the parameter out, or to minimise a stress, use "
+    "steermap.DDHDS or sklearn.manifold.MDS."
+)
+_SMACOF_PARAMETERS = ("n_init", "init", "max_iter", "eps", "normalized_stress", "metric_mds")
 
 
+@refusing(dict.fromkeys(_SMACOF_PARAMETERS, _NOT_SMACOF) | {"dissimilarity": "Use metric."})
 @with_shared_docs
 @dataclass(kw_only=True, repr=False, eq=False)
 class MDS(MetricEmbedding):
-    """Classical multidimensional scaling (MDS), also called principal coordinate analysis.
+    """Classical multidimensional scaling (MDS), not the SMACOF of scikit-learn's ``MDS``.
 
-    Keeps large distances under any metric. With the Euclidean metric it equals PCA. It solves
-    an eigenproblem, unlike the iterative SMACOF of scikit-learn's ``MDS``.
+    It solves an eigenproblem, as scikit-learn's ``ClassicalMDS`` does, and does not minimise
+    stress. So its maps differ from SMACOF's, and it has no `n_init`, `max_iter` or `stress_`.
+    `DDHDS` is the method here that minimises a stress.
+
+    Also called principal coordinate analysis, it keeps large distances under any metric. With
+    the Euclidean metric it equals PCA.
 
     Parameters
     ----------
@@ -58,6 +69,11 @@ class MDS(MetricEmbedding):
     landmarks_: Array = field(init=False)
     _radii: Array = field(init=False)  # These two are the arguments of `triangulate`.
     _axes: Array = field(init=False)
+
+    def _check_parameters(self) -> None:
+        if isinstance(self.metric, bool):  # scikit-learn's older switch for non-metric scaling.
+            raise ValueError(f"MDS does not take metric={self.metric}. {_NOT_SMACOF}")
+        super()._check_parameters()
 
     def _embed(self, space: Space, labels: Labels | None, rng: np.random.Generator) -> Array:
         self.landmarks_ = choose_landmarks(self.n_landmarks, space.n_rows, rng, auto=_LANDMARKS)

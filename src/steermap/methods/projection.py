@@ -19,7 +19,8 @@ class Projection(Embedding):
     mean_ : ndarray of shape (n_features,)
         The centre of the projection.
     components_ : ndarray of shape (n_components, n_features)
-        The axes. The map of any rows X is ``(X - mean_) @ components_.T``.
+        The axes. The map of any rows X is ``(X - mean_) @ components_.T``, before any
+        whitening.
     """
 
     mean_: Array = field(init=False)

@@ -1,6 +1,6 @@
 """Supervised UMAP, by the rule of umap-learn."""
 
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from typing import ClassVar
 
 from steermap.coupling.affinities import SupervisedFuzzy
@@ -49,5 +49,8 @@ class SupervisedUMAP(UMAP):
     def _coupling(self, space: Space, labels: Labels | None) -> Coupling:
         assert labels is not None
         weight = check_range("target_weight", self.target_weight, most=1)
-        affinity = SupervisedFuzzy(self.n_neighbors, labels.codes, weight)
-        return replace(super()._coupling(space, labels), affinity=affinity)
+        coupling = super()._coupling(space, labels)
+        affinity = SupervisedFuzzy(
+            **asdict(coupling.affinity), codes=labels.codes, target_weight=weight
+        )
+        return replace(coupling, affinity=affinity)

@@ -1,15 +1,17 @@
 """t-SNE (van der Maaten and Hinton, 2008)."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 from steermap.coupling.affinities import Entropic
 from steermap.coupling.divergences import KullbackLeibler
 from steermap.coupling.kernels import Student
 from steermap.coupling.model import Coupling
 from steermap.coupling.priors import Prior
+from steermap.methods.compatibility import TSNECompatibility, refusing
 from steermap.methods.docstrings import with_shared_docs
 from steermap.methods.growing import GrowingEmbedding
+from steermap.neighbors.metrics import Metric, with_parameters
 from steermap.neighbors.space import Space
 from steermap.optimize.exaggerated import Exaggerated
 from steermap.optimize.expanding import Expanding
@@ -22,9 +24,10 @@ _EARLY_EXAGGERATION = 12.0  # scikit-learn's default.
 _MIN_DOF, _MAX_DOF = 0.1, 100.0  # From a kernel that is almost flat to one almost Gaussian.
 
 
+@refusing({"n_iter": "Use max_iter, as in scikit-learn since version 1.5."})
 @with_shared_docs
 @dataclass(kw_only=True, repr=False, eq=False)
-class TSNE(GrowingEmbedding):
+class TSNE(TSNECompatibility, GrowingEmbedding):
     """t-distributed stochastic neighbour embedding (t-SNE).
 
     Keeps each point's nearest neighbours close. Distances between clusters mean little,
@@ -51,11 +54,17 @@ class TSNE(GrowingEmbedding):
     method : {"barnes_hut", "exact"}, default="barnes_hut"
         For compatibility with scikit-learn. "exact" means ``engine="exact"``, and "barnes_hut"
         leaves the choice to `engine`.
+    metric_params : dict or None, default=None
+        The parameters of the metric: ``p`` and ``w`` for "minkowski", ``V`` for "seuclidean",
+        ``VI`` for "mahalanobis", or the keyword arguments of a function.
 
     Attributes
     ----------
     kl_divergence_ : float
         scikit-learn's name for `stress_`.
+    learning_rate_ : float
+        The step size at the start of the classic schedule: `learning_rate`, or the value that
+        "auto" stands for. The default schedule adapts its steps, and does not use it.
 
     References
     ----------
@@ -78,6 +87,11 @@ class TSNE(GrowingEmbedding):
     dof: float = 1.0
     global_weight: float = 0.0
     method: Literal["barnes_hut", "exact"] = "barnes_hut"
+    metric_params: dict[str, Any] | None = None
+
+    @property
+    def _metric(self) -> Metric:
+        return with_parameters(self.metric, self.metric_params, "metric_params")
 
     @property
     def _asks_for_classic(self) -> bool:
@@ -95,14 +109,16 @@ class TSNE(GrowingEmbedding):
             return Growing(exaggeration).solve(problem, self._earlier)
         if self._schedule(problem.coupling) is Expanding:
             return Expanding(exaggeration, weight).solve(problem)
+        return Exaggerated(*self._classic_settings(), exaggeration, weight).solve(problem)
+
+    def _classic_settings(self) -> tuple[float, float | None]:
+        """Return the early exaggeration, and the learning rate unless it is automatic."""
         early = _EARLY_EXAGGERATION if self.early_exaggeration is None else self.early_exaggeration
         rate = self.learning_rate
-        return Exaggerated(
+        return (
             check_range("early_exaggeration", early, least=1),
             None if rate in (None, "auto") else check_positive("learning_rate", rate),
-            exaggeration,
-            weight,
-        ).solve(problem)
+        )
 
     @property
     def _engine(self) -> str:
@@ -113,3 +129,9 @@ class TSNE(GrowingEmbedding):
     def kl_divergence_(self) -> float:
         """scikit-learn's name for `stress_`."""
         return self.stress_
+
+    @property
+    def learning_rate_(self) -> float:
+        """The step size at the start of the classic schedule."""
+        n_rows, (early, rate) = len(self.embedding_), self._classic_settings()
+        return rate or n_rows / 4 / early

@@ -9,6 +9,7 @@ import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from steermap.methods.base import Embedding
+from steermap.methods.compatibility import parameters_to_show
 from steermap.methods.registry import METHODS, make_method
 from steermap.methods.state import fitted_state, restore_state
 from steermap.model_file.archive import (
@@ -27,6 +28,7 @@ from steermap.validation.matrix import Array
 from steermap.validation.parameters import as_generator
 
 _OUTPUT_SETTING = "_sklearn_output_config"  # Where scikit-learn keeps the choice of `set_output`.
+_NOT_SAVED = ("callback", "tqdm_kwds")  # The second often holds an open file.
 
 
 @dataclass(frozen=True)
@@ -168,7 +170,7 @@ def open_model(path: str | os.PathLike[str]) -> SavedModel:
 
 
 def write_model(saved: SavedModel, file: IO[bytes]) -> None:
-    parameters = saved.model.get_params(deep=False)
+    parameters = parameters_to_show(saved.model)
     state = fitted_state(saved.model)
     if hasattr(saved.model, _OUTPUT_SETTING):
         state[_OUTPUT_SETTING] = getattr(saved.model, _OUTPUT_SETTING)
@@ -213,8 +215,10 @@ def _decode_preparation(saved: dict[str, Any], arrays: dict[str, Array]) -> Prep
 
 
 def _savable(parameters: dict[str, Any]) -> dict[str, Any]:
-    """Callbacks and generators affect only a fit, so a saved model does not need them."""
-    kept = {name: value for name, value in parameters.items() if name != "callback"}
+    """Callbacks, generators and search indexes affect only a fit, so a file does not need them."""
+    kept = {name: value for name, value in parameters.items() if name not in _NOT_SAVED}
+    if isinstance(knn := kept.get("precomputed_knn"), tuple | list):
+        kept["precomputed_knn"] = knn[:2]
     if isinstance(source := kept["random_state"], np.random.RandomState | np.random.Generator):
         kept["random_state"] = int(as_generator(deepcopy(source)).integers(2**31))
     return kept

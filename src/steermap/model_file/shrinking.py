@@ -56,4 +56,6 @@ def shrunk(model: Embedding, labels: Labels | None, max_rows: int) -> tuple[Embe
         state["repulsion_weight_"] *= n_rows / max_rows
     if not isinstance(state.get("init", ""), str):
         state["init"] = np.asarray(state["init"])[rows]
+    if "precomputed_knn" in state:  # It lists rows that are gone.
+        state["precomputed_knn"] = None
     return small, rows

@@ -3,18 +3,23 @@
 import numpy as np
 
 from steermap.neighbors.graph import NeighborGraph
+from steermap.neighbors.metrics import MetricWithParameters
 from steermap.neighbors.search import make_space
 from steermap.neighbors.space import Space
 from steermap.runtime.notices import warn
 from steermap.validation.extremes import ExtremeValueWarning, cap_distances, narrow_gaps
 
 # Under the other metrics, a row's distance from the rest is bounded.
-_UNBOUNDED = ("euclidean", "sqeuclidean", "seuclidean", "mahalanobis", "manhattan", "chebyshev")
+_UNBOUNDED = (
+    *("euclidean", "sqeuclidean", "seuclidean", "mahalanobis"),
+    *("manhattan", "chebyshev", "minkowski"),
+)
 
 
 def without_extremes(space: Space) -> Space:
     """Return the space itself, or warn and return one with its extreme values brought nearer."""
-    if space.metric in _UNBOUNDED:
+    name = space.metric.name if isinstance(space.metric, MetricWithParameters) else space.metric
+    if name in _UNBOUNDED:
         matrix, cell = narrow_gaps(space.matrix)
     elif space.metric == "precomputed" and space.has_all_pairs:
         matrix, cell = cap_distances(space.matrix)

@@ -6,16 +6,13 @@ import numpy as np
 from scipy import sparse
 from sklearn.metrics import pairwise_distances
 
+from steermap.neighbors.formulas import FORMULAS
 from steermap.neighbors.graph import NeighborGraph
+from steermap.neighbors.metrics import BOOLEAN_METRICS, MetricWithParameters
 from steermap.neighbors.space import Metric, Space, rows_per_block
 from steermap.runtime.notices import warn
 from steermap.validation.matrix import Array, Matrix, to_dense
 
-BOOLEAN_METRICS = ("dice", "jaccard", "rogerstanimoto", "russellrao", "sokalsneath", "yule")
-OTHER_METRICS = (
-    *("braycurtis", "canberra", "chebyshev", "correlation", "hamming", "haversine"),
-    *("mahalanobis", "manhattan", "matching", "seuclidean", "sqeuclidean"),
-)
 # Up to these sizes, comparing all pairs takes only seconds.
 _QUIET_ROWS, _QUIET_ROWS_BY_FUNCTION = 20_000, 2000
 
@@ -56,9 +53,14 @@ class GeneralSpace(Space):
             matrices = tuple(map(to_dense, matrices))
         if callable(self.metric):
             return np.array([[self.metric(a, b) for b in matrices[1]] for a in matrices[0]], float)
-        dtype = bool if self.metric in BOOLEAN_METRICS else np.float64
-        metric = "hamming" if self.metric == "matching" else self.metric
-        return pairwise_distances(*(m.astype(dtype) for m in matrices), metric, **self._estimates)
+        metric, parameters = self.metric, self._estimates
+        if isinstance(metric, MetricWithParameters):
+            parameters, metric = metric.parameters, metric.name
+        if metric in FORMULAS:
+            return FORMULAS[metric](*(to_dense(m, np.float64) for m in matrices), **parameters)
+        dtype = bool if metric in BOOLEAN_METRICS else np.float64
+        metric = "hamming" if metric == "matching" else metric
+        return pairwise_distances(*(m.astype(dtype) for m in matrices), metric, **parameters)
 
     def subset(self, rows: Array) -> Space:
         space = type(self)(self.matrix[rows], self.metric)

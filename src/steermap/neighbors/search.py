@@ -6,34 +6,34 @@ from scipy import sparse
 
 from steermap.neighbors.bits import BitSpace
 from steermap.neighbors.dense import DenseSpace
-from steermap.neighbors.general import BOOLEAN_METRICS, OTHER_METRICS, GeneralSpace
+from steermap.neighbors.general import GeneralSpace
 from steermap.neighbors.graph import NeighborGraph
 from steermap.neighbors.manhattan import ManhattanSpace
+from steermap.neighbors.metrics import MetricWithParameters, minkowski, standard_name
 from steermap.neighbors.precomputed import PrecomputedSpace
 from steermap.neighbors.space import Metric, Space
 from steermap.neighbors.sparse import SparseSpace
+from steermap.neighbors.transformed import TransformedSpace, simpler_form
 from steermap.runtime.threads import using_threads
 from steermap.validation.matrix import Matrix, as_matrix
-from steermap.validation.parameters import check_choice, check_whole, lowered
+from steermap.validation.parameters import check_whole, lowered
 
 COMPILED_ROWS = 2000  # Up to here, SciPy compares all pairs in less time than compiling takes.
 _COMPILED_SPACES: dict[Metric, type[Space]] = {
     "manhattan": ManhattanSpace,
     **dict.fromkeys(["hamming", "matching", "jaccard"], BitSpace),
 }
-_ALIASES = {
-    **dict.fromkeys(["l2", "minkowski", "nan_euclidean"], "euclidean"),
-    **dict.fromkeys(["l1", "cityblock"], "manhattan"),
-}
-METRICS = ("euclidean", "cosine", "precomputed", *OTHER_METRICS, *BOOLEAN_METRICS, *_ALIASES)
 
 
 def make_space(matrix: Matrix, metric: Metric = "euclidean", graph: Any = None) -> Space:
-    if not callable(metric):
-        metric = _ALIASES.get(check_choice("metric", metric, METRICS), metric)
+    if not (callable(metric) or isinstance(metric, MetricWithParameters)):
+        metric = minkowski(2) if (name := standard_name(metric)) == "minkowski" else name
     space: Space
     if metric == "precomputed":
         space = PrecomputedSpace.of(matrix)
+    elif form := simpler_form(metric, matrix.shape[1]):
+        transform, simpler = form
+        space = TransformedSpace(matrix, metric, transform, make_space(transform(matrix), simpler))
     elif sparse.issparse(matrix) and metric in ("euclidean", "cosine", "jaccard"):
         space = SparseSpace(matrix, metric)
     elif not sparse.issparse(matrix) and metric in ("euclidean", "cosine", "correlation"):
@@ -70,8 +70,8 @@ def neighbor_graph(
     n_neighbors : int, default=90
         The number of neighbours of each row. The default is enough for a perplexity of 30.
     metric : str or callable, default="euclidean"
-        The distance: "euclidean", "cosine", "precomputed", another name that scikit-learn knows,
-        or a function of two rows.
+        The distance: "euclidean", "cosine", "precomputed", another name that scikit-learn or
+        umap-learn knows, or a function of two rows.
     n_jobs : int, optional
         The number of threads. None and -1 use every core. The result doesn't depend on it.
 

@@ -2,18 +2,17 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
 from steermap.neighbors.copies import RowFinder
 from steermap.neighbors.graph import NeighborGraph
+from steermap.neighbors.metrics import Metric as Metric
 from steermap.neighbors.selection import nearest_in_rows
 from steermap.runtime.memory import require_memory
 from steermap.runtime.threads import run_chunks
 from steermap.validation.matrix import Array, Matrix
-
-Metric: TypeAlias = str | Callable[[Array, Array], float]
 
 _BLOCK_VALUES = 1 << 19
 

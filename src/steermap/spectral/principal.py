@@ -20,23 +20,67 @@ _MAX_STEPS, _APPROXIMATE_STEPS = 40, 4
 # finding the axes costs the same on data of any size.
 _SAMPLE_ROWS, _LANDMARKS = 10_000, 400
 _SPARSE_ROWS_PER_CHUNK = 4096
+_FIRST_AXES = 32  # Where all axes are too many to compute, a share of variance starts with these.
 
 
 def principal_axes(matrix: Matrix, n_axes: int, rng: np.random.Generator) -> tuple[Array, Array]:
     """Return the mean, and the axes of greatest variance as rows. Those beyond the rank are 0."""
+    return _principal_spectrum(matrix, n_axes, rng)[:2]
+
+
+def axes_for_share(matrix: Matrix, share: float, rng: np.random.Generator) -> tuple[Array, Array]:
+    """Return the mean, and the fewest axes that hold more than a share of the variance."""
+    most = min(matrix.shape)
+    n_axes = most if most <= _MAX_COVARIANCE_COLUMNS else _FIRST_AXES
+    while True:
+        mean, axes, deviations = _principal_spectrum(matrix, n_axes, rng)
+        shares = np.cumsum((deviations / (total_deviation(matrix, mean) or 1)) ** 2)
+        if shares[-1] > share or n_axes == most or not axes[-1].any():
+            n_needed = np.searchsorted(shares, share, side="right") + 1
+            return mean, axes[: max(1, min(n_needed, axes.any(axis=1).sum()))]
+        # No later axis holds more than the last one, which bounds how many are still needed.
+        at_least = n_axes + (share - shares[-1]) / (shares[-1] - shares[-2])
+        n_axes = int(min(most, max(2 * n_axes, at_least)))
+
+
+def total_deviation(matrix: Matrix, mean: Array) -> float:
+    """Return the root of the summed variances of the columns, which cannot overflow as they can."""
+    n_rows, unit = matrix.shape[0], _unit(matrix, mean)
+
+    def work(start: int, stop: int) -> float:
+        return float(np.square((matrix[start:stop] - mean) / unit).sum())
+
+    if sparse.issparse(matrix):
+        n_zeros = n_rows - np.bincount(matrix.indices, minlength=len(mean))
+        squares = np.square((matrix.data - mean[matrix.indices]) / unit).sum()
+        squares += n_zeros @ np.square(mean / unit)
+    else:
+        squares = sum(run_chunks(work, n_rows, rows_per_block(len(mean))))
+    return unit * float(np.sqrt(squares / (n_rows - 1)))
+
+
+def _unit(matrix: Matrix, mean: Array) -> float:
+    return float(max(matrix.max() - mean.min(), mean.max() - matrix.min())) or 1.0
+
+
+def _principal_spectrum(
+    matrix: Matrix, n_axes: int, rng: np.random.Generator
+) -> tuple[Array, Array, Array]:
+    """Return the mean, the axes, and the standard deviation along those that were found."""
     n_rows, n_features = matrix.shape
     mean = np.asarray(
         matrix.astype(np.float64).mean(axis=0)
         if sparse.issparse(matrix)
         else matrix.mean(axis=0, dtype=np.float64)
     ).ravel()
-    unit = float(max(matrix.max() - mean.min(), mean.max() - matrix.min())) or 1.0
+    unit = _unit(matrix, mean)
     if not sparse.issparse(matrix) and n_features <= min(_MAX_COVARIANCE_COLUMNS, 2 * n_rows):
         variances, axes = dense_eigenpairs(_scatter(matrix, mean, unit), n_axes)
     else:
         variances, axes = _axes_from_products(matrix, mean, unit, n_axes, rng, _MAX_STEPS)
     axes = axes * fix_signs(axes) * (variances > NEGLIGIBLE * variances[0])
-    return mean, np.pad(axes.T, [(0, n_axes - axes.shape[1]), (0, 0)])
+    deviations = unit * np.sqrt(np.maximum(variances, 0) / max(1, n_rows - 1))
+    return mean, np.pad(axes.T, [(0, n_axes - axes.shape[1]), (0, 0)]), deviations
 
 
 def _scatter(matrix: Array, mean: Array, unit: float) -> Array:

@@ -6,6 +6,7 @@ from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
+from steermap.runtime.notices import warn
 from steermap.validation.labels import UNLABELLED, Labels, as_column, as_labels, is_missing
 from steermap.validation.matrix import Array, without_mask
 from steermap.validation.parameters import check_choice
@@ -151,3 +152,19 @@ def _as_measurements(y: Any, n_rows: int) -> Measurements:
     if np.isinf(values).any():
         raise ValueError("a continuous target must be finite; use NaN for a missing value")
     return Measurements(values)
+
+
+def required_classes(y: Any, n_rows: int, method: str, alternative: str | None) -> Labels:
+    """Read y for a method that needs classes. The `alternative` is one that needs none."""
+    labels = None if y is None else as_labels(y, n_rows)
+    if labels is None or not labels.known.any():
+        raise ValueError(
+            f"{method} requires y to be passed, but the target y is None or has no label. "
+            f"Without labels, use {alternative}."
+        )
+    if looks_continuous(labels):
+        warn(
+            f"y looks continuous, but {method} treats each of its {len(labels.classes):,} values "
+            "as a class. To steer by a number, use SteerMap."
+        )
+    return labels

@@ -298,8 +298,11 @@ def _ignores_labels(model: Any) -> bool:
     return isinstance(model, Embedding) and not model.uses_labels
 
 
-def _uses(model: Any, metric: Metric) -> bool:
-    return bool(getattr(model, "metric", None) == metric)
+def _uses(model: Embedding, metric: Metric) -> bool:
+    try:
+        return hasattr(model, "metric") and model._metric == metric
+    except ValueError:  # Its fit raises this again, and is then listed among the failures.
+        return False
 
 
 def _neighbors_needed(model: Any, metric: Metric) -> int:

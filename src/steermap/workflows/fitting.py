@@ -8,6 +8,7 @@ from sklearn.base import clone
 
 from steermap.methods.base import Embedding
 from steermap.neighbors.graph import NeighborGraph
+from steermap.neighbors.metrics import Metric, with_parameters
 from steermap.validation.labels import Labels
 from steermap.validation.targets import Measurements, TargetKind
 
@@ -63,3 +64,13 @@ def fit_map(model: Any, X: Any, y: Any, graph: NeighborGraph | None = None) -> A
     raise ValueError(
         f"{type(model).__name__} makes no map: it has no fit_transform, embedding_ or transform"
     )
+
+
+def model_metric(model: Any) -> Metric:
+    """Return the metric of any library's estimator, with its parameters."""
+    if isinstance(model, Embedding):
+        return model._metric
+    metric = getattr(model, "metric", "euclidean")
+    for argument in "metric_kwds", "metric_params":
+        metric = with_parameters(metric, getattr(model, argument, None), argument)
+    return metric

@@ -12,7 +12,7 @@ from steermap.neighbors.space import Metric
 from steermap.runtime.threads import using_threads
 from steermap.validation.matrix import Array
 from steermap.validation.parameters import Seed, as_generator
-from steermap.workflows.fitting import fit_on_codes, unfitted_copy
+from steermap.workflows.fitting import fit_on_codes, model_metric, unfitted_copy
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -143,8 +143,7 @@ def shuffle_test(
     check_sample_size(sample_size)
     copy = unfitted_copy(model)
     with using_threads(n_jobs):
-        own_metric: Metric = getattr(model, "metric", "euclidean")
-        space = data_space(X, metric or own_metric, graph)
+        space = data_space(X, metric or model_metric(model), graph)
         k = usable_k(k, space.n_rows)
         # A child generator, or labels that were drawn from this same seed could be reproduced.
         labels = classes_to_test(y, space.n_rows, "shuffle_test").shuffled(rng.spawn(1)[0])
