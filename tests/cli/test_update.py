@@ -85,7 +85,7 @@ def test_apply_takes_a_folder_and_shows_the_texts_of_old_and_new_rows(table, cap
     monkeypatch.setattr(placed_views, "_write_picture", lambda *_: None)
     assert main(["apply", "old", "new.csv", "--report"]) == 0
     assert seen["text"].to_list() == table["note"].to_list()
-    assert seen["title"] == "new.csv, placed on the map in old"
+    assert seen["title"] == "new.csv, placed on the map in old/"
     notes = pl.read_csv("placed_new_groups.csv")["note"]
     assert notes.to_list() == ("'" + table["note"][80:]).to_list()
 

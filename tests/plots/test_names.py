@@ -155,6 +155,13 @@ def test_highlighted_classes_are_on_top_of_a_muted_rest():
     assert MUTED not in map(to_hex, ax.collections[0].get_facecolors()[-60:])
 
 
+def test_a_few_highlighted_dots_among_many_are_large_enough_to_see():
+    Z = np.random.default_rng(0).normal(size=(20_000, 2))
+    ax = sm.plot(Z, ["rare"] * 50 + ["common"] * 19_950, highlight="rare", names="none")
+    areas = ax.collections[0].get_sizes()
+    assert areas[-50:].min() > 8 * areas[:-50].max()
+
+
 def test_an_unknown_highlight_is_answered_with_near_names():
     Z, y = blobs(3)[0], np.repeat(["card_arrival", "top_up", "refund"], 30)
     with pytest.raises(ValueError, match=r"'card_arival'.*nearest names are 'card_arrival'"):

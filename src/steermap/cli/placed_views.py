@@ -38,7 +38,7 @@ def describe_placed(
     if not draws:
         return
     # Every folder of results has a model file of the same name, so the folder says more.
-    map_name = model.absolute().parent.name if model.name == MODEL_FILE else model.name
+    map_name = f"{model.absolute().parent.name}/" if model.name == MODEL_FILE else model.name
     title = f"{source.name}, placed on the map in {map_name}"
     picture, page = output.with_suffix(".png"), output.with_suffix(".html")
     _write_picture(picture, saved, output, n_rows, title)

@@ -37,7 +37,7 @@ from steermap.validation.targets import Measurements, Target
 if TYPE_CHECKING:
     from steermap.groups.islands import Islands
 
-# Highlighted dots have this many times the area of the others.
+# Highlighted dots have at least this many times the area of the others, and more if they are few.
 _HIGHLIGHT_AREA = 2.0
 # New dots shrink by their share of all rows, to this power.
 _NEW_DOT_RESTRAINT = 0.2
@@ -71,7 +71,8 @@ def draw_maps(
         colors = colored.row_colors()
     enlarged: Array | float = 1.0
     if in_front is not None:
-        enlarged = np.where(in_front, _HIGHLIGHT_AREA, 1.0)
+        rarity = len(in_front) / max(np.count_nonzero(in_front), 1)
+        enlarged = np.where(in_front, max(_HIGHLIGHT_AREA, rarity**0.5), 1.0)
         colors[~in_front] = as_rgb([MUTED])
 
     for ax, view, positions in zip(axes, views, maps, strict=True):
