@@ -2,14 +2,14 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import KW_ONLY, dataclass, field
+from dataclasses import KW_ONLY, dataclass, field, fields
 from typing import Any, ClassVar, Self
 
 import numpy as np
 from scipy import sparse
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from steermap.methods.compatibility import check_compatibility
+from steermap.methods.compatibility import check_compatibility, compatibility_fields
 from steermap.methods.estimator import Transformer
 from steermap.methods.state import OPTIONAL, state_names
 from steermap.neighbors.precomputed import PrecomputedSpace
@@ -22,7 +22,7 @@ from steermap.runtime.notices import warn
 from steermap.runtime.threads import using_threads
 from steermap.validation.labels import Labels
 from steermap.validation.matrix import Array, Matrix, as_matrix
-from steermap.validation.parameters import Seed, as_generator, check_whole
+from steermap.validation.parameters import Seed, as_generator, check_flag, check_whole
 from steermap.validation.targets import required_classes
 
 MIN_ROWS = 4  # Three rows fit in a plane exactly, and have no neighbourhoods to tell apart.
@@ -85,6 +85,9 @@ class Embedding(Transformer):
     def _check_parameters(self) -> None:
         check_whole("n_components", self.n_components)
         check_compatibility(self)
+        for flag in fields(self):
+            if flag.init and flag.type is bool and flag.name not in compatibility_fields(self):
+                check_flag(flag.name, getattr(self, flag.name))
 
     def _graph(self, given: Any, n_rows: int) -> Any:
         """Return the neighbours to fit on, or None to search for them."""

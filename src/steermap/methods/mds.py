@@ -26,10 +26,16 @@ _NOT_SMACOF = (
     "It is classical scaling, not SMACOF. Leave the parameter out, or to minimise a stress, use "
     "steermap.DDHDS or sklearn.manifold.MDS."
 )
-_SMACOF_PARAMETERS = ("n_init", "init", "max_iter", "eps", "normalized_stress", "metric_mds")
+_ADVICE = {
+    **dict.fromkeys(
+        ["n_init", "init", "max_iter", "eps", "normalized_stress", "metric_mds"], _NOT_SMACOF
+    ),
+    "dissimilarity": "Use metric.",
+    "metric_params": 'Pass a function of two rows as the metric, or use metric="precomputed".',
+}
 
 
-@refusing(dict.fromkeys(_SMACOF_PARAMETERS, _NOT_SMACOF) | {"dissimilarity": "Use metric."})
+@refusing(_ADVICE)
 @with_shared_docs
 @dataclass(kw_only=True, repr=False, eq=False)
 class MDS(MetricEmbedding):

@@ -17,7 +17,7 @@ from steermap.runtime.memory import require_memory
 from steermap.spectral.principal import axes_for_share, principal_axes, total_deviation
 from steermap.validation.labels import Labels
 from steermap.validation.matrix import Array, Matrix, as_matrix, to_dense
-from steermap.validation.parameters import check_positive
+from steermap.validation.parameters import check_flag, check_positive
 
 
 @with_shared_docs
@@ -89,8 +89,7 @@ class PCA(PCACompatibility, Projection):
                 "n_components must be a whole number, at least 1; a share of the variance, such "
                 f"as 0.95; or None; got {count!r}"
             )
-        if not isinstance(self.whiten, bool | np.bool_):
-            raise ValueError(f"whiten must be True or False; got {self.whiten!r}")
+        check_flag("whiten", self.whiten)
         if check_positive("gamma", self.gamma) != 1 and self.whiten:
             raise ValueError(f"whiten would undo gamma={self.gamma:g}; set only one of them")
 
