@@ -1,9 +1,10 @@
 """densMAP's term: the correlation between the log local radii of the data and of the map.
 
 On the map, a row's squared radius is the mean d² along its edges, weighted by P·k for
-k = 1/(1 + d²). Its gradient therefore runs along the edges alone, whatever the engine.
+k = 1/(1 + d²/reach²). Its gradient runs along the edges alone, whatever the engine.
 """
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -29,15 +30,25 @@ _SMALLEST_SQUARE = 1e-8  # Keeps the logarithm finite for a row that lies on its
 
 @dataclass(frozen=True)
 class Density:
-    """The loss gains -weight·cov(radii, map's radii) / sqrt(var(map's radii) + variance_shift)."""
+    """The loss gains -weight·cov(radii, map's radii) / sqrt(var(map's radii) + variance_shift).
+
+    It gains one such term for each reach. A short reach alone would make dense groups lumpy and
+    leave their size as it is. A long one alone would miss differences within a group.
+    """
 
     radii: Array  # The logarithms of the data's squared radii, standardised.
-    weight: float
+    weights: Mapping[float, float]  # By reach.
     variance_shift: float
-    start: float  # The share of the run that goes by without the term.
+    start: float  # The share of the run that goes by without these terms.
 
     def gradient(self, edges: Edges, order: Array, positions: Array) -> Array:
         """Row i of `edges` and of `positions` is the data's row `order[i]`."""
+        wanted, gradient = self.radii[order], np.zeros_like(positions)
+        for reach, weight in self.weights.items():
+            gradient -= weight / reach * self._of_correlation(edges, wanted, positions / reach)
+        return gradient
+
+    def _of_correlation(self, edges: Edges, wanted: Array, positions: Array) -> Array:
         (n_rows, n_axes), points = positions.shape, with_even_width(positions)
 
         def along_edges(loop: Any, *arrays: Array) -> None:
@@ -50,11 +61,11 @@ class Density:
         along_edges(_sum_weights, sums := np.empty((2, n_rows)))
         near, far = sums[0] + 1e-30, sums[1]
         squares = far / near + _SMALLEST_SQUARE
-        logs, wanted = np.log(squares), self.radii[order]
+        logs = np.log(squares)
         logs -= logs.mean()
         variance = logs.var() + self.variance_shift + 1e-12
         slopes = wanted - logs * (np.mean(wanted * logs) / variance)  # In each log radius.
-        slopes *= -self.weight / (n_rows * np.sqrt(variance))
+        slopes /= n_rows * np.sqrt(variance)
 
         factors, forces = np.zeros_like(points), np.empty_like(points)
         factors[:, 0] = 2 * slopes * (near + far) / (near * near * squares) * (sums[0] > 0)
@@ -84,11 +95,8 @@ def _sum_forces(walk: Any, factors: Array, forces: Array, start: int, stop: int)
         fx = fy = ln.splat(0)
         for at in range(starts[i], starts[i + 1], ln.WIDTH):
             dx, dy, squares = offsets_to(pairs, targets, at, points[i], scratch)
-            k, both = (
-                1 / (1 + squares),
-                factors[i, 0] + ln.gather_pairs(factor_pairs, targets, at)[0],
-            )
-            f = read_edges(weights, at, starts[i + 1]) * k * k * both
+            k, theirs = 1 / (1 + squares), ln.gather_pairs(factor_pairs, targets, at)[0]
+            f = read_edges(weights, at, starts[i + 1]) * k * k * (factors[i, 0] + theirs)
             fx, fy = fx + f * dx, fy + f * dy
             add_further_axes(f, scratch)
         write_force(fx, fy, scratch, forces[i])

@@ -18,7 +18,7 @@ from steermap.optimize.progress import Monitor
 from steermap.validation.matrix import Array
 from steermap.validation.parameters import check_range
 
-_RADIUS_NEIGHBORS = 14
+_RADIUS_NEIGHBORS = 14  # As many as UMAP has by default, so that radii compare with umap-learn's.
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
@@ -73,12 +73,23 @@ class DensityEmbedding(NeighborEmbedding):
         if self.output_dens:
             self.rad_orig_ = radii
         if self.densmap and weight and share and np.ptp(radii) > 1e-6:
-            scale = 6 * space.n_rows if coupling.prior is Prior.BINARY else 0.05
+            weights = _weights_by_reach(coupling.prior, space.n_rows, weight)
             standard = (radii - radii.mean()) / radii.std()
-            problem.density = Density(standard, weight * scale, shift, 1 - share)
+            problem.density = Density(standard, weights, shift, start=1 - share)
         return problem
 
     def _fit(self, space: Space, labels: Any) -> None:
         super()._fit(space, labels)
         if self.output_dens:
             self.rad_emb_ = log_radii(make_space(self.embedding_), _RADIUS_NEIGHBORS)
+
+
+def _weights_by_reach(prior: Prior, n_rows: int, weight: float) -> dict[float, float]:
+    """The short reach is about the distance between near rows, and the long one spans an edge.
+
+    t-SNE's loss is a mean over rows, and its maps grow with the data. UMAP's loss is a sum, and its
+    maps get more crowded. Heavier weights cost neighbours, and keep little more of the density.
+    """
+    if prior is Prior.BINARY:
+        return {0.2 * (10_000 / n_rows) ** 0.2: 2 * weight * n_rows, 1.5: weight * n_rows}
+    return {1.0: 0.1 * weight, 12.0: 0.3 * weight}

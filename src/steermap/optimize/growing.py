@@ -1,7 +1,7 @@
 """Fit near an earlier map: first the free rows find their places, and then all rows settle."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import chain
 
 import numpy as np
@@ -42,6 +42,8 @@ class Growing:
     refinement: Refinement = field(default_factory=Refinement)
 
     def solve(self, problem: Problem, earlier: EarlierMap) -> Solution:
+        if problem.density:  # Steps without the term would undo what the earlier map shows.
+            problem.density = replace(problem.density, start=0)
         if not earlier.is_own and earlier.hold < 1:
             earlier = without_strays(problem, earlier)
         start = starting_positions(problem, earlier)
