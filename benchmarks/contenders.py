@@ -84,6 +84,7 @@ PEERS: dict[str, Callable[..., Fit]] = {
     "LocalMAP": lambda: pacmap("LocalMAP"),
     "umap-learn, default": umap_learn,
     "umap-learn, new path": lambda: umap_learn(compatibility_layout=False),
+    "densMAP": lambda: umap_learn(compatibility_layout=False, densmap=True),
     "supervised umap-learn, default": lambda: umap_learn(supervised=True),
     "supervised umap-learn, new path": lambda: umap_learn(True, compatibility_layout=False),
 }

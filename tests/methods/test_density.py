@@ -137,7 +137,8 @@ def test_the_inverse_is_closer_to_unseen_rows_than_that_of_pca(method):
     def error(model):
         return np.mean((model.inverse_transform(model.fit(old).transform(new)) - new) ** 2)
 
-    assert error(model := method()) < 0.8 * error(sm.PCA())
+    model = method()
+    assert error(model) < 0.8 * error(sm.PCA())
     np.testing.assert_allclose(model.inverse_transform(model.embedding_), old, atol=1e-3)
 
 
