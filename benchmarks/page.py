@@ -1,16 +1,29 @@
-"""python -m benchmarks.page: write docs/benchmarks.md from the raw results."""
+"""python -m benchmarks.page: write docs/benchmarks.md and the README's figures from the results."""
 
 from pathlib import Path
+from typing import Any
 
 from jinja2 import StrictUndefined, Template
 
+from benchmarks.harness import Row
 from benchmarks.results import markdown, recorded
 from steermap.runtime.files import whole_file
 
 PAGE = Path(__file__).parents[1] / "docs" / "benchmarks.md"
+README = Path(__file__).parents[1] / "README.md"
+_START, _END = "<!-- Written from benchmarks/headline.md.jinja -->\n", "<!-- End -->\n"
 
 
 def render() -> str:
+    return _filled("page.md.jinja")
+
+
+def render_readme() -> str:
+    before, rest = README.read_text("utf-8").split(_START)
+    return before + _START + _filled("headline.md.jinja") + rest[rest.index(_END) :]
+
+
+def _filled(template: str) -> str:
     results = recorded()
 
     def table(*names: str, columns: tuple[str, ...] = ()) -> str:
@@ -20,15 +33,20 @@ def render() -> str:
         rows.sort(key=lambda row: order.index(row.get("data")))
         return markdown(rows, *columns) if rows else "Not measured yet."
 
-    source = Path(__file__).with_name("page.md.jinja").read_text("utf-8")
+    def row(name: str, **wanted: Any) -> Row:
+        (found,) = (row for row in results[name] if all(row[k] == v for k, v in wanted.items()))
+        return found
+
+    source = Path(__file__).with_name(template).read_text("utf-8")
     return Template(source, undefined=StrictUndefined, keep_trailing_newline=True).render(
-        table=table
+        table=table, row=row
     )
 
 
 def write() -> None:
-    with whole_file(PAGE) as draft:
-        draft.write_text(render(), "utf-8")
+    for path, text in (PAGE, render()), (README, render_readme()):
+        with whole_file(path) as draft:
+            draft.write_text(text, "utf-8")
 
 
 if __name__ == "__main__":
