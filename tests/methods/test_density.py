@@ -123,6 +123,15 @@ def test_awkward_data_gives_a_finite_map(method, case):
     assert all(np.isfinite(output).all() for output in outputs)
 
 
+def test_rows_without_edges_do_not_spoil_the_rest():
+    X = load_digits().data
+    plain, dense = (
+        sm.assess(X, sm.UMAP(set_op_mix_ratio=0, densmap=on).fit_transform(X)).trustworthiness
+        for on in (False, True)
+    )
+    assert dense > plain - 0.04
+
+
 def test_one_seed_gives_one_map_on_any_number_of_threads():
     X, _ = groups(900)
     one, two = (sm.UMAP(densmap=True, n_epochs=30, n_jobs=n).fit_transform(X) for n in (1, 2))

@@ -61,14 +61,14 @@ class Density:
         along_edges(_sum_weights, sums := np.empty((2, n_rows)))
         near, far = sums[0] + 1e-30, sums[1]
         squares = far / near + _SMALLEST_SQUARE
-        logs = np.log(squares)
-        logs -= logs.mean()
+        logs, has_edges = np.log(squares), sums[0] > 0
+        logs = (logs - logs.sum(where=has_edges) / max(has_edges.sum(), 1)) * has_edges
         variance = logs.var() + self.variance_shift + 1e-12
         slopes = wanted - logs * (np.mean(wanted * logs) / variance)  # In each log radius.
         slopes /= n_rows * np.sqrt(variance)
 
         factors, forces = np.zeros_like(points), np.empty_like(points)
-        factors[:, 0] = 2 * slopes * (near + far) / (near * near * squares) * (sums[0] > 0)
+        factors[:, 0] = 2 * slopes * (near + far) / (near * near * squares) * has_edges
         along_edges(_sum_forces, factors, forces)
         return forces[:, :n_axes]
 
