@@ -14,10 +14,11 @@ METHODS = {name.lower(): name for name in _CLASSES}
 
 def make_method(name: str, **parameters: Any) -> Any:
     # Imported here, so that the command's help can list the names without loading NumPy.
+    from steermap.methods.compatibility import check_parameter_name
     from steermap.validation.parameters import check_choice
 
     class_name = METHODS[check_choice("method", str(name).lower(), METHODS)]
     model = getattr(import_module("steermap"), class_name)()
     for parameter in parameters:
-        check_choice(f"a parameter of {class_name}", parameter, model.get_params())
+        check_parameter_name(model, parameter)
     return model.set_params(**parameters)

@@ -8,6 +8,7 @@ from sklearn import config_context
 from steermap.coupling.kernels import Power
 from steermap.groups.islands import islands
 from steermap.indicators.quality import assess
+from steermap.methods.compatibility import parameters_to_show
 from steermap.methods.registry import make_method
 from steermap.methods.umap import UMAP
 from steermap.runtime.threads import using_threads
@@ -114,11 +115,12 @@ def embed(
     check_writable(adata)
     if graph is not None:
         adopt_graph_settings(model, source, graph, parameters)
-    settings = model.get_params() | {"method": name, "label": label}
+    settings = parameters_to_show(model) | {"method": name, "label": label}
+    settings.pop("precomputed_knn", None)
     settings |= {"use_rep": source.use_rep, "n_pcs": source.n_pcs, "neighbors_key": neighbors_key}
 
     with using_threads(model.n_jobs), config_context(transform_output="default"):
-        matrix, metric = source.matrix(adata), getattr(model, "metric", "euclidean")
+        matrix, metric = source.matrix(adata), model._metric
         warn_of_raw_counts(adata, source, matrix, metric)
         if source.metric_kwds and hasattr(model, "metric"):
             matrix, metric = without_keywords(matrix, metric, source.metric_kwds)

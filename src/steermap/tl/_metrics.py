@@ -1,4 +1,4 @@
-"""Honour the `metric_kwds` of a scanpy graph, though the estimators take no such parameter."""
+"""Honour the `metric_kwds` of a scanpy graph, though most estimators take no such parameter."""
 
 from functools import partial
 from typing import Any

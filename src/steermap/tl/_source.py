@@ -70,6 +70,10 @@ def choose_source(
         "metric_kwds": None,
     }
     conflicts = [name for name, value in wanted.items() if value not in (None, offered[name])]
+    for name in "metric_kwds", "metric_params":  # The caller's own need a new search.
+        if parameters.get(name):
+            wanted[name], offered[name] = parameters[name], built.metric_kwds
+            conflicts.append(name)
     if not conflicts:
         return built, graph, key
     if is_optional:
