@@ -86,6 +86,7 @@ def test_apply_takes_a_folder_and_shows_the_texts_of_old_and_new_rows(table, cap
     assert main(["apply", "old", "new.csv", "--report"]) == 0
     assert seen["text"].to_list() == table["note"].to_list()
     assert seen["title"] == "new.csv, placed on the map in old/"
+    assert seen["feature_names"] is None  # Names such as column_0 would make poor markers.
     notes = pl.read_csv("placed_new_groups.csv")["note"]
     assert notes.to_list() == ("'" + table["note"][80:]).to_list()
 
@@ -123,6 +124,11 @@ def test_like_matches_rows_by_id_in_any_order(table, capsys):
     assert len(sm.load("new/model.steermap").embedding_) == 30
 
 
+def test_hold_without_like_is_not_ignored_in_silence(table, capsys):
+    assert main(["map", "old.csv", "--hold", "1", "-o", "new"]) == 0
+    assert "--hold has no effect" in capsys.readouterr().err
+
+
 @pytest.mark.parametrize(
     ("command", "message"),
     [
@@ -130,6 +136,8 @@ def test_like_matches_rows_by_id_in_any_order(table, capsys):
         ("map old.csv --like old --method pca", "--like needs steermap"),
         ("map old.csv --like old --id kind", "occurs twice in the data"),
         ("update old new.csv -o old", "would overwrite the input"),
+        ("map old.csv --like .", "has no map.csv"),
+        ("apply . new.csv", "has no model.steermap"),
         ("update old old/islands.csv", "column_0"),
     ],
 )

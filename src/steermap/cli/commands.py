@@ -88,7 +88,13 @@ def map_table(
             from steermap.cli.display import Display
             from steermap.cli.mapping import Plan, map_file
 
-        like = like / "map.csv" if like and like.is_dir() else like
+        if like and like.is_dir():
+            like /= "map.csv"
+            if not like.exists():
+                raise ValueError(
+                    f"--like: the folder {like.parent} has no map.csv. Give a folder that "
+                    "`steermap map` wrote, or a file of coordinates."
+                )
         parameters = parse_settings(settings)
         plan = Plan(method, parameters, seed, k, shuffle_test, unsteered, like, hold, model_rows)
         display = Display(figure or [], highlight or [], images)

@@ -11,6 +11,7 @@ from steermap.html.page import report
 from steermap.model_file.saving import SavedModel, open_model
 from steermap.placement.groups import NO_GROUP
 from steermap.tables.csv_writer import write_csv
+from steermap.tables.originals import Originals
 from steermap.tables.table import counted
 from steermap.validation.labels import UNLABELLED, Labels
 from steermap.validation.matrix import Array, stacked_rows
@@ -100,8 +101,10 @@ def _write_page(
         "have no novelty, and new rows no label. Features are shown as the model sees them, after "
         "any scaling."
     )
+    matrix = stacked_rows([model._training_rows, new.matrix])
+    features = Originals(matrix, saved.preparation.matrix_names)
     report(
-        stacked_rows([model._training_rows, new.matrix]),
+        matrix,
         np.vstack([model.embedding_, _positions(new.rows)]),
         labels and Labels(np.append(labels.codes, [UNLABELLED] * n_new), labels.classes),
         target_name=saved.preparation.label,
@@ -110,7 +113,7 @@ def _write_page(
         columns=pl.DataFrame([c for c in rows.drop("id", r"^map_\d+$") if c.count()]),
         text=joined_texts(new.texts, old_rows, old_ids),
         color_by="novelty",
-        feature_names=saved.preparation.matrix_names,
+        feature_names=features.names if features.have_names else None,
         metric=model._metric,
         notes=[note, *(f"Warning: {text}" for text in warnings_so_far())],
         title=title,

@@ -71,7 +71,7 @@ def draw_maps(
         colors = colored.row_colors()
     enlarged: Array | float = 1.0
     if in_front is not None:
-        rarity = len(in_front) / max(np.count_nonzero(in_front), 1)
+        rarity = len(in_front) / max(int(in_front.sum()), 1)
         enlarged = np.where(in_front, max(_HIGHLIGHT_AREA, rarity**0.5), 1.0)
         colors[~in_front] = as_rgb([MUTED])
 

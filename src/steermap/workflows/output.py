@@ -16,6 +16,11 @@ MODEL_FILE = "model.steermap"
 
 def model_path(path: Path) -> Path:
     """A folder of results stands for its model file."""
+    if path.is_dir() and not (path / MODEL_FILE).exists():
+        raise ValueError(
+            f"the folder {path} has no {MODEL_FILE}. Give a model file, or a folder that "
+            "`steermap map` or `steermap update` wrote."
+        )
     return path / MODEL_FILE if path.is_dir() else path
 
 

@@ -8,10 +8,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from steermap.methods.compatibility import parameters_to_show
 from steermap.methods.growing import GrowingEmbedding
 from steermap.methods.registry import make_method
 from steermap.model_file.shrinking import check_can_shrink
 from steermap.optimize.earlier import DEFAULT_HOLD
+from steermap.runtime.notices import warn
 from steermap.tables.arguments import argument
 from steermap.tables.dataset import Dataset
 from steermap.workflows.fitting import accepts_continuous_target
@@ -53,6 +55,8 @@ class MapPlan:
         model = make_method(method, **(defaults | self.parameters))
         if self.like:
             check_can_grow(model, argument("like"))
+        elif self.hold != DEFAULT_HOLD:
+            warn(f"{argument('hold')} has no effect without an earlier map in {argument('like')}")
         if self.model_rows:
             check_can_shrink(model, has_features=not dataset.precomputed)
         return model
@@ -77,7 +81,7 @@ def check_accepts_target(model: Any, dataset: Dataset) -> None:
 
 def used_settings(model: Any) -> dict[str, Any]:
     """Return a fitted model's parameters, and the values that it chose for "auto"."""
-    parameters = {k: v for k, v in model.get_params().items() if k not in _NOT_RECORDED}
+    parameters = {k: v for k, v in parameters_to_show(model).items() if k not in _NOT_RECORDED}
     chosen = {k: getattr(model, k) for k in (*_AUTO_CHOICES, "steering_") if hasattr(model, k)}
     return {"estimator": type(model).__name__, **parameters, **chosen}
 
