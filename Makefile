@@ -7,18 +7,24 @@ BIN := $(VENV)/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 INSTALL := $(BIN)/python -m pip install --quiet --no-compile
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test lint benchmark reproduce clean
+.PHONY: demo test lint docs benchmark reproduce clean
 
 demo: $(VENV)/has-package
 	$(BIN)/steermap demo
 
-test: lint
+test: lint docs
 	$(BIN)/pytest -n auto --maxprocesses 4 --dist loadfile
 
 lint: $(VENV)/has-test
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+
+# The test extra includes the docs extra, so `make test` installs only once. Every page is read
+# again, as Sphinx does not repeat the warnings of a page that it has cached.
+docs: $(VENV)/has-$(if $(filter test,$(MAKECMDGOALS)),test,docs)
+	$(BIN)/sphinx-build -M html docs docs/_build --quiet --fresh-env --fail-on-warning
+	@echo "Open docs/_build/html/index.html in a browser."
 
 # Compile every module first, so that no first run is charged for it. Some packages ship files
 # that aren't meant to compile.
@@ -41,6 +47,6 @@ $(VENV)/has-package: pyproject.toml | $(VENV)/pyvenv.cfg
 	$(INSTALL) --editable .
 	touch $@
 
-$(VENV)/has-test $(VENV)/has-peers: $(VENV)/has-%: pyproject.toml | $(VENV)/pyvenv.cfg
+$(VENV)/has-docs $(VENV)/has-test $(VENV)/has-peers: $(VENV)/has-%: pyproject.toml | $(VENV)/pyvenv.cfg
 	$(INSTALL) --editable ".[$*]"
 	touch $@
