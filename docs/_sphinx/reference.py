@@ -123,6 +123,12 @@ def escaped(match: re.Match[str]) -> str:
     return code or f"\\{markup}"
 
 
+def is_of_a_peer(code: nodes.literal) -> bool:
+    """As in "scikit-learn's `MDS`"."""
+    before = code.previous_sibling()
+    return before is not None and before.astext().rstrip().endswith("-learn's")
+
+
 def link_names(app: Sphinx, tree: nodes.document) -> None:
     """A bare `apply` or `compare` may be the command, so only api.md has those linked."""
     if app.env.docname.startswith("reference/"):
@@ -133,7 +139,7 @@ def link_names(app: Sphinx, tree: nodes.document) -> None:
             targets[name.rpartition(".")[2]] = name
     for code in list(tree.findall(nodes.literal)):
         target = targets.get(code.astext().partition("(")[0])
-        if target and isinstance(code.parent, nodes.paragraph):
+        if target and isinstance(code.parent, nodes.paragraph) and not is_of_a_peer(code):
             link = pending_xref("", refdomain="py", reftype="obj", reftarget=target, refwarn=True)
             code.replace_self(link)
             link += code
