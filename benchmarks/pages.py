@@ -5,12 +5,13 @@ import shutil
 import tempfile
 import time
 from pathlib import Path
+from statistics import median
 from typing import Any
 
 import numpy as np
 
 from benchmarks.data import FASHION, load
-from benchmarks.harness import Row, alternate
+from benchmarks.harness import ROUNDS, Row, alternate
 from benchmarks.results import record
 
 _DRAWN = "#map[aria-busy=false]"
@@ -20,18 +21,17 @@ _LASSO_CORNERS = 24
 
 
 def pages(folder: Path) -> None:
-    cases = [(FASHION, 3), ("fashion_shifted", 1)]
-    record("pages", [measure_page(*load(folder, name), rounds) for name, rounds in cases])
+    record("pages", [measure_page(*load(folder, name)) for name in (FASHION, "fashion_shifted")])
 
 
-def measure_page(X: Any, y: Any, rounds: int) -> Row:
+def measure_page(X: Any, y: Any) -> Row:
     """The page is given the scores, the audit and the islands, as the command gives them."""
     import steermap as sm
 
     names = [f"score {index}" for index in range(X.shape[1])]  # Named features are all held.
     warm = sm.SteerMap().fit_transform(X[:20_000], y[:20_000])
     sm.report(X[:20_000], warm, y[:20_000])
-    Z, fit = alternate({"fit": lambda: sm.SteerMap().fit_transform(X, y)}, rounds)["fit"]
+    Z, fit = alternate({"fit": lambda: sm.SteerMap().fit_transform(X, y)})["fit"]
     graph = sm.neighbor_graph(X)
     known = {
         "graph": graph,
@@ -42,13 +42,17 @@ def measure_page(X: Any, y: Any, rounds: int) -> Row:
     with tempfile.TemporaryDirectory() as scratch:
         path = Path(scratch, "report.html")
         write = {"write": lambda: sm.report(X, Z, y, path=path, feature_names=names, **known)}
-        timed = alternate(write, rounds)
+        timed = alternate(write)
+        visits = [in_browser(path, Z) for _ in range(ROUNDS)]
+        middle = {key: median(visit[key] for visit in visits) for key in visits[0]}
         return {
             "rows": len(X),
             "MB": f"{path.stat().st_size / 1e6:.1f}",
             "fit seconds": fit["seconds"],
             "write seconds": timed["write"][1]["seconds"],
-        } | in_browser(path, Z)
+            **middle,
+            "wrong rows": max(visit["wrong rows"] for visit in visits),
+        }
 
 
 def in_browser(path: Path, Z: Any) -> Row:
