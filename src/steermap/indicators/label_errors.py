@@ -4,11 +4,10 @@ The neighbours' share of a class is 0 for many rows, so it cannot rank the worst
 classifier's odds go on falling, but it cannot follow curved classes. Together they do both.
 """
 
-import warnings
-
 import numpy as np
 from scipy.special import log_softmax
 
+from steermap.indicators.logistic import fit_logistic
 from steermap.indicators.shares import Shares
 from steermap.neighbors.space import Space, rows_per_block
 from steermap.runtime.threads import run_chunks
@@ -51,7 +50,10 @@ def _classify(space: Space, labels: Labels, shares: Shares) -> tuple[Array, Arra
     points = leading_coordinates(space, _AXES).astype(np.float32)
     support = (shares.own + 1e-9) / (shares.own + shares.rival + 1e-9)
     trust = np.clip(support / _FULL_TRUST, _MIN_TRUST, 1)
-    weights, offsets = _fit(points[rows], labels.codes[rows], trust[rows], len(labels.classes))
+    penalty = len(rows) ** 0.5 / _INVERSE_PENALTY
+    weights, offsets = fit_logistic(
+        points[rows], labels.codes[rows], trust[rows], len(labels.classes), penalty, _STEPS
+    )
 
     def work(start: int, stop: int) -> Array:
         logs, at = log_softmax(points[start:stop] @ weights.T + offsets, 1), np.arange(stop - start)
@@ -68,17 +70,3 @@ def _training_rows(labels: Labels) -> Array:
     known = np.random.default_rng(0).permutation(np.flatnonzero(labels.known))
     firsts = np.unique(labels.codes[known], return_index=True)[1]
     return np.union1d(known[:_TRAINING_ROWS], known[firsts])
-
-
-def _fit(points: Array, codes: Array, trust: Array, n_classes: int) -> tuple[Array, Array]:
-    """Return a logistic regression's weights and offsets, with a row for every class."""
-    from sklearn.linear_model import LogisticRegression  # Slow to import.
-
-    with warnings.catch_warnings(action="ignore"):  # It is stopped before it converges.
-        model = LogisticRegression(C=_INVERSE_PENALTY / len(codes) ** 0.5, max_iter=_STEPS)
-        model.fit(points, codes, trust)
-    weights, offsets = np.zeros((n_classes, points.shape[1])), np.full(n_classes, -1e3)
-    offsets[model.classes_] = 0
-    fitted = model.classes_[-len(model.coef_) :]  # Of two classes, the first has no weights.
-    weights[fitted], offsets[fitted] = model.coef_, model.intercept_
-    return weights, offsets
