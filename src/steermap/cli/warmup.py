@@ -4,6 +4,7 @@ On a first run a helper process compiles the fit, and the command the search and
 """
 
 import gc
+from importlib import import_module
 from typing import Any
 
 import numpy as np
@@ -18,6 +19,7 @@ from steermap.runtime.imports import quick_imports
 
 _N_SCORED = 120  # Enough for the curves to rank by sorting, as they do on real data.
 _N_COLUMNS, _N_NEIGHBORS = 8, 90
+_NEEDED_LATER = ("steermap.plots.images", "scipy.optimize")  # Slow imports, which fill the wait.
 
 
 def share_compiling(model: Any, n_rows: int) -> None:
@@ -28,6 +30,8 @@ def share_compiling(model: Any, n_rows: int) -> None:
         dismiss_helper()  # This fit uses another engine.
         return
     warm_up_scores()
+    for module in _NEEDED_LATER:
+        import_module(module)
     wait_for_helper()
 
 

@@ -50,9 +50,10 @@ def commonest_labels(islands: Array, labels: Labels | None) -> pl.DataFrame:
     codes, shares = np.full(islands.max() + 1, -1), np.full(islands.max() + 1, np.nan)
     if labels is not None:
         known = islands[labels.known]
-        (where, which), counts = np.unique(
-            [known, labels.codes[labels.known]], axis=1, return_counts=True
-        )
+        n_classes = len(labels.classes)
+        pairs = known.astype(np.int64) * n_classes + labels.codes[labels.known]
+        pairs, counts = np.unique(pairs, return_counts=True)
+        where, which = np.divmod(pairs, n_classes)
         order = np.lexsort((-counts, where))
         top = order[np.unique(where[order], return_index=True)[1]]
         codes[where[top]], shares[where[top]] = (

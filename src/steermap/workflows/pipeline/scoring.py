@@ -9,6 +9,7 @@ from steermap.groups.islands import Islands, islands
 from steermap.indicators.audit import LabelAudit
 from steermap.indicators.quality import Quality, assess
 from steermap.neighbors.graph import NeighborGraph
+from steermap.runtime.background import in_background
 from steermap.tables.dataset import Dataset
 from steermap.validation.labels import UNLABELLED, Labels
 from steermap.validation.matrix import Array
@@ -52,12 +53,18 @@ def score_map(
     X, labels, values = dataset.matrix, dataset.scored_labels, dataset.scored_values
     score = partial(assess, X, positions, k=k, metric=metric, graph=graph, random_state=seed)
     y, kind = as_y(labels, values)
-    quality = score(y, target=kind)
     is_scored = any(dataset.color is column for column in (None, labels, values))
-    color_quality = None if is_scored else score(dataset.color)
-    audit = default_audit(X, _without_blank_rows(labels, dataset), metric, graph)
-    found = _find_islands(dataset, positions, metric, graph)
-    return ScoredMap(dataset, positions, metric, graph, quality, audit, found, color_quality)
+
+    def answer() -> tuple[LabelAudit | None, Islands]:
+        audit = default_audit(X, _without_blank_rows(labels, dataset), metric, graph)
+        return audit, _find_islands(dataset, positions, metric, graph)
+
+    # The answers keep about one core busy, so the scores use the rest.
+    with in_background(answer) as answers:
+        quality = score(y, target=kind)
+        color_quality = None if is_scored else score(dataset.color)
+        _ = quality.false_neighbors  # Measured when first read.
+    return ScoredMap(dataset, positions, metric, graph, quality, *answers.result(), color_quality)
 
 
 def _find_islands(dataset: Dataset, positions: Array, metric: str, graph: NeighborGraph) -> Islands:
