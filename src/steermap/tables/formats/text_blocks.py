@@ -149,7 +149,7 @@ def _not_text_error() -> ValueError:
 
 
 def _whole_records(chunks: Iterator[tuple[bytes, str]]) -> Iterator[tuple[bytes, str]]:
-    rest, after_return = b"", False
+    rest, after_return = bytearray(), False  # It grows in place, however long a line is.
     for chunk, codec in chunks:
         chunk = chunk.removeprefix(b"\n") if after_return else chunk
         after_return = chunk.endswith(b"\r")
@@ -157,10 +157,10 @@ def _whole_records(chunks: Iterator[tuple[bytes, str]]) -> Iterator[tuple[bytes,
             chunk = chunk.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
         longest = len(rest) - rest.rfind(b"\n") - 1 + max(chunk.find(b"\n"), 0)
         if b'"' in rest or b'"' in chunk:
-            rest, chunk = b"", rest + chunk
+            rest, chunk = bytearray(), bytes(rest) + chunk
         if longest <= MAX_LINE_BYTES and (end := record_end(chunk)):
-            yield rest + chunk[:end], codec
-            rest, chunk = b"", chunk[end:]
+            yield bytes(rest) + chunk[:end], codec
+            rest, chunk = bytearray(), chunk[end:]
         rest += chunk
         if len(rest) > MAX_LINE_BYTES:
             raise ValueError(
@@ -168,4 +168,4 @@ def _whole_records(chunks: Iterator[tuple[bytes, str]]) -> Iterator[tuple[bytes,
                 "Save such wide data as npy, npz or h5ad."
             )
     if rest:
-        yield rest if rest.endswith(b"\n") else rest + b"\n", codec
+        yield bytes(rest.removesuffix(b"\n")) + b"\n", codec
