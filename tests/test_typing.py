@@ -37,12 +37,17 @@ MISTAKES = {
 
 
 @pytest.fixture(scope="module")
-def errors(tmp_path_factory):
-    """The file, line and code of each error, from one run of mypy outside the project."""
+def errors(tmp_path_factory, pytestconfig):
+    """The file, line and code of each error, from one run of mypy outside the project.
+
+    With the project's settings, it can reuse what `make lint` has cached.
+    """
     folder = tmp_path_factory.mktemp("typing")
     (folder / "correct.py").write_text(CORRECT)
     (folder / "mistaken.py").write_text("\n".join(["import steermap as sm", *MISTAKES, ""]))
-    command = [sys.executable, "-m", "mypy", "--config-file=", "correct.py", "mistaken.py"]
+    root = pytestconfig.rootpath
+    settings = ["--config-file", root / "pyproject.toml", "--cache-dir", root / ".mypy_cache"]
+    command = [sys.executable, "-m", "mypy", *settings, "correct.py", "mistaken.py"]
     run = subprocess.run(command, cwd=folder, capture_output=True, text=True, timeout=600)
     assert run.returncode == 1, run.stdout + run.stderr
     found = re.findall(r"^(.+?):(\d+): error: .*\[([\w-]+)\]$", run.stdout, re.M)
