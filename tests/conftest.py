@@ -9,6 +9,11 @@ from sklearn.datasets import make_blobs
 os.environ.setdefault("MPLBACKEND", "Agg")
 
 
+def pytest_make_parametrize_id(val, argname):
+    """Compressed bytes hold the time, and every worker must collect the same names."""
+    return argname if isinstance(val, bytes) else None
+
+
 @pytest.fixture(scope="session")
 def shared_data():
     """The folder of public data sets, which is no part of the project."""
