@@ -2,18 +2,22 @@ PYTHON ?= python3
 VENV ?= .venv
 DATA ?= data
 BIN := $(VENV)/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
+PYTEST := $(BIN)/pytest -n auto --maxprocesses 4 --dist loadfile
 
 # Few of the installed modules are ever imported, so Python compiles and keeps them on first use.
 INSTALL := $(BIN)/python -m pip install --quiet --no-compile
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test lint docs benchmark reproduce clean
+.PHONY: demo test test-slow lint docs benchmark reproduce clean
 
 demo: $(VENV)/has-package
 	$(BIN)/steermap demo
 
 test: lint docs
-	$(BIN)/pytest -n auto --maxprocesses 4 --dist loadfile
+	$(PYTEST) -m "not slow"
+
+test-slow: $(VENV)/has-test
+	$(PYTEST) -m slow
 
 lint: $(VENV)/has-test
 	$(BIN)/ruff check .

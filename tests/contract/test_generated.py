@@ -49,6 +49,7 @@ def settings(rng):
 
 
 @every_case
+@pytest.mark.slow
 def test_a_finite_map_or_an_error_of_our_own(case):
     mapped = 0
     for seed in range(ARRAYS_PER_CASE):

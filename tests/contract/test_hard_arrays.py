@@ -36,6 +36,7 @@ def two_classes(n_rows):
 
 
 @pytest.mark.parametrize("case", ["classnerv", "classnerv-large"])
+@pytest.mark.slow
 def test_random_labels_on_random_bits_stay_mixed_unless_epsilon_is_large(case):
     rng = np.random.default_rng(0)
     X, y = rng.integers(0, 2, (400, 50)), rng.integers(0, 2, 400)
@@ -70,6 +71,7 @@ def test_one_row_repeated_is_one_point_with_a_warning(case, row):
 
 
 @every_case
+@pytest.mark.slow
 def test_every_size_up_to_40(case):
     X, y = blobs(40)
     for n_rows in range(1, 4):

@@ -4,6 +4,8 @@ import subprocess
 import sys
 from dataclasses import dataclass, field
 
+import pytest
+
 from steermap.methods.docstrings import with_shared_docs
 
 
@@ -62,6 +64,7 @@ def test_entries_are_inherited_overridden_and_shared():
     assert text.endswith("\n\nNotes\n-----\nA note.\n") and "landmarks" not in text
 
 
+@pytest.mark.slow
 def test_estimators_can_be_imported_without_docstrings():
     script = (  # Under -OO, Python compiles every module anew. So import few.
         "import steermap as sm, steermap.runtime.imports as imports\n"
