@@ -53,7 +53,7 @@ def test_a_few_landmarks_recover_a_plane():
 
 
 def test_isomap_is_kernel_pca_of_squared_paths(X):
-    paths = shortest_path(kneighbors_graph(X, 8, mode="distance"), directed=False)
+    paths = shortest_path(kneighbors_graph(X, 8, mode="distance").toarray(), directed=False)
     assert_same_axes(sm.Isomap(n_neighbors=8).fit_transform(X), kernel_pca(-(paths**2) / 2))
 
 
