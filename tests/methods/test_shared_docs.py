@@ -66,9 +66,6 @@ def test_entries_are_inherited_overridden_and_shared():
 
 @pytest.mark.slow
 def test_estimators_can_be_imported_without_docstrings():
-    script = (  # Under -OO, Python compiles every module anew. So import few.
-        "import steermap as sm, steermap.runtime.imports as imports\n"
-        "with imports.quick_imports(): print(sm.ClassNeRV(tau=0.3), sm.PCA())"
-    )
+    script = "import steermap as sm; print(sm.ClassNeRV(tau=0.3), sm.PCA())"
     printed = subprocess.check_output([sys.executable, "-OO", "-c", script], text=True)
     assert printed.strip() == "ClassNeRV(tau=0.3) PCA()"
