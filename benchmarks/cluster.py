@@ -18,9 +18,9 @@ import polars as pl
 import psutil
 from distributed import Client, LocalCluster
 
+from steermap.analysis.applying import apply
 from steermap.methods.registry import make_method
 from steermap.tables.sampling import sample
-from steermap.workflows.applying import apply
 
 N_FEATURES, N_CLASSES, ROWS_PER_FILE = 50, 10, 250_000
 MAX_BYTES = 2e9

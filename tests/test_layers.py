@@ -10,9 +10,9 @@ import pytest
 import steermap
 
 LAYERS = (
-    *("runtime", "validation", "datasets", "tables", "neighbors", "coupling", "spectral"),
-    *("engines", "optimize", "placement", "methods", "indicators", "groups", "model_file"),
-    *("workflows", "plots", "html", "tl", "cli", "__main__"),
+    *("runtime", "validation", "datasets", "neighbors", "spectral", "preprocessing", "tables"),
+    *("coupling", "engines", "optimize", "placement", "methods", "indicators", "groups"),
+    *("model_file", "analysis", "plots", "html", "api", "tl", "cli", "__main__"),
 )
 
 

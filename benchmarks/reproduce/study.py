@@ -11,10 +11,10 @@ from matplotlib.axes import Axes
 from PIL import Image
 
 import steermap as sm
+from steermap.analysis.comparison import Comparison
 from steermap.plots.canvas import new_axes
 from steermap.runtime.files import whole_file
 from steermap.validation.matrix import Array
-from steermap.workflows.comparison import Comparison
 
 TITLES = {
     "globe": "Globe",

@@ -3,6 +3,14 @@
 from . import coupling as coupling
 from . import datasets as datasets
 from . import tl as tl
+from .analysis.applying import apply as apply
+from .analysis.comparison import compare as compare
+from .analysis.comparison_result import Comparison as Comparison
+from .analysis.comparison_result import CurveBand as CurveBand
+from .analysis.shuffle import ShuffleTestResult as ShuffleTestResult
+from .analysis.shuffle import shuffle_test as shuffle_test
+from .analysis.twin import TwinTestResult as TwinTestResult
+from .analysis.twin import twin_test as twin_test
 from .groups.contrast import Contrast as Contrast
 from .groups.contrast import contrast as contrast
 from .groups.islands import Islands as Islands
@@ -53,17 +61,9 @@ from .plots.figures import plot as plot
 from .plots.figures import plot_confusion as plot_confusion
 from .plots.figures import plot_curves as plot_curves
 from .plots.figures import plot_distortions as plot_distortions
-from .tables.recipes.categories import CategoricalRecipe as CategoricalRecipe
-from .tables.recipes.counts import CountsRecipe as CountsRecipe
-from .tables.recipes.cytometry import CytometryRecipe as CytometryRecipe
+from .preprocessing.categories import CategoricalRecipe as CategoricalRecipe
+from .preprocessing.counts import CountsRecipe as CountsRecipe
+from .preprocessing.cytometry import CytometryRecipe as CytometryRecipe
 from .tables.sampling import sample as sample
-from .workflows.applying import apply as apply
-from .workflows.comparison import compare as compare
-from .workflows.comparison_result import Comparison as Comparison
-from .workflows.comparison_result import CurveBand as CurveBand
-from .workflows.shuffle import ShuffleTestResult as ShuffleTestResult
-from .workflows.shuffle import shuffle_test as shuffle_test
-from .workflows.twin import TwinTestResult as TwinTestResult
-from .workflows.twin import twin_test as twin_test
 
 __version__: str

@@ -48,6 +48,6 @@ def test_map_names_islands_and_lists_suspects_with_their_text(table, tmp_path, c
 def test_text_is_guessed_only_if_one_column_is_prose(table):
     table.with_columns(reply=pl.col("note")).write_csv("t.csv")
     dataset = read_dataset("t.csv", ReadOptions())
-    assert dataset.text is None and any("note, reply" in line for line in dataset.account)
+    assert dataset.text is None and any("note, reply" in line for line in dataset.notes)
     assert read_dataset("t.csv", ReadOptions(text="kind")).text.name == "kind"
     assert read_dataset("t.csv", ReadOptions(exclude=["note"])).text.name == "reply"

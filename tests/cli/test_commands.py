@@ -13,13 +13,13 @@ from sklearn.datasets import load_digits, make_blobs
 from sklearn.manifold import trustworthiness
 
 import steermap as sm
+from steermap.analysis.pipeline import controls
 from steermap.cli import cell_names, main, reporting
 from steermap.methods.registry import METHODS
 from steermap.neighbors.dense import DenseSpace
 from steermap.tables.dataset import read_dataset
 from steermap.tables.options import ReadOptions
 from steermap.validation.extremes import ExtremeCell
-from steermap.workflows.pipeline import controls
 
 N = 100
 X, CODES = make_blobs(N, 5, centers=3, cluster_std=3, random_state=0)
@@ -167,7 +167,7 @@ def test_an_extreme_cell_is_named_once_in_the_tables_terms(run, table, tmp_path,
 
 def test_an_extreme_cell_is_shown_as_it_is_in_the_file():
     dataset = read_dataset("t.csv", ReadOptions(id="who", scale="standard"))
-    cell = ExtremeCell(row=3, column=1, value=dataset.matrix[3, 1], n_rows=1)
+    cell = ExtremeCell(row=3, column=1, value=dataset.X[3, 1], n_rows=1)
     assert f"the value {X[3, 1]:g} in the row with id '-r3'" in cell_names._describe(dataset, cell)
 
 

@@ -15,11 +15,11 @@ import pytest
 import typer.core
 
 import steermap as sm
+from steermap.analysis import part_store
+from steermap.analysis.output import results_folder
 from steermap.cli import main, reporting
-from steermap.runtime import drafts
+from steermap.runtime import temporary
 from steermap.runtime.files import whole_file
-from steermap.workflows import part_store
-from steermap.workflows.output import results_folder
 
 TABLE = pl.DataFrame(np.random.default_rng(0).normal(size=(300, 3)), ["PC1", "PC2", "other"])
 MAP = "map t.csv --method pca -o out"
@@ -184,7 +184,7 @@ def test_a_result_that_cannot_be_replaced_leaves_all_the_earlier_ones(capsys, mo
 
 @pytest.mark.parametrize(
     ("prefix", "days", "is_kept"),
-    [(drafts._prefix(), 0, False), (".steermap-", 6.9, True), (".steermap-", 7.1, False)],
+    [(temporary._prefix(), 0, False), (".steermap-", 6.9, True), (".steermap-", 7.1, False)],
     ids=["this machine", "another, recent", "another, old"],
 )
 def test_a_killed_runs_folder_is_removed_and_a_live_runs_is_not(prefix, days, is_kept):
@@ -192,9 +192,9 @@ def test_a_killed_runs_folder_is_removed_and_a_live_runs_is_not(prefix, days, is
     os.utime(killed, (time.time() - days * 86400,) * 2)
     assert main(MAP.split()) == 0
     assert killed.exists() == is_kept
-    with drafts.draft_folder(Path("out")) as live:
+    with temporary.temporary_folder(Path("out")) as live:
         os.utime(live.parent, (0, 0))
-        with drafts.draft_folder(Path("out")):
+        with temporary.temporary_folder(Path("out")):
             assert live.exists()
 
 

@@ -69,7 +69,7 @@ def test_apply_draws_a_sample_of_new_rows_over_the_old_map(table, tmp_path, monk
     new = table[::2].with_columns(pl.col("column_5") + 3, id="=" + pl.col("id"))
     new.write_csv("new.csv")
     seen = reported_by(placed_views, monkeypatch)
-    monkeypatch.setattr("steermap.workflows.placed_rows.MAX_SAMPLED_ROWS", 25)
+    monkeypatch.setattr("steermap.analysis.placed_rows.MAX_SAMPLED_ROWS", 25)
     assert main(["apply", "steermap-out/model.steermap", "new.csv", "-o", output, "--report"]) == 0
     assert (tmp_path / "placed.png").exists() and (tmp_path / "placed.html").exists()
 

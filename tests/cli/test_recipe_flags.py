@@ -120,9 +120,9 @@ def test_a_missing_marker_gets_the_training_median():
 
 def test_counts_in_another_table_get_a_warning_and_none_reads_them_as_they_are():
     with pytest.warns(UserWarning, match="recipe='counts'"):
-        assert_array_equal(read_dataset("counts.csv", ReadOptions(scale="none")).matrix, COUNTS)
+        assert_array_equal(read_dataset("counts.csv", ReadOptions(scale="none")).X, COUNTS)
     dataset = read_dataset("cells.h5ad", ReadOptions(recipe="none"))
-    assert_array_equal(dataset.matrix.toarray(), COUNTS)
+    assert_array_equal(dataset.X.toarray(), COUNTS)
     with pytest.warns(UserWarning, match="looks like raw counts"):
         sm.tl.embed(anndata.read_h5ad("cells.h5ad"), "pca", k=5)
 
@@ -149,4 +149,4 @@ def test_stored_components_are_mapped_but_described_by_genes():
     assert dataset.preparation.matrix_names == ["PC1", "PC2", "PC3"]
     assert dataset.originals.names == GENES
     assert_array_equal(dataset.originals.values.toarray(), COUNTS)
-    assert read_dataset("cells.h5ad", ReadOptions(recipe="counts")).matrix.shape == (60, 50)
+    assert read_dataset("cells.h5ad", ReadOptions(recipe="counts")).X.shape == (60, 50)

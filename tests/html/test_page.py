@@ -12,6 +12,7 @@ from sklearn.feature_selection import f_classif
 from sklearn.manifold import trustworthiness
 
 import steermap as sm
+from steermap.analysis.twin import twin_test
 from steermap.groups.markers import Features
 from steermap.html import evidence, page, payload
 from steermap.html.columns import kept_columns
@@ -20,7 +21,6 @@ from steermap.html.maps import aligned
 from steermap.html.packing import pack_counts, size_of
 from steermap.html.rows import ranked_rows
 from steermap.validation.labels import as_labels
-from steermap.workflows.twin import twin_test
 from tests.html.reader import page_data, page_text, unpack
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*is lowered")

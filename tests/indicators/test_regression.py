@@ -8,7 +8,7 @@ from sklearn.metrics import r2_score
 from sklearn.neighbors import KNeighborsRegressor
 
 import steermap as sm
-from steermap.workflows.cautions import cautions
+from steermap.analysis.cautions import cautions
 
 X, t = load_diabetes(return_X_y=True)
 Z = np.random.default_rng(0).normal(scale=0.01, size=(len(X), 2)) + X[:, 2:4]

@@ -12,10 +12,10 @@ from numpy.testing import assert_allclose, assert_array_equal
 from polars.testing import assert_frame_equal
 
 import steermap as sm
+from steermap.analysis.applying import apply
 from steermap.methods.neighbor_embedding import NeighborEmbedding
 from steermap.methods.registry import METHODS
 from steermap.methods.state import fitted_state
-from steermap.workflows.applying import apply
 
 KEPT = Path(__file__).parents[1] / "fixtures" / "models"
 VERSION_1_SHA256 = "b99df2660f35ea48588487b6ec18e5a7725469f6a2d507ab6686bc8580ae26a8"

@@ -6,8 +6,8 @@ import pytest
 from numpy.testing import assert_allclose
 
 import steermap as sm
+from steermap.analysis.pipeline.plan import used_settings
 from steermap.methods.registry import make_method
-from steermap.workflows.pipeline.plan import used_settings
 
 
 def test_compatibility_parameters_are_taken_but_not_listed():

@@ -10,7 +10,7 @@ import steermap
 from steermap.cli.app import app, main
 from steermap.cli.flag_names import arguments_as_flags, as_flag
 from steermap.runtime import memory
-from steermap.tables.arguments import argument
+from steermap.runtime.arguments import argument
 from steermap.tables.dataset import read_dataset
 from steermap.tables.options import ReadOptions
 from steermap.tables.table import require_table_memory
@@ -62,7 +62,7 @@ def test_notes_and_warnings_follow_the_style_too(tmp_path):
     (path := tmp_path / "t.csv").write_text("a,b,class\n1.5,2,0\n3.5,4,1\n2.5,7,1\n")
     with arguments_as_flags(), pytest.warns(UserWarning, match="pass --label class;"):
         dataset = read_dataset(path, ReadOptions(exclude=["b"]))
-    assert "Left out (by --exclude): b." in dataset.account
+    assert "Left out (by --exclude): b." in dataset.notes
 
 
 def test_a_users_own_text_is_never_rewritten(tmp_path, capsys):

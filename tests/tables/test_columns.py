@@ -14,7 +14,7 @@ from steermap.tables.csv_writer import write_csv
 from steermap.tables.dataset import prepare, read_dataset
 from steermap.tables.formats.detection import read_batches
 from steermap.tables.options import ReadOptions
-from steermap.tables.recipes.preparation import Preparation
+from steermap.tables.preparation import Preparation
 from steermap.tables.table import Table
 
 N = 40
@@ -45,7 +45,7 @@ def read(tmp_path):
 )
 def test_an_id_is_kept_exactly_and_is_no_feature(read, name, values):
     dataset = read({name: values})
-    np.testing.assert_array_equal(dataset.matrix, X)
+    np.testing.assert_array_equal(dataset.X, X)
     assert dataset.ids.to_list() == [str(value) for value in values]
 
 
@@ -67,7 +67,7 @@ def test_each_column_left_out_is_named_with_its_reason(read):
         exclude=["B"],
     )
     assert dataset.preparation.features == ["flag", "a", "c"]
-    assert [line for line in dataset.account if line.startswith("Left out")] == [
+    assert [line for line in dataset.notes if line.startswith("Left out")] == [
         "Left out (text, which `categorical=` can add): town.",
         "Left out (dates): seen, birth_date.",
         "Left out (an id): site_id.",
@@ -100,7 +100,7 @@ def test_columns_are_chosen_by_name_position_or_pattern(read):
 def test_a_column_of_vectors_is_the_features(read, spell):
     vectors = np.random.default_rng(1).normal(size=(N, 24)).round(4) * np.arange(1, 25)
     dataset = read({"text": ["x"] * N, "embedding": [spell(vector) for vector in vectors]})
-    np.testing.assert_allclose(dataset.matrix, vectors, rtol=1e-7)
+    np.testing.assert_allclose(dataset.X, vectors, rtol=1e-7)
 
 
 def test_a_vector_that_was_printed_without_its_middle_is_refused(read):
@@ -158,7 +158,7 @@ def pixels():
 def test_columns_of_one_unit_are_left_alone(make):
     matrix = make()
     dataset = prepare(Table(pl.DataFrame(), matrix, named=False), ReadOptions())
-    np.testing.assert_array_equal(dataset.matrix, matrix)
+    np.testing.assert_array_equal(dataset.X, matrix)
 
 
 @pytest.mark.parametrize(
@@ -173,16 +173,16 @@ def test_columns_of_one_unit_are_left_alone(make):
 def test_columns_in_different_units_are_standardised(make):
     table = Table(pl.DataFrame(), matrix := make(), named=False)
     dataset = prepare(table, ReadOptions())
-    np.testing.assert_allclose(dataset.matrix, StandardScaler().fit_transform(matrix), atol=1e-12)
-    assert "Standardised" in dataset.account[-1]
-    np.testing.assert_array_equal(prepare(table, ReadOptions(scale="none")).matrix, matrix)
+    np.testing.assert_allclose(dataset.X, StandardScaler().fit_transform(matrix), atol=1e-12)
+    assert "Standardised" in dataset.notes[-1]
+    np.testing.assert_array_equal(prepare(table, ReadOptions(scale="none")).X, matrix)
 
 
 def test_sparse_data_is_scaled_without_being_filled_in():
     matrix = sparse.csr_array(np.where(X > 0, X, 0))
     dataset = prepare(Table(pl.DataFrame(), matrix, named=False), ReadOptions(scale="standard"))
     expected = StandardScaler(with_mean=False).fit_transform(matrix)
-    np.testing.assert_allclose(dataset.matrix.toarray(), expected.toarray())
+    np.testing.assert_allclose(dataset.X.toarray(), expected.toarray())
 
 
 @pytest.fixture
@@ -191,7 +191,7 @@ def fitted():
     frame[3, "b"] = None
     dataset = prepare(Table(frame), ReadOptions(label="kind"))
     saved = json.loads(json.dumps(dataset.preparation.to_dict()))
-    return frame, dataset.matrix, Preparation.from_dict(saved)
+    return frame, dataset.X, Preparation.from_dict(saved)
 
 
 @pytest.mark.filterwarnings("ignore:missing values")

@@ -30,7 +30,7 @@ def read(tmp_path):
 def test_listed_rows_change_and_the_label_column_is_no_feature(read):
     dataset, labels = read(["-x", "007", "=1+1"], ["=sum", "", "1"], label="kind", id="name")
     assert labels == ["1", None, "0", "1", "0", "=sum", "0", "1"]
-    assert "Took the labels from c.csv, which changes 3 labels of kind." in dataset.account
+    assert "Took the labels from c.csv, which changes 3 labels of kind." in dataset.notes
 
 
 def test_without_ids_a_sorted_file_is_matched_by_row_number(read):

@@ -7,11 +7,11 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.utils.estimator_checks import check_estimator
 
+from steermap.preprocessing.cytometry import CytometryRecipe, cytometry_for
 from steermap.tables.columns.selection import select
 from steermap.tables.formats.fcs import read_fcs
 from steermap.tables.instrument import is_marker
 from steermap.tables.options import ReadOptions
-from steermap.tables.recipes.cytometry import CytometryRecipe, cytometry_for
 from steermap.tables.table import Table
 
 pytestmark = pytest.mark.filterwarnings("error")

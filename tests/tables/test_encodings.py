@@ -24,7 +24,7 @@ def read(path, content, **options):
     path.write_bytes(content)
     options = ReadOptions(label="kind", **options)
     dataset = prepare_batches(text_batches(path, options, 30_001), options)
-    return dataset.labels.decode(dataset.labels.codes).tolist(), " ".join(dataset.account)
+    return dataset.labels.decode(dataset.labels.codes).tolist(), " ".join(dataset.notes)
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", *UNICODE, "cp1252"])
@@ -83,7 +83,7 @@ def test_the_encoding_applies_to_a_labels_file(tmp_path):
     (path := tmp_path / "y.txt").write_bytes("\n".join(kinds).encode("cp1251"))
     dataset = read_dataset(tmp_path / "x.npy", ReadOptions(labels=str(path), encoding="cp1251"))
     assert dataset.labels.decode(dataset.labels.codes).tolist() == kinds
-    assert "y.txt is read as Windows-1251." in dataset.account
+    assert "y.txt is read as Windows-1251." in dataset.notes
 
 
 @pytest.mark.parametrize("name", ["klingon", "hex", "undefined"])

@@ -150,7 +150,7 @@ def test_a_format_gives_back_what_was_written(tmp_path, name):
     write, has_ids, labels = FORMATS[name]
     write(path := tmp_path / "data")
     dataset = read(path, label="label" if labels == "named" else None)
-    np.testing.assert_array_equal(to_dense(dataset.matrix), X)
+    np.testing.assert_array_equal(to_dense(dataset.X), X)
     assert dataset.ids.to_list() == (CELLS if has_ids else list(map(str, range(24))))
     assert (labels_of(dataset) if dataset.labels else None) == (KINDS if labels else None)
     (part,) = cut(path, dataset.preparation.options)
@@ -205,8 +205,8 @@ def test_tenx_reads_one_type_of_feature_and_numbers_repeated_symbols(tmp_path):
     path = tenx(tmp_path / "run", genes=list("ABACAB"), types=types)
     genes = read(path)
     assert genes.preparation.features == ["A", "B", "A_2", "C"]
-    assert "2 of Antibody Capture" in " ".join(genes.account)
-    np.testing.assert_array_equal(read(path, use_rep="antibody capture").matrix.toarray(), X[:, 4:])
+    assert "2 of Antibody Capture" in " ".join(genes.notes)
+    np.testing.assert_array_equal(read(path, use_rep="antibody capture").X.toarray(), X[:, 4:])
 
 
 def test_tenx_samples_and_genomes_are_never_mixed(tmp_path):
@@ -293,7 +293,7 @@ def test_transposing_makes_rows_of_the_columns(tmp_path, name):
     write, named = TRANSPOSED[name]
     write(path := tmp_path / "data")
     dataset = read(path, transpose=True)
-    np.testing.assert_array_equal(to_dense(dataset.matrix), X)
+    np.testing.assert_array_equal(to_dense(dataset.X), X)
     (part,) = cut(path, ReadOptions(transpose=True))
     np.testing.assert_array_equal(to_dense(dataset.preparation.matrix(part.read())), X)
     if name in ("npz", "MATLAB"):
@@ -310,7 +310,7 @@ def test_a_transposed_row_of_words_can_be_the_label(tmp_path, position):
     frame.insert(position, "kind", kinds := ["B", "T", "NK"] * 8)
     frame.T.to_csv(path := tmp_path / "data.csv")
     dataset = read(path, transpose=True, label="kind")
-    np.testing.assert_array_equal(dataset.matrix, X)
+    np.testing.assert_array_equal(dataset.X, X)
     assert labels_of(dataset) == kinds
 
 
@@ -319,7 +319,7 @@ def test_totals_are_neither_a_gene_nor_a_cell(tmp_path):
     frame.loc["Total"] = frame.sum()
     frame.to_csv(path := tmp_path / "data.csv")
     with pytest.warns(UserWarning, match="holds the totals"):
-        np.testing.assert_array_equal(read(path, transpose=True).matrix, X)
+        np.testing.assert_array_equal(read(path, transpose=True).X, X)
 
 
 def test_a_stray_word_in_a_transposed_table_is_located(tmp_path):

@@ -52,7 +52,7 @@ def test_a_sheet_is_found_under_titles_and_among_notes(tmp_path, name, above):
     rows = [[None, *cells] for cells in [*above, *ROWS[:4], [], *ROWS[4:]]]
     path = workbook(tmp_path / name, {"notes": [["About"], ["Version", 2]], "no": [], "data": rows})
     dataset = read(path, label="kind")
-    np.testing.assert_array_equal(dataset.matrix, X)
+    np.testing.assert_array_equal(dataset.X, X)
     assert (dataset.ids.to_list(), labels_of(dataset)) == (IDS, KINDS)
 
 
@@ -60,14 +60,14 @@ def test_a_word_in_a_sheet_costs_the_other_cells_no_digits(tmp_path):
     values = [1.234567e-12 * (row + 1) for row in range(9)]
     path = workbook(tmp_path / "book.xlsx", {"s": [["a"], *([v] for v in values), ["?"]]})
     with pytest.warns(UserWarning, match="every feature is missing"):
-        np.testing.assert_allclose(read(path).matrix[:9, 0], values, rtol=1e-14)
+        np.testing.assert_allclose(read(path).X[:9, 0], values, rtol=1e-14)
 
 
 def test_several_tables_in_a_workbook_are_not_passed_over_in_silence(tmp_path):
     path = workbook(tmp_path / "book.xlsx", {"first": ROWS, "second": ROWS[:10]})
     with pytest.warns(UserWarning, match="sheet="):
-        assert len(read(path).matrix) == N
-    assert len(read(path, sheet="Second").matrix) == len(read(path, sheet="1").matrix) == 9
+        assert len(read(path).X) == N
+    assert len(read(path, sheet="Second").matrix) == len(read(path, sheet="1").X) == 9
     with pytest.raises(ValueError, match="Did you mean 'second'"):
         read(path, sheet="secnd")
 
@@ -78,7 +78,7 @@ def test_parquet_embeddings_stay_single_precision(tmp_path, dtype):
     frame = pl.DataFrame({"who": IDS, "v": pl.Series(X.tolist(), dtype=dtype), **columns})
     frame.write_parquet(tmp_path / "v [1].parquet")
     dataset = read(tmp_path / "v [1].parquet")
-    np.testing.assert_array_equal(dataset.matrix, X.astype(np.float32), strict=True)
+    np.testing.assert_array_equal(dataset.X, X.astype(np.float32), strict=True)
     assert dataset.ids.to_list() == IDS
 
 
@@ -87,7 +87,7 @@ def test_a_partitioned_folder_is_one_table(tmp_path):
     frame.to_parquet(tmp_path / "parts", partition_cols=["kind"], index=False)
     (tmp_path / "parts" / "_SUCCESS").touch()
     dataset = read(tmp_path / "parts", label="kind")
-    np.testing.assert_array_equal(dataset.matrix, X)
+    np.testing.assert_array_equal(dataset.X, X)
     assert labels_of(dataset) == sorted(KINDS)
     starts = [batch.first_row for batch in read_batches(tmp_path / "parts", ReadOptions())]
     assert starts == [0, 4, 8]
@@ -104,20 +104,20 @@ def test_partition_values_are_decoded_and_outer_folders_are_not_columns(tmp_path
 
 def test_a_filtered_pandas_index_is_no_feature(tmp_path):
     pd.DataFrame(X, columns=list("abc"), index=np.arange(N) ** 2).to_parquet(tmp_path / "t.parquet")
-    np.testing.assert_array_equal(read(tmp_path / "t.parquet").matrix, X)
+    np.testing.assert_array_equal(read(tmp_path / "t.parquet").X, X)
 
 
 @pytest.mark.parametrize("dtype", ["<f8", ">f4", "f2", "u1", "i8", "?"])
 def test_npy_of_any_type_and_shape(tmp_path, dtype):
     images = np.asfortranarray(np.random.default_rng(0).integers(0, 2, (N, 2, 3)).astype(dtype))
     np.save(tmp_path / "images.npy", images)
-    np.testing.assert_array_equal(read(tmp_path / "images.npy").matrix, images.reshape(N, 6))
+    np.testing.assert_array_equal(read(tmp_path / "images.npy").X, images.reshape(N, 6))
 
 
 def test_a_column_of_an_array_can_be_the_label(tmp_path):
     np.save(tmp_path / "x.npy", np.column_stack([X, np.arange(N) % 2]))
     dataset = read(tmp_path / "x.npy", label="-1", exclude=["0"])
-    np.testing.assert_array_equal(dataset.matrix, X[:, 1:])
+    np.testing.assert_array_equal(dataset.X, X[:, 1:])
     assert labels_of(dataset) == [0, 1] * 6
     (again,) = read_batches(tmp_path / "x.npy", dataset.preparation.options)
     np.testing.assert_array_equal(dataset.preparation.matrix(again), X[:, 1:])
@@ -126,12 +126,12 @@ def test_a_column_of_an_array_can_be_the_label(tmp_path):
 def test_npz_dense_and_sparse(tmp_path):
     np.savez(tmp_path / "d.npz", X=X, y=KINDS, names=IDS, other=X[:, :2])
     dataset = read(tmp_path / "d.npz")
-    np.testing.assert_array_equal(dataset.matrix, X)
+    np.testing.assert_array_equal(dataset.X, X)
     assert (dataset.ids.to_list(), labels_of(dataset)) == (IDS, KINDS)
-    assert read(tmp_path / "d.npz", use_rep="other").matrix.shape == (N, 2)
+    assert read(tmp_path / "d.npz", use_rep="other").X.shape == (N, 2)
     for form in sparse.csr_array, sparse.csc_matrix, sparse.coo_array:
         sparse.save_npz(tmp_path / "s.npz", form(X))
-        np.testing.assert_array_equal(read(tmp_path / "s.npz").matrix.toarray(), X)
+        np.testing.assert_array_equal(read(tmp_path / "s.npz").X.toarray(), X)
 
 
 @pytest.mark.parametrize(
@@ -161,7 +161,7 @@ def test_h5ad_uses_stored_components_unless_told_otherwise(tmp_path):
     adata.var_names = ["g1", "g2", "g3"]
     adata.write_h5ad(path := tmp_path / "cells.h5ad")
     dataset = read(path, label="kind")
-    np.testing.assert_array_equal(dataset.matrix, adata.obsm["X_pca"])
+    np.testing.assert_array_equal(dataset.X, adata.obsm["X_pca"])
     assert (dataset.ids.to_list(), labels_of(dataset)) == (IDS, [None, *KINDS[1:]])
     genes = read(path, use_rep="X").preparation
     adata[:, ::-1].copy().write_h5ad(tmp_path / "reversed.h5ad")
@@ -197,7 +197,7 @@ def test_a_table_of_distances_is_recognised(tmp_path, names):
     pd.DataFrame(distances, list(names), list(names)).to_csv(path := tmp_path / "d.csv")
     dataset = read(path)
     assert dataset.precomputed
-    np.testing.assert_array_equal(dataset.matrix, distances)
+    np.testing.assert_array_equal(dataset.X, distances)
     assert not read(path, precomputed=False).precomputed
     with pytest.raises(ValueError, match="must be square"):
         read(path, precomputed=True, exclude=["1"])

@@ -56,7 +56,7 @@ def test_a_generated_table_is_read_rightly(tmp_path, seed):
     content, X, labels = generate(np.random.default_rng(seed))
     (path := tmp_path / "table.csv").write_bytes(content)
     dataset = read_dataset(path, ReadOptions(label="-1", scale="none"))
-    np.testing.assert_array_equal(dataset.matrix, np.where(np.isnan(X), np.nanmedian(X, axis=0), X))
+    np.testing.assert_array_equal(dataset.X, np.where(np.isnan(X), np.nanmedian(X, axis=0), X))
     assert dataset.labels.decode(dataset.labels.codes).tolist() == labels
 
 
@@ -90,5 +90,5 @@ def test_a_damaged_file_gives_finite_numbers_or_a_message(tmp_path, kind, seed):
         except ValueError as error:
             assert len(str(error).split()) > 3
         else:
-            assert np.isfinite(dataset.matrix).all()
-            assert len(dataset.ids) == len(dataset.matrix)
+            assert np.isfinite(dataset.X).all()
+            assert len(dataset.ids) == len(dataset.X)

@@ -18,7 +18,7 @@ def read(tmp_path):
     def read(content, block=text.BLOCK_BYTES, **given):
         path, options = tmp_path / "table", ReadOptions(scale="none", **given)
         path.write_bytes(content if isinstance(content, bytes) else content.encode())
-        return prepare_batches(text.text_batches(path, options, block), options).matrix
+        return prepare_batches(text.text_batches(path, options, block), options).X
 
     return read
 

@@ -31,26 +31,26 @@ def test_stray_quotes_lose_no_row(read, seed):
     for row, word in zip(rows, words, strict=True):
         row.insert(place, word)
     dataset = read([list("abcde")[: width + 1]] * (seed % 2) + rows, sep, id=str(place))
-    np.testing.assert_array_equal(dataset.matrix, X[:, :width])
+    np.testing.assert_array_equal(dataset.X, X[:, :width])
     assert dataset.ids.to_list() == words
 
 
 def test_stray_quotes_in_different_columns_lose_no_row(read):
     rows = [["x", *row, "y"] for row in X]
     rows[2][0], rows[7][-1] = '"open', 'close"'
-    np.testing.assert_array_equal(read(rows).matrix, X)
+    np.testing.assert_array_equal(read(rows).X, X)
 
 
 def test_a_stray_quote_at_the_top_of_a_large_file_loses_no_row(read):
     wide = np.tile(X, (25, 30))
     rows = [["x", *row] for row in wide]
     rows[0][0], rows[-1][0] = '"open', 'close"'
-    np.testing.assert_array_equal(read(rows, block=50_000).matrix, wide)
+    np.testing.assert_array_equal(read(rows, block=50_000).X, wide)
 
 
 def test_lines_that_are_not_rows_are_counted(read):
     rows = [["a", "b", "note"], [1.5, 2, '"two\nlines"'], [], ["", "", ""], [2.5, 7, "x"]]
-    notes = read(rows).account
+    notes = read(rows).notes
     assert "Skipped 2 empty lines." in notes
     assert "Read 1 line break inside quotes as part of a cell, the first in row 1." in notes
 
@@ -68,7 +68,7 @@ def test_a_parser_that_loses_a_line_is_caught(read, monkeypatch):
 def test_word_vectors_are_read_with_or_without_their_shape(read, shape, end):
     words = ["the", '"We', ",", "#", "NA", "007", 'today,"', "a\xa0b", ".", "nan", "of", "to"]
     dataset = read([*shape, *([word, *x, *end] for word, x in zip(words, X, strict=True))], " ")
-    np.testing.assert_array_equal(dataset.matrix, X)
+    np.testing.assert_array_equal(dataset.X, X)
     assert dataset.ids.to_list() == words
 
 
@@ -76,7 +76,7 @@ def test_a_shape_line_makes_node_numbers_the_ids(read):
     nodes = [8, 11, 6, 1, 40, 7, 3, 10, 12, 9, 5, 2]
     rows = [X.shape, *([node, *x] for node, x in zip(nodes, X, strict=True))]
     dataset = read(rows, " ")
-    np.testing.assert_array_equal(dataset.matrix, X)
+    np.testing.assert_array_equal(dataset.X, X)
     assert dataset.ids.to_list() == list(map(str, nodes))
     with pytest.warns(UserWarning, match="announces 12 rows, but the file has 10"):
         read(rows[:-2], " ")
@@ -93,7 +93,7 @@ def test_a_shape_line_makes_node_numbers_the_ids(read):
 def test_three_header_lines_give_the_roles(read, types, roles):
     rows = [[*x, "uv"[n % 2]] for n, x in enumerate(X)]
     dataset = read([[*"abcd", "kind"], types, roles, *rows], "\t")
-    np.testing.assert_array_equal(dataset.matrix, X[:, :3])
+    np.testing.assert_array_equal(dataset.X, X[:, :3])
     assert dataset.labels.decode(dataset.labels.codes).tolist() == ["u", "v"] * 6
 
 

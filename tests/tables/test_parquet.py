@@ -31,7 +31,7 @@ def assert_every_reader_gives(path, expected):
     batches = [batch.frame for batch in read_batches(path, ReadOptions())]
     for frame in pl.concat(parts), pl.concat(batches), sm.sample(path, 100)[0]:
         np.testing.assert_array_equal(frame.select("a", "b", "c").to_numpy(), expected)
-    np.testing.assert_array_equal(read(path).matrix, expected)
+    np.testing.assert_array_equal(read(path).X, expected)
 
 
 @pytest.mark.parametrize("name", ["part.{}.parquet", "day {}/0.parq", "{}_0", "_step=s{}/x.pq"])
@@ -74,9 +74,9 @@ def test_files_with_other_columns_are_refused_by_name(tmp_path, reader):
 )
 def test_a_pandas_index_is_never_a_feature(tmp_path, index):
     FRAME.set_axis(index).to_parquet(path := tmp_path / "t.parquet")
-    np.testing.assert_array_equal(read(path).matrix, X)
+    np.testing.assert_array_equal(read(path).X, X)
     (batch,) = read_batches(path, ReadOptions())
-    np.testing.assert_array_equal(prepare(batch, ReadOptions()).matrix, X)
+    np.testing.assert_array_equal(prepare(batch, ReadOptions()).X, X)
     assert sm.sample(path, 5)[0].columns == ["a", "b", "c", *filter(None, index.names)]
 
 
@@ -143,7 +143,7 @@ def test_a_tensor_column_is_a_vector_column(tmp_path):
     images = np.random.default_rng(0).normal(size=(N, 2, 3)).astype(np.float32)
     tensors = pa.FixedShapeTensorArray.from_numpy_ndarray(images)
     pq.write_table(pa.table({"image": tensors, "size": X[:, 0]}), path := tmp_path / "t.parquet")
-    np.testing.assert_array_equal(read(path).matrix, images.reshape(N, 6), strict=True)
+    np.testing.assert_array_equal(read(path).X, images.reshape(N, 6), strict=True)
 
 
 def test_a_categorical_id_a_day_number_and_a_path_from_home(tmp_path, monkeypatch):

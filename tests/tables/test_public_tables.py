@@ -40,13 +40,13 @@ def read(shared_data):
 )
 def test_a_file_is_read_as_it_was_meant(read, name, label, shape, n_classes, first_id, said):
     dataset = read(name, label=label)
-    assert (dataset.matrix.shape, len(dataset.labels.classes)) == (shape, n_classes)
+    assert (dataset.X.shape, len(dataset.labels.classes)) == (shape, n_classes)
     assert dataset.ids[0] == first_id
-    assert said in " ".join(dataset.account)
+    assert said in " ".join(dataset.notes)
 
 
 def test_the_two_wine_files_hold_the_same_bits(read):
-    first, second = (read(name, label="quality").matrix for name in (WINE, WINE_WITH_COMMAS))
+    first, second = (read(name, label="quality").X for name in (WINE, WINE_WITH_COMMAS))
     np.testing.assert_array_equal(first, second)
     assert len(np.unique(first, axis=0)) == 1359
 
@@ -55,11 +55,11 @@ def test_a_sample_number_with_repeats_draws_a_warning(read):
     with pytest.warns(UserWarning, match="id='0'"):
         read("breast-cancer-wisconsin.data", label="-1")
     dataset = read("breast-cancer-wisconsin.data", label="-1", id="0")
-    assert (dataset.matrix.shape, dataset.ids[0]) == ((699, 9), "1000025")
+    assert (dataset.X.shape, dataset.ids[0]) == ((699, 9), "1000025")
 
 
 def test_projector_vectors_get_their_names(read, shared_data):
     names = shared_data / "tables" / "projector_meta.tsv"
     dataset = read("projector_vecs.tsv", labels=str(names))
-    assert (dataset.matrix.shape, dataset.labels) == ((999, 16), None)
+    assert (dataset.X.shape, dataset.labels) == ((999, 16), None)
     assert dataset.ids.to_list() == names.read_text().splitlines()

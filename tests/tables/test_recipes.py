@@ -15,8 +15,8 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import check_estimator
 
 import steermap as sm
-from steermap.tables.recipes import components
-from steermap.tables.recipes.counts import looks_like_counts
+from steermap.preprocessing import components
+from steermap.preprocessing.counts import looks_like_counts
 
 rng = np.random.default_rng(0)
 RATES = rng.lognormal(-1, 1.5, (4, 120))[np.arange(80) % 4] * rng.uniform(0.5, 3, (80, 1))

@@ -34,14 +34,14 @@ def test_a_record_number_gets_a_warning_anywhere(tmp_path, kind, position, heade
     with pytest.warns(UserWarning, match=f"used as a feature.*id='{typed}'"):
         read_dataset(path, ReadOptions())
     dataset = read_dataset(path, ReadOptions(id=typed, scale="none"))
-    np.testing.assert_array_equal(dataset.matrix, X)
+    np.testing.assert_array_equal(dataset.X, X)
 
 
 @pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("span", [(18, 90), (7000, 9000), (2000, 300_000)])
 def test_a_measurement_in_whole_numbers_gets_none(tmp_path, span):
     path = with_column(tmp_path / "t.csv", np.random.default_rng(1).integers(*span, N), 1, True)
-    assert read_dataset(path, ReadOptions()).matrix.shape == (N, 4)
+    assert read_dataset(path, ReadOptions()).X.shape == (N, 4)
 
 
 @pytest.mark.filterwarnings("error")
@@ -54,7 +54,7 @@ def test_a_labels_file_is_matched_by_id_and_keeps_its_positions(tmp_path, n_extr
     dataset = read_dataset(path, ReadOptions(labels=str(labels), label="1"))
     assert dataset.labels.decode(dataset.labels.codes).tolist() == ["xyz"[n % 3] for n in range(N)]
     assert dataset.preparation.label == ("group" if header else "column_1")
-    assert (f"Ignored {n_extra} row" in " ".join(dataset.account)) == bool(n_extra)
+    assert (f"Ignored {n_extra} row" in " ".join(dataset.notes)) == bool(n_extra)
 
 
 def test_one_unknown_id_does_not_put_the_labels_in_file_order(tmp_path):

@@ -12,7 +12,7 @@ from steermap.tables.table import Table
 
 
 def prepared(matrix, **options):
-    return prepare(Table(pl.DataFrame(), matrix, named=False), ReadOptions(**options)).matrix
+    return prepare(Table(pl.DataFrame(), matrix, named=False), ReadOptions(**options)).X
 
 
 @pytest.mark.parametrize("value", [-99_999, 999_999_999, 1e36, -1e36])

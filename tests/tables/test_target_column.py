@@ -26,8 +26,8 @@ def test_decimal_commas_and_missing_values(tmp_path, role, sep, mark):
     cells = ["", "NA", "?", "-", *(str(value).replace(".", mark) for value in MASS[4:])]
     dataset = read_dataset(write(tmp_path / "t.csv", cells, sep), ReadOptions(**{role: "mass"}))
     np.testing.assert_array_equal(getattr(dataset, role).values, [np.nan] * 4 + list(MASS[4:]))
-    np.testing.assert_array_equal(dataset.matrix, X)
-    assert "a number from 5.5 to 74.25, with 4 missing values" in " ".join(dataset.account)
+    np.testing.assert_array_equal(dataset.X, X)
+    assert "a number from 5.5 to 74.25, with 4 missing values" in " ".join(dataset.notes)
 
 
 @pytest.mark.parametrize("role", ["target", "color"])
@@ -81,5 +81,5 @@ def test_a_target_may_come_from_an_array_or_a_labels_file(tmp_path):
     ]:
         dataset = read_dataset(tmp_path / name, options)
         np.testing.assert_array_equal(dataset.target.values, MASS)
-        np.testing.assert_array_equal(dataset.matrix, X)
+        np.testing.assert_array_equal(dataset.X, X)
         assert dataset.preparation.label == label

@@ -114,7 +114,7 @@ WARNED_FORMS = {
 
 
 def assert_is_the_table(dataset):
-    np.testing.assert_array_equal(dataset.matrix, X)
+    np.testing.assert_array_equal(dataset.X, X)
     assert dataset.preparation.features == NAMES
     assert dataset.ids.to_list() == IDS
     assert dataset.labels.decode(dataset.labels.codes).tolist() == KINDS
@@ -161,11 +161,11 @@ def test_a_doubtful_file_is_refused_with_its_cause(read, content, message):
 
 
 def test_options_settle_what_cannot_be_guessed(read):
-    assert read("a;b\n1,200;3,400\n", decimal=",").matrix.tolist() == [[1.2, 3.4]]
-    assert read("a;b\n1,200;3,400\n", decimal=".").matrix.tolist() == [[1200, 3400]]
-    assert read("1:5\n2:7\n3:1\n", sep=":", header=True).matrix.tolist() == [[2, 7], [3, 1]]
+    assert read("a;b\n1,200;3,400\n", decimal=",").X.tolist() == [[1.2, 3.4]]
+    assert read("a;b\n1,200;3,400\n", decimal=".").X.tolist() == [[1200, 3400]]
+    assert read("1:5\n2:7\n3:1\n", sep=":", header=True).X.tolist() == [[2, 7], [3, 1]]
     assert read("7,8\n\na,b\n2,7\n3,1\n", header=3).preparation.features == ["a", "b"]
-    assert len(read("0,1,2\n0.5,0.2,0.1\n0.3,0.9,0.4\n", header=False).matrix) == 3
+    assert len(read("0,1,2\n0.5,0.2,0.1\n0.3,0.9,0.4\n", header=False).X) == 3
 
 
 @pytest.mark.parametrize(
@@ -176,7 +176,7 @@ def test_options_settle_what_cannot_be_guessed(read):
 def test_a_header_of_numbers_is_not_taken_for_a_row(read, names, index):
     values = np.random.default_rng(0).normal(size=(30, 8)).round(5)
     dataset = read(pd.DataFrame(values, columns=list(names)).to_csv(index=index))
-    np.testing.assert_array_equal(dataset.matrix, values)
+    np.testing.assert_array_equal(dataset.X, values)
 
 
 @pytest.mark.parametrize("header", ["", "a b c"])
@@ -185,7 +185,7 @@ def test_numpy_text_keeps_its_first_row(read, header, delimiter):
     text = io.StringIO()
     np.savetxt(text, X, delimiter=delimiter, header=header.replace(" ", delimiter))
     dataset = read(text.getvalue())
-    np.testing.assert_array_equal(dataset.matrix, X)
+    np.testing.assert_array_equal(dataset.X, X)
     assert dataset.preparation.features[0] == ("a" if header else "column_0")
 
 
@@ -195,7 +195,7 @@ def test_word_vectors_keep_every_word(read):
     vectors = np.random.default_rng(0).normal(size=(len(words), 5)).round(4)
     lines = [" ".join([word, *map(str, row)]) for word, row in zip(words, vectors, strict=True)]
     dataset = read("\n".join([f"{len(words)} 5", *lines]), id="0")
-    np.testing.assert_array_equal(dataset.matrix, vectors)
+    np.testing.assert_array_equal(dataset.X, vectors)
     assert dataset.ids.to_list() == words
 
 
@@ -203,7 +203,7 @@ def test_text_may_hold_quotes_separators_and_line_breaks(read):
     notes = ['"a, ""b""\n c"', '5" disk', "x", 'say "hi"', '"open', "y"]
     rows = [f"{x[0]},{x[1]},{note}" for x, note in zip(X, notes, strict=True)]
     dataset = read("\n".join(["a,b,note", *rows]))
-    np.testing.assert_array_equal(dataset.matrix, X[:, :2])
+    np.testing.assert_array_equal(dataset.X, X[:, :2])
     assert dataset.ids.to_list() == ['a, "b"\n c', *notes[1:]]
 
 
@@ -211,8 +211,8 @@ def test_text_may_hold_quotes_separators_and_line_breaks(read):
 def test_a_gap_is_filled_with_the_median(read, gap):
     content = table().replace("3750.5", gap)
     dataset = read(content, label="kind")
-    assert dataset.matrix[0].tolist() == [1.5, 3800.25, 1200]
-    assert "Filled 1 missing value in 1 column" in " ".join(dataset.account)
+    assert dataset.X[0].tolist() == [1.5, 3800.25, 1200]
+    assert "Filled 1 missing value in 1 column" in " ".join(dataset.notes)
     with pytest.raises(ValueError, match="row 1 of column 'mass'"):
         read(content, missing="error")
 
@@ -220,7 +220,7 @@ def test_a_gap_is_filled_with_the_median(read, gap):
 def test_rows_of_nothing_but_gaps_are_kept(read):
     with pytest.warns(UserWarning, match="every feature is missing in 2 rows"):
         dataset = read("a,b\nNA,NA\n1,2\n5,6\nNA,NA\n3,4\n")
-    assert dataset.matrix.tolist() == [[3, 4], [1, 2], [5, 6], [3, 4], [3, 4]]
+    assert dataset.X.tolist() == [[3, 4], [1, 2], [5, 6], [3, 4], [3, 4]]
 
 
 def test_a_header_that_does_not_fit_is_not_skipped_in_silence(read):
@@ -229,12 +229,12 @@ def test_a_header_that_does_not_fit_is_not_skipped_in_silence(read):
 
 
 def test_two_points_in_a_number_can_only_part_thousands(read):
-    assert read("a;b\n1.000.025;1\n61.634;2\n").matrix.tolist() == [[1000025, 1], [61634, 2]]
+    assert read("a;b\n1.000.025;1\n61.634;2\n").X.tolist() == [[1000025, 1], [61634, 2]]
 
 
 def test_a_name_is_never_taken_for_a_pattern(read):
     dataset = read(table().replace("length", "*").replace("kind", "^.*$"), label="-1")
-    np.testing.assert_array_equal(dataset.matrix, X)
+    np.testing.assert_array_equal(dataset.X, X)
 
 
 def test_a_short_row_is_not_padded_in_silence(read):
@@ -264,7 +264,7 @@ def test_a_surprise_far_down_is_read_rightly(tmp_path, late, row):
     path, values = long_table(tmp_path, late)
     values[18_999] = row
     dataset = read_in_blocks(path)
-    np.testing.assert_array_equal(dataset.matrix, values)
+    np.testing.assert_array_equal(dataset.X, values)
 
 
 def test_a_stray_word_far_down_is_named(tmp_path):
@@ -283,7 +283,7 @@ def test_blocks_give_what_one_read_gives(tmp_path, n_blank):
     frame = pl.DataFrame({"id": rows * 2, "x": x, "late": late, "note": note, "kind": rows // 9000})
     frame.write_csv(tmp_path / "long.csv")
     dataset = read_in_blocks(tmp_path / "long.csv", label="kind", exclude=["note"])
-    np.testing.assert_array_equal(dataset.matrix, np.column_stack([x, late.fill_null(2)]))
+    np.testing.assert_array_equal(dataset.X, np.column_stack([x, late.fill_null(2)]))
     np.testing.assert_array_equal(dataset.labels.codes, rows // 9000)
     assert dataset.ids.to_list() == [str(2 * row) for row in rows]
     assert dataset.kept["note"].to_list() == note.to_list()

@@ -44,9 +44,9 @@ def test_a_hidden_sheet_is_read_only_by_name(read, state):
     book = new_book(old=ROWS[:10], data=ROWS)
     book["old"].sheet_state, book.active = state, 1
     dataset = read(book)
-    np.testing.assert_array_equal(dataset.matrix, X)
-    assert "Hidden sheets, which `sheet=` can name: old." in dataset.account
-    np.testing.assert_array_equal(read(book, sheet="old").matrix, X[:9])
+    np.testing.assert_array_equal(dataset.X, X)
+    assert "Hidden sheets, which `sheet=` can name: old." in dataset.notes
+    np.testing.assert_array_equal(read(book, sheet="old").X, X[:9])
 
 
 def test_a_table_that_is_only_on_a_hidden_sheet_is_pointed_out(read):
@@ -64,7 +64,7 @@ def test_a_merged_label_belongs_to_each_of_its_rows(read, classes):
         book["data"][f"E{top}"] = name
         book["data"].merge_cells(f"E{top}:E{top + 3}")
     dataset = read(book, label="kind")
-    np.testing.assert_array_equal(dataset.matrix, X)
+    np.testing.assert_array_equal(dataset.X, X)
     assert labels_of(dataset) == np.repeat(classes, 4).tolist()
 
 
@@ -93,7 +93,7 @@ def test_a_header_of_two_rows_with_merged_cells(read):
 def test_a_column_of_text_dates_and_booleans_is_text(read):
     notes = ["note", *["late", datetime.datetime(2024, 1, 31), True, datetime.time(9, 30)] * 3]
     dataset = read(new_book(data=[[*row, note] for row, note in zip(ROWS, notes, strict=True)]))
-    np.testing.assert_array_equal(dataset.matrix, X)
+    np.testing.assert_array_equal(dataset.X, X)
     assert dataset.kept["note"].to_list() == ["late", "2024-01-31", "true", "09:30:00"] * 3
 
 
@@ -104,19 +104,19 @@ def test_an_error_cell_is_a_missing_value(read, error):
     book["data"]["B2"].data_type = "e"
     expected = X.copy()
     expected[0, 1] = np.median(X[1:, 1])
-    np.testing.assert_array_equal(read(book).matrix, expected)
+    np.testing.assert_array_equal(read(book).X, expected)
 
 
 @pytest.mark.parametrize(("typed", "value"), [("2,5", 2.5), ("2.5", 2.5), ("NA", 1.234)])
 def test_true_numbers_beside_text_need_no_decimal_mark(read, typed, value):
     dataset = read(new_book(data=[["a", "b"], [1.234, 1], [15, 9], [-1.125, 4], [typed, 2]]))
-    assert dataset.matrix[:, 0].tolist() == [1.234, 15, -1.125, value]
+    assert dataset.X[:, 0].tolist() == [1.234, 15, -1.125, value]
 
 
 def test_rows_without_values_are_counted(read):
     dataset = read(new_book(data=[*ROWS[:3], [], ["#REF!"] * 4, *ROWS[3:]]))
-    np.testing.assert_array_equal(dataset.matrix, X)
-    assert "Skipped 2 rows with only empty or error cells." in dataset.account
+    np.testing.assert_array_equal(dataset.X, X)
+    assert "Skipped 2 rows with only empty or error cells." in dataset.notes
 
 
 @pytest.mark.parametrize("serial", [-5, 0, 60, 3e6])
@@ -126,7 +126,7 @@ def test_an_impossible_date_does_not_stop_the_reading(read, serial, form):
     book["data"]["E2"] = serial
     for cell in book["data"]["E"]:
         cell.number_format = form
-    np.testing.assert_array_equal(read(book).matrix, X)
+    np.testing.assert_array_equal(read(book).X, X)
 
 
 def test_a_time_that_is_too_large_to_hold_is_named(read):

@@ -39,10 +39,10 @@ def apply(
     ] = False,
 ) -> None:
     """Place new rows on a saved map. Run a stopped job again to resume it."""
+    from steermap.analysis import applying
+    from steermap.analysis.output import model_path
     from steermap.cli.placed_views import describe_placed
-    from steermap.tables.table import counted
-    from steermap.workflows import applying
-    from steermap.workflows.output import model_path
+    from steermap.runtime.wording import counted
 
     model = model_path(model)
     if output.is_dir() or not output.suffix:

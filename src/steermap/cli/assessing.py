@@ -4,15 +4,15 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from steermap.analysis.output import results_folder
+from steermap.analysis.pipeline.mapping import assess_map
+from steermap.analysis.pipeline.reading import input_files, load_dataset, read_options
+from steermap.analysis.pipeline.results import SCORE_FILES
 from steermap.cli.cell_names import naming_cells
 from steermap.cli.console import log
 from steermap.cli.display import Display
 from steermap.cli.reporting import run_and_draw
 from steermap.cli.summary import show_map_summary
-from steermap.workflows.output import results_folder
-from steermap.workflows.pipeline.mapping import assess_map
-from steermap.workflows.pipeline.reading import input_files, load_dataset, read_options
-from steermap.workflows.pipeline.results import SCORE_FILES
 
 # Not map.csv, which is often the file that is being assessed.
 _ROWS_FILE = "rows.csv"

@@ -3,6 +3,9 @@
 from pathlib import Path
 from typing import Any
 
+from steermap.analysis.output import results_folder
+from steermap.analysis.pipeline.comparing import MAPS_FILE, SCORES_FILE, compare_methods
+from steermap.analysis.pipeline.reading import input_files, load_dataset, metric_of, read_options
 from steermap.cli.cell_names import naming_cells
 from steermap.cli.console import log
 from steermap.cli.display import color_column
@@ -11,9 +14,6 @@ from steermap.cli.settings import models_with_settings, refuse_target_setting
 from steermap.cli.summary import show_comparison_summary
 from steermap.methods.registry import make_method
 from steermap.plots.images import write_comparison_images
-from steermap.workflows.output import results_folder
-from steermap.workflows.pipeline.comparing import MAPS_FILE, SCORES_FILE, compare_methods
-from steermap.workflows.pipeline.reading import input_files, load_dataset, metric_of, read_options
 
 _FILES = (SCORES_FILE, MAPS_FILE, "maps.png", "curves.png", "tradeoffs.png", "report.html")
 

@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
+from steermap.analysis.pipeline.hooks import Hooks
+from steermap.analysis.pipeline.results import MapResult
 from steermap.cli.console import log, warnings_so_far
 from steermap.cli.warmup import share_compiling
 from steermap.plots.groups import find_names
@@ -15,8 +17,6 @@ from steermap.tables.dataset import Dataset
 from steermap.validation.labels import Labels
 from steermap.validation.parameters import check_choice
 from steermap.validation.targets import Target
-from steermap.workflows.pipeline.hooks import Hooks
-from steermap.workflows.pipeline.results import MapResult
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ import shlex
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from steermap.tables.arguments import argument_style
+from steermap.runtime.arguments import argument_style
 
 
 def as_flag(name: str, value: object) -> str:

@@ -4,6 +4,17 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from steermap.analysis.output import MODEL_FILE, model_path, results_folder
+from steermap.analysis.pipeline.grown_table import grown_dataset
+from steermap.analysis.pipeline.mapping import make_map, update_map
+from steermap.analysis.pipeline.plan import MapPlan, check_can_grow
+from steermap.analysis.pipeline.reading import (
+    input_files,
+    load_dataset,
+    log_and_check,
+    read_options,
+)
+from steermap.analysis.pipeline.results import SCORE_FILES
 from steermap.cli.cell_names import naming_cells
 from steermap.cli.console import log
 from steermap.cli.display import Display
@@ -11,21 +22,10 @@ from steermap.cli.reporting import run_and_draw
 from steermap.cli.settings import refuse_target_setting
 from steermap.cli.summary import show_map_summary
 from steermap.model_file.saving import open_model
+from steermap.runtime.wording import counted
 from steermap.tables.dataset import prepare
 from steermap.tables.digits import digits_table
 from steermap.tables.options import ReadOptions
-from steermap.tables.table import counted
-from steermap.workflows.output import MODEL_FILE, model_path, results_folder
-from steermap.workflows.pipeline.grown_table import grown_dataset
-from steermap.workflows.pipeline.mapping import make_map, update_map
-from steermap.workflows.pipeline.plan import MapPlan, check_can_grow
-from steermap.workflows.pipeline.reading import (
-    input_files,
-    load_dataset,
-    log_and_check,
-    read_options,
-)
-from steermap.workflows.pipeline.results import SCORE_FILES
 
 MAP_FILES = ("map.csv", "sample.csv", MODEL_FILE, *SCORE_FILES)
 

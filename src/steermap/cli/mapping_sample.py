@@ -4,17 +4,17 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from steermap.analysis.output import results_folder
+from steermap.analysis.pipeline.mapping import make_map
+from steermap.analysis.pipeline.reading import read_options
+from steermap.analysis.pipeline.sampling import load_sample, place_all_rows
 from steermap.cli.cell_names import naming_cells
 from steermap.cli.console import log, show
 from steermap.cli.display import Display
 from steermap.cli.mapping import MAP_FILES, Plan
 from steermap.cli.reporting import run_and_draw
 from steermap.cli.summary import show_map_summary
-from steermap.tables.table import counted
-from steermap.workflows.output import results_folder
-from steermap.workflows.pipeline.mapping import make_map
-from steermap.workflows.pipeline.reading import read_options
-from steermap.workflows.pipeline.sampling import load_sample, place_all_rows
+from steermap.runtime.wording import counted
 
 
 def map_sample(

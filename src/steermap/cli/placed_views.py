@@ -6,19 +6,19 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from steermap.analysis.applying import placed_sample
+from steermap.analysis.output import MODEL_FILE
+from steermap.analysis.placed_rows import MAX_SAMPLED_ROWS, PlacedSample, read_placed
+from steermap.analysis.texts import group_words, joined_texts
 from steermap.cli.console import log, show, warnings_so_far
 from steermap.html.page import report
 from steermap.model_file.saving import SavedModel, open_model
 from steermap.placement.groups import NO_GROUP
+from steermap.runtime.wording import counted
 from steermap.tables.csv_writer import write_csv
 from steermap.tables.originals import Originals
-from steermap.tables.table import counted
 from steermap.validation.labels import UNLABELLED, Labels
 from steermap.validation.matrix import Array, stacked_rows
-from steermap.workflows.applying import placed_sample
-from steermap.workflows.output import MODEL_FILE
-from steermap.workflows.placed_rows import MAX_SAMPLED_ROWS, PlacedSample, read_placed
-from steermap.workflows.texts import group_words, joined_texts
 
 _MAX_ROWS_IN_PICTURE = 1_000_000
 _LISTED_GROUPS = 10

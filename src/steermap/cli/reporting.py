@@ -6,17 +6,17 @@ from typing import Any
 
 import polars as pl
 
+from steermap.analysis.cautions import cautions
+from steermap.analysis.pipeline.growth import Growth
+from steermap.analysis.pipeline.hooks import Hooks
+from steermap.analysis.pipeline.results import MapResult, label_column
 from steermap.cli.console import log, warnings_so_far
 from steermap.cli.display import Display, color_column, command_hooks
 from steermap.html.page import report
+from steermap.runtime.wording import counted
 from steermap.tables.dataset import Dataset
 from steermap.tables.row_images import row_images
-from steermap.tables.table import counted
 from steermap.validation.labels import Labels
-from steermap.workflows.cautions import cautions
-from steermap.workflows.pipeline.growth import Growth
-from steermap.workflows.pipeline.hooks import Hooks
-from steermap.workflows.pipeline.results import MapResult, label_column
 
 
 def run_and_draw(
@@ -101,7 +101,7 @@ def write_report(
     )
     originals = None if dataset.precomputed else dataset.originals
     report(
-        dataset.matrix,
+        dataset.X,
         Z,
         colors,
         target_name=name,
@@ -112,7 +112,7 @@ def write_report(
         features=originals.values if originals else None,
         feature_names=originals.names if originals else None,
         notes=[
-            *dataset.account,
+            *dataset.notes,
             *notes,
             *(f"Warning: {text}" for text in [*warnings_so_far(), *warnings]),
         ],

@@ -5,17 +5,17 @@ from typing import Any
 
 import polars as pl
 
+from steermap.analysis.comparison_result import Comparison
+from steermap.analysis.pipeline.answers import GAPS_FILE, ISLANDS_FILE, SUSPECTS_FILE, answers
+from steermap.analysis.pipeline.growth import Growth
+from steermap.analysis.pipeline.results import MapResult
+from steermap.analysis.pipeline.scoring import ScoredMap
+from steermap.analysis.shuffle import ShuffleTestResult
+from steermap.analysis.texts import group_words
+from steermap.analysis.twin import MAX_TWIN_PURITY, TwinTestResult
 from steermap.cli.console import log, show
 from steermap.indicators.names import TERMS
 from steermap.indicators.quality import Quality
-from steermap.workflows.comparison_result import Comparison
-from steermap.workflows.pipeline.answers import GAPS_FILE, ISLANDS_FILE, SUSPECTS_FILE, answers
-from steermap.workflows.pipeline.growth import Growth
-from steermap.workflows.pipeline.results import MapResult
-from steermap.workflows.pipeline.scoring import ScoredMap
-from steermap.workflows.shuffle import ShuffleTestResult
-from steermap.workflows.texts import group_words
-from steermap.workflows.twin import MAX_TWIN_PURITY, TwinTestResult
 
 _LISTED_GROUPS = 6
 _NEIGHBOR_SCORES = (

@@ -3,13 +3,13 @@
 import numpy as np
 import polars as pl
 
+from steermap.analysis.comparison_result import Comparison
 from steermap.html.findings import Finding, overlap
 from steermap.html.packing import Json
 from steermap.html.source import Source
 from steermap.indicators.names import TERMS
 from steermap.indicators.regression import R2_SCORES
 from steermap.plots.palette import color_of
-from steermap.workflows.comparison_result import Comparison
 
 # More kNN gain, accuracy or R² is not better: a method can have them by ignoring the data.
 _HIGHER_IS_BETTER = (

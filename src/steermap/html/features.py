@@ -8,8 +8,8 @@ from scipy import sparse
 from steermap.groups.markers import Features, Moments
 from steermap.html.packing import PAGE_BYTES_PER_BYTE, Json, pack_counts, pack_floats, pack_texts
 from steermap.html.rows import random_rows
+from steermap.runtime.wording import counted
 from steermap.tables.originals import Originals
-from steermap.tables.table import counted
 from steermap.validation.labels import Labels, as_labels
 from steermap.validation.matrix import Array, Matrix, to_dense
 from steermap.validation.targets import Measurements

@@ -3,14 +3,14 @@
 from numbers import Real
 from typing import NamedTuple
 
+from steermap.analysis.cautions import MAX_PAIRS_NAMED, cautions
+from steermap.analysis.shuffle import ShuffleTestResult
+from steermap.analysis.twin import TwinTestResult
 from steermap.html.evidence import Evidence
 from steermap.html.source import Source
 from steermap.indicators.quality import Quality
 from steermap.plots.wording import class_names
-from steermap.tables.table import counted
-from steermap.workflows.cautions import MAX_PAIRS_NAMED, cautions
-from steermap.workflows.shuffle import ShuffleTestResult
-from steermap.workflows.twin import TwinTestResult
+from steermap.runtime.wording import counted
 
 # A difference in accuracy, and a share of two classes' rows, below which neither is mentioned.
 _NOTABLE_GAP, _NOTABLE_OVERLAP = 0.03, 0.05

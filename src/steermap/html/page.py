@@ -9,6 +9,9 @@ from typing import Any, Literal
 
 import numpy as np
 
+from steermap.analysis.comparison_result import Comparison
+from steermap.analysis.shuffle import ShuffleTestResult
+from steermap.analysis.twin import TwinTestResult
 from steermap.groups.islands import Islands
 from steermap.groups.islands import islands as find_islands
 from steermap.html.arguments import (
@@ -35,12 +38,9 @@ from steermap.plots.series import first_maps
 from steermap.plots.targets import name_of, read_targets
 from steermap.runtime.files import user_path, whole_file
 from steermap.runtime.threads import using_threads
-from steermap.tables.table import counted
+from steermap.runtime.wording import counted
 from steermap.validation.matrix import Array, as_map
 from steermap.validation.targets import TargetKind
-from steermap.workflows.comparison_result import Comparison
-from steermap.workflows.shuffle import ShuffleTestResult
-from steermap.workflows.twin import TwinTestResult
 
 # With fewer sampled rows, the error bands of the curves are too wide to be useful.
 _MIN_CURVE_ROWS = 200

@@ -7,6 +7,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from steermap.analysis.comparison_result import CurveBand
+from steermap.analysis.sharing import REPORTED_NEIGHBORS
 from steermap.groups.valleys import MAX_P_VALUE, MAX_VALLEY, MIN_LINKS, TESTED_ROWS
 from steermap.groups.words import FUNCTION_WORDS
 from steermap.html.columns import (
@@ -32,11 +34,9 @@ from steermap.neighbors.space import Space
 from steermap.plots.geometry import flatten
 from steermap.plots.palette import GREY, PALETTE, Scale, class_colors, ramp
 from steermap.plots.wording import UNLABELLED_NAME
+from steermap.runtime.wording import counted
 from steermap.spectral.principal import leading_coordinates
-from steermap.tables.table import counted
 from steermap.validation.matrix import Array
-from steermap.workflows.comparison_result import CurveBand
-from steermap.workflows.sharing import REPORTED_NEIGHBORS
 
 # With more rows than the first, neighbours and features are held for a sample of the second size.
 MAX_DETAILED, SAMPLE_SIZE = 100_000, 50_000

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from steermap.analysis.comparison_result import Comparison
 from steermap.html.comparison_table import comparison_findings, indicator_table
 from steermap.html.evidence import MAX_CLASSES
 from steermap.html.findings import Finding, Fit, map_findings, steering_caption
@@ -25,9 +26,8 @@ from steermap.plots.series import (
     up_to_half,
 )
 from steermap.plots.targets import UNNAMED_TARGET
-from steermap.tables.table import counted
+from steermap.runtime.wording import counted
 from steermap.validation.matrix import Array
-from steermap.workflows.comparison_result import Comparison
 
 Content = dict[str, Any]
 

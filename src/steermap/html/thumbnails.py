@@ -13,7 +13,7 @@ from PIL import Image, ImageOps
 from steermap.html.columns import as_column
 from steermap.html.packing import Json, pack_counts
 from steermap.runtime.threads import run_tasks
-from steermap.tables.table import counted
+from steermap.runtime.wording import counted
 from steermap.validation.matrix import Array
 
 _ACROSS = 16  # Tiles along each side of a sheet.

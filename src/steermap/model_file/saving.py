@@ -22,7 +22,7 @@ from steermap.model_file.archive import (
 from steermap.model_file.codec import decode_fields, encode_fields
 from steermap.model_file.shrinking import shrunk
 from steermap.runtime.files import user_path, whole_file
-from steermap.tables.recipes.preparation import Preparation
+from steermap.tables.preparation import Preparation
 from steermap.validation.labels import Labels, as_labels
 from steermap.validation.matrix import Array
 from steermap.validation.parameters import as_generator

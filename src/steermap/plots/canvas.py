@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import NullFormatter, StrMethodFormatter
 
-from steermap.workflows.comparison_result import CurveBand
+from steermap.analysis.comparison_result import CurveBand
 
 Size = tuple[float, float]
 

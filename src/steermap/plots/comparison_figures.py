@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
+from steermap.analysis.comparison_result import Comparison
 from steermap.indicators.names import TERMS
 from steermap.indicators.scores import Indicator
 from steermap.plots.canvas import axes_for, draw_band, style_chart, style_curve_axes
@@ -16,7 +17,6 @@ from steermap.plots.palette import color_of
 from steermap.plots.series import first_maps, marked_size, shown_indicators, up_to_half
 from steermap.validation.matrix import Array
 from steermap.validation.targets import Target
-from steermap.workflows.comparison_result import Comparison
 
 # In inches, so that three panels and a legend fit across a screen.
 PANEL_SIZE, CHART_SIZE, PAIR_SIZE = (3.6, 3.8), (3.9, 3.3), (4.2, 4.0)

@@ -8,6 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.colors import PowerNorm
 from matplotlib.ticker import PercentFormatter
 
+from steermap.analysis.comparison_result import Comparison
 from steermap.groups.islands import Islands
 from steermap.indicators.confusion import Confusion
 from steermap.indicators.curves import Curves
@@ -28,7 +29,6 @@ from steermap.plots.wording import as_text, steering_caption
 from steermap.validation.matrix import as_map
 from steermap.validation.parameters import check_choice
 from steermap.validation.targets import TargetKind
-from steermap.workflows.comparison_result import Comparison
 
 Distortion: TypeAlias = Literal["false_neighbors", "missed_neighbors"]
 

@@ -11,6 +11,7 @@ from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.image import imsave
 
+from steermap.analysis.comparison_result import Comparison
 from steermap.groups.islands import Islands
 from steermap.indicators.quality import Quality
 from steermap.plots import comparison_figures as compared
@@ -23,7 +24,6 @@ from steermap.runtime.files import whole_file
 from steermap.validation.labels import Labels
 from steermap.validation.matrix import Array
 from steermap.validation.targets import Target
-from steermap.workflows.comparison_result import Comparison
 
 FilePath = str | os.PathLike[str]
 

@@ -2,11 +2,11 @@
 
 import numpy as np
 
+from steermap.analysis.comparison_result import Comparison, CurveBand
 from steermap.indicators.curves import Curves
 from steermap.indicators.scores import Indicator
 from steermap.plots.wording import CURVES
 from steermap.validation.matrix import Array
-from steermap.workflows.comparison_result import Comparison, CurveBand
 
 
 def first_maps(comparison: Comparison) -> dict[str, Array]:

@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from typing import Any
 
+from steermap.analysis.comparison_result import Comparison
 from steermap.indicators.inputs import labels_and_values, optional_labels
 from steermap.plots.wording import as_text
 from steermap.validation.labels import Labels
 from steermap.validation.targets import Measurements, Target
-from steermap.workflows.comparison_result import Comparison
 
 UNNAMED_TARGET = "target"
 

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from steermap.runtime.drafts import draft_folder
+from steermap.runtime.temporary import temporary_folder
 
 _NO_ROOM = "Free some space on that disk, or write to another one."
 _NO_RIGHT = "Write to another folder, or check the permissions and that no program has it open."
@@ -35,7 +35,7 @@ def whole_file(path: str | os.PathLike[str]) -> Iterator[Path]:
     target = destination(named)
     if not target.parent.is_dir():
         raise FileNotFoundError(f"cannot write {named}: there is no folder {target.parent}")
-    with writing(named), draft_folder(target.parent) as folder:
+    with writing(named), temporary_folder(target.parent) as folder:
         yield (draft := folder / target.name)
         ready_to_replace(draft, target)
         draft.replace(target)

@@ -7,16 +7,17 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
+from steermap.runtime.arguments import argument
 from steermap.runtime.notices import warn
-from steermap.tables.arguments import argument
+from steermap.runtime.wording import counted, listed
 from steermap.tables.columns.features import find_missing
 from steermap.tables.columns.selection import select
 from steermap.tables.csv_writer import escape_formulas
 from steermap.tables.dataset import Dataset
 from steermap.tables.formats.detection import read_table
 from steermap.tables.options import ReadOptions
-from steermap.tables.recipes.preparation import row_ids
-from steermap.tables.table import Table, counted, listed
+from steermap.tables.preparation import row_ids
+from steermap.tables.table import Table
 from steermap.validation.matrix import Array, to_dense
 
 _OWN_AXIS = re.compile(r"map_\d+")

@@ -12,23 +12,24 @@ import numpy as np
 import polars as pl
 from scipy import sparse
 
+from steermap.preprocessing.counts import empty_rows
+from steermap.runtime.arguments import argument
 from steermap.runtime.notices import warn
-from steermap.tables.arguments import argument
+from steermap.runtime.wording import counted, listed
 from steermap.tables.columns.features import column_medians, find_missing, missing_values_error
 from steermap.tables.columns.labels import column_labels
 from steermap.tables.columns.numbers import CellError, as_text, is_missing
 from steermap.tables.columns.prose import prose_columns
 from steermap.tables.columns.selection import Selection, select
 from steermap.tables.columns.target import column_values, holds_measurements
+from steermap.tables.fitting import choose_recipe, fit_steps
 from steermap.tables.formats.detection import file_format, read_table
 from steermap.tables.formats.text import text_batches
 from steermap.tables.options import ROLES, ReadOptions
 from steermap.tables.originals import Originals, stored_genes, table_originals
-from steermap.tables.recipes.counts import empty_rows
-from steermap.tables.recipes.fitting import choose_recipe, fit_steps
-from steermap.tables.recipes.preparation import STORED_COMPONENTS, Preparation, row_ids
+from steermap.tables.preparation import STORED_COMPONENTS, Preparation, row_ids
 from steermap.tables.stacking import stacked_table
-from steermap.tables.table import Table, counted, listed, require_table_memory
+from steermap.tables.table import Table, require_table_memory
 from steermap.validation.labels import Labels
 from steermap.validation.matrix import Array, Matrix
 from steermap.validation.targets import Measurements, Target
@@ -41,14 +42,14 @@ _MIN_POSITIVE_DISTANCES = 0.6
 
 @dataclass(frozen=True)
 class Dataset:
-    matrix: Matrix
+    X: Matrix
     labels: Labels | None
     ids: pl.Series
     # The columns that are not features and have no other role.
     kept: pl.DataFrame
     preparation: Preparation
     # What was read and done, in sentences for the user.
-    account: list[str]
+    notes: list[str]
     # Like the labels, the target steers a map. The colour is only shown and scored.
     target: Measurements | None = None
     color: Target | None = None

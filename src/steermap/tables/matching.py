@@ -6,20 +6,13 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from steermap.tables.arguments import argument
+from steermap.runtime.arguments import argument
+from steermap.runtime.wording import counted, listed
 from steermap.tables.columns.numbers import vector_lengths
 from steermap.tables.formats.h5ad import ROW_NAMES
 from steermap.tables.options import ReadOptions
-from steermap.tables.recipes.preparation import Preparation
-from steermap.tables.table import (
-    Table,
-    counted,
-    find_column,
-    listed,
-    match_column,
-    positional_name,
-    select_columns,
-)
+from steermap.tables.preparation import Preparation
+from steermap.tables.table import Table, find_column, match_column, positional_name, select_columns
 
 
 def plain_preparation(model: Any, table: Table, options: ReadOptions) -> Preparation:

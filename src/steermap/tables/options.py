@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Literal, get_args
 
-from steermap.tables.arguments import argument
+from steermap.runtime.arguments import argument
 from steermap.validation.parameters import check_choice, check_whole
 
 Scale = Literal["auto", "standard", "none"]

@@ -7,11 +7,11 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
+from steermap.preprocessing.scaling import COMPONENT_NAME
+from steermap.preprocessing.steps import side_by_side
 from steermap.tables.formats.detection import read_table
 from steermap.tables.options import ReadOptions
-from steermap.tables.recipes.preparation import Preparation
-from steermap.tables.recipes.scaling import COMPONENT_NAME
-from steermap.tables.recipes.steps import side_by_side
+from steermap.tables.preparation import Preparation
 from steermap.validation.matrix import Array, Matrix
 
 # The genes only describe a map of stored components, so they must not cost more than the map.

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from steermap.tables.arguments import argument
+from steermap.runtime.arguments import argument
 from steermap.tables.columns.kinds import IMAGE_FILE
 from steermap.tables.dataset import Dataset
 from steermap.tables.table import find_column

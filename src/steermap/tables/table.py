@@ -7,8 +7,9 @@ from dataclasses import dataclass, field
 
 import polars as pl
 
+from steermap.runtime.arguments import argument
 from steermap.runtime.memory import require_memory
-from steermap.tables.arguments import argument
+from steermap.runtime.wording import listed
 from steermap.tables.instrument import Instrument
 from steermap.validation.matrix import Matrix
 from steermap.validation.parameters import nearest_match
@@ -115,15 +116,3 @@ def select_columns(typed: Sequence[str], names: Sequence[str], option: str) -> l
             matches = [name for name in searched if re.fullmatch(pattern, normalized(name))]
             found += matches or [find_column(part, names, option)]
     return list(dict.fromkeys(found))
-
-
-def listed(names: Sequence[str], limit: int = 12) -> str:
-    return ", ".join(names if len(names) <= limit else [*names[: limit - 2], "...", *names[-2:]])
-
-
-def first_line(error: BaseException) -> str:
-    return str(error).partition("\n")[0]
-
-
-def counted(count: int, noun: str, plural: str = "s") -> str:
-    return f"{count:,} {noun}{'' if count == 1 else plural}"

@@ -9,8 +9,9 @@ import numpy as np
 import polars as pl
 from scipy import sparse
 
+from steermap.runtime.arguments import argument
 from steermap.runtime.notices import warn
-from steermap.tables.arguments import argument
+from steermap.runtime.wording import listed
 from steermap.tables.columns.kinds import Kind, infer_type, name_words
 from steermap.tables.columns.numbers import (
     any_numbers,
@@ -20,13 +21,7 @@ from steermap.tables.columns.numbers import (
     parse_numbers,
 )
 from steermap.tables.options import ReadOptions
-from steermap.tables.table import (
-    Table,
-    distinct_names,
-    listed,
-    positional_name,
-    require_table_memory,
-)
+from steermap.tables.table import Table, distinct_names, positional_name, require_table_memory
 from steermap.validation.matrix import Array, Matrix
 
 TRANSPOSED = "Transposed: the file's columns are the rows of the map."

@@ -5,6 +5,8 @@ from typing import Any, Literal, TypeAlias
 
 from sklearn import config_context
 
+from steermap.analysis.fitting import accepts_continuous_target
+from steermap.analysis.sharing import default_audit, fit_sharing_graph
 from steermap.coupling.kernels import Power
 from steermap.groups.islands import islands
 from steermap.indicators.quality import assess
@@ -19,8 +21,6 @@ from steermap.tl._storing import as_categorical, check_keys, check_writable, sto
 from steermap.validation.labels import Labels, as_labels
 from steermap.validation.parameters import check_choice, check_whole
 from steermap.validation.targets import Target, as_target
-from steermap.workflows.fitting import accepts_continuous_target
-from steermap.workflows.sharing import default_audit, fit_sharing_graph
 
 __all__ = ["embed"]
 

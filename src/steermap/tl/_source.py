@@ -7,8 +7,8 @@ import numpy as np
 from scipy import sparse
 
 from steermap.neighbors.graph import NeighborGraph
+from steermap.preprocessing.counts import are_counts
 from steermap.runtime.notices import warn
-from steermap.tables.recipes.counts import are_counts
 from steermap.tl._storing import holds_our_map
 from steermap.validation.matrix import Matrix, as_matrix
 from steermap.validation.parameters import check_choice, check_whole

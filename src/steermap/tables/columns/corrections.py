@@ -4,11 +4,11 @@ from pathlib import Path
 
 import polars as pl
 
+from steermap.runtime.arguments import argument
 from steermap.runtime.notices import warn
-from steermap.tables.arguments import argument
+from steermap.runtime.wording import counted
 from steermap.tables.columns.numbers import MISSING_LABELS, as_text
 from steermap.tables.csv_writer import escape_formulas, unescape_formulas
-from steermap.tables.table import counted
 
 CORRECTED_LABEL = "corrected_label"
 HEADER = ["id", CORRECTED_LABEL]

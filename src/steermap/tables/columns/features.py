@@ -7,10 +7,11 @@ import numpy as np
 import polars as pl
 from scipy import sparse
 
+from steermap.runtime.arguments import argument
 from steermap.runtime.threads import run_chunks
-from steermap.tables.arguments import argument
+from steermap.runtime.wording import counted
 from steermap.tables.columns.numbers import CellError, column_numbers, column_vectors
-from steermap.tables.table import counted, require_table_memory
+from steermap.tables.table import require_table_memory
 from steermap.validation.matrix import Array, Matrix
 
 # 2 MB as float64, so that transposing a piece stays within the cache.

@@ -5,11 +5,12 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 
+from steermap.runtime.arguments import argument
 from steermap.runtime.notices import warn
-from steermap.tables.arguments import argument
+from steermap.runtime.wording import counted, listed
 from steermap.tables.columns.numbers import MISSING_LABELS, as_text
 from steermap.tables.columns.target import holds_measurements
-from steermap.tables.table import counted, listed, normalized
+from steermap.tables.table import normalized
 from steermap.validation.labels import UNLABELLED, Labels, as_labels
 
 _NO_LABEL = (

@@ -5,9 +5,10 @@ from pathlib import Path
 
 import polars as pl
 
+from steermap.runtime.arguments import argument
 from steermap.runtime.memory import require_memory
 from steermap.runtime.notices import warn
-from steermap.tables.arguments import argument
+from steermap.runtime.wording import counted
 from steermap.tables.columns.corrections import HEADER
 from steermap.tables.columns.kinds import is_distinct
 from steermap.tables.columns.numbers import any_numbers, as_text
@@ -16,7 +17,7 @@ from steermap.tables.formats.detection import file_format, read_table
 from steermap.tables.formats.records import split_records
 from steermap.tables.formats.text_blocks import decoding_errors, encoding_notes, text_blocks
 from steermap.tables.options import ReadOptions
-from steermap.tables.table import counted, distinct_names, normalized
+from steermap.tables.table import distinct_names, normalized
 
 
 def read_corrections(path: Path, options: ReadOptions) -> pl.DataFrame | None:

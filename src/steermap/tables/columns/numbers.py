@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 
-from steermap.tables.arguments import argument
+from steermap.runtime.arguments import argument
 from steermap.validation.matrix import Array
 
 # Up to this share of words in a numeric column are typing errors, which should be reported.

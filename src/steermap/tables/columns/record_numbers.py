@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from steermap.runtime.arguments import argument
 from steermap.runtime.notices import warn
-from steermap.tables.arguments import argument
 from steermap.tables.columns.kinds import name_words
 from steermap.tables.table import positional_name
 from steermap.validation.matrix import Array

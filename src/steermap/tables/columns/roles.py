@@ -4,8 +4,9 @@ from dataclasses import dataclass, field
 
 import polars as pl
 
+from steermap.runtime.arguments import argument
 from steermap.runtime.notices import warn
-from steermap.tables.arguments import argument
+from steermap.runtime.wording import listed
 from steermap.tables.columns.kinds import (
     ColumnType,
     Kind,
@@ -16,7 +17,7 @@ from steermap.tables.columns.kinds import (
 )
 from steermap.tables.instrument import is_marker
 from steermap.tables.options import ReadOptions
-from steermap.tables.table import Table, listed, positional_name, select_columns
+from steermap.tables.table import Table, positional_name, select_columns
 
 _LABEL_NAMES = {"label", "labels", "class", "target", "cluster", "category", "group"}
 

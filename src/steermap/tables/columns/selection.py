@@ -8,8 +8,8 @@ import numpy as np
 import polars as pl
 from scipy import sparse
 
+from steermap.runtime.arguments import argument
 from steermap.runtime.notices import warn
-from steermap.tables.arguments import argument
 from steermap.tables.columns.corrections import CORRECTED_LABEL, corrected_labels
 from steermap.tables.columns.features import feature_matrix
 from steermap.tables.columns.kinds import Kind, infer_type, name_words

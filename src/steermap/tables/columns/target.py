@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 
-from steermap.tables.arguments import argument
+from steermap.runtime.arguments import argument
 from steermap.tables.columns.numbers import (
     MAX_INVALID_SHARE,
     CellError,

@@ -8,10 +8,11 @@ from typing import Any
 import arff
 import polars as pl
 
+from steermap.runtime.wording import first_line
 from steermap.tables.formats.text_blocks import decoding_errors
 from steermap.tables.formats.whole_text import whole_text
 from steermap.tables.options import ReadOptions
-from steermap.tables.table import Table, distinct_names, first_line, require_table_memory
+from steermap.tables.table import Table, distinct_names, require_table_memory
 
 _DECLARATION = re.compile(r"(?im)^[ \t]*(@relation|@attribute)[ \t]+")
 _TYPE = r"""(?im)^(@attribute (?:'.*?'|".*?"|\S+))[ \t]+"""

@@ -4,10 +4,11 @@ from pathlib import Path
 
 import polars as pl
 
+from steermap.runtime.wording import first_line
 from steermap.tables.formats.parquet import UNNAMED_INDEX
 from steermap.tables.formats.parquet_types import allow_time_offsets, with_plain_types
 from steermap.tables.options import ReadOptions
-from steermap.tables.table import Table, first_line, literal_name, require_table_memory
+from steermap.tables.table import Table, literal_name, require_table_memory
 
 _FILE_MARK = b"ARROW1"
 _END_OF_STREAM = b"\xff\xff\xff\xff\0\0\0\0"

@@ -4,8 +4,9 @@ import re
 from dataclasses import dataclass, field
 from itertools import pairwise
 
+from steermap.runtime.wording import counted
 from steermap.tables.formats.records import Record, modal_width
-from steermap.tables.table import counted, distinct_names
+from steermap.tables.table import distinct_names
 
 _ORANGE_TYPE = re.compile(r"c(ontinuous)?|d(iscrete)?|s(tring)?|t(ime)?")
 _ORANGE_FLAG = re.compile(r"c(lass)?|m(eta)?|i(gnore)?|w(eight)?|\S+=\S*")

@@ -17,15 +17,16 @@ from python_calamine import (
     SheetVisibleEnum,
 )
 
+from steermap.runtime.arguments import argument
 from steermap.runtime.memory import require_memory
 from steermap.runtime.notices import warn
-from steermap.tables.arguments import argument
+from steermap.runtime.wording import counted, first_line, listed
 from steermap.tables.columns.numbers import find_decimal
 from steermap.tables.formats.layout import Layout, find_layout, without_empty_rows
 from steermap.tables.formats.records import Record
 from steermap.tables.formats.signatures import ARCHIVE_ERRORS
 from steermap.tables.options import ReadOptions
-from steermap.tables.table import Table, counted, first_line, listed, match_column
+from steermap.tables.table import Table, match_column
 from steermap.validation.parameters import nearest_match
 
 # Enough rows to pass any titles and see some data.

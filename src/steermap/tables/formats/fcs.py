@@ -14,17 +14,11 @@ import numpy as np
 import polars as pl
 
 from steermap.runtime.notices import warn
+from steermap.runtime.wording import counted, first_line, listed
 from steermap.tables.instrument import Instrument, are_isotopes, is_marker, look_transformed
 from steermap.tables.options import ReadOptions
 from steermap.tables.spillover import compensated, look_compensated, unmixing_matrix
-from steermap.tables.table import (
-    Table,
-    counted,
-    distinct_names,
-    first_line,
-    listed,
-    require_table_memory,
-)
+from steermap.tables.table import Table, distinct_names, require_table_memory
 from steermap.validation.matrix import Array
 
 _MASS_CYTOMETER = re.compile(r"(?i)cytof|helios|dvs ?sciences|fluidigm")

@@ -11,11 +11,12 @@ import numpy as np
 import polars as pl
 from scipy import sparse
 
-from steermap.tables.arguments import argument
+from steermap.runtime.arguments import argument
+from steermap.runtime.wording import first_line, listed
 from steermap.tables.formats.extras import import_extra
 from steermap.tables.formats.matrices import compact_matrix
 from steermap.tables.options import ReadOptions
-from steermap.tables.table import Table, distinct_names, first_line, listed, require_table_memory
+from steermap.tables.table import Table, distinct_names, require_table_memory
 from steermap.tables.transposing import TRANSPOSED, warn_about_barcodes
 from steermap.validation.parameters import nearest_match
 

@@ -2,11 +2,12 @@
 
 from pathlib import Path
 
+from steermap.runtime.wording import first_line, listed
 from steermap.tables.formats.extras import import_extra
 from steermap.tables.formats.h5ad import read_h5ad
 from steermap.tables.formats.tenx import read_tenx_hdf5, tenx_groups
 from steermap.tables.options import ReadOptions
-from steermap.tables.table import Table, first_line, listed
+from steermap.tables.table import Table
 
 
 def read_hdf5(path: Path, options: ReadOptions) -> Table:

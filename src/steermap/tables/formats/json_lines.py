@@ -6,10 +6,11 @@ from pathlib import Path
 
 import polars as pl
 
+from steermap.runtime.wording import first_line
 from steermap.tables.formats.text_blocks import decoding_errors
 from steermap.tables.formats.whole_text import whole_text
 from steermap.tables.options import ReadOptions
-from steermap.tables.table import Table, first_line, literal_name
+from steermap.tables.table import Table, literal_name
 
 _STRING_OR_NAN = re.compile(rb'("(?:[^"\\\n]|\\.)*+")|NaN')
 _COMMENT = re.compile(rb"(?m)^[ \t]*(#|//|```).*")

@@ -7,12 +7,13 @@ import polars as pl
 from scipy import sparse
 from sklearn.datasets import load_svmlight_file
 
+from steermap.runtime.arguments import argument
 from steermap.runtime.notices import warn
-from steermap.tables.arguments import argument
+from steermap.runtime.wording import counted, first_line
 from steermap.tables.formats.matrices import compact_matrix
 from steermap.tables.formats.whole_text import warn_if_unfinished, whole_text
 from steermap.tables.options import ReadOptions
-from steermap.tables.table import Table, counted, first_line, require_table_memory
+from steermap.tables.table import Table, require_table_memory
 
 # Every feature gets a name, a median and so on, whether or not it has a value.
 _BYTES_PER_FEATURE = 200

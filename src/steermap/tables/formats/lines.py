@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from steermap.runtime.notices import warn
-from steermap.tables.table import counted
+from steermap.runtime.wording import counted
 
 
 @dataclass

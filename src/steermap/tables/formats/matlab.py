@@ -11,10 +11,11 @@ import numpy as np
 from scipy import sparse
 from scipy.io import matlab
 
+from steermap.runtime.wording import first_line
 from steermap.tables.formats.matrices import compact_matrix
 from steermap.tables.formats.named_arrays import LABEL_NAMES, described_table, matrix_name
 from steermap.tables.options import ReadOptions
-from steermap.tables.table import Table, first_line, require_table_memory
+from steermap.tables.table import Table, require_table_memory
 
 # "gnd", for ground truth, is the custom of many published data sets.
 _LABEL_NAMES = (*LABEL_NAMES, "Y", "Labels", "Label", "gnd")

@@ -7,10 +7,11 @@ import numpy as np
 import polars as pl
 from scipy import io
 
+from steermap.runtime.wording import first_line
 from steermap.tables.formats.matrices import compact_matrix
 from steermap.tables.formats.whole_text import warn_if_unfinished, whole_text
 from steermap.tables.options import ReadOptions
-from steermap.tables.table import Table, first_line, require_table_memory
+from steermap.tables.table import Table, require_table_memory
 from steermap.validation.matrix import Matrix
 
 # An entry as it is parsed, and then in compressed rows.

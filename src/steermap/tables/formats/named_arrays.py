@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from steermap.runtime.arguments import argument
 from steermap.runtime.notices import warn
-from steermap.tables.arguments import argument
-from steermap.tables.table import Table, distinct_names, listed
+from steermap.runtime.wording import listed
+from steermap.tables.table import Table, distinct_names
 from steermap.tables.transposing import TRANSPOSED, transposed_matrix
 from steermap.validation.matrix import Array, Matrix
 from steermap.validation.parameters import nearest_match

@@ -9,18 +9,11 @@ from pathlib import Path
 
 import polars as pl
 
+from steermap.runtime.wording import counted, first_line, listed
 from steermap.tables.formats.parquet_folder import parquet_files
 from steermap.tables.formats.parquet_types import allow_time_offsets, with_plain_types
 from steermap.tables.options import ReadOptions
-from steermap.tables.table import (
-    BATCH_CELLS,
-    Table,
-    counted,
-    first_line,
-    listed,
-    literal_name,
-    require_table_memory,
-)
+from steermap.tables.table import BATCH_CELLS, Table, literal_name, require_table_memory
 
 # What pandas and Dask call an index that has no name.
 UNNAMED_INDEX = re.compile(r"__index_level_\d+__|__null_dask_index__")

@@ -9,21 +9,15 @@ import numpy as np
 import polars as pl
 from scipy import sparse
 
-from steermap.tables.arguments import argument
+from steermap.runtime.arguments import argument
+from steermap.runtime.wording import counted, listed
 from steermap.tables.formats.matrices import compact_matrix
 from steermap.tables.formats.matrix_market import market_matrix
 from steermap.tables.formats.signatures import TENX_MATRIX
 from steermap.tables.formats.text_blocks import decoding_errors
 from steermap.tables.formats.whole_text import whole_text
 from steermap.tables.options import ReadOptions
-from steermap.tables.table import (
-    Table,
-    counted,
-    distinct_names,
-    listed,
-    normalized,
-    require_table_memory,
-)
+from steermap.tables.table import Table, distinct_names, normalized, require_table_memory
 from steermap.validation.matrix import Matrix
 
 _GENES = "Gene Expression"

@@ -11,9 +11,10 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
+from steermap.runtime.arguments import argument
 from steermap.runtime.memory import require_memory
 from steermap.runtime.notices import warn
-from steermap.tables.arguments import argument
+from steermap.runtime.wording import counted
 from steermap.tables.columns.numbers import any_numbers, find_decimal, invalid_cells, parse_numbers
 from steermap.tables.formats.layout import Layout, find_layout, without_empty_rows
 from steermap.tables.formats.lines import LineCount
@@ -28,7 +29,7 @@ from steermap.tables.formats.text_blocks import (
 )
 from steermap.tables.options import ReadOptions
 from steermap.tables.stacking import stacked_table
-from steermap.tables.table import Table, counted, match_column, require_table_memory
+from steermap.tables.table import Table, match_column, require_table_memory
 from steermap.tables.transposing import transposed, warn_about_barcodes
 
 # Polars parses this many blocks while the next one is read and checked.

@@ -9,7 +9,7 @@ from typing import BinaryIO, NamedTuple
 
 from xopen import xopen
 
-from steermap.tables.arguments import argument
+from steermap.runtime.arguments import argument
 
 # Enough for Polars to keep every core busy, while several blocks fit in memory at once.
 BLOCK_BYTES = 16 << 20

@@ -1,0 +1,222 @@
+"""`apply`: place every row of an input of any size on a fitted map."""
+
+import hashlib
+import os
+from collections.abc import Generator, Iterable, Iterator, Mapping
+from contextlib import closing
+from copy import copy
+from dataclasses import replace
+from functools import partial
+from io import BytesIO
+from itertools import chain
+from pathlib import Path
+from typing import Any, Literal, TypedDict, Unpack
+
+from rich.console import Console
+from rich.progress import Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
+
+from steermap.analysis.output import made_folder
+from steermap.analysis.part_store import PartStore
+from steermap.analysis.placed_rows import PlacedSample, sample_placed
+from steermap.analysis.placing import PartTask, PlacedPart, place_part
+from steermap.methods.base import Embedding
+from steermap.model_file.saving import SavedModel, bundle, open_model, write_model
+from steermap.runtime.files import destination, user_path
+from steermap.runtime.notices import warn
+from steermap.runtime.wording import counted
+from steermap.tables.csv_writer import write_csv
+from steermap.tables.matching import plain_preparation, refuse_column_choice
+from steermap.tables.options import Missing, ReadOptions
+from steermap.tables.parts import Part, cut, is_path
+from steermap.validation.parameters import check_choice
+
+
+class _ReadArguments(TypedDict, total=False):
+    id: str | None
+    columns: list[str]
+    exclude: list[str]
+    header: bool | int | None
+    sep: str | None
+    decimal: Literal[".", ","] | None
+    encoding: str | None
+    sheet: str | None
+    missing: Missing
+    use_rep: str | None
+    transpose: bool
+
+
+def apply(
+    model: Embedding | str | os.PathLike[str],
+    data: Any,
+    output: str | os.PathLike[str],
+    *,
+    labels: Any = None,
+    new_groups: str | os.PathLike[str] | None = None,
+    scheduler: Any = None,
+    verbose: bool = False,
+    **reading: Unpack[_ReadArguments],
+) -> int:
+    """Place every row of a file or Dask array on a fitted map, in bounded memory.
+
+    The rows are processed in parts. If a job is stopped and run again, only the missing parts
+    are placed.
+
+    Parameters
+    ----------
+    model : estimator, str or path-like
+        A fitted steermap estimator, or the path of a model file.
+    data : str, path-like or Dask array
+        A file, a folder of Parquet files, or a 2-D Dask array. Columns are matched by name if both
+        the model and the data have names, and are prepared as the model file specifies.
+    output : str or path-like
+        The ``.csv`` or ``.parquet`` file to write. It gets one row for each input row, in order,
+        with `id`, `map_1`, `map_2`, `novelty`, `neighbor_label` and `neighbor_share`.
+    labels : array-like of shape (n_training_samples,), optional
+        The label of each training row, for `neighbor_label`. By default, the model's own.
+    new_groups : str or path-like, optional
+        A ``.csv`` file to write with the rows that form candidates for a new class, as the model's
+        `new_groups` finds them. The input is read again, in this process, and a random 100,000
+        rows of a larger one are compared.
+    scheduler : str or distributed.Client, optional
+        The Dask cluster to run on, or its address. By default, the work is done in this process.
+    verbose : bool, default=False
+        Whether to show progress on stderr.
+    **reading
+        How to read the file. Whatever is not given is detected.
+
+        - `id`: the column that names the rows.
+        - `columns`, `exclude`: the columns to use or to skip, for a model without feature names.
+        - `header`: whether there is a header, or its line number, counted from 1.
+        - `sep`, `decimal`, `encoding`: the separator, decimal mark and encoding of a text file.
+        - `sheet`: the sheet of a workbook.
+        - `missing`: "median" fills missing values as the model file specifies; "error" raises.
+        - `use_rep`: the matrix to use in an h5ad or npz file.
+        - `transpose`: whether the file has a row for each feature, such as each gene.
+
+    Returns
+    -------
+    int
+        The number of rows placed.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import steermap as sm
+    >>> from sklearn.datasets import load_iris
+    >>> X, y = load_iris(return_X_y=True)
+    >>> np.save("new.npy", X[100:])
+    >>> sm.apply(sm.PCA().fit(X[:100]), "new.npy", "placed.csv")
+    50
+    """
+    for name in reading:
+        check_choice("an argument of apply", name, _ReadArguments.__annotations__)
+    inputs = [user_path(each) for each in (model, data) if isinstance(each, str | os.PathLike)]
+    data = user_path(data) if is_path(data) else data
+    output = _checked_output(user_path(output), inputs)
+    saved = open_model(model) if isinstance(model, str | os.PathLike) else SavedModel(model)
+    saved = bundle(saved.model, saved.labels if labels is None else labels, saved.preparation)
+    options = _options(saved, reading)
+
+    if new_groups is not None:
+        new_groups = _checked_output(user_path(new_groups), [*inputs, output])
+        if new_groups == output or new_groups.suffix.lower() != ".csv":
+            raise ValueError(f"new_groups must name a .csv file of its own; got {new_groups}")
+
+    start = partial(_start, saved, data, options)
+    if is_path(data) or scheduler is None or isinstance(scheduler, str):
+        saved, parts = start()
+    else:  # The caller's client may compute the array's first block.
+        from steermap.analysis.cluster import while_workers_remain
+
+        saved, parts = while_workers_remain(scheduler, start)
+    with made_folder(output.parent):
+        store = PartStore(output)
+        with closing(_place(saved, parts, store.digests, scheduler)) as placed:
+            n_rows = _collect(placed, store, verbose)
+        store.finish()
+    if new_groups is not None:
+        write_csv(sample_placed(saved, cut(data, options), output, n_rows).grouped, new_groups)
+    return n_rows
+
+
+def placed_sample(
+    saved: SavedModel, data: Any, reading: Mapping[str, Any], output: Path, n_rows: int
+) -> tuple[SavedModel, PlacedSample]:
+    """Read a finished job's input again. The model that is returned has a preparation."""
+    saved, parts = _start(saved, data, _options(saved, reading))
+    return saved, sample_placed(saved, parts, output, n_rows)
+
+
+def _start(saved: SavedModel, data: Any, options: ReadOptions) -> tuple[SavedModel, Iterator[Part]]:
+    parts = cut(data, options)
+    if (first := next(parts, None)) is None:
+        raise ValueError(f"{data if is_path(data) else 'the array'} has no rows to place")
+    return _for_job(saved, first, options), chain([first], parts)
+
+
+def _checked_output(output: Path, inputs: list[Path]) -> Path:
+    if output.suffix.lower() not in (".csv", ".parquet") or output.is_dir():
+        raise ValueError(f"the output must be a file ending in .csv or .parquet; got {output}")
+    folder = destination(output).parent.resolve()
+    for source in filter(Path.exists, inputs):
+        if output.exists() and output.samefile(source):
+            raise ValueError(f"the output would overwrite the input {source}. Name another file.")
+        if any(map(source.samefile, filter(Path.exists, [folder, *folder.parents]))):
+            raise ValueError(
+                f"{output} would become part of the input folder {source}. Write it elsewhere."
+            )
+    return output
+
+
+def _options(saved: SavedModel, reading: Mapping[str, Any]) -> ReadOptions:
+    given = ReadOptions(**reading)
+    if saved.preparation is None:
+        return given
+    refuse_column_choice(given)
+    return replace(saved.preparation.options, **reading)
+
+
+def _for_job(saved: SavedModel, first: Part, options: ReadOptions) -> SavedModel:
+    """Return a silent copy of the model, with a preparation that turns each part into a matrix."""
+    if saved.preparation is None:
+        preparation = plain_preparation(saved.model, first.read(), options)
+    else:
+        preparation = replace(saved.preparation, options=options)
+    model = copy(saved.model).set_params(verbose=False)
+    vars(model).pop("feature_names_in_", None)
+    return replace(saved, model=model, preparation=preparation)
+
+
+def _place(
+    saved: SavedModel, parts: Iterable[Part], kept: dict[int, str], scheduler: Any
+) -> Generator[PlacedPart, None, None]:
+    portable = BytesIO()
+    write_model(replace(saved, model=copy(saved.model).set_params(n_jobs=None)), portable)
+    job = hashlib.sha256(portable.getbuffer()).digest()
+    items = ((PartTask(index, job, kept.get(index)), *part) for index, part in enumerate(parts))
+    if scheduler is None:
+        yield from (place_part(saved, *item) for item in items)
+    else:
+        from steermap.analysis.cluster import run_on_cluster  # Dask is an extra.
+
+        yield from run_on_cluster(scheduler, portable.getvalue(), place_part, items)
+
+
+def _collect(placed: Iterator[PlacedPart], store: PartStore, verbose: bool) -> int:
+    console = Console(stderr=True, quiet=not verbose, highlight=False)
+    columns = SpinnerColumn(), TextColumn("{task.completed:,} rows placed"), TimeElapsedColumn()
+    hidden = not (verbose and console.is_terminal)
+    n_rows, n_kept, notes = 0, 0, set()
+    with Progress(*columns, console=console, transient=True, disable=hidden) as progress:
+        counter = progress.add_task("", total=None)
+        for part in placed:
+            store.add(part)
+            n_rows += part.n_rows
+            n_kept += part.n_rows * (part.rows is None)
+            notes.update(part.notes)
+            progress.update(counter, completed=n_rows)
+    if n_kept:
+        console.print(f"Kept {counted(n_kept, 'row')} from an earlier run of this job.")
+    for note in sorted(notes):
+        warn(note)
+    return n_rows

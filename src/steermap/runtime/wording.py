@@ -1,0 +1,15 @@
+"""Lists and counts, as messages write them."""
+
+from collections.abc import Sequence
+
+
+def listed(names: Sequence[str], limit: int = 12) -> str:
+    return ", ".join(names if len(names) <= limit else [*names[: limit - 2], "...", *names[-2:]])
+
+
+def first_line(error: BaseException) -> str:
+    return str(error).partition("\n")[0]
+
+
+def counted(count: int, noun: str, plural: str = "s") -> str:
+    return f"{count:,} {noun}{'' if count == 1 else plural}"

@@ -1,0 +1,236 @@
+"""The steps that turned a table into a model's matrix, stored to be replayed on new rows."""
+
+from dataclasses import asdict, dataclass, field, replace
+from typing import Any
+
+import numpy as np
+import polars as pl
+from scipy import sparse
+
+from steermap.preprocessing.components import component_names
+from steermap.preprocessing.counts import ABSENT_GENES, are_counts
+from steermap.preprocessing.names import by_name, in_wanted_order, report_absent, require_all
+from steermap.preprocessing.steps import Steps
+from steermap.runtime.notices import warn
+from steermap.runtime.wording import counted
+from steermap.tables.columns.features import (
+    feature_matrix,
+    feature_names,
+    find_missing,
+    missing_values_error,
+)
+from steermap.tables.columns.numbers import as_text
+from steermap.tables.options import ReadOptions
+from steermap.tables.table import Table, find_column, positional_name
+from steermap.validation.matrix import Array, Matrix, to_dense
+
+STORED_COMPONENTS = "X_pca"
+_CELL_NAMES = ("barcode", "obs_names")  # The ids of a 10x folder, and of an AnnData file.
+
+
+@dataclass(frozen=True, kw_only=True)
+class Preparation:
+    """Which columns are features, and what is done to them. Model files store this."""
+
+    # The source columns in the matrix's order, and the width of those that hold a vector.
+    features: list[str]
+    vector_widths: dict[str, int] = field(default_factory=dict)
+    # The columns of categories, which follow those in the matrix.
+    categorical: list[str] = field(default_factory=list)
+    # Every column of the training table, and whether the file itself named them.
+    columns: list[str] = field(default_factory=list)
+    named: bool = True
+    id: str | None = None
+    label: str | None = None
+    target: str | None = None
+    color: str | None = None
+    text: str | None = None
+    # One value per numeric feature.
+    fill: list[float] | None = None
+    # One value per column that the recipe returns. A scaled value is (x - center) / scale.
+    center: list[float] | None = None
+    scale: list[float] | None = None
+    dtype: str = "float64"
+    steps: Steps = field(default_factory=Steps)
+    # How to read a new file: pass it to `read_batches`, with that file's own options replaced.
+    options: ReadOptions = field(default_factory=ReadOptions)
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return plain values. Only those under "steps" may be arrays."""
+        return asdict(replace(self, steps=Steps())) | {"steps": self.steps.to_dict()}
+
+    @classmethod
+    def from_dict(cls, saved: dict[str, Any]) -> "Preparation":
+        try:
+            steps = Steps.from_dict(saved["steps"])
+            return cls(**{**saved, "steps": steps, "options": ReadOptions(**saved["options"])})
+        except (KeyError, TypeError) as error:
+            raise ValueError(f"the model's record of its columns is damaged: {error}") from error
+
+    @property
+    def feature_names(self) -> list[str]:
+        """The names of the numeric features, by which those of new rows are matched."""
+        return feature_names(self.features, self.vector_widths)
+
+    @property
+    def shown_feature_names(self) -> list[str]:
+        """`feature_names`, but with stored principal components called PC1, PC2 and so on."""
+        if self.options.use_rep != STORED_COMPONENTS:
+            return self.feature_names
+        names = enumerate(component_names(len(self.columns)))
+        shown = {positional_name(position): name for position, name in names}
+        return [shown.get(name, name) for name in self.feature_names]
+
+    @property
+    def matrix_names(self) -> list[str]:
+        """The names of the columns that the model sees."""
+        counts, categories = self.steps.counts, self.steps.categories
+        if self.steps.components is not None:
+            return component_names(len(self.steps.components.axes))
+        numeric = self.shown_feature_names if counts is None else counts.get_feature_names_out()
+        return [*numeric, *([] if categories is None else categories.get_feature_names_out())]
+
+    def matrix(self, table: Table | pl.DataFrame) -> Matrix:
+        """Return the model's matrix for new rows. The result does not depend on the batching."""
+        table = table if isinstance(table, Table) else Table(table)
+        matrix = self._numbers(table) if self.features else np.empty((table.n_rows, 0), self.dtype)
+        if self.categorical:
+            matrix = self.steps.with_categories(matrix, self._categories(table), self.dtype)
+        return self.steps.reduced(matrix, self.dtype)
+
+    def imputed(self, raw: Matrix, missing: Array | None) -> Matrix:
+        """`missing` is the mask from `find_missing`. `raw` is not modified."""
+        if missing is None:
+            return raw
+        return np.where(
+            missing, np.array(self.fill, self.dtype), raw.astype(self.dtype, copy=False)
+        )
+
+    def scaled(self, matrix: Matrix) -> Matrix:
+        matrix = matrix.astype(self.dtype, copy=False)
+        if self.scale is None:
+            return matrix
+        scale = np.array(self.scale, self.dtype)
+        if sparse.issparse(matrix) and self.center is None:
+            parts = (matrix.data / scale[matrix.indices], matrix.indices, matrix.indptr)
+            return sparse.csr_array(parts, shape=matrix.shape)
+        matrix = to_dense(matrix) - np.array(self.center or 0, self.dtype)
+        with np.errstate(over="ignore"):
+            matrix /= scale
+        # An extreme cell has no say in its column's scale, so it may overflow.
+        largest = np.finfo(matrix.dtype).max
+        return np.clip(matrix, -largest, largest, out=matrix)
+
+    def ids(self, table: Table | pl.DataFrame) -> pl.Series:
+        """Return the ids of new rows as text, or their row numbers if there is no id column."""
+        table = table if isinstance(table, Table) else Table(table)
+        name = self._sources(table).get(self.id) if self.id else None
+        if name is None and self.id in _CELL_NAMES:
+            name = next((name for name in _CELL_NAMES if name in table.frame), None)
+        if self.options.id is not None:
+            name = find_column(self.options.id, table.frame.columns, "id")
+        return row_ids(table, name)
+
+    def _numbers(self, table: Table) -> Matrix:
+        raw, absent = self._from_frame(table) if table.matrix is None else self._from_array(table)
+        missing = find_missing(raw, self.feature_names, table.first_row)
+        if missing is not None:
+            if not self._can_impute:
+                can_impute = self.fill is not None
+                raise missing_values_error(missing, self.feature_names, table.first_row, can_impute)
+            warn("missing values are filled with the medians of the training data")
+        matrix = self.imputed(raw, missing)
+        if self.steps.counts is not None:
+            if self.steps.whole_counts and not are_counts(raw, allow_empty=True):
+                warn("the model was fitted on raw counts, but the new rows are not whole numbers")
+            matrix = np.asarray(self.steps.counts.transform(matrix))
+        elif self.steps.cytometry is not None:
+            matrix = self._events(to_dense(matrix, self.dtype), absent, table)
+        return self.scaled(matrix)
+
+    def _events(self, events: Array, absent: list[int], table: Table) -> Array:
+        """Replay the cytometry recipe. The markers in `absent` get the training medians."""
+        assert self.steps.cytometry is not None
+        recipe = self.steps.cytometry.for_file(table, self.feature_names)
+        if not absent:
+            return np.asarray(recipe.transform(events))
+        medians = np.array([self.fill], self.dtype)
+        events[:, absent] = medians[:, absent]
+        events = np.array(recipe.transform(events))
+        # The new file may be compensated otherwise, or be transformed already.
+        events[:, absent] = np.asarray(self.steps.cytometry.transform(medians))[:, absent]
+        return events
+
+    def _categories(self, table: Table) -> pl.DataFrame:
+        sources = self._sources(table)
+        require_all(self.categorical, sources, table.frame.columns)
+        return pl.DataFrame([table.frame[sources[name]].alias(name) for name in self.categorical])
+
+    @property
+    def _can_impute(self) -> bool:
+        return self.fill is not None and self.options.missing != "error"
+
+    def _absent(self, wanted: list[str], sources: dict[str, str], names: list[str]) -> list[int]:
+        """Return the positions of the features that new rows lack. Only a recipe allows any."""
+        if self.steps.counts is not None and not self.vector_widths:
+            report_absent(wanted, sources, names, "gene", ABSENT_GENES)
+        elif self.steps.cytometry is not None and self._can_impute and not self.vector_widths:
+            report_absent(wanted, sources, names, "marker", "They get the training medians.")
+        else:
+            require_all(wanted, sources, names)
+        return [position for position, name in enumerate(wanted) if name not in sources]
+
+    def _sources(self, table: Table) -> dict[str, str]:
+        """Map each training column that the new table's frame has to its name there."""
+        names, others = table.frame.columns, [*self.categorical, *filter(None, [self.id])]
+        if table.matrix is not None:
+            return by_name(others, names)
+        if self.named and table.named:
+            return by_name([*self.features, *self.columns, *others], names)
+        needed = {*self.features, *self.categorical}
+        targets = self.label, self.target, self.color
+        unlabelled = [name for name in self.columns if name not in targets]
+        alone = [name for name in self.columns if name in needed]
+        for layout in self.columns, unlabelled, alone if self.categorical else self.features:
+            if len(layout) == len(names) and needed <= set(layout):
+                return dict(zip(layout, names, strict=True))
+        raise ValueError(
+            f"the table has {counted(len(names), 'column')}, and without a header on both sides "
+            f"they are matched by position. Give the model's {len(needed):,} feature "
+            "columns alone, or the columns of the training file, in their order."
+        )
+
+    def _from_frame(self, table: Table) -> tuple[Array, list[int]]:
+        sources = self._sources(table)
+        absent = self._absent(self.features, sources, table.frame.columns)
+        present = [name for name in self.features if name in sources]
+        columns = [table.frame[sources[name]].alias(name) for name in present]
+        decimal = table.decimal or self.options.usual_decimal
+        matrix = feature_matrix(columns, self.vector_widths, decimal, table.first_row)
+        if absent:
+            matrix = in_wanted_order(matrix, present, self.features, by_name(present, present))
+        return matrix, absent
+
+    def _from_array(self, table: Table) -> tuple[Matrix, list[int]]:
+        matrix: Matrix = table.matrix
+        wanted, names = self.feature_names, table.matrix_names
+        if not (names and self.named):  # An array laid out as the training one was.
+            whole = matrix.shape[1] == len(self.columns) and set(wanted) <= set(self.columns)
+            names = self.columns if whole else None
+        if names is not None and names != wanted:
+            sources = by_name(wanted, names)
+            absent = self._absent(wanted, sources, names)
+            return in_wanted_order(matrix, names, wanted, sources), absent
+        if matrix.shape[1] != len(wanted):
+            raise ValueError(
+                f"the array has {counted(matrix.shape[1], 'column')}, but the model was fitted on "
+                f"{len(wanted):,}. Give the same features, in the same order."
+            )
+        return matrix, []
+
+
+def row_ids(table: Table, name: str | None) -> pl.Series:
+    if name is None:
+        rows = np.arange(table.first_row, table.first_row + table.n_rows)
+        return pl.Series("id", rows).cast(pl.String)
+    return as_text(table.frame[name]).str.strip_chars().alias("id")
