@@ -24,7 +24,7 @@ from steermap.cli.flags import (
     parse_settings,
     with_input_flags,
 )
-from steermap.cli.starting import compiling_ahead, importing
+from steermap.cli.starting import compiling_ahead
 from steermap.methods.registry import METHODS
 from steermap.runtime.files import user_path
 
@@ -34,8 +34,7 @@ _METHOD_NAMES = ", ".join(METHODS)
 def demo(*, output: Folder = Path("steermap-demo")) -> None:
     """Map scikit-learn's handwritten digits."""
     with compiling_ahead(None):
-        with importing():
-            from steermap.cli.mapping import map_digits
+        from steermap.cli.mapping import map_digits
 
         map_digits(user_path(output))
 
@@ -84,9 +83,8 @@ def map_table(
     if scheduler is not None and fit_sample is None:
         raise ValueError("--scheduler places rows on a map of a sample. Give --fit-sample N too.")
     with compiling_ahead(method):
-        with importing():
-            from steermap.cli.display import Display
-            from steermap.cli.mapping import Plan, map_file
+        from steermap.cli.display import Display
+        from steermap.cli.mapping import Plan, map_file
 
         if like and like.is_dir():
             like /= "map.csv"
@@ -123,9 +121,8 @@ def update(
     highlight: Highlight = None,
 ) -> None:
     """Add rows to a saved map, and keep the old rows nearly where they are."""
-    with importing():
-        from steermap.cli.display import Display
-        from steermap.cli.mapping import Plan, update_file
+    from steermap.cli.display import Display
+    from steermap.cli.mapping import Plan, update_file
 
     plan = Plan(None, {}, seed, k, shuffle_test, unsteered, None, hold, model_rows)
     update_file(model, input, reading, plan, output, Display(figure or [], highlight or []))
@@ -156,9 +153,8 @@ def assess(
     images: Images = None,
 ) -> None:
     """Score a map from any tool against its table, and write a report."""
-    with importing():
-        from steermap.cli.assessing import assess_file
-        from steermap.cli.display import Display
+    from steermap.cli.assessing import assess_file
+    from steermap.cli.display import Display
 
     display = Display(figure or [], highlight or [], images)
     assess_file(
@@ -181,8 +177,7 @@ def compare(
     k: Neighbors = 30,
 ) -> None:
     """Map a table with several methods, and score them side by side."""
-    with importing():
-        from steermap.cli.comparing import compare_file
+    from steermap.cli.comparing import compare_file
 
     names = [name.strip() for name in (methods or "").split(",") if name.strip()]
     parameters = parse_settings(settings)

@@ -9,7 +9,6 @@ from pathlib import Path
 from steermap.analysis.pipeline.hooks import Hooks
 from steermap.analysis.pipeline.results import MapResult
 from steermap.cli.console import log, warnings_so_far
-from steermap.cli.warmup import share_compiling
 from steermap.plots.groups import find_names
 from steermap.plots.wording import class_names
 from steermap.runtime.background import in_background
@@ -57,7 +56,7 @@ def command_hooks(folder: Path, display: Display) -> Iterator[Hooks]:
             drawing.enter_context(in_background(partial(_draw, result, folder, display)))
 
         yield Hooks(
-            log=log, warnings=warnings_so_far, before_fit=share_compiling, once_scored=start_drawing
+            log=log, warnings=warnings_so_far, before_fit=lambda *_: None, once_scored=start_drawing
         )
 
 

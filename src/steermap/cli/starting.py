@@ -1,33 +1,34 @@
-"""Ways to start a command faster, which are safe only when it has its own process."""
+"""A second process that compiles beside the command, while Numba's cache is still empty.
 
+Numba holds one lock while it compiles, so threads cannot share that work. The helper's results
+reach the command through the cache. The command never waits: it compiles whatever is not there yet.
+"""
+
+import subprocess
+import sys
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import ExitStack, contextmanager, suppress
 from contextvars import ContextVar
-
-from steermap.runtime.imports import quick_imports
 
 # Set by the `steermap` script, but not where another program calls `main`.
 owns_process: ContextVar[bool] = ContextVar("steermap_owns_process", default=False)
 
 
-def importing() -> AbstractContextManager[None]:
-    """The block in which a command imports its work."""
-    return quick_imports() if owns_process.get() else nullcontext()
-
-
 @contextmanager
 def compiling_ahead(method: str | None) -> Iterator[None]:
-    """On a first run of the default method, let a second process compile the fit."""
-    is_wanted = owns_process.get() and (method or "steermap").lower() == "steermap"
-    with _helper_if_useful() if is_wanted else nullcontext():
+    """On a first run of the default method, run `warmup` silently until the block ends."""
+    from steermap.cli import warmup  # It imports Numba, which `--help` does without.
+
+    is_default = (method or "steermap").lower() == "steermap"
+    with ExitStack() as stack:
+        if owns_process.get() and is_default and warmup.is_useful():
+            with suppress(OSError):  # The helper only saves time.
+                helper = subprocess.Popen(
+                    [sys.executable, "-P", "-m", warmup.__name__],  # -P: not the user's modules.
+                    stdin=subprocess.PIPE,
+                    stdout=subprocess.DEVNULL,
+                    stderr=subprocess.DEVNULL,
+                )
+                stack.enter_context(helper)
+                stack.callback(helper.kill)
         yield
-
-
-def _helper_if_useful() -> AbstractContextManager[None]:
-    with importing():
-        from steermap.runtime.first_run import cache_is_empty, helper_process
-        from steermap.runtime.threads import thread_count
-
-    if cache_is_empty() and thread_count() > 1:
-        return helper_process("steermap.cli.warmup")
-    return nullcontext()

@@ -1,75 +1,61 @@
-"""Tiny jobs that make Numba compile what the default map needs, in two processes at once.
-
-On a first run a helper process compiles the fit, and the command the search and the scores.
-"""
+"""The helper process: a tiny job that makes Numba compile what the default map needs."""
 
 import gc
-from importlib import import_module
-from typing import Any
+import os
+import sys
+import threading
+from pathlib import Path
 
 import numpy as np
 
-from steermap.runtime.first_run import (
-    dismiss_helper,
-    helper_is_running,
-    serve,
-    wait_for_helper,
-)
-from steermap.runtime.imports import quick_imports
+from steermap.runtime.jit import cache_folder, compiled
+from steermap.runtime.threads import thread_count
 
-_N_SCORED = 120  # Enough for the curves to rank by sorting, as they do on real data.
 _N_COLUMNS, _N_NEIGHBORS = 8, 90
-_NEEDED_LATER = ("steermap.plots.images", "scipy.optimize")  # Slow imports, which fill the wait.
 
 
-def share_compiling(model: Any, n_rows: int) -> None:
-    """Compile the scores until the helper has compiled the fit. Call this just before the fit."""
-    if not helper_is_running():
-        return
-    if n_rows <= _max_exact_rows() or getattr(model, "engine", None) not in ("auto", "grid"):
-        dismiss_helper()  # This fit uses another engine.
-        return
-    warm_up_scores()
-    for module in _NEEDED_LATER:
-        import_module(module)
-    wait_for_helper()
+@compiled
+def _marker() -> None:
+    """Compiled last of all, so that its file in the cache shows that the rest is there."""
 
 
-def warm_up_scores() -> None:
+def is_useful() -> bool:
+    """Whether there is a core to spare, and a cache that no helper has filled since the install."""
+    if thread_count() == 1 or (folder := cache_folder(_marker)) is None:
+        return False
+    python = "".join(map(str, sys.version_info[:2]))
+    installed = Path(__file__).stat().st_mtime
+    markers = folder.glob(f"warmup._marker_*py{python}*.nbi")
+    return not any(file.stat().st_mtime >= installed for file in markers)
+
+
+def _warm_up() -> None:
+    from scipy.spatial import KDTree
+
+    from steermap.coupling.priors import Prior
+    from steermap.engines.registry import EXACT_ROWS
     from steermap.indicators.curves import curves
     from steermap.indicators.quality import assess
+    from steermap.methods.steermap import SteerMap
+    from steermap.neighbors.graph import NeighborGraph
 
-    X, y = _two_classes(_N_SCORED)
-    assess(X, X[:, :2], y)
-    curves(X, X[:, :2], y)
-
-
-def warm_up_fit() -> None:
-    with quick_imports():
-        from scipy.spatial import KDTree
-
-        from steermap.methods.steermap import SteerMap
-        from steermap.neighbors.graph import NeighborGraph
-
-    X, y = _two_classes(_max_exact_rows() + 1)
-    # SciPy's search, because the other process is compiling ours.
+    y = np.arange(EXACT_ROWS[Prior.EDGES] + 1) % 2
+    X = np.random.default_rng(0).normal(size=(len(y), _N_COLUMNS)) + y[:, None]
+    # SciPy's search, because the command is compiling ours meanwhile.
     distances, indices = KDTree(X).query(X, _N_NEIGHBORS + 1)
     graph = NeighborGraph(indices[:, 1:].astype(np.int32), distances[:, 1:].copy())
     SteerMap(n_jobs=1).fit(X, y, graph=graph)
+    assess(X, X[:, :2], y)
+    curves(X, X[:, :2], y)
+    _marker()
 
 
-def _max_exact_rows() -> int:
-    from steermap.coupling.priors import Prior
-    from steermap.engines.registry import EXACT_ROWS
-
-    return EXACT_ROWS[Prior.EDGES]
-
-
-def _two_classes(n_rows: int) -> tuple[Any, Any]:
-    y = np.arange(n_rows) % 2
-    return np.random.default_rng(0).normal(size=(n_rows, _N_COLUMNS)) + y[:, None], y
+def _leave_with_parent() -> None:
+    os.read(sys.stdin.fileno(), 1)  # Returns when the pipe closes, however the parent ended.
+    os._exit(1)
 
 
 if __name__ == "__main__":
     gc.disable()  # The process is short-lived, and collecting would slow the compiler.
-    serve(warm_up_fit)
+    threading.Thread(target=_leave_with_parent, daemon=True).start()
+    _warm_up()

@@ -10,7 +10,7 @@ from steermap.neighbors.graph import NeighborGraph
 from steermap.neighbors.search import make_space
 from steermap.neighbors.space import Metric, Space
 from steermap.runtime.notices import warn
-from steermap.validation.labels import Labels, as_labels
+from steermap.validation.labels import ContinuousLabelsWarning, Labels, as_labels
 from steermap.validation.matrix import Array, as_map, as_matrix
 from steermap.validation.targets import Measurements, as_target, as_targets
 
@@ -95,7 +95,6 @@ def classes_to_test(y: Any, n_rows: int, caller: str) -> Labels:
     """Warn here if y looks continuous, because the model will see only class codes."""
     labels = required_labels(y, n_rows, caller)
     if isinstance(as_target(y, n_rows), Measurements):
-        warn(
-            f"y looks continuous, but {caller} takes its {len(labels.classes):,} values as classes"
-        )
+        taken = f"{caller} takes its {len(labels.classes):,} values as classes"
+        warn(ContinuousLabelsWarning(f"y looks continuous, but {taken}"))
     return labels

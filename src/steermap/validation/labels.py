@@ -11,6 +11,10 @@ from steermap.validation.matrix import Array, without_mask
 UNLABELLED = -1
 
 
+class ContinuousLabelsWarning(UserWarning):
+    """Numbers that look like measurements are taken as classes."""
+
+
 @dataclass(frozen=True)
 class Labels:
     """`codes` holds an int32 index into the sorted `classes` for each row, or UNLABELLED."""

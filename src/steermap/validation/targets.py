@@ -7,7 +7,14 @@ from typing import Any, Literal, TypeAlias
 import numpy as np
 
 from steermap.runtime.notices import warn
-from steermap.validation.labels import UNLABELLED, Labels, as_column, as_labels, is_missing
+from steermap.validation.labels import (
+    UNLABELLED,
+    ContinuousLabelsWarning,
+    Labels,
+    as_column,
+    as_labels,
+    is_missing,
+)
 from steermap.validation.matrix import Array, without_mask
 from steermap.validation.parameters import check_choice
 
@@ -163,8 +170,9 @@ def required_classes(y: Any, n_rows: int, method: str, alternative: str | None) 
             f"Without labels, use {alternative}."
         )
     if looks_continuous(labels):
-        warn(
+        message = (
             f"y looks continuous, but {method} treats each of its {len(labels.classes):,} values "
             "as a class. To steer by a number, use SteerMap."
         )
+        warn(ContinuousLabelsWarning(message))
     return labels

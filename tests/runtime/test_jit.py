@@ -10,6 +10,7 @@ import pytest
 import steermap
 from steermap.runtime import jit
 
+CHANGED = "Numba's private interface has changed: update runtime/jit.py."
 HELPER = """from steermap.runtime.jit import inline
 @inline
 def offset():
@@ -64,6 +65,23 @@ def test_code_runs_when_its_cache_cannot_be_written_in_full(install):
     limit = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (4096, 4096))"
     assert run(install, limit) == (2, 0)
     assert [run(install), run(install)] == [(2, 0), (2, 1)]
+
+
+def test_numba_still_has_the_private_options():
+    expected = {"_nrt", "no_cfunc_wrapper", "no_cpython_wrapper"}
+    assert expected <= set(jit._options(no_cpython_wrapper=True)), CHANGED
+
+
+def test_numba_still_has_the_private_parts_of_its_cache():
+    loop = jit.compiled(lambda: 0)
+    assert loop._cache.save_overload.__name__ == "try_to_save", CHANGED
+    assert jit.cache_folder(loop).is_dir(), CHANGED
+
+
+def test_numba_still_lets_a_helper_be_compiled_once_for_all_constants():
+    double = jit.inline(lambda count: 2 * count)
+    assert numba.njit(lambda: double(1) + double(2))() == 6
+    assert double.signatures == [(numba.int64,)], CHANGED
 
 
 def test_only_options_that_numba_has_are_used(monkeypatch):
