@@ -28,8 +28,8 @@ def _write_table(path: Path) -> None:
 
 
 def reading(folder: Path) -> None:
-    from steermap.tables.dataset import read_dataset
     from steermap.tables.options import ReadOptions
+    from steermap.tables.reading import read_dataset
 
     with tempfile.TemporaryDirectory() as scratch:
         _write_table(path := Path(scratch, "table.csv"))

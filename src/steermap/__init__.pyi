@@ -64,6 +64,8 @@ from .plots.figures import plot_distortions as plot_distortions
 from .preprocessing.categories import CategoricalRecipe as CategoricalRecipe
 from .preprocessing.counts import CountsRecipe as CountsRecipe
 from .preprocessing.cytometry import CytometryRecipe as CytometryRecipe
+from .tables.dataset import Dataset as Dataset
+from .tables.reading import read as read
 from .tables.sampling import sample as sample
 
 __version__: str

@@ -7,8 +7,8 @@ import polars as pl
 import pytest
 
 from steermap.cli import main
-from steermap.tables.dataset import read_dataset
 from steermap.tables.options import ReadOptions
+from steermap.tables.reading import read_dataset
 
 KIND = np.arange(120) % 2
 TEXTS = [f"=the {['cat', 'dog'][kind]} was seen on day {row}" for row, kind in enumerate(KIND)]

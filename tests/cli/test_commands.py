@@ -17,8 +17,8 @@ from steermap.analysis.pipeline import controls
 from steermap.cli import cell_names, main, reporting
 from steermap.methods.registry import METHODS
 from steermap.neighbors.dense import DenseSpace
-from steermap.tables.dataset import read_dataset
 from steermap.tables.options import ReadOptions
+from steermap.tables.reading import read_dataset
 from steermap.validation.extremes import ExtremeCell
 
 N = 100

@@ -12,9 +12,9 @@ from scipy import sparse
 import steermap as sm
 from steermap.cli import main
 from steermap.model_file.saving import open_model
-from steermap.tables.dataset import read_dataset
 from steermap.tables.formats.detection import read_table
 from steermap.tables.options import ReadOptions
+from steermap.tables.reading import read_dataset
 
 rng = np.random.default_rng(0)
 COUNTS = rng.poisson(rng.lognormal(-1, 1.5, (3, 120))[np.arange(60) % 3])

@@ -11,8 +11,8 @@ from steermap.cli.app import app, main
 from steermap.cli.flag_names import arguments_as_flags, as_flag
 from steermap.runtime import memory
 from steermap.runtime.arguments import argument
-from steermap.tables.dataset import read_dataset
 from steermap.tables.options import ReadOptions
+from steermap.tables.reading import read_dataset
 from steermap.tables.table import require_table_memory
 
 ROOT = Path(steermap.__file__).parent

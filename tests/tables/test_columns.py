@@ -10,11 +10,12 @@ from sklearn.datasets import load_breast_cancer, load_digits, load_iris, load_wi
 from sklearn.decomposition import PCA
 from sklearn.preprocessing import StandardScaler
 
+from steermap.tables.building import prepare
 from steermap.tables.csv_writer import write_csv
-from steermap.tables.dataset import prepare, read_dataset
 from steermap.tables.formats.detection import read_batches
 from steermap.tables.options import ReadOptions
 from steermap.tables.preparation import Preparation
+from steermap.tables.reading import read_dataset
 from steermap.tables.table import Table
 
 N = 40

@@ -5,8 +5,8 @@ import polars as pl
 import pytest
 
 from steermap.tables.csv_writer import write_csv
-from steermap.tables.dataset import read_dataset
 from steermap.tables.options import ReadOptions
+from steermap.tables.reading import read_dataset
 
 IDS = ["=1+1", "007", "7", "名前", "a,b", "-x", "@me", "last"]
 

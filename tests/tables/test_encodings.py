@@ -9,9 +9,9 @@ import pytest
 from scipy.io import savemat
 from xopen import xopen
 
-from steermap.tables.dataset import prepare_batches, read_dataset
 from steermap.tables.formats.text import text_batches
 from steermap.tables.options import ReadOptions
+from steermap.tables.reading import prepare_batches, read_dataset
 
 UNICODE = ["utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "utf-32-le", "utf-32-be"]
 

@@ -13,10 +13,10 @@ from pyarrow import feather
 from scipy import io, sparse
 from sklearn.datasets import dump_svmlight_file
 
-from steermap.tables.dataset import read_dataset
 from steermap.tables.formats.detection import read_batches, read_table
 from steermap.tables.options import ReadOptions
 from steermap.tables.parts import cut
+from steermap.tables.reading import read_dataset
 from steermap.validation.matrix import to_dense
 
 anndata = pytest.importorskip("anndata")

@@ -9,9 +9,9 @@ import pytest
 from scipy import sparse
 from scipy.spatial.distance import cdist
 
-from steermap.tables.dataset import read_dataset
 from steermap.tables.formats.detection import read_batches
 from steermap.tables.options import ReadOptions
+from steermap.tables.reading import read_dataset
 
 N = 12
 X = np.random.default_rng(0).normal(size=(N, 3)).round(12)

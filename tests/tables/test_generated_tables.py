@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from steermap.tables.dataset import read_dataset
 from steermap.tables.options import ReadOptions
+from steermap.tables.reading import read_dataset
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 

@@ -8,9 +8,9 @@ import numpy as np
 import pytest
 
 from steermap.tables.columns import features
-from steermap.tables.dataset import prepare_batches
 from steermap.tables.formats import records, text, text_blocks
 from steermap.tables.options import ReadOptions
+from steermap.tables.reading import prepare_batches
 
 
 @pytest.fixture

@@ -3,9 +3,9 @@
 import numpy as np
 import pytest
 
-from steermap.tables.dataset import prepare_batches
 from steermap.tables.formats import text
 from steermap.tables.options import ReadOptions
+from steermap.tables.reading import prepare_batches
 
 X = np.random.default_rng(0).normal(size=(12, 4)).round(4)
 STRAY = ['"We', 'today,"', '"', '5"', 'it"s', '"a"b', '"""x', 'end"', "plain", "word"]

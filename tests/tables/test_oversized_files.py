@@ -10,8 +10,8 @@ import pytest
 from numpy.lib import format as npy
 
 from steermap.runtime import memory
-from steermap.tables.dataset import read_dataset
 from steermap.tables.options import ReadOptions
+from steermap.tables.reading import read_dataset
 
 
 def npy_header(shape):

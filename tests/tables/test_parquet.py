@@ -11,10 +11,11 @@ import pyarrow.parquet as pq
 import pytest
 
 import steermap as sm
-from steermap.tables.dataset import prepare, read_dataset
+from steermap.tables.building import prepare
 from steermap.tables.formats.detection import read_batches, read_table
 from steermap.tables.options import ReadOptions
 from steermap.tables.parts import cut
+from steermap.tables.reading import read_dataset
 
 N = 12
 X = np.random.default_rng(0).normal(size=(N, 3))

@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
-from steermap.tables.dataset import read_dataset
 from steermap.tables.options import ReadOptions
+from steermap.tables.reading import read_dataset
 
 WINE, WINE_WITH_COMMAS = "winequality-red.csv", "winequality-red-decimal-comma.csv"
 

@@ -4,8 +4,8 @@ import numpy as np
 import polars as pl
 import pytest
 
-from steermap.tables.dataset import read_dataset
 from steermap.tables.options import ReadOptions
+from steermap.tables.reading import read_dataset
 
 N = 40
 rng = np.random.default_rng(0)

@@ -6,7 +6,7 @@ import pytest
 from scipy import sparse
 from sklearn.datasets import load_digits, load_iris, load_wine
 
-from steermap.tables.dataset import prepare
+from steermap.tables.building import prepare
 from steermap.tables.options import ReadOptions
 from steermap.tables.table import Table
 

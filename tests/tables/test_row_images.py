@@ -3,7 +3,7 @@ import polars as pl
 import pytest
 from sklearn.datasets import load_digits
 
-from steermap.tables.dataset import prepare
+from steermap.tables.building import prepare
 from steermap.tables.options import ReadOptions
 from steermap.tables.row_images import row_images
 from steermap.tables.table import Table

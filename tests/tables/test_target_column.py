@@ -6,8 +6,8 @@ import numpy as np
 import polars as pl
 import pytest
 
-from steermap.tables.dataset import read_dataset
 from steermap.tables.options import ReadOptions
+from steermap.tables.reading import read_dataset
 from steermap.validation.labels import Labels
 
 X = np.random.default_rng(0).integers(0, 9, (60, 2))

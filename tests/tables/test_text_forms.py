@@ -11,9 +11,9 @@ import pandas as pd
 import polars as pl
 import pytest
 
-from steermap.tables.dataset import prepare_batches, read_dataset
 from steermap.tables.formats.text import text_batches
 from steermap.tables.options import ReadOptions
+from steermap.tables.reading import prepare_batches, read_dataset
 
 NAMES = ["length", "mass", "count"]
 X = np.array(

@@ -7,8 +7,8 @@ import openpyxl
 import pytest
 import xlwt
 
-from steermap.tables.dataset import read_dataset
 from steermap.tables.options import ReadOptions
+from steermap.tables.reading import read_dataset
 
 N = 12
 X = np.random.default_rng(0).normal(size=(N, 3)).round(3)

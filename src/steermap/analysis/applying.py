@@ -27,7 +27,8 @@ from steermap.runtime.wording import counted
 from steermap.tables.csv_writer import write_csv
 from steermap.tables.matching import plain_preparation, refuse_column_choice
 from steermap.tables.options import Missing, ReadOptions
-from steermap.tables.parts import Part, cut, is_path
+from steermap.tables.parts import Part, cut
+from steermap.tables.table import is_path
 from steermap.validation.parameters import check_choice
 
 

@@ -23,7 +23,7 @@ from steermap.cli.settings import refuse_target_setting
 from steermap.cli.summary import show_map_summary
 from steermap.model_file.saving import open_model
 from steermap.runtime.wording import counted
-from steermap.tables.dataset import prepare
+from steermap.tables.building import prepare
 from steermap.tables.digits import digits_table
 from steermap.tables.options import ReadOptions
 

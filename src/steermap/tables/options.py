@@ -1,15 +1,21 @@
 """The options for reading a file."""
 
-from dataclasses import dataclass, field
-from typing import Literal, get_args
+import os
+from dataclasses import dataclass, field, fields
+from typing import Any, Literal, get_args
+
+import numpy as np
 
 from steermap.runtime.arguments import argument
-from steermap.validation.parameters import check_choice, check_whole
+from steermap.runtime.files import user_path
+from steermap.runtime.wording import listed
+from steermap.validation.parameters import check_choice, check_whole, nearest_match
 
 Scale = Literal["auto", "standard", "none"]
 Missing = Literal["median", "error"]
 Recipe = Literal["auto", "counts", "cytometry", "none"]
 ROLES = ("label", "target", "color", "id", "text")
+COLUMN_LISTS = ("columns", "exclude", "categorical")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -47,6 +53,29 @@ class ReadOptions:
     # Whether the numbers are distances between the rows.
     precomputed: bool | None = None
 
+    @classmethod
+    def from_keywords(cls, keywords: dict[str, Any]) -> "ReadOptions":
+        """Accept what Python code would write: a Path, a position, or one name for a list."""
+        known = [option.name for option in fields(cls)]
+        for name in keywords.keys() - known:
+            raise ValueError(
+                f"there is no keyword {name!r} for reading.{nearest_match(name, known)} "
+                f"The keywords are: {listed(known, len(known))}."
+            )
+        given = {name: value for name, value in keywords.items() if value is not None}
+        for name, value in given.items():
+            if name in (*COLUMN_LISTS, "unlabelled"):
+                given[name] = list(map(str, [value] if np.isscalar(value) else value))
+            elif name in (*ROLES, "sheet"):
+                if not np.isscalar(value):
+                    raise ValueError(f"{argument(name)} must be one name or position.")
+                given[name] = str(value)
+            elif name == "labels":
+                if not isinstance(value, str | os.PathLike):
+                    raise ValueError(f"{argument(name)} must be the path of a file of labels.")
+                given[name] = str(user_path(value))
+        return cls(**given)
+
     @property
     def roles(self) -> dict[str, str]:
         """The column that was given for each of `ROLES`, as it was typed."""
@@ -58,6 +87,8 @@ class ReadOptions:
         check_choice(argument("recipe"), self.recipe, get_args(Recipe))
         if self.pca is not None:
             check_whole(argument("pca"), self.pca)
+        if not isinstance(self.header, bool | None):
+            check_whole(f"{argument('header')}, unless it is True or False,", self.header)
         if self.decimal not in (None, ".", ","):
             raise ValueError(f"{argument('decimal')} must be '.' or ','; got {self.decimal!r}")
         if self.sep is not None and (len(self.sep.encode()) != 1 or self.sep in '"\r\n'):

@@ -1,8 +1,10 @@
 """A table's features as its file held them, for describing groups by genes or markers."""
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -44,15 +46,18 @@ def table_originals(preparation: Preparation, raw: Matrix, categories: pl.DataFr
     return Originals(side_by_side(raw, indicators), [*names, *recipe.get_feature_names_out()])
 
 
-def stored_genes(path: Path, options: ReadOptions, rows: Array | None) -> Originals | None:
-    """Return X of an AnnData file, or some `rows` of it; None if it is large or is not there."""
-    files = path.rglob("*") if path.is_dir() else [path]
-    if sum(file.stat().st_size for file in files) > _MAX_BYTES_FOR_GENES:
-        return None
+def stored_genes(
+    source: Any, options: ReadOptions, rows: Array | None, components: Callable[[], Originals]
+) -> Originals:
+    """Return X of an AnnData, or some `rows` of it; the `components` if it is large or absent."""
+    if isinstance(source, Path):
+        files = source.rglob("*") if source.is_dir() else [source]
+        if sum(file.stat().st_size for file in files) > _MAX_BYTES_FOR_GENES:
+            return components()
     try:
-        table = read_table(path, replace(options, use_rep="X"))
+        table = read_table(source, replace(options, use_rep="X"))
     except ValueError:
-        return None
+        return components()
     if table.matrix is None or not table.matrix_names:
-        return None
+        return components()
     return Originals(table.matrix if rows is None else table.matrix[rows], table.matrix_names)

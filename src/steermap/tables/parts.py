@@ -1,6 +1,5 @@
 """Split an input into parts, each of which can be read on its own, on any machine."""
 
-import os
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -11,7 +10,7 @@ from steermap.tables.formats.detection import file_format, is_streamed, read_bat
 from steermap.tables.formats.matrices import checked_matrix
 from steermap.tables.formats.parquet import ParquetSlice, parquet_slices
 from steermap.tables.options import ReadOptions
-from steermap.tables.table import Table
+from steermap.tables.table import Table, is_path
 
 # Placing takes time per row, so a narrow table must be split too, to be shared among workers.
 _MAX_ROWS = 50_000
@@ -31,10 +30,6 @@ class Part(NamedTuple):
         block = self.source.compute() if hasattr(self.source, "compute") else self.source
         matrix = checked_matrix(block, "the array")
         return Table(pl.DataFrame(), matrix, named=False, first_row=self.first_row)
-
-
-def is_path(data: Any) -> bool:
-    return isinstance(data, str | os.PathLike)
 
 
 def cut(data: Any, options: ReadOptions) -> Iterator[Part]:

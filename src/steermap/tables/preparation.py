@@ -232,5 +232,6 @@ class Preparation:
 def row_ids(table: Table, name: str | None) -> pl.Series:
     if name is None:
         rows = np.arange(table.first_row, table.first_row + table.n_rows)
+        rows = rows if table.sampled_rows is None else table.sampled_rows[rows]
         return pl.Series("id", rows).cast(pl.String)
     return as_text(table.frame[name]).str.strip_chars().alias("id")

@@ -9,7 +9,8 @@ import polars as pl
 from steermap.runtime.files import user_path
 from steermap.tables.formats.detection import file_format
 from steermap.tables.formats.parquet import UNNAMED_INDEX, parquet_slices
-from steermap.tables.parts import is_path, sized_array
+from steermap.tables.parts import sized_array
+from steermap.tables.table import is_path
 from steermap.validation.matrix import Array
 from steermap.validation.parameters import Seed, as_generator, check_whole
 

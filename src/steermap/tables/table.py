@@ -1,9 +1,11 @@
 """The table that every file format is read into, and how its columns are named and found."""
 
+import os
 import re
 import unicodedata
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 import polars as pl
 
@@ -11,7 +13,7 @@ from steermap.runtime.arguments import argument
 from steermap.runtime.memory import require_memory
 from steermap.runtime.wording import listed
 from steermap.tables.instrument import Instrument
-from steermap.validation.matrix import Matrix
+from steermap.validation.matrix import Array, Matrix
 from steermap.validation.parameters import nearest_match
 
 # 32 MB as float64: small beside a worker's memory, and large beside the overhead of a batch.
@@ -33,6 +35,8 @@ class Table:
     # The number of rows before this batch, and for a text file an estimate of those after it.
     first_row: int = 0
     rows_remaining: int = 0
+    # The numbers of the rows in the file, if they are a sample of it.
+    sampled_rows: Array | None = None
     # Roles that the file itself gives to columns. Those in `metadata` are not features.
     default_label: str | None = None
     default_id: str | None = None
@@ -49,6 +53,14 @@ class Table:
     @property
     def n_rows(self) -> int:
         return self.frame.height if self.matrix is None else int(self.matrix.shape[0])
+
+    def take(self, rows: Array | slice) -> "Table":
+        frame = self.frame[rows] if self.frame.width else self.frame
+        return replace(self, frame=frame, matrix=None if self.matrix is None else self.matrix[rows])
+
+
+def is_path(data: Any) -> bool:
+    return isinstance(data, str | os.PathLike)
 
 
 def require_table_memory(n_bytes: float, job: str) -> None:

@@ -22,6 +22,14 @@ class Labels:
     codes: Array
     classes: Array
 
+    def __len__(self) -> int:
+        return len(self.codes)
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
+        """Each row's label. If some rows have none, they are objects, with None for those."""
+        values = self.classes[self.codes] if self.known.all() else self.decode(self.codes)
+        return np.asarray(values, dtype)
+
     @property
     def known(self) -> Array:
         return self.codes != UNLABELLED

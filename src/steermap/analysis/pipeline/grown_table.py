@@ -66,15 +66,13 @@ def grown_dataset(saved: SavedModel, beside: Path, path: Path, reading: dict[str
         notes.append(f"The new rows have no labels. {argument('label')} names a column of them.")
     return Dataset(
         matrix,
-        classes if role == "label" else None,
         ids,
-        pl.DataFrame(),
-        preparation,
-        [*table.notes, *notes],
-        _joined_values(saved, columns.get("target"), table, options),
-        classes if role == "color" else None,
-        joined_texts(columns.get("text"), beside / "map.csv", ids[:n_old]),
-        blank_rows=np.zeros(len(ids), bool),
+        labels=classes if role == "label" else None,
+        preparation=preparation,
+        notes=[*table.notes, *notes],
+        target=_joined_values(saved, columns.get("target"), table, options),
+        color=classes if role == "color" else None,
+        text=joined_texts(columns.get("text"), beside / "map.csv", ids[:n_old]),
         load_originals=partial(_unscaled, preparation, matrix),
     )
 

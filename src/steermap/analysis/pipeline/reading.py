@@ -5,8 +5,9 @@ from typing import Any
 
 from steermap.analysis.pipeline.hooks import Log
 from steermap.methods.base import MIN_ROWS
-from steermap.tables.dataset import Dataset, read_dataset
+from steermap.tables.dataset import Dataset
 from steermap.tables.options import ReadOptions
+from steermap.tables.reading import read_dataset
 
 
 def read_options(reading: dict[str, Any], metric: str | None) -> ReadOptions:

@@ -5,14 +5,16 @@ from collections.abc import Iterator
 from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
+from typing import Any
 
 from scipy import sparse
 
+from steermap.tables.formats.in_memory import memory_table
 from steermap.tables.formats.parquet import cells_per_row, parquet_slices
 from steermap.tables.formats.signatures import TEXT_STARTS, file_format
 from steermap.tables.formats.text import text_batches
 from steermap.tables.options import ReadOptions
-from steermap.tables.table import BATCH_CELLS, Table
+from steermap.tables.table import BATCH_CELLS, Table, is_path
 from steermap.tables.transposing import oriented
 
 __all__ = ["file_format", "is_streamed", "read_batches", "read_table"]
@@ -42,9 +44,11 @@ _SELF_ORIENTING = {"10x", "hdf5", "matlab", "matrix_market", "npz", "text", "zar
 _MAX_SPARSE_GAIN = 8
 
 
-def read_table(path: str | os.PathLike[str], options: ReadOptions) -> Table:
-    """Read the whole file, or raise early if it cannot fit in memory."""
-    kind = file_format(path := Path(path))
+def read_table(source: Any, options: ReadOptions) -> Table:
+    """Read a whole file or data in memory, or raise early if it cannot fit in memory."""
+    if not is_path(source):
+        return memory_table(source, options)
+    kind = file_format(path := Path(source))
     kind = "text" if options.sep and kind in TEXT_STARTS else kind
     module, function = _READERS[kind]
     table = getattr(import_module(f"{__package__}.{module}"), function)(path, options)
@@ -71,5 +75,4 @@ def _sliced(table: Table) -> Iterator[Table]:
         width = max(table.matrix.nnz // table.n_rows, width // _MAX_SPARSE_GAIN)
     size = max(BATCH_CELLS // max(width, 1), 256)
     for start in range(0, table.n_rows, size):
-        matrix = None if table.matrix is None else table.matrix[start : start + size]
-        yield replace(table, frame=table.frame.slice(start, size), matrix=matrix, first_row=start)
+        yield replace(table.take(slice(start, start + size)), first_row=start)

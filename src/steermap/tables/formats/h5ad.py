@@ -13,6 +13,7 @@ from scipy import sparse
 
 from steermap.runtime.arguments import argument
 from steermap.runtime.wording import first_line, listed
+from steermap.tables.columns.numbers import as_text
 from steermap.tables.formats.extras import import_extra
 from steermap.tables.formats.matrices import compact_matrix
 from steermap.tables.options import ReadOptions
@@ -31,7 +32,15 @@ def read_h5ad(path: Path, file: Any, options: ReadOptions) -> Table:
     _require_memory([file])  # The old layout can only be read whole.
     with _damage_errors(path):
         adata = anndata.read_h5ad(path)
+    return anndata_table(adata, options)
+
+
+def anndata_table(adata: Any, options: ReadOptions) -> Table:
     name, values = _choose(_asked(options), adata.X, adata.obsm, adata.layers)
+    if hasattr(values, "to_memory"):  # A sparse matrix that is backed by a file.
+        values = values.to_memory()
+    elif sparse.issparse(values):  # It is compacted in place.
+        values = values.copy()
     return _table(name, values, adata.obs, adata.var, "X_pca" in adata.obsm, options)
 
 
@@ -72,7 +81,9 @@ def _damage_errors(path: Path) -> Iterator[None]:
 
 
 def _asked(options: ReadOptions) -> str | None:
-    return options.use_rep or ("X" if options.transpose else None)
+    """A recipe that is asked for by name needs X, not stored components."""
+    needs_genes = options.transpose or options.recipe not in ("auto", "none")
+    return options.use_rep or ("X" if needs_genes else None)
 
 
 def _table(
@@ -107,7 +118,7 @@ def _table(
 def _choose(asked: str | None, X: Any, obsm: Any, layers: Any) -> tuple[str, Any]:
     """Return a representation and its name. The default is X_pca if stored, as in scanpy."""
     stored = {} if X is None else {"X": X}
-    stored |= {**obsm, **{f"layers/{name}": layers[name] for name in layers}}
+    stored |= {**obsm, **{f"layers/{name}": layers[name] for name in layers if name}}
     wanted = asked or ("X_pca" if "X_pca" in stored else "X")
     for name in wanted, f"X_{wanted}", f"layers/{wanted}":
         if name in stored:
@@ -133,6 +144,20 @@ def _frame(obs: Any) -> pl.DataFrame:
     names = distinct_names([ROW_NAMES, *map(str, obs.columns)])
     columns = [pl.Series(ROW_NAMES, list(map(str, obs.index)))]
     for name, (_, column) in zip(names[1:], obs.items(), strict=True):
-        values = column.astype(object).where(column.notna(), None).tolist()
-        columns.append(pl.Series(name, values, strict=False))
+        columns.append(pandas_column(name, column))
     return pl.DataFrame(columns)
+
+
+def pandas_column(name: str, column: Any) -> pl.Series:
+    """Convert without pyarrow, which Polars' own conversion needs."""
+    if isinstance(column.dtype, np.dtype) and column.dtype.kind in "biuf":
+        return pl.Series(name, column.to_numpy(), nan_to_null=True)
+    cells = column.astype(object).where(column.notna(), None)
+    values = [
+        cell.tolist() if isinstance(cell, np.ndarray | np.generic) else cell for cell in cells
+    ]
+    converted = pl.Series(name, values, strict=False)
+    first = next((cell for cell in cells if cell is not None), None)
+    if getattr(first, "dtype", None) == np.float32 and converted.dtype == pl.List(pl.Float64):
+        return converted.cast(pl.List(pl.Float32))
+    return as_text(converted) if converted.dtype == pl.Object else converted

@@ -18,6 +18,7 @@ from steermap.tables.formats.named_arrays import as_column, described_table, mat
 from steermap.tables.formats.signatures import ARCHIVE_ERRORS
 from steermap.tables.options import ReadOptions
 from steermap.tables.table import Table, require_table_memory
+from steermap.validation.matrix import Matrix
 
 _SPARSE_PARTS = ("data", "indices", "indptr", "row", "col", "coords", "offsets", "shape", "format")
 
@@ -32,11 +33,15 @@ def read_npy(path: Path, options: ReadOptions) -> Table:
                 f"GB array of shape {shape} that it declares. Copy or save it again."
             )
         array = np.asarray(np.load(path, mmap_mode="r", allow_pickle=False))
+    return array_table(array, path.name)
+
+
+def array_table(array: Matrix, name: str) -> Table:
     if array.dtype.names and array.ndim == 1:
-        return Table(pl.DataFrame([as_column(name, array[name]) for name in array.dtype.names]))
+        return Table(pl.DataFrame([as_column(field, array[field]) for field in array.dtype.names]))
     if array.ndim == 1:
         return Table(as_column("column_0", array).to_frame(), named=False)
-    return Table(pl.DataFrame(), checked_matrix(array, path.name), named=False)
+    return Table(pl.DataFrame(), checked_matrix(array, name), named=False)
 
 
 def read_npz(path: Path, options: ReadOptions) -> Table:

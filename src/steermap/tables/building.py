@@ -1,0 +1,228 @@
+"""Turn a table into a Dataset, with notes that describe every step."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+from scipy import sparse
+
+from steermap.preprocessing.counts import empty_rows
+from steermap.runtime.arguments import argument
+from steermap.runtime.notices import warn
+from steermap.runtime.wording import counted, listed
+from steermap.tables.columns.features import column_medians, find_missing, missing_values_error
+from steermap.tables.columns.labels import column_labels
+from steermap.tables.columns.numbers import CellError, as_text
+from steermap.tables.columns.prose import prose_columns
+from steermap.tables.columns.selection import Selection, select
+from steermap.tables.columns.target import column_values, holds_measurements
+from steermap.tables.dataset import Dataset
+from steermap.tables.fitting import choose_recipe, fit_steps
+from steermap.tables.formats.in_memory import described
+from steermap.tables.options import ROLES, ReadOptions
+from steermap.tables.originals import stored_genes, table_originals
+from steermap.tables.preparation import STORED_COMPONENTS, Preparation, row_ids
+from steermap.tables.table import Table, require_table_memory
+from steermap.validation.labels import Labels
+from steermap.validation.matrix import Array, Matrix
+from steermap.validation.targets import Measurements, Target
+
+# Distances are rarely zero off the diagonal, whereas an adjacency matrix mostly is.
+_MIN_POSITIVE_DISTANCES = 0.6
+
+
+def prepare(
+    table: Table, options: ReadOptions, later: Iterable[Table] = (), source: Any = None
+) -> Dataset:
+    """Choose the features, impute their missing values, and fit the recipe and the scaling."""
+    try:
+        selection = select(table, options, later)
+        raw, roles, rest = selection.matrix, selection.roles, selection.rest
+        if table.matrix is not None and not sparse.issparse(raw):
+            require_table_memory(8 * raw.size, "the data")
+        preparation = _unfitted_preparation(table, selection, options)
+        missing = find_missing(raw, preparation.feature_names) if raw.dtype.kind == "f" else None
+    except CellError as error:
+        raise ValueError(f"{error} Or leave the column out with {argument('exclude')}.") from None
+    labels = None
+    if preparation.label:
+        labels = column_labels(rest[preparation.label], "label", options.unlabelled)
+    target, color = _target_and_color(selection, labels, options)
+    recipe = choose_recipe(table, raw, options, bool(preparation.options.precomputed))
+    preparation, imputing = _fit_medians(preparation, raw, missing)
+    categories = pl.DataFrame([rest[name] for name in roles.categorical])
+    one_unit = bool(roles.vector_widths or table.representation) and not options.columns
+    imputed = preparation.imputed(raw, missing)
+    preparation, matrix, steps = fit_steps(
+        preparation, imputed, categories, table, recipe, options.pca, one_unit
+    )
+    text, text_notes = _text_column(selection, options)
+    preparation = replace(preparation, text=None if text is None else text.name)
+    summary = [*_summary(selection, preparation, labels, target, color), *text_notes]
+    unused = [c for c in rest if roles.left_out.get(c.name, "empty") != "empty"]
+    kept = [*unused, *(c for c in categories if c.name not in roles.left_out)]
+    originals = partial(table_originals, preparation, raw, categories)
+    if table.representation == STORED_COMPONENTS and source is not None:
+        originals = partial(stored_genes, source, options, table.sampled_rows, originals)
+    return Dataset(
+        matrix,
+        row_ids(replace(table, frame=rest, matrix=raw), roles.id),
+        labels=labels,
+        kept=pl.DataFrame([column for column in kept if not column.dtype.is_nested()]),
+        preparation=preparation,
+        notes=[*selection.notes, *summary, *imputing, *steps],
+        target=target,
+        color=color,
+        text=text,
+        blank_rows=_blank_rows(preparation, raw, missing, categories),
+        load_originals=originals,
+        name=source.absolute().name if isinstance(source, Path) else described(source),
+        folder=source.parent if isinstance(source, Path) else Path(),
+    )
+
+
+def _text_column(selection: Selection, options: ReadOptions) -> tuple[pl.Series | None, list[str]]:
+    rest, assigned = selection.rest, selection.roles.assigned
+    if "text" in assigned:
+        found = [assigned["text"]]
+    else:
+        taken = [name for role, name in assigned.items() if role != "id"]
+        taken += [name for name in rest.columns if name in options.exclude]
+        found = prose_columns(rest.drop(taken))
+    if len(found) > 1:
+        return None, [f"Text: none. Choose among {listed(found)} with {argument('text')}."]
+    return (as_text(rest[found[0]]), [f"Text: {found[0]}."]) if found else (None, [])
+
+
+def _target_and_color(
+    selection: Selection, labels: Labels | None, options: ReadOptions
+) -> tuple[Measurements | None, Target | None]:
+    rest, decimal = selection.rest, selection.decimal or options.decimal
+    label_name, target_name, color_name, *_ = map(selection.roles.assigned.get, ROLES)
+    if target_name and target_name == label_name:
+        raise ValueError(
+            f"{argument('label')} and {argument('target')} both name {target_name!r}. Keep the "
+            "first if it holds classes, or the second if it holds a measurement."
+        )
+    target = column_values(rest[target_name], decimal, "target") if target_name else None
+    if color_name is None:
+        return target, None
+    if color_name in (target_name, label_name):
+        return target, target if color_name == target_name else labels
+    if holds_measurements(rest[color_name]):
+        return target, column_values(rest[color_name], decimal, "color")
+    return target, column_labels(rest[color_name], "color", options.unlabelled)
+
+
+def _unfitted_preparation(table: Table, selection: Selection, options: ReadOptions) -> Preparation:
+    raw, roles = selection.matrix, selection.roles
+    precomputed = _are_distances(raw) if options.precomputed is None else options.precomputed
+    if precomputed and raw.shape[0] != raw.shape[1]:
+        raise ValueError(
+            f"precomputed distances must be square, but there are {counted(raw.shape[0], 'row')} "
+            f"and {counted(raw.shape[1], 'column')} of numbers. Check {argument('id')}, "
+            f"{argument('label')} and {argument('header')}."
+        )
+    # A new file may have another dialect, so only what cannot be detected is stored.
+    for_new_files = ReadOptions(
+        usual_decimal=selection.decimal,
+        missing="error" if precomputed else options.missing,
+        scale="none" if precomputed else options.scale,
+        use_rep=table.representation or options.use_rep,
+        recipe=options.recipe,
+        precomputed=precomputed,
+    )
+    single = raw.dtype.itemsize == 1 or (raw.dtype.kind == "f" and raw.dtype.itemsize <= 4)
+    return Preparation(
+        features=roles.features,
+        vector_widths=roles.vector_widths,
+        categorical=roles.categorical,
+        columns=selection.columns,
+        named=table.named,
+        dtype="float32" if single else "float64",
+        options=for_new_files,
+        **roles.assigned,  # type: ignore[arg-type]
+    )
+
+
+def _are_distances(matrix: Matrix) -> bool:
+    """Square, symmetric and non-negative, with zeros on the diagonal and few elsewhere."""
+    if sparse.issparse(matrix) or matrix.shape[0] != matrix.shape[1] or matrix.diagonal().any():
+        return False
+    corner = matrix[:500, :500]
+    positive = corner.min() >= 0 and np.mean(corner > 0) > _MIN_POSITIVE_DISTANCES
+    return bool(positive and np.allclose(corner, corner.T, rtol=1e-4))
+
+
+def _fit_medians(
+    preparation: Preparation, raw: Matrix, missing: Array | None
+) -> tuple[Preparation, list[str]]:
+    if preparation.options.missing == "error" or sparse.issparse(raw) or not raw.shape[1]:
+        if missing is None:
+            return preparation, []
+        can_impute = not preparation.options.precomputed
+        raise missing_values_error(missing, preparation.feature_names, 0, can_impute)
+    preparation = replace(preparation, fill=column_medians(raw, missing).astype(float).tolist())
+    if missing is None:
+        return preparation, []
+    values = counted(int(missing.sum()), "missing value")
+    columns = counted(int(missing.any(axis=0).sum()), "column")
+    return preparation, [f"Filled {values} in {columns} with the column's median."]
+
+
+def _blank_rows(
+    preparation: Preparation, raw: Matrix, missing: Array | None, categories: pl.DataFrame
+) -> Array:
+    """Return a mask of the rows that have no values, and warn if there are any."""
+    blank = np.full(raw.shape[0], not raw.shape[1]) if missing is None else missing.all(axis=1)
+    found, where = "every feature is missing", "at the medians"
+    if preparation.steps.counts is not None:
+        blank = empty_rows(raw)
+        found, where = "there are no counts", "all the same"
+    if preparation.steps.categories is not None and blank.any():
+        blank &= preparation.steps.categories._indicators(categories).sum(axis=1) == 0
+    if blank.any():
+        warn(
+            f"{found} in {counted(int(blank.sum()), 'row')}, the first being row "
+            f"{blank.argmax() + 1:,}. Such a row is mapped {where}, so its position means nothing."
+        )
+    return np.asarray(blank)
+
+
+def _summary(
+    selection: Selection,
+    preparation: Preparation,
+    labels: Labels | None,
+    target: Measurements | None,
+    color: Target | None,
+) -> list[str]:
+    n_rows, n_features = selection.matrix.shape
+    n_features += len(preparation.categorical)
+    numeric = preparation.features if preparation.vector_widths else preparation.shown_feature_names
+    by_reason = defaultdict(list)
+    for name, reason in selection.roles.left_out.items():
+        if name != preparation.text:  # It has a line of its own.
+            by_reason[reason].append(name)
+    return [
+        f"Read {counted(n_rows, 'row')} and {counted(n_features, 'feature')}: "
+        f"{listed([*numeric, *preparation.categorical], 16 if preparation.named else 4)}.",
+        f"Label: {_describe(preparation.label, labels) if labels else 'none'}.",
+        *([f"Target: {_describe(preparation.target, target)}."] if target else []),
+        *([f"Colour: {_describe(preparation.color, color)}."] if color else []),
+        f"Id: {preparation.id or 'the row number, from 0'}.",
+        *(f"Left out ({why}): {listed(names, 40)}." for why, names in by_reason.items()),
+    ]
+
+
+def _describe(name: str | None, column: Target) -> str:
+    n_missing = int(np.sum(~column.known))
+    if isinstance(column, Labels):
+        classes = counted(len(column.classes), "class", "es")
+        return f"{name}, with {classes} and {counted(n_missing, 'unlabelled row')}"
+    span = f"from {np.nanmin(column.values):g} to {np.nanmax(column.values):g}"
+    return f"{name}, a number {span}, with {counted(n_missing, 'missing value')}"

@@ -1,0 +1,102 @@
+"""Read a file, or data in memory, as a Dataset."""
+
+import logging
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import chain
+from typing import Any
+
+from steermap.runtime.files import user_path
+from steermap.runtime.wording import counted
+from steermap.tables.building import prepare
+from steermap.tables.columns.numbers import is_missing
+from steermap.tables.dataset import Dataset
+from steermap.tables.formats.detection import file_format, is_streamed, read_batches, read_table
+from steermap.tables.formats.in_memory import with_column_names
+from steermap.tables.formats.text import text_batches
+from steermap.tables.options import ReadOptions
+from steermap.tables.sampling import choose_rows, sample_frames
+from steermap.tables.stacking import stacked_table
+from steermap.tables.table import Table, is_path
+
+# With fewer values than this, a few words could make a numeric column look like text.
+_MIN_VALUES_FOR_TYPE = 200
+
+
+def read(source: Any, **keywords: Any) -> Dataset:
+    """Read data as the command does: choose the features, fill missing values and preprocess.
+
+    What was read and done is in the result's `notes`, and is logged at the INFO level.
+
+    Parameters
+    ----------
+    source : path-like, data frame, AnnData, ndarray or sparse matrix
+        A file or folder in any format that the command reads, or data in memory, which is not
+        modified. The index of a pandas frame is the id, unless it only counts the rows.
+    **keywords
+        The command's input flags. A column is given by name or by position.
+
+        - `label`, `target`, `color`, `id`, `text`: the column that has this role.
+        - `columns`, `exclude`, `categorical`: the features, the columns that are not features,
+          and the features that hold categories. Each is a name, a pattern or a list.
+        - `labels`: a file of labels. `unlabelled`: the labels that mean "no label".
+        - `scale`, `missing`, `recipe`, `pca`: the preprocessing.
+        - `header`, `sep`, `decimal`, `encoding`, `sheet`, `use_rep`, `transpose`: the layout.
+        - `precomputed`: whether the numbers are distances between the rows.
+
+    Returns
+    -------
+    Dataset
+        The matrix `X`, with its `ids`, `labels` and `notes`.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import steermap as sm
+    >>> from sklearn.datasets import load_iris
+    >>> load_iris(as_frame=True).frame.to_csv("iris.csv", index=False)
+    >>> data = sm.read("iris.csv", label="target")
+    >>> data.X.shape, np.asarray(data.labels)[:3].tolist()
+    ((150, 4), [0, 0, 0])
+    """
+    return _logged(read_dataset(source, ReadOptions.from_keywords(keywords)))
+
+
+def read_sample(path: Any, size: int, seed: int, **keywords: Any) -> Dataset:
+    """Like `read`, for `size` random rows. Text and Parquet files are never held whole."""
+    path, options = user_path(path), ReadOptions.from_keywords(keywords)
+    if is_streamed(path, options):
+        batches = read_batches(path, options)
+        if (first := next(batches, None)) is None:
+            raise ValueError("the file has no rows of data")
+        frame, rows = sample_frames((batch.frame for batch in chain([first], batches)), size, seed)
+        table = replace(first, frame=frame)
+    else:
+        table = read_table(path, options)
+        table = table.take(rows := choose_rows(table.n_rows, size, seed))
+    note = f"A random sample of {counted(len(rows), 'row')} is fitted, scored and shown."
+    table = replace(table, sampled_rows=rows, notes=[*table.notes, note])
+    return _logged(prepare(table, options, source=path))
+
+
+def read_dataset(source: Any, options: ReadOptions) -> Dataset:
+    if not is_path(source):
+        options = with_column_names(options, source)
+    elif file_format(source := user_path(source)) == "text" and not options.transpose:
+        return prepare_batches(text_batches(source, options, keep=True), options, source)
+    return prepare(read_table(source, options), options, source=source)
+
+
+def prepare_batches(batches: Iterator[Table], options: ReadOptions, source: Any = None) -> Dataset:
+    """A large file's first batch decides the roles, if it has enough values in each column."""
+    first = next(batches)
+    counts = (len(column) - is_missing(column).sum() for column in first.frame)
+    if first.rows_remaining and all(count >= _MIN_VALUES_FOR_TYPE for count in counts):
+        return prepare(first, options, batches, source)
+    return prepare(stacked_table(chain([first], batches)), options, source=source)
+
+
+def _logged(dataset: Dataset) -> Dataset:
+    for note in dataset.notes:
+        logging.getLogger(__name__).info(note)
+    return dataset
