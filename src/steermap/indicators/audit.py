@@ -4,8 +4,11 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import polars as pl
+from scipy import sparse
 
-from steermap.indicators import oddities
+from steermap.coupling.evidence import ClassMixing, known_neighbors
+from steermap.indicators import outliers
 from steermap.indicators.inputs import data_space, required_labels
 from steermap.indicators.label_errors import error_scores
 from steermap.indicators.shares import neighbor_shares, suggested_classes, suspicion
@@ -18,6 +21,7 @@ from steermap.validation.matrix import Array
 # The estimators' default, so that the audit can reuse the neighbour graph of a default fit.
 PERPLEXITY = 30.0
 _SUSPECT_SCORE = 0.5
+_LISTED_MIXING, _MERGING_MIXING = 0.1, 0.6
 
 
 @dataclass(frozen=True, eq=False)
@@ -229,19 +233,30 @@ def audit_labels(
         space, labels = _inputs(X, y, metric, graph)
         shares = neighbor_shares(space, labels, perplexity)
         scores, confidence = error_scores(space, labels, shares)
-        is_empty, neighbors = oddities.empty_rows(space), space.neighbors(space.n_rows)
-        copies = oddities.conflicting_copies(neighbors, labels, space.is_angular)
+        is_empty, neighbors = outliers.empty_rows(space), space.neighbors(space.n_rows)
+        copies = outliers.conflicting_copies(neighbors, labels, space.is_angular)
         return LabelAudit(
             suspicion(labels, shares),
             suggested_classes(labels, shares),
             np.where(is_empty, np.nan, scores),
             confidence,
-            oddities.outlier_scores(neighbors),
+            outliers.outlier_scores(neighbors),
             np.where(is_empty, -1, copies),
-            oddities.mixed_classes(space, labels),
+            _mixed_classes(space, labels),
         )
 
 
 def _inputs(X: Any, y: Any, metric: Metric, graph: NeighborGraph | None) -> tuple[Space, Labels]:
     space = data_space(X, metric, graph)
     return space, required_labels(y, space.n_rows, "an audit of labels")
+
+
+def _mixed_classes(space: Space, labels: Labels) -> pl.DataFrame:
+    """Return the pairs of classes whose rows are often neighbours, the most mixed first."""
+    counted = ClassMixing.of(labels, known_neighbors(space, labels, 0))
+    a, b = sparse.triu(counted.links, 1).nonzero()
+    mixing = counted.mixing(a, b)
+    order = np.argsort(-mixing, kind="stable")[: np.sum(mixing >= _LISTED_MIXING)]
+    names = pl.Series(labels.classes.tolist())
+    pairs = {"a": names.gather(a[order]), "b": names.gather(b[order]), "mixing": mixing[order]}
+    return pl.DataFrame(pairs).with_columns(merge=pl.col("mixing") >= _MERGING_MIXING)

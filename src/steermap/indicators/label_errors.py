@@ -6,8 +6,8 @@ classifier's odds go on falling, but it cannot follow curved classes. Together t
 
 import numpy as np
 from scipy.special import log_softmax
+from sklearn.linear_model import LogisticRegression
 
-from steermap.indicators.logistic import fit_logistic
 from steermap.indicators.shares import Shares
 from steermap.neighbors.space import Space, rows_per_block
 from steermap.runtime.threads import run_chunks
@@ -19,7 +19,8 @@ _AXES = 128
 _TRAINING_ROWS = 15_000
 _MAX_CELLS = 5_000_000  # Training rows times classes. Beyond this, the neighbours judge alone.
 # scikit-learn's C times √N, for rows of length 1. It is too cautious to learn a wrong label.
-_INVERSE_PENALTY, _STEPS = 700.0, 40
+_INVERSE_PENALTY = 700.0
+_MAX_STEPS = 1000  # Far more than the fit takes to converge.
 # A label counts in training by its share of the neighbours against the strongest other class's.
 # That does the work of cross-validation in a fifth of the time.
 _FULL_TRUST, _MIN_TRUST = 0.5, 0.02
@@ -45,23 +46,24 @@ def _classify(space: Space, labels: Labels, shares: Shares) -> tuple[Array, Arra
     """Return the log odds of the likeliest other class, and the suggestion's probability."""
     rows = _training_rows(labels)
     n_classes = len(np.unique(labels.codes[rows]))
-    if n_classes < 2 or len(rows) * n_classes > _MAX_CELLS or not space.has_all_pairs:
+    can_learn = 2 <= n_classes <= len(rows) / 2
+    if not can_learn or len(rows) * n_classes > _MAX_CELLS or not space.has_all_pairs:
         return np.log((shares.rival + _MIN_SHARE) / (shares.own + _MIN_SHARE)) / 2, shares.strongest
     points = leading_coordinates(space, _AXES).astype(np.float32)
     support = (shares.own + 1e-9) / (shares.own + shares.rival + 1e-9)
     trust = np.clip(support / _FULL_TRUST, _MIN_TRUST, 1)
-    penalty = len(rows) ** 0.5 / _INVERSE_PENALTY
-    weights, offsets = fit_logistic(
-        points[rows], labels.codes[rows], trust[rows], len(labels.classes), penalty, _STEPS
-    )
+    model = LogisticRegression(C=_INVERSE_PENALTY / len(rows) ** 0.5, max_iter=_MAX_STEPS)
+    model.fit(points[rows], labels.codes[rows], trust[rows])
+    own, suggested = np.searchsorted(model.classes_, [labels.codes, shares.suggested])
 
     def work(start: int, stop: int) -> Array:
-        logs, at = log_softmax(points[start:stop] @ weights.T + offsets, 1), np.arange(stop - start)
-        own, suggested = (logs[at, each[start:stop]] for each in (labels.codes, shares.suggested))
-        logs[at, labels.codes[start:stop]] = -np.inf
-        return np.array([logs.max(axis=1) - own, np.exp(suggested)])
+        logits, at = model.decision_function(points[start:stop]), np.arange(stop - start)
+        logs = log_softmax(np.c_[0 * logits, logits] if n_classes == 2 else logits, axis=1)
+        given, chances = logs[at, own[start:stop]], np.exp(logs[at, suggested[start:stop]])
+        logs[at, own[start:stop]] = -np.inf
+        return np.array([logs.max(axis=1) - given, chances])
 
-    margins, chances = np.hstack(run_chunks(work, len(points), rows_per_block(len(offsets))))
+    margins, chances = np.hstack(run_chunks(work, len(points), rows_per_block(n_classes)))
     return margins, chances
 
 

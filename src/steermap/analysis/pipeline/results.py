@@ -12,7 +12,7 @@ from steermap.analysis.pipeline import answers
 from steermap.analysis.pipeline.growth import Growth
 from steermap.analysis.pipeline.plan import with_earlier_keys
 from steermap.analysis.pipeline.scoring import ScoredMap
-from steermap.indicators.oddities import outlier_scores
+from steermap.indicators.outliers import outlier_scores
 from steermap.runtime.files import whole_file
 from steermap.tables.coordinates import coordinate_columns
 from steermap.tables.csv_writer import write_csv

@@ -1,10 +1,8 @@
-"""What else an audit finds: outliers, near-copies with other labels, and classes that mix."""
+"""Rows that need a look whatever their label: outliers, empty rows and conflicting duplicates."""
 
 import numpy as np
-import polars as pl
 from scipy import sparse
 
-from steermap.coupling.evidence import ClassMixing, known_neighbors
 from steermap.indicators.label_errors import squashed
 from steermap.neighbors.graph import NeighborGraph
 from steermap.neighbors.space import Space
@@ -15,7 +13,6 @@ from steermap.validation.matrix import Array
 _OUTLYING_SPREADS = 3.0  # Robust standard deviations, at which the outlier score is 0.5.
 _MIN_SPREAD = 0.02  # Of a log distance. On a regular grid the spread would be 0.
 _COPY_DISTANCE = 0.15  # As a share of the usual distance to the nearest other row.
-_LISTED_MIXING, _MERGING_MIXING = 0.1, 0.6
 _MIN_EMPTY_COLUMNS = 20  # With fewer, a row of zeros is an ordinary point.
 
 
@@ -49,14 +46,3 @@ def conflicting_copies(graph: NeighborGraph, labels: Labels, is_angular: bool) -
     conflicts &= labels.known[nearest.indices] & (lengths <= _COPY_DISTANCE * usual)
     found = nearest.indices[np.arange(len(lengths)), conflicts.argmax(axis=1)]
     return np.where(conflicts.any(axis=1), found, -1)
-
-
-def mixed_classes(space: Space, labels: Labels) -> pl.DataFrame:
-    """Return the pairs of classes whose rows are often neighbours, the most mixed first."""
-    counted = ClassMixing.of(labels, known_neighbors(space, labels, 0))
-    a, b = sparse.triu(counted.links, 1).nonzero()
-    mixing = counted.mixing(a, b)
-    order = np.argsort(-mixing, kind="stable")[: np.sum(mixing >= _LISTED_MIXING)]
-    names = pl.Series(labels.classes.tolist())
-    pairs = {"a": names.gather(a[order]), "b": names.gather(b[order]), "mixing": mixing[order]}
-    return pl.DataFrame(pairs).with_columns(merge=pl.col("mixing") >= _MERGING_MIXING)
