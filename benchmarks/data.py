@@ -134,6 +134,6 @@ def _shifted_fashion(folder: Path) -> tuple[Any, Any]:
 
         pca = PCA(50, random_state=0).fit(pixels(0))
         X = np.vstack([pca.transform(pixels(start)) for start in range(0, len(image), 20_000)])
-        with whole_file(kept) as draft, draft.open("wb") as file:
+        with whole_file(kept) as temporary, temporary.open("wb") as file:
             np.save(file, X)
     return np.load(kept, mmap_mode="r"), labels[image]

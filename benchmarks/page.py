@@ -45,8 +45,8 @@ def _filled(template: str) -> str:
 
 def write() -> None:
     for path, text in (PAGE, render()), (README, render_readme()):
-        with whole_file(path) as draft:
-            draft.write_text(text, "utf-8")
+        with whole_file(path) as temporary:
+            temporary.write_text(text, "utf-8")
 
 
 if __name__ == "__main__":

@@ -22,8 +22,8 @@ def record(name: str, rows: list[Row]) -> None:
         f'"{key}": [\n' + ",\n".join(json.dumps(row, ensure_ascii=False) for row in table) + "\n]"
         for key, table in sorted((recorded() | {name: rows}).items())
     ]
-    with whole_file(RESULTS) as draft:
-        draft.write_text("{\n" + ",\n".join(tables) + "\n}\n", "utf-8")
+    with whole_file(RESULTS) as temporary:
+        temporary.write_text("{\n" + ",\n".join(tables) + "\n}\n", "utf-8")
 
 
 def markdown(rows: list[Row], *columns: str) -> str:

@@ -49,8 +49,8 @@ def main(arguments: list[str] | None = None) -> None:
         print(results[name].as_text(), flush=True)
         print(f"{name} took {time.perf_counter() - start:.0f} s", file=sys.stderr)
     page = options.output / "reproduction.md"
-    with whole_file(page) as draft:
-        draft.write_text(render(results, study), encoding="utf-8")
+    with whole_file(page) as temporary:
+        temporary.write_text(render(results, study), encoding="utf-8")
     print(f"Wrote {page}, with its figures and numbers in {study.folder}")
 
 

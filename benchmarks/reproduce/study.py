@@ -49,16 +49,16 @@ class Study:
         return X, y
 
     def save_table(self, name: str, table: pl.DataFrame) -> None:
-        with whole_file(self.folder / f"{name}.csv") as draft:
-            table.drop("seconds", strict=False).write_csv(draft, float_precision=5)
+        with whole_file(self.folder / f"{name}.csv") as temporary:
+            table.drop("seconds", strict=False).write_csv(temporary, float_precision=5)
 
     def save_figure(self, name: str, ax: Axes) -> None:
         """Save with a palette, which makes the files small enough to commit."""
         figure: Any = ax.figure
         figure.savefig(picture := io.BytesIO(), format="png", dpi=_DOTS_AN_INCH)
         image = Image.open(picture).convert("RGB").quantize(_COLORS, Image.Quantize.MAXCOVERAGE)
-        with whole_file(self.folder / f"{name}.png") as draft:
-            image.save(draft, format="png", optimize=True)
+        with whole_file(self.folder / f"{name}.png") as temporary:
+            image.save(temporary, format="png", optimize=True)
 
     def save_maps(self, name: str, comparison: Comparison, across: int) -> None:
         axes = new_axes(len(comparison.maps), MAP_SIZE, across)

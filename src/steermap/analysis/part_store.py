@@ -2,14 +2,13 @@
 
 import re
 from contextlib import suppress
-from io import BytesIO
 from pathlib import Path
 
 import polars as pl
 
 from steermap.analysis.output import made_folder
 from steermap.analysis.placing import PlacedPart
-from steermap.runtime.files import whole_file, write_error, writing
+from steermap.runtime.files import whole_stream, writing
 from steermap.tables.csv_writer import append_csv
 
 # A name that starts with an underscore is skipped by readers of Parquet folders.
@@ -33,23 +32,21 @@ class PartStore:
         if part.rows is not None:
             if part.index in self.digests:
                 self._path(part.index, self.digests[part.index]).unlink(missing_ok=True)
-            encoded = BytesIO()  # Polars would report a full disk as an error in the data.
-            part.rows.write_parquet(encoded)
-            with writing(self._output), made_folder(self._folder), whole_file(path) as draft:
-                draft.write_bytes(encoded.getbuffer())
+            with writing(self._output), made_folder(self._folder), whole_stream(path) as stream:
+                part.rows.write_parquet(stream)
         self._accepted[part.index] = path
 
     def finish(self) -> None:
         """Join the added parts, in order, into the output. Then remove all parts."""
         paths = [self._accepted[index] for index in sorted(self._accepted)]
         try:
-            with whole_file(self._output) as draft:
-                (_join_csv if self._output.suffix.lower() == ".csv" else _join_parquet)(
-                    paths, draft
-                )
+            with whole_stream(self._output) as stream:
+                if self._output.suffix.lower() == ".csv":
+                    for path in paths:
+                        append_csv(_scan([path]).collect(), stream, header=path is paths[0])
+                else:
+                    _scan(paths).sink_parquet(stream)
         except pl.exceptions.PolarsError as error:
-            if "os error" in str(error):
-                raise write_error(self._output, error) from error
             raise OSError(
                 f"cannot join the parts in {self._folder} ({error}). "
                 "If the disk has room, delete that folder and run the job again."
@@ -62,16 +59,6 @@ class PartStore:
 
     def _path(self, index: int, digest: str) -> Path:
         return self._folder / f"{index:06}-{digest}.parquet"
-
-
-def _join_csv(parts: list[Path], output: Path) -> None:
-    with output.open("wb") as stream:
-        for part in parts:
-            append_csv(_scan([part]).collect(), stream, header=part is parts[0])
-
-
-def _join_parquet(parts: list[Path], output: Path) -> None:
-    _scan(parts).sink_parquet(output)
 
 
 def _scan(parts: list[Path]) -> pl.LazyFrame:

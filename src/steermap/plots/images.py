@@ -112,13 +112,11 @@ def _write(files: dict[Path, str], ax: Axes) -> None:
     # Every format then has the same layout, with each name in the same place.
     figure.set_layout_engine("none")
     for path, file_format in files.items():
-        with whole_file(path) as draft:
+        with whole_file(path) as temporary:
             if file_format == "png":
-                options = {"compress_level": _PNG_COMPRESSION}
-                imsave(
-                    draft, canvas.buffer_rgba(), format="png", dpi=figure.dpi, pil_kwargs=options
-                )
+                pixels, options = canvas.buffer_rgba(), {"compress_level": _PNG_COMPRESSION}
+                imsave(temporary, pixels, format="png", dpi=figure.dpi, pil_kwargs=options)
                 continue
             with rc_context(_EDITABLE_TEXT):
                 no_date = _NO_DATE[file_format]
-                figure.savefig(draft, format=file_format, dpi=_VECTOR_DPI, metadata=no_date)
+                figure.savefig(temporary, format=file_format, dpi=_VECTOR_DPI, metadata=no_date)

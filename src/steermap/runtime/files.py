@@ -1,13 +1,14 @@
 """Files are written whole or not at all, and a write that fails says what to do."""
 
 import errno
+import io
 import os
-import re
 import shutil
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import IO, Any, cast
 
 from steermap.runtime.temporary import temporary_folder
 
@@ -21,7 +22,7 @@ _REMEDIES = {
 
 
 def user_path(path: str | os.PathLike[str]) -> Path:
-    """Expand a leading ~. Unlike Path.expanduser, this accepts a name such as ~draft.csv."""
+    """Expand a leading ~. Unlike Path.expanduser, this accepts a name such as ~notes.csv."""
     return Path(os.path.expanduser(path))  # noqa: PTH111
 
 
@@ -36,9 +37,36 @@ def whole_file(path: str | os.PathLike[str]) -> Iterator[Path]:
     if not target.parent.is_dir():
         raise FileNotFoundError(f"cannot write {named}: there is no folder {target.parent}")
     with writing(named), temporary_folder(target.parent) as folder:
-        yield (draft := folder / target.name)
-        ready_to_replace(draft, target)
-        draft.replace(target)
+        yield (temporary := folder / target.name)
+        ready_to_replace(temporary, target)
+        temporary.replace(target)
+
+
+@contextmanager
+def whole_stream(path: str | os.PathLike[str]) -> Iterator[IO[bytes]]:
+    """`whole_file` as a stream for Polars, whose own errors lose the system's error number."""
+    with whole_file(path) as temporary, temporary.open("wb") as file:
+        stream = _ErrorKeeper(file)
+        try:
+            yield cast(IO[bytes], stream)
+        finally:
+            if stream.error:
+                raise stream.error
+
+
+class _ErrorKeeper(io.RawIOBase):
+    """It has no file descriptor, so every write passes through Python."""
+
+    def __init__(self, file: IO[bytes]) -> None:
+        self._file = file
+        self.error: OSError | None = None
+
+    def write(self, data: Any) -> int:
+        try:
+            return self._file.write(data)
+        except OSError as error:
+            self.error = error
+            raise
 
 
 def destination(path: Path) -> Path:
@@ -51,9 +79,9 @@ def destination(path: Path) -> Path:
     return target
 
 
-def ready_to_replace(draft: Path, target: Path) -> None:
-    """Flush a finished draft to disk, and give it the owner and permissions of `target`."""
-    with draft.open("rb+") as written:
+def ready_to_replace(temporary: Path, target: Path) -> None:
+    """Flush a finished file to disk, and give it the owner and permissions of `target`."""
+    with temporary.open("rb+") as written:
         os.fsync(written.fileno())
     if not target.exists():
         return
@@ -61,25 +89,23 @@ def ready_to_replace(draft: Path, target: Path) -> None:
     if sys.platform != "win32":
         for owner in (-1, earlier.st_gid), (earlier.st_uid, -1):
             with suppress(OSError):  # Only root may give a file away.
-                os.chown(draft, *owner)
-    if draft.stat().st_mode != earlier.st_mode:
-        shutil.copymode(target, draft)
+                os.chown(temporary, *owner)
+    if temporary.stat().st_mode != earlier.st_mode:
+        shutil.copymode(target, temporary)
 
 
 @contextmanager
 def writing(path: Path) -> Iterator[None]:
-    """Make a failure in the block name `path`, and not a draft or no file at all."""
+    """Make a failure in the block name `path`, and not a temporary file or no file at all."""
     try:
         yield
     except OSError as error:
         raise write_error(path, error) from error
 
 
-def write_error(path: Path, error: Exception) -> OSError:
+def write_error(path: Path, error: OSError) -> OSError:
     """Return the system's error for `path`, with the remedy as a note."""
-    in_text = re.search(r"os error (\d+)", str(error))  # Polars gives the number only in this way.
-    number = getattr(error, "errno", None) or (int(in_text[1]) if in_text else errno.EIO)
-    reason = os.strerror(number) if in_text else getattr(error, "strerror", None) or str(error)
-    failure = OSError(number, reason, str(path))
+    number = error.errno or errno.EIO
+    failure = OSError(number, error.strerror or str(error), str(path))
     failure.add_note(_REMEDIES.get(number, "Check the path, its permissions and the disk."))
     return failure

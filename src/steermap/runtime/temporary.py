@@ -25,7 +25,7 @@ def temporary_folder(parent: Path) -> Iterator[Path]:
     with ExitStack() as stack:
         stack.callback(shutil.rmtree, folder, ignore_errors=True)
         with suppress(OSError):  # Not every file system has permissions.
-            folder.chmod(folder.stat().st_mode & ~0o077)  # A draft may replace a private file.
+            folder.chmod(folder.stat().st_mode & ~0o077)  # The file to replace may be private.
         with suppress(OSError):  # Without locks, no other run can claim the folder either.
             stack.enter_context(lock_file(str(folder / _LOCK)))
         _remove_abandoned(folder)

@@ -5,7 +5,7 @@ from typing import IO
 
 import polars as pl
 
-from steermap.runtime.files import whole_file
+from steermap.runtime.files import whole_stream
 
 _FORMULA = r"^([\t\r]|\s*[-=+@])"
 _NUMBER = r"^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$"
@@ -33,5 +33,5 @@ def append_csv(frame: pl.DataFrame, stream: IO[bytes], *, header: bool) -> None:
 
 def write_csv(frame: pl.DataFrame, path: str | os.PathLike[str]) -> None:
     """Write a table as UTF-8, atomically."""
-    with whole_file(path) as draft, draft.open("wb") as stream:
+    with whole_stream(path) as stream:
         append_csv(frame, stream, header=True)
