@@ -387,8 +387,9 @@ def test_help_loads_nothing_heavy():
 
 
 def test_demo_maps_the_digits(run, tmp_path, monkeypatch):
-    X, y = load_digits(return_X_y=True)
-    monkeypatch.setattr("steermap.tables.digits._digits", lambda: (X[:300], y[:300]))
+    digits = load_digits()
+    digits.update(data=digits.data[:300], target=digits.target[:300])
+    monkeypatch.setattr("steermap.tables.digits.load_digits", lambda: digits)
     run("demo -o out")
     assert set(contents(tmp_path / "out")) == MAP_FILES
     assert scores(tmp_path / "out")["knn_accuracy"] > 0.95

@@ -7,10 +7,11 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.utils.estimator_checks import check_estimator
 
-from steermap.preprocessing.cytometry import CytometryRecipe, cytometry_for
+from steermap.preprocessing.channels import is_marker
+from steermap.preprocessing.cytometry import CytometryRecipe
 from steermap.tables.columns.selection import select
+from steermap.tables.cytometry_files import adapted_to, cytometry_for
 from steermap.tables.formats.fcs import read_fcs
-from steermap.tables.instrument import is_marker
 from steermap.tables.options import ReadOptions
 from steermap.tables.table import Table
 
@@ -52,6 +53,10 @@ def flow_file(folder, markers, spill=SPILL, channels=CHANNELS, key="$SPILLOVER")
     if spill is not None:
         keywords[key] = spill if isinstance(spill, str) else spill_text(spill)
     return write(folder / "flow.fcs", np.c_[OTHERS, markers], channels, keywords)
+
+
+def for_file(recipe, table):
+    return adapted_to(recipe, table, table.frame[MARKERS].to_numpy())
 
 
 def prepared(source, **options):
@@ -153,10 +158,10 @@ def test_a_truncated_file_is_an_error(tmp_path, length):
 def test_a_new_file_is_compensated_by_its_own_matrix(tmp_path):
     recipe = prepared(flow_file(tmp_path, SIGNAL @ SPILL))[2]
     table = read_fcs(flow_file(tmp_path, SIGNAL @ SPILL.T, SPILL.T), ReadOptions())
-    values = recipe.for_file(table, MARKERS).transform(table.frame[MARKERS].to_numpy())
+    values = for_file(recipe, table).transform(table.frame[MARKERS].to_numpy())
     assert_allclose(values, EXPECTED, atol=1e-4)
     with pytest.warns(UserWarning, match="no spill matrix"):
-        recipe.for_file(read_fcs(flow_file(tmp_path, SIGNAL, None), ReadOptions()), MARKERS)
+        for_file(recipe, read_fcs(flow_file(tmp_path, SIGNAL, None), ReadOptions()))
 
 
 @pytest.mark.parametrize("export", [False, True])
@@ -168,9 +173,9 @@ def test_raw_and_transformed_files_are_not_mixed_silently(tmp_path, export):
         for values in (SIGNAL @ SPILL, EXPECTED)
     )
     with pytest.raises(ValueError, match="holds raw intensities"):
-        prepared(done)[2].for_file(raw, MARKERS)
+        for_file(prepared(done)[2], raw)
     with pytest.warns(UserWarning, match="already transformed.*cofactor 150"):
-        adapted = prepared(raw)[2].for_file(done, MARKERS)
+        adapted = for_file(prepared(raw)[2], done)
     assert_array_equal(adapted.transform(EXPECTED), EXPECTED)
 
 

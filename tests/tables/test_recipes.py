@@ -15,8 +15,9 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import check_estimator
 
 import steermap as sm
-from steermap.preprocessing import components
+from steermap.preprocessing import components, rows
 from steermap.preprocessing.counts import looks_like_counts
+from steermap.spectral import principal
 
 rng = np.random.default_rng(0)
 RATES = rng.lognormal(-1, 1.5, (4, 120))[np.arange(80) % 4] * rng.uniform(0.5, 3, (80, 1))
@@ -26,7 +27,7 @@ GENES = [f"g{number}" for number in range(120)]
 
 @pytest.mark.parametrize("form", [np.asarray, sparse.csr_array, sparse.csc_matrix])
 def test_counts_give_the_usual_components(form, monkeypatch):
-    monkeypatch.setattr(components, "_BLOCK_VALUES", 500)
+    monkeypatch.setattr(rows, "_BLOCK_VALUES", 500)
     totals = COUNTS.sum(axis=1, keepdims=True)
     logged = np.log1p(COUNTS / totals * np.median(totals))
     expected = PCA(5).fit_transform(logged[:, np.argsort(logged.var(axis=0))[-40:]])
@@ -38,9 +39,9 @@ def test_counts_give_the_usual_components(form, monkeypatch):
 @pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
 @pytest.mark.parametrize("max_width", [2048, 10])
 def test_components_are_scikit_learns_and_ignore_the_batch(form, max_width, monkeypatch):
-    monkeypatch.setattr(components, "_MAX_COVARIANCE_WIDTH", max_width)
+    monkeypatch.setattr(principal, "_MAX_REDUCTION_COLUMNS", max_width)
     X = np.log1p(COUNTS)
-    fitted = components.fit_components(form(X), 3, np.float64)
+    fitted = components.Components(*principal.reduction_axes(form(X), 3, np.float64))
     whole = fitted.transform(form(X))
     assert_allclose(whole, PCA(3, svd_solver="full").fit_transform(X), atol=1e-4)
     assert_array_equal(np.vstack([fitted.transform(row[None]) for row in X]), whole)

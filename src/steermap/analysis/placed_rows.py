@@ -10,9 +10,9 @@ import polars as pl
 
 from steermap.model_file.saving import SavedModel
 from steermap.placement.groups import NO_GROUP
+from steermap.preprocessing.rows import choose_rows
 from steermap.tables.columns.numbers import as_text
 from steermap.tables.parts import Part
-from steermap.tables.sampling import choose_rows
 from steermap.tables.table import match_column
 from steermap.validation.matrix import Matrix, stacked_rows
 

@@ -10,8 +10,7 @@ import polars as pl
 from steermap.html.packing import Json, pack_counts, pack_floats, pack_texts, size_of
 from steermap.plots.palette import Scale, target_ramp
 from steermap.plots.wording import MISSING_NAME, as_text, class_names, reading_order
-from steermap.tables.columns.numbers import MISSING_LABELS
-from steermap.validation.labels import Labels, is_missing
+from steermap.validation.labels import MISSING_LABELS, Labels, is_missing
 from steermap.validation.matrix import Array
 
 # Numbers with no more distinct values than this, such as years, are shown as categories.

@@ -10,16 +10,14 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from steermap.preprocessing.names import by_name, require_all
+from steermap.runtime.memory import require_memory
 from steermap.runtime.notices import warn
 from steermap.runtime.wording import counted
-from steermap.tables.columns.numbers import MISSING_LABELS, as_text
-from steermap.tables.table import require_table_memory
+from steermap.validation.labels import MISSING_LABELS
 from steermap.validation.matrix import Array, Matrix
 
 # A column is more like an id if it has more categories than this, most of them with one row.
 _MANY_CATEGORIES = 20
-# How NumPy and pandas print a missing value.
-_MISSING_OBJECTS = ("nan", "<NA>", "NaT")
 
 
 class CategoricalRecipe(TransformerMixin, BaseEstimator):
@@ -97,8 +95,8 @@ class CategoricalRecipe(TransformerMixin, BaseEstimator):
         """
         check_is_fitted(self)
         encoded = self._indicators(X)
-        n_cells = int(np.prod(encoded.shape))
-        require_table_memory(8 * n_cells, f"{encoded.shape[1]:,} columns of categories")
+        job = f"{encoded.shape[1]:,} columns of categories"
+        require_memory(8.0 * np.prod(encoded.shape), job, "Use fewer rows or categories.")
         encoded.data *= np.repeat(self.weights_, list(map(len, self.categories_)))[encoded.indices]
         return encoded.toarray()
 
@@ -155,13 +153,13 @@ class CategoricalRecipe(TransformerMixin, BaseEstimator):
 
 def _as_categories(values: Any) -> pl.Series:
     """Return text that is the same however a file or a frame stored the value."""
-    if not isinstance(values, pl.Series):
+    if not isinstance(values, pl.Series) or values.dtype in (pl.Binary, pl.Duration, pl.Object):
         values = pl.Series(
             [None if value is None else str(value) for value in values], dtype=pl.String
         )
     if values.dtype.is_nested():
         raise ValueError(f"column {values.name!r} holds lists, which cannot be categories.")
-    text = as_text(values).str.normalize("NFC").str.strip_chars()
+    text = values.cast(pl.String).str.normalize("NFC").str.strip_chars()
     text = text.str.replace(r"^(-?\d+)[.,]0*$", "${1}")
     text = text.str.replace("^(?i)true$", "true").str.replace("^(?i)false$", "false")
-    return text.replace(list({*MISSING_LABELS, *_MISSING_OBJECTS}), None)
+    return text.replace([*MISSING_LABELS, "NaT"], None)

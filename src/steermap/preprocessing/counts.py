@@ -9,14 +9,12 @@ from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
 from steermap.preprocessing.components import (
     Components,
-    block_rows,
     component_names,
-    fit_components,
-    fitted_rows,
-    sparse_rows,
 )
 from steermap.preprocessing.names import by_name, in_wanted_order, report_absent
+from steermap.preprocessing.rows import MAX_FITTED_ROWS, block_rows, choose_rows, sparse_rows
 from steermap.runtime.threads import run_chunks
+from steermap.spectral.principal import reduction_axes
 from steermap.validation.matrix import Array, Matrix
 from steermap.validation.parameters import check_whole
 
@@ -95,14 +93,13 @@ class CountsRecipe(TransformerMixin, BaseEstimator):
             raise ValueError("every count is zero. Check that this is the right matrix.")
         self.total_ = float(np.median(totals[totals > 0]))
         self.genes_ = np.sort(np.argsort(-self._variances(counts), kind="stable")[:n_genes])
-        rows = fitted_rows(n_rows)
+        rows = choose_rows(n_rows, MAX_FITTED_ROWS)
 
         def sampled(start: int, stop: int) -> Matrix:
             return self._logged(counts[rows[start:stop]], 0, stop - start, self.genes_)
 
         sample = sparse.vstack(run_chunks(sampled, len(rows), step), format="csr")
-        components = fit_components(sample, count, np.float32)
-        self.mean_, self.components_ = components.mean, components.axes
+        self.mean_, self.components_ = reduction_axes(sample, count, np.float32)
         return self
 
     def transform(self, X: Any) -> Array:

@@ -1,6 +1,5 @@
 """The usual preparation of flow and mass cytometry: compensation, then arcsinh."""
 
-import copy
 from collections.abc import Sequence
 from numbers import Real
 from typing import Any, Literal, Self
@@ -9,13 +8,11 @@ import numpy as np
 from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from steermap.preprocessing.channels import are_isotopes, is_marker, look_raw, look_transformed
+from steermap.preprocessing.spillover import compensated, look_compensated, unmixing_matrix
 from steermap.runtime.notices import warn
 from steermap.runtime.wording import counted
-from steermap.tables.columns.numbers import any_numbers
-from steermap.tables.instrument import are_isotopes, is_marker, look_raw, look_transformed
-from steermap.tables.spillover import compensated, look_compensated, unmixing_matrix
-from steermap.tables.table import Table, normalized
-from steermap.validation.matrix import Array, to_dense
+from steermap.validation.matrix import Array
 
 FLOW_COFACTOR, MASS_COFACTOR = 150.0, 5.0
 # Ion counts are often exactly zero, and are randomised to no less than -1. Fluorescence is not.
@@ -104,7 +101,7 @@ class CytometryRecipe(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         values = self._validated(X, reset=True)
         names = list(getattr(self, "feature_names_in_", []))
         self.markers_ = np.ones(values.shape[1], bool)
-        self.markers_[_not_markers(names) if self.linear is None else list(self.linear)] = False
+        self.markers_[not_markers(names) if self.linear is None else list(self.linear)] = False
         markers = values[:, self.markers_]
         done = look_transformed(markers)
         self.arcsinh_ = not done if self.arcsinh == "auto" else bool(self.arcsinh)
@@ -143,51 +140,6 @@ class CytometryRecipe(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
                 "them in the same way first."
             )
         return self._prepared(values).astype(values.dtype, copy=False)
-
-    def for_file(self, table: Table, feature_names: Sequence[str]) -> Self:
-        """Return the fitted recipe as a new file needs it. The command uses this.
-
-        Parameters
-        ----------
-        table : Table
-            The new file's rows. An FCS file was compensated by its own spill matrix when read.
-        feature_names : list of str
-            The names of the columns that the recipe was fitted on.
-
-        Returns
-        -------
-        CytometryRecipe
-            A copy of this transformer, without the steps that the file has had.
-        """
-        if table.instrument:
-            transformed = table.instrument.transformed
-            raw = not transformed
-        else:
-            markers = _values(table, np.array(feature_names)[self.markers_].tolist())
-            raw, transformed = look_raw(markers), look_transformed(markers)
-        if raw and not self.arcsinh_:
-            raise ValueError(
-                "the file holds raw intensities, but the model was fitted on values that were "
-                "already transformed, in a way that it does not know. Compensate and transform "
-                "the file as the training data was, or fit the model on raw data."
-            )
-        adapted = copy.copy(self)
-        if transformed and self.arcsinh_:
-            warn(
-                "the file's values are already transformed, but the model was fitted on raw ones. "
-                "They are used as they are, which is right only if they were compensated and "
-                f"transformed by arcsinh with cofactor {self.cofactor_:g}. If not, give raw values."
-            )
-            adapted.arcsinh_, adapted.unmixing_ = False, None
-        elif table.instrument and table.instrument.compensated:
-            adapted.unmixing_ = None
-        elif raw and self.compensate is False:
-            warn(
-                "the model was fitted on compensated values, but this file has no spill matrix to "
-                "apply. Its positions are right only if it was compensated before."
-            )
-        adapted.notes_ = adapted._notes()
-        return adapted
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -250,36 +202,10 @@ class CytometryRecipe(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         return notes
 
 
-def cytometry_for(table: Table, feature_names: Sequence[str]) -> CytometryRecipe:
-    """Return an unfitted recipe. It has no spill matrix, as the FCS reader has applied that."""
-    if (instrument := table.instrument) is None:
-        mass = are_isotopes(list(filter(is_marker, feature_names)))
-        linear = _not_markers(feature_names)
-        return CytometryRecipe(cofactor=MASS_COFACTOR if mass else "auto", linear=linear)
-    return CytometryRecipe(
-        cofactor=MASS_COFACTOR if instrument.mass else FLOW_COFACTOR,
-        compensate=False if instrument.compensated else "auto",
-        arcsinh=not instrument.transformed,
-        linear=[j for j, name in enumerate(feature_names) if name in instrument.not_markers],
-    )
-
-
-def _not_markers(names: Sequence[str]) -> list[int]:
+def not_markers(names: Sequence[str]) -> list[int]:
     return [position for position, name in enumerate(names) if not is_marker(name)]
 
 
 def _are_ion_counts(markers: Array) -> bool:
     many_zeros = np.count_nonzero(markers == 0) > _MIN_ZERO_SHARE * markers.size
     return bool(many_zeros and not np.any(markers < _MIN_ION_COUNT))
-
-
-def _values(table: Table, names: Sequence[str]) -> Array:
-    """Return the numbers in the named columns, or in all columns if they have other names."""
-    wanted = set(map(normalized, names))
-    if table.matrix is not None:
-        found = [j for j, name in enumerate(table.matrix_names or []) if normalized(name) in wanted]
-        return to_dense(table.matrix[:, found] if found else table.matrix)
-    columns = [column for column in table.frame if normalized(column.name) in wanted]
-    if not columns and table.frame.width == len(names):
-        columns = table.frame.get_columns()
-    return np.array([any_numbers(c).to_numpy() for c in columns if not c.dtype.is_nested()])

@@ -1,5 +1,6 @@
 """Match the columns of new rows to those of the training data, by name."""
 
+import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 
@@ -8,13 +9,17 @@ from scipy import sparse
 
 from steermap.runtime.notices import warn
 from steermap.runtime.wording import counted, listed
-from steermap.tables.table import normalized
 from steermap.validation.matrix import Matrix
 from steermap.validation.parameters import nearest_match
 
 # With a smaller share than this in common, the names are of another kind, such as Ensembl ids
 # against gene symbols, and the few matches say nothing about a row.
 _MIN_SHARED = 0.1
+
+
+def normalized(name: str) -> str:
+    """Return a form of the name that ignores case, padding and Unicode composition."""
+    return " ".join(unicodedata.normalize("NFC", name).casefold().split())
 
 
 def by_name(wanted: Sequence[str], names: Sequence[str]) -> dict[str, str]:

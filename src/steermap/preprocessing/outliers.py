@@ -6,7 +6,7 @@ Columns may have different units here, so each cell is compared with its own col
 import numpy as np
 from scipy import sparse
 
-from steermap.tables.columns.features import sample_rows
+from steermap.preprocessing.rows import sample_rows
 from steermap.validation.matrix import Array, Matrix
 
 # A cell is extreme if it lies beyond a gap this many times the range of the values before it.

@@ -2,16 +2,15 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 from scipy import sparse
+from sklearn.preprocessing import StandardScaler
 
 from steermap.preprocessing.outliers import without_extreme_cells
+from steermap.preprocessing.rows import sample_rows
 from steermap.runtime.arguments import argument
-from steermap.tables.columns.features import sample_rows
-from steermap.tables.preparation import Preparation
-from steermap.validation.matrix import Array, Matrix
+from steermap.validation.matrix import Array, Matrix, to_dense
 
 # Beyond this ratio of standard deviations, a column adds under 1% to a squared distance.
 _MAX_SPREAD_RATIO = 10
@@ -23,36 +22,41 @@ COMPONENT_NAME = re.compile(
 
 
 def fit_scaling(
-    preparation: Preparation, matrix: Matrix, one_unit: bool
-) -> tuple[Preparation, str]:
-    """Return the preparation with its scaling, and a note that describes it."""
-    choice = preparation.options.scale
-    if preparation.options.precomputed:
-        return preparation, "The numbers are read as distances between the rows."
-    if choice == "standard":
-        return _standardized(
-            preparation, without_extreme_cells(matrix)
-        ), "Standardised the columns."
-    if choice == "auto" and not one_unit and not sparse.issparse(matrix):
-        matrix = without_extreme_cells(matrix)
+    matrix: Matrix, choice: str, names: Sequence[str], one_unit: bool
+) -> tuple[list[float] | None, list[float] | None, str]:
+    """Return each column's centre and scale, where they are needed, and a note.
+
+    Sparse data is not centred, which would make it dense and change no Euclidean distance.
+    """
+    unscaled = None, None, f"The columns are left unscaled ({argument('scale')})."
+    if choice == "none" or (choice == "auto" and (one_unit or sparse.issparse(matrix))):
+        return unscaled
+    matrix, note = without_extreme_cells(matrix), "Standardised the columns."
+    if choice == "auto":
         sample = sample_rows(matrix)
         sample = sample[:, sample.min(axis=0) < sample.max(axis=0)]
-        ratio = _spread_ratio(sample)
-        if ratio > _MAX_SPREAD_RATIO and not _share_a_unit(sample, preparation.feature_names):
-            return _standardized(preparation, matrix), (
-                f"Standardised the columns, as their standard deviations differ {ratio:,.0f}-fold "
-                f"({argument('scale', 'none')} turns this off)."
-            )
-    return preparation, f"The columns are left unscaled ({argument('scale')})."
-
-
-def _standardized(preparation: Preparation, matrix: Matrix) -> Preparation:
-    """Sparse data is not centred, which would make it dense and change no Euclidean distance."""
-    from sklearn.preprocessing import StandardScaler  # Slow to import, and often not needed.
-
+        if (ratio := _spread_ratio(sample)) <= _MAX_SPREAD_RATIO or _share_a_unit(sample, names):
+            return unscaled
+        note = (
+            f"Standardised the columns, as their standard deviations differ {ratio:,.0f}-fold "
+            f"({argument('scale', 'none')} turns this off)."
+        )
     scaler = StandardScaler(with_mean=not sparse.issparse(matrix)).fit(matrix)
-    center = scaler.mean_.tolist() if scaler.with_mean else None
-    return replace(preparation, center=center, scale=scaler.scale_.tolist())
+    return scaler.mean_.tolist() if scaler.with_mean else None, scaler.scale_.tolist(), note
+
+
+def scaled(matrix: Matrix, center: list[float] | None, scale: list[float]) -> Matrix:
+    """Return (x - center) / scale, in the precision of the matrix."""
+    divisors = np.array(scale, matrix.dtype)
+    if sparse.issparse(matrix) and center is None:
+        parts = (matrix.data / divisors[matrix.indices], matrix.indices, matrix.indptr)
+        return sparse.csr_array(parts, shape=matrix.shape)
+    matrix = to_dense(matrix) - np.array(center or 0, matrix.dtype)
+    with np.errstate(over="ignore"):
+        matrix /= divisors
+    # An extreme cell has no say in its column's scale, so it may overflow.
+    largest = np.finfo(matrix.dtype).max
+    return np.clip(matrix, -largest, largest, out=matrix)
 
 
 def _spread_ratio(sample: Array) -> float:

@@ -20,7 +20,7 @@ _TRANSFORMERS = {
 }
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(kw_only=True)
 class Steps:
     """Counts or cytometry come before the scaling. Categories, then components, come after it."""
 

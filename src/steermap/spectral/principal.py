@@ -4,10 +4,10 @@ import numpy as np
 from scipy import linalg, sparse
 
 from steermap.neighbors.space import Space, rows_per_block
-from steermap.runtime.threads import run_chunks
+from steermap.runtime.threads import run_chunks, using_threads
 from steermap.spectral.eigen import NEGLIGIBLE, dense_eigenpairs, fix_signs, iterative_eigenpairs
 from steermap.spectral.scaling import classical_scaling, distances_to
-from steermap.validation.matrix import Array, Matrix
+from steermap.validation.matrix import Array, Matrix, to_dense
 
 # A covariance matrix costs the square of the columns for each row. Beyond this many, iterating is
 # faster. An approximate answer takes few steps, so its limit is lower.
@@ -20,12 +20,24 @@ _MAX_STEPS, _APPROXIMATE_STEPS = 40, 4
 # finding the axes costs the same on data of any size.
 _SAMPLE_ROWS, _LANDMARKS = 10_000, 400
 _SPARSE_ROWS_PER_CHUNK = 4096
+# A reduction wants dozens of axes, so a covariance matrix pays for longer. It needs their span more
+# than each axis, so few steps are enough.
+_MAX_REDUCTION_COLUMNS, _REDUCTION_STEPS = 2048, 12
 _FIRST_AXES = 32  # Where all axes are too many to compute, a share of variance starts with these.
 
 
 def principal_axes(matrix: Matrix, n_axes: int, rng: np.random.Generator) -> tuple[Array, Array]:
     """Return the mean, and the axes of greatest variance as rows. Those beyond the rank are 0."""
     return _principal_spectrum(matrix, n_axes, rng)[:2]
+
+
+def reduction_axes(sample: Matrix, n_axes: int, dtype: type) -> tuple[Array, Array]:
+    """Like `principal_axes`, for preprocessing: in `dtype`, and no more than the shape allows."""
+    n_axes = max(1, min(n_axes, sample.shape[0] - 1, sample.shape[1]))
+    direct, rng = sample.shape[1] <= _MAX_REDUCTION_COLUMNS, np.random.default_rng(0)
+    with using_threads(None):
+        mean, axes, _ = _principal_spectrum(sample, n_axes, rng, direct, dtype, _REDUCTION_STEPS)
+    return mean.astype(dtype), np.ascontiguousarray(axes, dtype)
 
 
 def axes_for_share(matrix: Matrix, share: float, rng: np.random.Generator) -> tuple[Array, Array]:
@@ -64,9 +76,17 @@ def _unit(matrix: Matrix, mean: Array) -> float:
 
 
 def _principal_spectrum(
-    matrix: Matrix, n_axes: int, rng: np.random.Generator
+    matrix: Matrix,
+    n_axes: int,
+    rng: np.random.Generator,
+    direct: bool = False,
+    dtype: type = np.float64,
+    max_steps: int = _MAX_STEPS,
 ) -> tuple[Array, Array, Array]:
-    """Return the mean, the axes, and the standard deviation along those that were found."""
+    """Return the mean, the axes, and the standard deviation along those that were found.
+
+    `direct` asks for the covariance matrix, in `dtype`, whatever the data's shape and form.
+    """
     n_rows, n_features = matrix.shape
     mean = np.asarray(
         matrix.astype(np.float64).mean(axis=0)
@@ -74,21 +94,24 @@ def _principal_spectrum(
         else matrix.mean(axis=0, dtype=np.float64)
     ).ravel()
     unit = _unit(matrix, mean)
-    if not sparse.issparse(matrix) and n_features <= min(_MAX_COVARIANCE_COLUMNS, 2 * n_rows):
-        variances, axes = dense_eigenpairs(_scatter(matrix, mean, unit), n_axes)
+    is_narrow = n_features <= min(_MAX_COVARIANCE_COLUMNS, 2 * n_rows)
+    if direct or (is_narrow and not sparse.issparse(matrix)):
+        variances, axes = dense_eigenpairs(_scatter(matrix, mean.astype(dtype), unit), n_axes)
     else:
-        variances, axes = _axes_from_products(matrix, mean, unit, n_axes, rng, _MAX_STEPS)
+        variances, axes = _axes_from_products(matrix, mean, unit, n_axes, rng, max_steps)
     axes = axes * fix_signs(axes) * (variances > NEGLIGIBLE * variances[0])
     deviations = unit * np.sqrt(np.maximum(variances, 0) / max(1, n_rows - 1))
     return mean, np.pad(axes.T, [(0, n_axes - axes.shape[1]), (0, 0)]), deviations
 
 
-def _scatter(matrix: Array, mean: Array, unit: float) -> Array:
+def _scatter(matrix: Matrix, mean: Array, unit: float) -> Array:
     def work(start: int, stop: int) -> Array:
-        block = (matrix[start:stop] - mean) / unit
+        block = (to_dense(matrix[start:stop]) - mean) / unit
         return block.T @ block
 
-    return np.sum(run_chunks(work, len(matrix), max(1024, len(matrix) // 32)), axis=0)
+    # Each task holds a covariance matrix of its own, so wide data gets fewer.
+    n_rows, n_tasks = matrix.shape[0], 32 if len(mean) <= _MAX_COVARIANCE_COLUMNS else 8
+    return np.asarray(sum(run_chunks(work, n_rows, max(1024, n_rows // n_tasks))))
 
 
 def _axes_from_products(

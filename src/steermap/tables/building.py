@@ -15,14 +15,14 @@ from steermap.preprocessing.counts import empty_rows
 from steermap.runtime.arguments import argument
 from steermap.runtime.notices import warn
 from steermap.runtime.wording import counted, listed
-from steermap.tables.columns.features import column_medians, find_missing, missing_values_error
+from steermap.tables.columns.features import find_missing
 from steermap.tables.columns.labels import column_labels
 from steermap.tables.columns.numbers import CellError, as_text
 from steermap.tables.columns.prose import prose_columns
 from steermap.tables.columns.selection import Selection, select
 from steermap.tables.columns.target import column_values, holds_measurements
 from steermap.tables.dataset import Dataset
-from steermap.tables.fitting import choose_recipe, fit_steps
+from steermap.tables.fitting import fit_steps
 from steermap.tables.formats.in_memory import described
 from steermap.tables.options import ROLES, ReadOptions
 from steermap.tables.originals import stored_genes, table_originals
@@ -53,16 +53,10 @@ def prepare(
     if preparation.label:
         labels = column_labels(rest[preparation.label], "label", options.unlabelled)
     target, color = _target_and_color(selection, labels, options)
-    recipe = choose_recipe(table, raw, options, bool(preparation.options.precomputed))
-    preparation, imputing = _fit_medians(preparation, raw, missing)
     categories = pl.DataFrame([rest[name] for name in roles.categorical])
-    one_unit = bool(roles.vector_widths or table.representation) and not options.columns
-    imputed = preparation.imputed(raw, missing)
-    preparation, matrix, steps = fit_steps(
-        preparation, imputed, categories, table, recipe, options.pca, one_unit
-    )
+    matrix, steps = fit_steps(preparation, raw, missing, categories, table, options)
     text, text_notes = _text_column(selection, options)
-    preparation = replace(preparation, text=None if text is None else text.name)
+    preparation.text = None if text is None else text.name
     summary = [*_summary(selection, preparation, labels, target, color), *text_notes]
     unused = [c for c in rest if roles.left_out.get(c.name, "empty") != "empty"]
     kept = [*unused, *(c for c in categories if c.name not in roles.left_out)]
@@ -75,7 +69,7 @@ def prepare(
         labels=labels,
         kept=pl.DataFrame([column for column in kept if not column.dtype.is_nested()]),
         preparation=preparation,
-        notes=[*selection.notes, *summary, *imputing, *steps],
+        notes=[*selection.notes, *summary, *steps],
         target=target,
         color=color,
         text=text,
@@ -157,22 +151,6 @@ def _are_distances(matrix: Matrix) -> bool:
     corner = matrix[:500, :500]
     positive = corner.min() >= 0 and np.mean(corner > 0) > _MIN_POSITIVE_DISTANCES
     return bool(positive and np.allclose(corner, corner.T, rtol=1e-4))
-
-
-def _fit_medians(
-    preparation: Preparation, raw: Matrix, missing: Array | None
-) -> tuple[Preparation, list[str]]:
-    if preparation.options.missing == "error" or sparse.issparse(raw) or not raw.shape[1]:
-        if missing is None:
-            return preparation, []
-        can_impute = not preparation.options.precomputed
-        raise missing_values_error(missing, preparation.feature_names, 0, can_impute)
-    preparation = replace(preparation, fill=column_medians(raw, missing).astype(float).tolist())
-    if missing is None:
-        return preparation, []
-    values = counted(int(missing.sum()), "missing value")
-    columns = counted(int(missing.any(axis=0).sum()), "column")
-    return preparation, [f"Filled {values} in {columns} with the column's median."]
 
 
 def _blank_rows(

@@ -7,24 +7,24 @@ import polars as pl
 from scipy import sparse
 
 from steermap.preprocessing.categories import CategoricalRecipe
-from steermap.preprocessing.components import fit_components, fitted_rows
+from steermap.preprocessing.components import Components
 from steermap.preprocessing.counts import CountsRecipe, are_counts, looks_like_counts
-from steermap.preprocessing.cytometry import cytometry_for
+from steermap.preprocessing.rows import MAX_FITTED_ROWS, sample_rows
 from steermap.preprocessing.scaling import fit_scaling
+from steermap.preprocessing.steps import Steps
 from steermap.runtime.arguments import argument
 from steermap.runtime.notices import warn
 from steermap.runtime.wording import counted, listed
-from steermap.tables.columns.features import sample_rows
+from steermap.spectral.principal import reduction_axes
+from steermap.tables.columns.features import column_medians, missing_values_error
+from steermap.tables.cytometry_files import cytometry_for
 from steermap.tables.options import ReadOptions
 from steermap.tables.preparation import Preparation
 from steermap.tables.table import Table
-from steermap.validation.matrix import Matrix, to_dense
-
-# The preparation with one more step fitted, the matrix after that step, and notes for the user.
-Fitted = tuple[Preparation, Matrix, list[str]]
+from steermap.validation.matrix import Array, Matrix, to_dense
 
 
-def choose_recipe(table: Table, raw: Matrix, options: ReadOptions, precomputed: bool) -> str:
+def _choose_recipe(table: Table, raw: Matrix, options: ReadOptions, precomputed: bool) -> str:
     """Return "counts", "cytometry" or "none"."""
     is_named = options.recipe not in ("auto", "none")
     if precomputed and (is_named or options.pca or options.categorical):
@@ -51,33 +51,57 @@ def choose_recipe(table: Table, raw: Matrix, options: ReadOptions, precomputed: 
 
 def fit_steps(
     preparation: Preparation,
-    matrix: Matrix,
+    raw: Matrix,
+    missing: Array | None,
     categories: pl.DataFrame,
     table: Table,
-    recipe: str,
-    pca: int | None,
-    one_unit: bool,
-) -> Fitted:
-    """Fit every step to the imputed `matrix`, in the order in which `Preparation` replays them."""
-    notes: list[str] = []
+    options: ReadOptions,
+) -> tuple[Matrix, list[str]]:
+    """Fit the steps into `preparation`, in the order of their replay. Say what each did."""
+    steps, precomputed = preparation.steps, bool(preparation.options.precomputed)
+    recipe = _choose_recipe(table, raw, options, precomputed)
+    notes = _fit_medians(preparation, raw, missing)
+    matrix = preparation.imputed(raw, missing)
+    if precomputed:
+        return preparation.scaled(matrix), ["The numbers are read as distances between the rows."]
     if recipe == "counts":
-        preparation, matrix, notes = _counts(preparation, matrix, pca)
+        matrix = _fit_counts(preparation, matrix, options.pca, notes)
     elif recipe == "cytometry":
-        preparation, matrix, notes = _cytometry(preparation, matrix, table)
+        steps.cytometry = cytometry_for(table, preparation.feature_names)
+        matrix = np.asarray(steps.cytometry.fit_transform(to_dense(matrix, preparation.dtype)))
+        notes += steps.cytometry.notes_
     matrix = matrix.astype(preparation.dtype, copy=False)
-    if matrix.shape[1] and (recipe == "none" or preparation.options.scale == "standard"):
-        preparation, note = fit_scaling(preparation, matrix, one_unit)
+    if matrix.shape[1] and (recipe == "none" or options.scale == "standard"):
+        one_unit = bool(preparation.vector_widths or table.representation) and not options.columns
+        preparation.center, preparation.scale, note = fit_scaling(
+            matrix, options.scale, preparation.feature_names, one_unit
+        )
         matrix, notes = preparation.scaled(matrix), [*notes, note]
     if categories.width:
-        preparation, matrix, more = _categories(preparation, matrix, categories)
-        notes += more
-    if pca and recipe != "counts":
-        preparation, matrix, more = _components(preparation, matrix, pca)
-        notes += more
-    return preparation, matrix, notes
+        notes.append(_fit_categories(steps, categories))
+        steps.category_spread = 1.0 if preparation.scale else _typical_spread(matrix)
+        matrix = steps.with_categories(matrix, categories, preparation.dtype)
+    if options.pca and recipe != "counts":
+        notes.append(_fit_components(steps, matrix, options.pca))
+    return steps.reduced(matrix, preparation.dtype), notes
 
 
-def _counts(preparation: Preparation, counts: Matrix, pca: int | None) -> Fitted:
+def _fit_medians(preparation: Preparation, raw: Matrix, missing: Array | None) -> list[str]:
+    if preparation.options.missing != "error" and raw.shape[1] and not sparse.issparse(raw):
+        preparation.fill = column_medians(raw, missing).astype(float).tolist()
+    if missing is None:
+        return []
+    if preparation.fill is None:
+        can_impute = not preparation.options.precomputed
+        raise missing_values_error(missing, preparation.feature_names, 0, can_impute)
+    values = counted(int(missing.sum()), "missing value")
+    columns = counted(int(missing.any(axis=0).sum()), "column")
+    return [f"Filled {values} in {columns} with the column's median."]
+
+
+def _fit_counts(
+    preparation: Preparation, counts: Matrix, pca: int | None, notes: list[str]
+) -> Array:
     recipe = (CountsRecipe(pca) if pca else CountsRecipe()).fit(counts)
     if not (whole := are_counts(counts)):
         warn(
@@ -86,38 +110,27 @@ def _counts(preparation: Preparation, counts: Matrix, pca: int | None) -> Fitted
         )
     n_kept, n_genes = len(recipe.genes_), counts.shape[1]
     kept = f"the {n_kept:,} most variable of" if n_kept < n_genes else "all"
-    note = (
+    notes.append(
         f"Counts recipe: scaled each row to the median total, {recipe.total_:,.6g}; took log1p; "
         f"kept {kept} {counted(n_genes, 'column')}; and reduced them to "
         f"{counted(len(recipe.components_), 'principal component')} "
         f"({argument('recipe', 'none')} turns this off)."
     )
-    options = preparation.options
-    if preparation.named:  # A new AnnData file may hold components of its own.
-        options = replace(options, use_rep=options.use_rep or "X")
-    steps = replace(preparation.steps, counts=recipe, whole_counts=whole)
-    fitted = replace(preparation, steps=steps, dtype="float32", options=options)
-    return fitted, np.asarray(recipe.transform(counts)), [note]
+    if preparation.named and not preparation.options.use_rep:
+        # A new AnnData file may hold components of its own.
+        preparation.options = replace(preparation.options, use_rep="X")
+    preparation.steps.counts, preparation.steps.whole_counts = recipe, whole
+    preparation.dtype = "float32"
+    return np.asarray(recipe.transform(counts))
 
 
-def _cytometry(preparation: Preparation, matrix: Matrix, table: Table) -> Fitted:
-    events = to_dense(matrix, preparation.dtype)
-    recipe = cytometry_for(table, preparation.feature_names).fit(events)
-    fitted = replace(preparation, steps=replace(preparation.steps, cytometry=recipe))
-    return fitted, np.asarray(recipe.transform(events)), list(recipe.notes_)
-
-
-def _categories(preparation: Preparation, matrix: Matrix, frame: pl.DataFrame) -> Fitted:
-    recipe = CategoricalRecipe().fit(frame)
-    sizes = dict(zip(frame.columns, map(len, recipe.categories_), strict=True))
+def _fit_categories(steps: Steps, frame: pl.DataFrame) -> str:
+    steps.categories = CategoricalRecipe().fit(frame)
+    sizes = dict(zip(frame.columns, map(len, steps.categories.categories_), strict=True))
     if empty := [name for name, size in sizes.items() if not size]:
         raise ValueError(f"{argument('categorical')}: column {empty[0]!r} is empty. Leave it out.")
-    spread = 1.0 if preparation.scale is not None else _typical_spread(matrix)
-    steps = replace(preparation.steps, categories=recipe, category_spread=spread)
     found = [f"{name} ({size:,})" for name, size in sizes.items()]
-    note = f"Encoded the categories of {listed(found)}. Each column counts as one numeric column."
-    matrix = steps.with_categories(matrix, frame, preparation.dtype)
-    return replace(preparation, steps=steps), matrix, [note]
+    return f"Encoded the categories of {listed(found)}. Each column counts as one numeric column."
 
 
 def _typical_spread(matrix: Matrix) -> float:
@@ -125,7 +138,7 @@ def _typical_spread(matrix: Matrix) -> float:
     if not matrix.shape[1]:
         return 1.0
     if sparse.issparse(matrix):
-        rows = matrix[fitted_rows(matrix.shape[0])].astype(np.float64)
+        rows = sample_rows(matrix, MAX_FITTED_ROWS).astype(np.float64)
         variances = rows.power(2).mean(axis=0) - rows.mean(axis=0) ** 2
     else:
         rows = sample_rows(matrix)
@@ -133,13 +146,9 @@ def _typical_spread(matrix: Matrix) -> float:
     return float(np.sqrt(np.median(variances[variances > 0]))) if np.any(variances > 0) else 1.0
 
 
-def _components(preparation: Preparation, matrix: Matrix, count: int) -> Fitted:
-    rows = fitted_rows(matrix.shape[0])
-    sample = matrix if len(rows) == matrix.shape[0] else matrix[rows]
-    components = fit_components(sample, count, np.float64)
-    steps, n_found = replace(preparation.steps, components=components), len(components.axes)
-    note = (
-        f"Reduced {counted(matrix.shape[1], 'column')} to {counted(n_found, 'principal component')}"
-        + (", which is all that the table has." if n_found < count else ".")
-    )
-    return replace(preparation, steps=steps), steps.reduced(matrix, preparation.dtype), [note]
+def _fit_components(steps: Steps, matrix: Matrix, count: int) -> str:
+    mean, axes = reduction_axes(sample_rows(matrix, MAX_FITTED_ROWS), count, np.float64)
+    steps.components = Components(mean, axes)
+    found = counted(len(axes), "principal component")
+    limit = ", which is all that the table has" if len(axes) < count else ""
+    return f"Reduced {counted(matrix.shape[1], 'column')} to {found}{limit}."

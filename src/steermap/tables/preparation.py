@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 import polars as pl
-from scipy import sparse
 
 from steermap.preprocessing.components import component_names
 from steermap.preprocessing.counts import ABSENT_GENES, are_counts
 from steermap.preprocessing.names import by_name, in_wanted_order, report_absent, require_all
+from steermap.preprocessing.scaling import scaled
 from steermap.preprocessing.steps import Steps
 from steermap.runtime.notices import warn
 from steermap.runtime.wording import counted
@@ -20,6 +20,7 @@ from steermap.tables.columns.features import (
     missing_values_error,
 )
 from steermap.tables.columns.numbers import as_text
+from steermap.tables.cytometry_files import adapted_to
 from steermap.tables.options import ReadOptions
 from steermap.tables.table import Table, find_column, positional_name
 from steermap.validation.matrix import Array, Matrix, to_dense
@@ -28,7 +29,7 @@ STORED_COMPONENTS = "X_pca"
 _CELL_NAMES = ("barcode", "obs_names")  # The ids of a 10x folder, and of an AnnData file.
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(kw_only=True)
 class Preparation:
     """Which columns are features, and what is done to them. Model files store this."""
 
@@ -108,18 +109,7 @@ class Preparation:
 
     def scaled(self, matrix: Matrix) -> Matrix:
         matrix = matrix.astype(self.dtype, copy=False)
-        if self.scale is None:
-            return matrix
-        scale = np.array(self.scale, self.dtype)
-        if sparse.issparse(matrix) and self.center is None:
-            parts = (matrix.data / scale[matrix.indices], matrix.indices, matrix.indptr)
-            return sparse.csr_array(parts, shape=matrix.shape)
-        matrix = to_dense(matrix) - np.array(self.center or 0, self.dtype)
-        with np.errstate(over="ignore"):
-            matrix /= scale
-        # An extreme cell has no say in its column's scale, so it may overflow.
-        largest = np.finfo(matrix.dtype).max
-        return np.clip(matrix, -largest, largest, out=matrix)
+        return matrix if self.scale is None else scaled(matrix, self.center, self.scale)
 
     def ids(self, table: Table | pl.DataFrame) -> pl.Series:
         """Return the ids of new rows as text, or their row numbers if there is no id column."""
@@ -145,13 +135,13 @@ class Preparation:
                 warn("the model was fitted on raw counts, but the new rows are not whole numbers")
             matrix = np.asarray(self.steps.counts.transform(matrix))
         elif self.steps.cytometry is not None:
-            matrix = self._events(to_dense(matrix, self.dtype), absent, table)
+            matrix = self._events(to_dense(matrix, self.dtype), to_dense(raw), absent, table)
         return self.scaled(matrix)
 
-    def _events(self, events: Array, absent: list[int], table: Table) -> Array:
-        """Replay the cytometry recipe. The markers in `absent` get the training medians."""
+    def _events(self, events: Array, observed: Array, absent: list[int], table: Table) -> Array:
+        """Replay the cytometry recipe. `observed` is not imputed. `absent` markers get medians."""
         assert self.steps.cytometry is not None
-        recipe = self.steps.cytometry.for_file(table, self.feature_names)
+        recipe = adapted_to(self.steps.cytometry, table, observed)
         if not absent:
             return np.asarray(recipe.transform(events))
         medians = np.array([self.fill], self.dtype)

@@ -6,6 +6,7 @@ from dataclasses import replace
 from itertools import chain
 from typing import Any
 
+from steermap.preprocessing.rows import choose_rows
 from steermap.runtime.files import user_path
 from steermap.runtime.wording import counted
 from steermap.tables.building import prepare
@@ -15,7 +16,7 @@ from steermap.tables.formats.detection import file_format, is_streamed, read_bat
 from steermap.tables.formats.in_memory import with_column_names
 from steermap.tables.formats.text import text_batches
 from steermap.tables.options import ReadOptions
-from steermap.tables.sampling import choose_rows, sample_frames
+from steermap.tables.sampling import sample_frames
 from steermap.tables.stacking import stacked_table
 from steermap.tables.table import Table, is_path
 

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from steermap.preprocessing.rows import choose_rows
 from steermap.runtime.files import user_path
 from steermap.tables.formats.detection import file_format
 from steermap.tables.formats.parquet import UNNAMED_INDEX, parquet_slices
@@ -58,12 +59,6 @@ def sample(data: Any, size: int, *, random_state: Seed = 0) -> tuple[Any, Array]
     frames = (part.read().frame for part in parquet_slices(user_path(data)))
     frame, rows = sample_frames(frames, size, random_state)
     return frame.drop(name for name in frame.columns if UNNAMED_INDEX.fullmatch(name)), rows
-
-
-def choose_rows(n_rows: int, size: int, seed: Seed) -> Array:
-    """Return the sorted numbers of `size` random rows, or of all rows if there are no more."""
-    size = min(n_rows, check_whole("the sample's size", size))
-    return np.sort(as_generator(seed).choice(n_rows, size, replace=False))
 
 
 def sample_frames(

@@ -2,22 +2,38 @@
 
 import os
 import re
-import unicodedata
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 import polars as pl
 
+from steermap.preprocessing.names import normalized
 from steermap.runtime.arguments import argument
 from steermap.runtime.memory import require_memory
 from steermap.runtime.wording import listed
-from steermap.tables.instrument import Instrument
 from steermap.validation.matrix import Array, Matrix
 from steermap.validation.parameters import nearest_match
 
 # 32 MB as float64: small beside a worker's memory, and large beside the overhead of a batch.
 BATCH_CELLS = 4 << 20
+
+
+@dataclass(frozen=True)
+class Instrument:
+    """What an FCS header says. It describes the whole file, so all batches are treated alike.
+
+    The spill matrix is not here, as the reader applies it while it still has every channel.
+    """
+
+    # Mass cytometry, and not flow cytometry.
+    mass: bool
+    # Whether the markers are already on a logarithm-like scale.
+    transformed: bool
+    # Whether spillover is known to be removed, by the reader or before.
+    compensated: bool
+    # The columns of time, scatter and pulse shape.
+    not_markers: list[str]
 
 
 @dataclass(frozen=True)
@@ -88,11 +104,6 @@ def distinct_names(header: Iterable[str]) -> list[str]:
             name = f"{stem}_{copy}"
         names[name] = None
     return list(names)
-
-
-def normalized(name: str) -> str:
-    """Return a form of the name that ignores case, padding and Unicode composition."""
-    return " ".join(unicodedata.normalize("NFC", name).casefold().split())
 
 
 def match_column(typed: str, names: Sequence[str]) -> str | None:

@@ -9,6 +9,8 @@ import numpy as np
 from steermap.validation.matrix import Array, without_mask
 
 UNLABELLED = -1
+# How files spell a missing label or category.
+MISSING_LABELS = ["", "NA", "N/A", "n/a", "NaN", "nan", "?", "#N/A", "<NA>", "NULL", "null"]
 
 
 class ContinuousLabelsWarning(UserWarning):

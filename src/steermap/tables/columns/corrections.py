@@ -7,8 +7,9 @@ import polars as pl
 from steermap.runtime.arguments import argument
 from steermap.runtime.notices import warn
 from steermap.runtime.wording import counted
-from steermap.tables.columns.numbers import MISSING_LABELS, as_text
+from steermap.tables.columns.numbers import as_text
 from steermap.tables.csv_writer import escape_formulas, unescape_formulas
+from steermap.validation.labels import MISSING_LABELS
 
 CORRECTED_LABEL = "corrected_label"
 HEADER = ["id", CORRECTED_LABEL]

@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 from scipy import sparse
 
+from steermap.preprocessing.rows import sample_rows
 from steermap.runtime.arguments import argument
 from steermap.runtime.threads import run_chunks
 from steermap.runtime.wording import counted
@@ -16,8 +17,6 @@ from steermap.validation.matrix import Array, Matrix
 
 # 2 MB as float64, so that transposing a piece stays within the cache.
 _PIECE_CELLS = 1 << 18
-# Enough for stable medians and standard deviations, at a cost of some milliseconds.
-_SAMPLE_CELLS = 1 << 20
 # Squares of larger values, summed over a row, overflow.
 _MAX_VALUE = 1e150
 
@@ -89,14 +88,6 @@ def missing_values_error(
         f"{counted(int(missing.sum()), 'missing value')}, the first in row {first_row + row + 1:,} "
         f"of column {names[column]!r}. Fill them in{advice}."
     )
-
-
-def sample_rows(matrix: Array) -> Array:
-    """Return all the rows of a small matrix, or a fixed random sample of a large one."""
-    size = max(_SAMPLE_CELLS // matrix.shape[1], 1000)
-    if len(matrix) <= size:
-        return matrix
-    return matrix[np.sort(np.random.default_rng(0).choice(len(matrix), size, replace=False))]
 
 
 def column_medians(matrix: Array, missing: Array | None) -> Array:

@@ -5,13 +5,13 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 
+from steermap.preprocessing.names import normalized
 from steermap.runtime.arguments import argument
 from steermap.runtime.notices import warn
 from steermap.runtime.wording import counted, listed
-from steermap.tables.columns.numbers import MISSING_LABELS, as_text
+from steermap.tables.columns.numbers import as_text
 from steermap.tables.columns.target import holds_measurements
-from steermap.tables.table import normalized
-from steermap.validation.labels import UNLABELLED, Labels, as_labels
+from steermap.validation.labels import MISSING_LABELS, UNLABELLED, Labels, as_labels
 
 _NO_LABEL = (
     r"(?i)^(un|not[ _-]?|non[ _-]?)(label+ed|known|assigned|annotated|classified|gated|identified"

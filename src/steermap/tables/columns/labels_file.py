@@ -5,6 +5,7 @@ from pathlib import Path
 
 import polars as pl
 
+from steermap.preprocessing.names import normalized
 from steermap.runtime.arguments import argument
 from steermap.runtime.memory import require_memory
 from steermap.runtime.notices import warn
@@ -17,7 +18,7 @@ from steermap.tables.formats.detection import file_format, read_table
 from steermap.tables.formats.records import split_records
 from steermap.tables.formats.text_blocks import decoding_errors, encoding_notes, text_blocks
 from steermap.tables.options import ReadOptions
-from steermap.tables.table import distinct_names, normalized
+from steermap.tables.table import distinct_names
 
 
 def read_corrections(path: Path, options: ReadOptions) -> pl.DataFrame | None:

@@ -10,7 +10,6 @@ from steermap.validation.matrix import Array
 
 # Up to this share of words in a numeric column are typing errors, which should be reported.
 MAX_INVALID_SHARE = 0.1
-MISSING_LABELS = ["", "NA", "N/A", "n/a", "NaN", "nan", "?", "#N/A", "<NA>", "NULL", "null"]
 _MISSING_NUMBER = (
     r"(?i)^(|n\.?/?a\.?|[-+]?nan|null|none|missing|<na>|\\N|\?+|\.+|[-–—]+"
     r"|#(n/a|nv|div/0!|value!|ref!|name\?|num!|null!))$"

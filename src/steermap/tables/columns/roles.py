@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 import polars as pl
 
+from steermap.preprocessing.channels import is_marker
 from steermap.runtime.arguments import argument
 from steermap.runtime.notices import warn
 from steermap.runtime.wording import listed
@@ -15,7 +16,6 @@ from steermap.tables.columns.kinds import (
     is_distinct,
     name_words,
 )
-from steermap.tables.instrument import is_marker
 from steermap.tables.options import ReadOptions
 from steermap.tables.table import Table, positional_name, select_columns
 

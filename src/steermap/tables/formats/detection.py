@@ -21,7 +21,7 @@ __all__ = ["file_format", "is_streamed", "read_batches", "read_table"]
 
 # Each format's module in this package, and its function from a path and options to a Table.
 _READERS = {
-    "10x": ("tenx", "read_tenx_folder"),
+    "10x": ("tenx", "read_tenx"),
     "arff": ("arff", "read_arff"),
     "arrow": ("arrow", "read_arrow"),
     "fcs": ("fcs", "read_fcs"),

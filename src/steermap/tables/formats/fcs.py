@@ -13,12 +13,12 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from steermap.preprocessing.channels import are_isotopes, is_marker, look_transformed
+from steermap.preprocessing.spillover import compensated, look_compensated, unmixing_matrix
 from steermap.runtime.notices import warn
 from steermap.runtime.wording import counted, first_line, listed
-from steermap.tables.instrument import Instrument, are_isotopes, is_marker, look_transformed
 from steermap.tables.options import ReadOptions
-from steermap.tables.spillover import compensated, look_compensated, unmixing_matrix
-from steermap.tables.table import Table, distinct_names, require_table_memory
+from steermap.tables.table import Instrument, Table, distinct_names, require_table_memory
 from steermap.validation.matrix import Array
 
 _MASS_CYTOMETER = re.compile(r"(?i)cytof|helios|dvs ?sciences|fluidigm")

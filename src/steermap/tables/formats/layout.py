@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
+from steermap.preprocessing.names import normalized
 from steermap.runtime.arguments import argument
 from steermap.runtime.notices import warn
 from steermap.runtime.wording import counted
@@ -12,7 +13,7 @@ from steermap.tables.columns.numbers import any_numbers, is_missing, is_vector
 from steermap.tables.formats.conventions import Convention, find_convention, refuse_triangle
 from steermap.tables.formats.records import MAX_TITLE_LINES, Record, modal_width, preamble_length
 from steermap.tables.options import ReadOptions
-from steermap.tables.table import distinct_names, normalized
+from steermap.tables.table import distinct_names
 from steermap.validation.matrix import Array
 
 _COMMON_NAMES = {"id", "name", "index", "label", "class", "target", "sample", "group", "y"}

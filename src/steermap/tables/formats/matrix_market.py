@@ -20,11 +20,6 @@ _BANNER_BYTES = 1024
 
 
 def read_matrix_market(path: Path, options: ReadOptions) -> Table:
-    """A matrix with 10x's barcodes and genes beside it is read with them."""
-    from steermap.tables.formats.tenx import has_tenx_names, read_tenx_files  # It imports this.
-
-    if has_tenx_names(path):
-        return read_tenx_files(path, options)
     matrix = market_matrix(path, options.encoding, options.transpose)
     notes = [f"Matrix Market{', transposed' * options.transpose}."]
     return Table(pl.DataFrame(), matrix, named=False, notes=notes)

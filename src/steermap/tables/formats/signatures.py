@@ -93,4 +93,17 @@ def _text_format(path: Path) -> str:
             head = next(blocks).text.decode(errors="replace")
     except (ValueError, StopIteration):  # The text reader says what is wrong with it.
         return "text"
-    return next((kind for kind, start in TEXT_STARTS.items() if re.match(start, head)), "text")
+    kind = next((kind for kind, start in TEXT_STARTS.items() if re.match(start, head)), "text")
+    return "10x" if kind == "matrix_market" and all(tenx_names(path)) else kind
+
+
+def tenx_names(matrix: Path) -> tuple[Path | None, Path | None]:
+    """Return the barcodes and the features beside a matrix. GEO gives all three one prefix."""
+    if not (match := TENX_MATRIX.fullmatch(matrix.name)):
+        return None, None
+
+    def find(*stems: str) -> Path | None:
+        names = (f"{match['prefix'] or ''}{stem}.tsv{end}" for stem in stems for end in ("", ".gz"))
+        return next(filter(Path.is_file, map(matrix.with_name, names)), None)
+
+    return find("barcodes"), find("features", "genes")

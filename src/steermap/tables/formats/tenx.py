@@ -9,15 +9,16 @@ import numpy as np
 import polars as pl
 from scipy import sparse
 
+from steermap.preprocessing.names import normalized
 from steermap.runtime.arguments import argument
 from steermap.runtime.wording import counted, listed
 from steermap.tables.formats.matrices import compact_matrix
 from steermap.tables.formats.matrix_market import market_matrix
-from steermap.tables.formats.signatures import TENX_MATRIX
+from steermap.tables.formats.signatures import TENX_MATRIX, tenx_names
 from steermap.tables.formats.text_blocks import decoding_errors
 from steermap.tables.formats.whole_text import whole_text
 from steermap.tables.options import ReadOptions
-from steermap.tables.table import Table, distinct_names, normalized, require_table_memory
+from steermap.tables.table import Table, distinct_names, require_table_memory
 from steermap.validation.matrix import Matrix
 
 _GENES = "Gene Expression"
@@ -25,30 +26,25 @@ _GENES = "Gene Expression"
 _DEFAULT = "X"
 
 
-def read_tenx_folder(path: Path, options: ReadOptions) -> Table:
-    matrices = sorted(file.name for file in path.iterdir() if TENX_MATRIX.fullmatch(file.name))
-    if len({name.removesuffix(".gz") for name in matrices}) > 1:
+def read_tenx(path: Path, options: ReadOptions) -> Table:
+    """Read a folder, or the matrix in it. Its columns are the cells, whatever `transpose` says."""
+    if path.is_dir():
+        names = sorted(file.name for file in path.iterdir() if TENX_MATRIX.fullmatch(file.name))
+        if len({name.removesuffix(".gz") for name in names}) > 1:
+            raise ValueError(
+                f"{path} holds several samples: {listed(names)}. Name one of the files."
+            )
+        path /= names[0]
+    barcodes, genes = tenx_names(path)
+    if not (barcodes and genes):
+        prefix = path.name.rpartition("matrix")[0]
         raise ValueError(
-            f"{path} holds several samples: {listed(matrices)}. Name one of the files."
-        )
-    if not has_tenx_names(path / matrices[0]):
-        prefix = matrices[0].rpartition("matrix")[0]
-        raise ValueError(
-            f"{path} has {matrices[0]}, but a 10x folder also needs {prefix}barcodes.tsv, and "
+            f"{path.parent} has {path.name}, but a 10x folder also needs {prefix}barcodes.tsv, and "
             f"{prefix}features.tsv or {prefix}genes.tsv, gzipped or not. Add what is missing."
         )
-    return read_tenx_files(path / matrices[0], options)
-
-
-def has_tenx_names(matrix: Path) -> bool:
-    return bool(_sibling(matrix, "barcodes") and _sibling(matrix, "features", "genes"))
-
-
-def read_tenx_files(path: Path, options: ReadOptions) -> Table:
-    """`path` is the matrix. Its columns are the cells, whatever `options.transpose` says."""
     matrix = market_matrix(path, options.encoding, transpose=True)
-    cells = _lines(_sibling(path, "barcodes")[0], matrix.shape[0], "columns", options)
-    features = _lines(_sibling(path, "features", "genes")[0], matrix.shape[1], "rows", options)
+    cells = _lines(barcodes, matrix.shape[0], "columns", options)
+    features = _lines(genes, matrix.shape[1], "rows", options)
     symbols = [row[1] if len(row) > 1 and row[1] else row[0] for row in features]
     types = [row[2] if len(row) > 2 else _GENES for row in features]
     return _table(matrix, [row[0] for row in cells], symbols, types, options.use_rep)
@@ -85,14 +81,6 @@ def read_tenx_hdf5(file: Any, options: ReadOptions) -> Table:
 
 def _texts(dataset: Any) -> list[str]:
     return dataset.asstr("utf-8", "replace")[:].tolist()
-
-
-def _sibling(matrix: Path, *stems: str) -> list[Path]:
-    """GEO puts the sample's name before that of each file."""
-    if not (match := TENX_MATRIX.fullmatch(matrix.name)):
-        return []
-    names = (f"{match['prefix'] or ''}{stem}.tsv{end}" for stem in stems for end in ("", ".gz"))
-    return [file for file in map(matrix.with_name, names) if file.is_file()]
 
 
 def _lines(path: Path, expected: int, axis: str, options: ReadOptions) -> list[list[str]]:

@@ -1,8 +1,7 @@
-"""What a cytometer's header, channel names and values say about its data."""
+"""What a cytometer's channel names and values say about its data."""
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -20,23 +19,6 @@ _NOT_A_MARKER = re.compile(
 )
 _METAL = "(Pd|In|La|Ce|Pr|Nd|Sm|Eu|Gd|Tb|Dy|Ho|Er|Tm|Yb|Lu|Ir|Pt|Bi)"
 _ISOTOPE = re.compile(rf"{_METAL}[12]\d\d|[12]\d\d{_METAL}|[A-Z][a-z]?\d{{2,3}}\)?D[id]\b")
-
-
-@dataclass(frozen=True)
-class Instrument:
-    """It describes the whole file, so every batch of rows is treated alike.
-
-    The spill matrix is not here, as the reader applies it while it still has every channel.
-    """
-
-    # Mass cytometry, and not flow cytometry.
-    mass: bool
-    # Whether the markers are already on a logarithm-like scale.
-    transformed: bool
-    # Whether spillover is known to be removed, by the reader or before.
-    compensated: bool
-    # The columns of time, scatter and pulse shape.
-    not_markers: list[str]
 
 
 def is_marker(name: str) -> bool:
