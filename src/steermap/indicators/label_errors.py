@@ -20,7 +20,8 @@ _TRAINING_ROWS = 15_000
 _MAX_CELLS = 5_000_000  # Training rows times classes. Beyond this, the neighbours judge alone.
 # scikit-learn's C times √N, for rows of length 1. It is too cautious to learn a wrong label.
 _INVERSE_PENALTY = 700.0
-_MAX_STEPS = 1000  # Far more than the fit takes to converge.
+# The default tolerance takes twice the steps, and ranks no better. The limit is never near.
+_TOLERANCE, _MAX_STEPS = 5e-4, 1000
 # A label counts in training by its share of the neighbours against the strongest other class's.
 # That does the work of cross-validation in a fifth of the time.
 _FULL_TRUST, _MIN_TRUST = 0.5, 0.02
@@ -52,7 +53,8 @@ def _classify(space: Space, labels: Labels, shares: Shares) -> tuple[Array, Arra
     points = leading_coordinates(space, _AXES).astype(np.float32)
     support = (shares.own + 1e-9) / (shares.own + shares.rival + 1e-9)
     trust = np.clip(support / _FULL_TRUST, _MIN_TRUST, 1)
-    model = LogisticRegression(C=_INVERSE_PENALTY / len(rows) ** 0.5, max_iter=_MAX_STEPS)
+    inverse_penalty = _INVERSE_PENALTY / len(rows) ** 0.5
+    model = LogisticRegression(C=inverse_penalty, tol=_TOLERANCE, max_iter=_MAX_STEPS)
     model.fit(points[rows], labels.codes[rows], trust[rows])
     own, suggested = np.searchsorted(model.classes_, [labels.codes, shares.suggested])
 
