@@ -1,78 +1,42 @@
-"""Whole commands beside an earlier commit, and ClassNeRV on both sides of its change of engine."""
+"""The time of whole commands, and ClassNeRV on both sides of its change of engine."""
 
-import io
 import os
 import subprocess
 import sys
-import tarfile
 import tempfile
-from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 from benchmarks.contenders import THREADS
 from benchmarks.data import FASHION, load
-from benchmarks.harness import Row, alternate
+from benchmarks.harness import alternate
 from benchmarks.results import record
 from benchmarks.scores import quality
 
-BASELINE = "d64f00e"
-_REPOSITORY = Path(__file__).parents[1]
 _CLIFF_SIZES = (500, 1000, 1500, 2000, 2001, 3000)
 
 
 def commands(folder: Path) -> None:
     fashion = folder.resolve() / "arrays" / f"{FASHION}.npz"
     jobs = {"steermap demo": ["demo"], "steermap map, Fashion": ["map", str(fashion)]}
-    with tempfile.TemporaryDirectory() as name:
-        scratch = Path(name)
-        sources = {"today": _REPOSITORY / "src", BASELINE: _unpacked(BASELINE, scratch)}
-
-        def race(title: str, arguments: list[str], cache: Callable[[str], Any]) -> Row:
-            def run(side: str) -> None:
-                _python(arguments, sources[side], cache(side), scratch)
-
-            timed = alternate({side: partial(run, side) for side in sources})
-            today, baseline = timed["today"][1], timed[BASELINE][1]
-            return {
-                "command": title,
-                "seconds": today["seconds"],
-                f"seconds at {BASELINE}": baseline["seconds"],
-                "ratio": today["seconds"] / baseline["seconds"],
-                "rounds": {"today": today["rounds"], BASELINE: baseline["rounds"]},
-            }
-
-        def kept(side: str) -> Path:
-            return scratch / f"cache of {side}"
-
-        def empty(side: str) -> str:
-            return tempfile.mkdtemp(dir=scratch)
-
-        # This fills the kept caches, and writes the .pyc files that an install would have.
-        for side, source in sources.items():
-            for job in jobs.values():
-                _python(["-m", "steermap", *job], source, kept(side), scratch)
-        rows = [
-            race("import steermap", ["-c", "import steermap"], kept),
-            race("steermap --help", ["-m", "steermap", "--help"], kept),
-        ]
+    with tempfile.TemporaryDirectory() as scratch:
+        run = partial(_python, scratch)
+        runs = {
+            "import steermap": partial(run, "-c", "import steermap"),
+            "steermap --help": partial(run, "-m", "steermap", "--help"),
+        }
         for title, job in jobs.items():
-            rows.append(race(f"{title}, first run", ["-m", "steermap", *job], empty))
-            rows.append(race(f"{title}, later run", ["-m", "steermap", *job], kept))
-    record("commands", rows)
+            later = partial(run, "-m", "steermap", *job)
+            later()  # This fills the cache, and writes the .pyc files that an install would have.
+            runs |= {f"{title}, first run": partial(later, cold=True), f"{title}, later run": later}
+        timed = alternate(runs)
+    record("commands", [{"command": title} | cost for title, (_, cost) in timed.items()])
 
 
-def _unpacked(commit: str, scratch: Path) -> Path:
-    command = ["git", "archive", commit, "src"]
-    archive = subprocess.run(command, cwd=_REPOSITORY, check=True, capture_output=True).stdout
-    with tarfile.open(fileobj=io.BytesIO(archive)) as files:
-        files.extractall(scratch / commit, filter="data")
-    return scratch / commit / "src"
-
-
-def _python(arguments: list[str], source: Path, cache: Path | str, scratch: Path) -> None:
-    environment = os.environ | {"PYTHONPATH": str(source), "NUMBA_CACHE_DIR": str(cache)}
+def _python(scratch: str, *arguments: str, cold: bool = False) -> None:
+    cache = tempfile.mkdtemp(dir=scratch) if cold else Path(scratch, "cache")
+    environment = os.environ | {"NUMBA_CACHE_DIR": str(cache)}
     environment["LOKY_MAX_CPU_COUNT"] = str(THREADS)  # The command takes every core that it sees.
     environment.pop("PYTHONDONTWRITEBYTECODE", None)
     command = [sys.executable, *arguments]
