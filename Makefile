@@ -3,26 +3,26 @@ VENV ?= .venv
 DATA ?= data
 BIN := $(VENV)/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 PYTEST := $(BIN)/pytest -n auto --maxprocesses 4 --dist loadfile
+# It lints the report's JavaScript and checks its format. npx comes with Node.js.
+BIOME := npx --yes @biomejs/biome@2.6.12
 
 # Few of the installed modules are ever imported, so Python compiles and keeps them on first use.
 INSTALL := $(BIN)/python -m pip install --quiet --no-compile
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-slow lint docs benchmark reproduce clean
+.PHONY: demo test lint docs benchmark reproduce clean
 
 demo: $(VENV)/has-package
 	$(BIN)/steermap demo
 
 test: lint docs
-	$(PYTEST) -m "not slow"
-
-test-slow: $(VENV)/has-test
-	$(PYTEST) -m slow
+	$(PYTEST)
 
 lint: $(VENV)/has-test
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIOME) ci --error-on-warnings
 
 # The test extra includes the docs extra, so `make test` installs only once. Every page is read
 # again, as Sphinx does not repeat the warnings of a page that it has cached.

@@ -8,7 +8,6 @@ import anndata
 import numpy as np
 import pandas as pd
 import polars as pl
-import pytest
 from sklearn.datasets import make_blobs
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
@@ -16,7 +15,6 @@ X, y = make_blobs(300, 12, centers=3, random_state=0)
 TYPES = np.array(["B", "NK", "T"])
 
 
-@pytest.mark.slow
 def test_annotating_cells(tmp_path):
     shown = pd.Categorical(np.where(np.arange(300) % 3, TYPES[y], None))
     cells = anndata.AnnData(X, obs=pd.DataFrame({"type": shown}, index=np.arange(300).astype(str)))
@@ -37,7 +35,6 @@ def test_finding_wrong_labels(tmp_path):
     assert suspects["suggested"].to_list() == list(TYPES[y[[5, 77, 210]]])
 
 
-@pytest.mark.slow
 def test_comparing_methods(tmp_path, command_on_path):
     pl.DataFrame(X).with_columns(Class=TYPES[y]).write_excel(tmp_path / "sheet.xlsx")
     command = ["sh", EXAMPLES / "compare_methods.sh", "sheet.xlsx", "Class", "out"]

@@ -45,7 +45,6 @@ def test_the_four_costs_are_told_apart():
     assert list(ablation.costs(scores).values()) == pytest.approx([0.01, 0.06, 0.02, 0.04])
 
 
-@pytest.mark.slow
 def test_every_part_runs_and_the_page_shows_every_figure(tmp_path, monkeypatch, capsys):
     X, y = (array[:104] for array in load_digits(return_X_y=True))
     data = {

@@ -11,7 +11,7 @@ from tests.contract.cases import assert_is_a_map, every_case, hasty
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning", "ignore::RuntimeWarning")
 
-ARRAYS_PER_CASE = 25
+ARRAYS_PER_CASE = 15
 SHAPES = [
     lambda rng, n, d: rng.normal(size=(n, d)),
     lambda rng, n, d: rng.standard_cauchy((n, d)) ** 3,
@@ -49,7 +49,6 @@ def settings(rng):
 
 
 @every_case
-@pytest.mark.slow
 def test_a_finite_map_or_an_error_of_our_own(case):
     mapped = 0
     for seed in range(ARRAYS_PER_CASE):

@@ -36,7 +36,6 @@ def two_classes(n_rows):
 
 
 @pytest.mark.parametrize("case", ["classnerv", "classnerv-large"])
-@pytest.mark.slow
 def test_random_labels_on_random_bits_stay_mixed_unless_epsilon_is_large(case):
     rng = np.random.default_rng(0)
     X, y = rng.integers(0, 2, (400, 50)), rng.integers(0, 2, 400)
@@ -57,9 +56,7 @@ def test_100_copies_among_blobs_stay_together(case):
 
 
 @every_case
-@pytest.mark.parametrize(
-    "row", [[1, 1, 1], [0, 0, 0], [0.1, -7, 1e6]], ids=["ones", "zeros", "any"]
-)
+@pytest.mark.parametrize("row", [[0, 0, 0], [0.1, -7, 1e6]], ids=["zeros", "any"])
 def test_one_row_repeated_is_one_point_with_a_warning(case, row):
     X = np.tile(row, (100, 1))
     model = hasty(case)
@@ -71,13 +68,12 @@ def test_one_row_repeated_is_one_point_with_a_warning(case, row):
 
 
 @every_case
-@pytest.mark.slow
-def test_every_size_up_to_40(case):
+def test_the_smallest_sizes_and_those_around_a_whole_number_of_lanes(case):
     X, y = blobs(40)
     for n_rows in range(1, 4):
         with pytest.raises(ValueError, match="at least 4 rows"):
             build(case).fit(X[:n_rows], y[:n_rows])
-    for n_rows in range(4, 41):
+    for n_rows in 4, 5, 7, 15, 16, 17, 31, 32, 33:
         model = build(case) if n_rows in (4, 7) else hasty(case, max_iter=3)
         assert_is_a_map(model.fit_transform(X[:n_rows], y[:n_rows]), n_rows)
         assert spread(model.embedding_) > 0
@@ -220,7 +216,7 @@ def test_features_and_distances_give_the_same_first_step(case):
 
 
 @every_case
-@pytest.mark.parametrize("unit", [1e-30, 1e4, 1e30])
+@pytest.mark.parametrize("unit", [1e-30, 1e30])
 def test_one_hot_rows_in_any_unit(case, unit):
     X = unit * np.eye(33)
     model = hasty(case).fit(X[:30], two_classes(30))

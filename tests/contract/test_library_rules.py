@@ -149,11 +149,13 @@ def test_a_bad_parameter_gets_an_error_that_names_it(case, value):
 
 
 @every_case
-def test_a_pickled_model_places_rows_as_before(case):
+def test_a_pickled_or_saved_model_places_rows_as_before(case, tmp_path):
     X, y = blobs(50)
     model = hasty(case).fit(X, y)
     placed = model.transform(X + 0.1)
-    np.testing.assert_array_equal(pickle.loads(pickle.dumps(model)).transform(X + 0.1), placed)
+    sm.save(model, tmp_path / "m.steermap")
+    for copy in pickle.loads(pickle.dumps(model)), sm.load(tmp_path / "m.steermap"):
+        np.testing.assert_array_equal(copy.transform(X + 0.1), placed)
     assert clone(model).get_params() == model.get_params()
 
 
@@ -171,15 +173,6 @@ def test_a_deterministic_method_gives_one_map_for_every_seed(case):
     X, y = np.random.default_rng(0).normal(size=(210, 430)), np.arange(210) % 2
     first, second = (hasty(case, random_state=seed).fit_transform(X, y) for seed in (1, 2))
     np.testing.assert_array_equal(first, second)
-
-
-@every_case
-def test_a_saved_model_places_rows_as_before(case, tmp_path):
-    X, y = blobs(50)
-    model = hasty(case).fit(X, y)
-    sm.save(model, tmp_path / "m.steermap")
-    loaded = sm.load(tmp_path / "m.steermap")
-    np.testing.assert_array_equal(loaded.transform(X + 0.1), model.transform(X + 0.1))
 
 
 @every_case

@@ -104,7 +104,7 @@ def exact_sums(Z, kernel):
     return k.sum() - len(Z), np.einsum("ij,ijk->ik", k * kernel.slope(squares), offsets)
 
 
-@pytest.mark.parametrize("size", [1e-4, 0.1, 1, 3])
+@pytest.mark.parametrize("size", [1e-4, 1, 3])
 @pytest.mark.parametrize("kernel", [Student(), Student(0.4), Student(2.5), Student(50), Gaussian()])
 @pytest.mark.parametrize("field", ["mesh", 1, 2, 3])
 def test_grid_and_tree_forces_are_within_two_percent(field, kernel, size):

@@ -196,7 +196,6 @@ def test_pictures_keep_to_their_room(monkeypatch):
     assert len(report.html) < 2_000_000
 
 
-@pytest.mark.slow
 def test_corrections_go_back_in_through_the_command(open_page, three_classes, tmp_path):
     X, _, y = three_classes
     ids = [*AWKWARD, "-5", "+a", "@b", "'quoted", "007", *(f"row {row}" for row in range(11, 120))]

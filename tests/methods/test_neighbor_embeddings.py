@@ -173,7 +173,6 @@ def digits():
     ],
     ids=str,
 )
-@pytest.mark.slow
 def test_a_fast_engine_reaches_the_exact_stress(model, fast, n_components, digits):
     data, labels = digits
     model.set_params(n_components=n_components)

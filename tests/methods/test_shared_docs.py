@@ -4,8 +4,6 @@ import subprocess
 import sys
 from dataclasses import dataclass, field
 
-import pytest
-
 from steermap.methods.docstrings import with_shared_docs
 
 
@@ -64,7 +62,6 @@ def test_entries_are_inherited_overridden_and_shared():
     assert text.endswith("\n\nNotes\n-----\nA note.\n") and "landmarks" not in text
 
 
-@pytest.mark.slow
 def test_estimators_can_be_imported_without_docstrings():
     script = "import steermap as sm; print(sm.ClassNeRV(tau=0.3), sm.PCA())"
     printed = subprocess.check_output([sys.executable, "-OO", "-c", script], text=True)

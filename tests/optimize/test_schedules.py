@@ -44,7 +44,6 @@ def test_late_exaggeration_tightens_the_clusters(method, max_iter):
 
 
 @pytest.mark.parametrize("method", [sm.TSNE, sm.SteerMap])
-@pytest.mark.slow
 def test_the_thread_count_does_not_change_a_map_that_is_cut_into_many_tasks(method):
     data, labels = make_blobs(42_000, 4, centers=6, cluster_std=3, random_state=0)
     graph = sm.neighbor_graph(data, 12)

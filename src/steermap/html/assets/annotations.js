@@ -92,7 +92,8 @@ function nameMarks(panel) {
     const width = Math.max(...lines.map((line) => textWidth(line, size, 600))) + 6;
     const places = placesForName(panel, rows, width, 1.1 * size * lines.length + 3);
     const box = places.find((place) => !taken.some((other) => overlap(place, other)));
-    if (!box || (room -= width * (box.bottom - box.top)) < 0) continue;
+    if (box) room -= width * (box.bottom - box.top);
+    if (!box || room < 0) continue;
     taken.push(box);
     const spans = lines.map((line, i) =>
       svg("tspan", { x: box.left + width / 2, y: box.top + size * (1 + 1.1 * i) }, line),

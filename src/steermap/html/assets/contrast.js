@@ -41,9 +41,10 @@ const ignoredWords = new Set(data.text?.ignored);
 const wordsByCode = [];
 
 function wordsOf(code) {
-  return (wordsByCode[code] ??= [
+  wordsByCode[code] ??= [
     ...new Set(texts.levels[code].slice(0, 5000).toLowerCase().match(WORD)),
-  ].filter((word) => !ignoredWords.has(word.replace("’", "'"))));
+  ].filter((word) => !ignoredWords.has(word.replace("’", "'")));
+  return wordsByCode[code];
 }
 
 // A telling word is both common and particular: see groups/words.py.

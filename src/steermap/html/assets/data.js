@@ -15,7 +15,7 @@ const HALVES = Float32Array.from({ length: 1 << 16 }, (_, bits) => {
   return sign * (exponent ? (1 + fraction) * 2 ** (exponent - 15) : fraction * 2 ** -14);
 });
 
-// Floats come back with `digits`, the number of them that can be believed.
+// Floats come back with `digits`, the number of them that are significant.
 async function unpack({ kind, planes: deflated }) {
   const planes = await Promise.all(deflated.map(inflate));
   if (kind === "texts") return JSON.parse(new TextDecoder().decode(planes[0]));

@@ -21,7 +21,7 @@ function paintScheme(chosen) {
   }
   const colorOf = (row) => (chosen && !chosen[row] ? 0 : stepOf(row) + 2);
   // Rows that are not selected lie lowest, then those without a value, then zeros of a gene.
-  const layerOf = (row, color) => Math.min(color, coloring?.zerosBeneath ? 3 : 2);
+  const layerOf = (_row, color) => Math.min(color, coloring?.zerosBeneath ? 3 : 2);
   return { colors: [DIMMED, chosen ? MUTED : data.colors.grey, ...colors], colorOf, layerOf };
 }
 

@@ -50,7 +50,8 @@ function startDrag(event) {
 
 function continueDrag(event) {
   const [pixel, { panel, path, isLasso }] = [pixelOfEvent(event), drag];
-  if (!(drag.hasMoved ||= pixelDistance(pixel, path[0]) >= MIN_DRAG)) return;
+  drag.hasMoved ||= pixelDistance(pixel, path[0]) >= MIN_DRAG;
+  if (!drag.hasMoved) return;
   hideTooltip();
   if (isLasso) {
     path.push(pixel);
@@ -108,7 +109,10 @@ function zoomByWheel(event) {
 function listenToPinch(map) {
   let before = null;
   function follow(event) {
-    if (event.touches.length !== 2) return (before = null);
+    if (event.touches.length !== 2) {
+      before = null;
+      return;
+    }
     if (event.cancelable) event.preventDefault();
     const [a, b] = [...event.touches].map(pixelOfEvent);
     const now = { middle: [(a[0] + b[0]) / 2, (a[1] + b[1]) / 2], span: pixelDistance(a, b) || 1 };

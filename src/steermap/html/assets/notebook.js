@@ -31,7 +31,7 @@ function startNotebook() {
   window.addEventListener("message", ({ source, data: message, ports: [port] }) => {
     if (source !== window.parent || message !== "steermap widget" || !port) return;
     let isQuiet = true;
-    const send = (name, valueOf) => isQuiet || port.postMessage([name, valueOf()]);
+    const send = (name, read) => isQuiet || port.postMessage([name, read()]);
     watch(["selection"], () => send("selection", () => Array.from(state.selection?.rows ?? [])));
     watch(["edits"], () => send("_corrections", corrections));
     isQuiet = false;

@@ -19,7 +19,8 @@ function render({ model, el }) {
     port = channel.port1;
     port.onmessage = ({ data: [name, value] }) => {
       if (!SHARED.includes(name)) return;
-      model.set(name, (lastReceived = value));
+      lastReceived = value;
+      model.set(name, value);
       model.save_changes();
     };
     source.postMessage("steermap widget", "*", [channel.port2]);
