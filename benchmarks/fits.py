@@ -55,7 +55,7 @@ def _fewest_steps(folder: Path) -> Row:
 
 def tsne(folder: Path) -> None:
     cut_short = ("tsne-h2pack", isolated(_fewest_steps, folder))
-    classic = ("TSNE", {"max_iter": 750})
+    classic = ("TSNE", {"schedule": "classic"})
     record("tsne", race_fits(folder, FASHION, None, "TSNE", "tsne-h2pack", cut_short, classic))
 
 

@@ -13,7 +13,7 @@ def schedules(folder: Path) -> None:
     rows = []
     for data, n_rows in (FASHION, 2000), *((name, None) for name in DATA_SETS):
         X, y = load(folder, data, n_rows)
-        for name, model in ("fast", sm.TSNE()), ("classic", sm.TSNE(max_iter=750)):
+        for name, model in ("fast", sm.TSNE()), ("classic", sm.TSNE(schedule="classic")):
             Z = model.fit_transform(X)
             found = quality(X, Z, y)
             rows.append(

@@ -15,7 +15,7 @@ from benchmarks.results import record
 from benchmarks.scores import quality
 
 DATA_SETS = (FASHION, "dblp", "banking", "news", "worm", "isolet5")
-CLASSIC_TSNE = ("TSNE", {"max_iter": 750})
+CLASSIC_TSNE = ("TSNE", {"schedule": "classic"})
 _PEERS = ("supervised umap-learn, new path", "PaCMAP", "LocalMAP")
 _SPLIT_ROWS = 1000  # A small class is split several times, until this many rows have been.
 

@@ -1,25 +1,14 @@
 """Every kernel, prior, divergence and engine together: it matches the reference, or is refused."""
 
 from dataclasses import dataclass
+from functools import partial
 from itertools import product
 
 import numpy as np
 import pytest
 from sklearn.datasets import load_digits, load_iris
 
-import steermap as sm
-from steermap.coupling.affinities import Entropic
-from steermap.coupling.divergences import Bernoulli, KullbackLeibler, TwoWay
-from steermap.coupling.kernels import Gaussian, Power, Student
-from steermap.coupling.model import Coupling
-from steermap.coupling.priors import Prior
-from steermap.engines.input import EngineInput
-from steermap.engines.registry import choose_engine, find_engine
-from steermap.methods.neighbor_embedding import NeighborEmbedding
-from steermap.neighbors.search import make_space
-from steermap.optimize.epochs import Epochs
-from steermap.optimize.exaggerated import Exaggerated
-from steermap.optimize.expanding import Expanding
+from steermap.optimize.schedules import Settings, classic, epochs, fast
 
 N = 46  # At perplexity 15 every row is a neighbour, so the sparse affinities are the whole ones.
 rng = np.random.default_rng(0)
@@ -113,13 +102,13 @@ def test_every_combination_matches_the_reference_or_is_refused(prior, divergence
 @dataclass(kw_only=True, repr=False, eq=False)
 class Custom(NeighborEmbedding):
     parts: tuple = ()
-    schedule: object = None
+    solver: object = None
 
     def _coupling(self, space, labels):
         return Coupling(Entropic(10), *self.parts)
 
     def _solve(self, problem):
-        return self.schedule().solve(problem) if self.schedule else super()._solve(problem)
+        return self.solver(problem) if self.solver else super()._solve(problem)
 
 
 @pytest.mark.parametrize("prior", [Prior.DEGREE, Prior.EDGES])
@@ -134,15 +123,16 @@ def test_a_users_own_parts_are_fitted_by_their_own_formulas(own, prior):
     assert np.isfinite(model.transform(X + 0.01)).all()
 
 
-@pytest.mark.parametrize("schedule", [Expanding, Exaggerated, Epochs])
+@pytest.mark.parametrize("schedule", [fast, classic, epochs])
 @pytest.mark.parametrize("prior", Prior)
 def test_a_schedule_runs_under_any_prior(prior, schedule):
     X = load_digits().data[:200]
     divergence = Bernoulli(0.1) if prior is Prior.BINARY else KullbackLeibler()
     parts = (Student(), prior, divergence)
-    if schedule is Exaggerated and prior is not Prior.EDGES:  # Their losses are N times as large.
-        schedule = lambda: Exaggerated(learning_rate=0.1)  # noqa: E731
-    Z = Custom(parts=parts, schedule=schedule).fit_transform(X)
+    # Under the other priors the loss is N times as large.
+    rate = 0.1 if schedule is classic and prior is not Prior.EDGES else None
+    solver = partial(schedule, settings=Settings(learning_rate=rate))
+    Z = Custom(parts=parts, solver=solver).fit_transform(X)
     assert sm.assess(X, Z, k=10).trustworthiness > 0.95
 
 

@@ -28,10 +28,10 @@ def test_without_support_for_the_labels_the_map_is_the_unlabelled_one():
         assert model.steering_ == 0
 
 
-@pytest.mark.parametrize("max_iter", [None, 400])
-def test_automatic_steering_reaches_the_accuracy_of_the_data_and_no_more(max_iter):
+@pytest.mark.parametrize("settings", [{}, {"schedule": "classic", "max_iter": 400}])
+def test_automatic_steering_reaches_the_accuracy_of_the_data_and_no_more(settings):
     plain, auto, full = (
-        sm.assess(NOISY, sm.SteerMap(steering=s, max_iter=max_iter).fit_transform(NOISY, y), y)
+        sm.assess(NOISY, sm.SteerMap(steering=s, **settings).fit_transform(NOISY, y), y)
         for s in (0, "auto", 1)
     )
     assert auto.knn_accuracy == pytest.approx(auto.data_knn_accuracy, abs=0.03)
@@ -49,7 +49,8 @@ def test_stress_uses_the_steering_that_the_fit_chose():
 
 def test_it_keeps_the_neighbours_that_tsne_keeps():
     ours, tsne = (
-        sm.assess(X, model.fit_transform(X, y)) for model in (sm.SteerMap(), sm.TSNE(max_iter=750))
+        sm.assess(X, model.fit_transform(X, y))
+        for model in (sm.SteerMap(), sm.TSNE(schedule="classic"))
     )
     assert ours.recall > tsne.recall - 0.008
     assert ours.trustworthiness > tsne.trustworthiness - 0.004

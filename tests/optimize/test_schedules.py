@@ -11,12 +11,27 @@ X, y = (part[:800] for part in load_digits(return_X_y=True))
 
 @pytest.fixture(scope="module")
 def classic():
-    return sm.TSNE(max_iter=750).fit(X)
+    return sm.TSNE(schedule="classic").fit(X)
 
 
-@pytest.mark.parametrize("setting", [{"learning_rate": "auto"}, {"early_exaggeration": 12}])
-def test_any_of_scikit_learns_settings_selects_the_classic_schedule(setting, classic):
-    assert_array_equal(sm.TSNE(**setting).fit_transform(X), classic.embedding_)
+@pytest.mark.parametrize("setting", [{"learning_rate": "auto"}, {"early_exaggeration": 8}])
+def test_stating_a_usual_value_does_not_change_the_map(setting):
+    assert_array_equal(sm.TSNE(**setting).fit_transform(X[:200]), sm.TSNE().fit_transform(X[:200]))
+
+
+@pytest.mark.parametrize("schedule", ["auto", "classic"])
+@pytest.mark.parametrize("method", [sm.TSNE, sm.SteerMap])
+def test_max_iter_sets_the_number_of_steps_and_nothing_else(method, schedule):
+    usual = method(schedule=schedule).fit(X[:200])
+    stated = method(schedule=schedule, max_iter=usual.n_iter_).fit(X[:200])
+    assert_array_equal(stated.embedding_, usual.embedding_)
+    for steps in range(8):
+        assert method(schedule=schedule, max_iter=steps).fit(X[:200]).n_iter_ == steps
+
+
+def test_a_method_with_one_schedule_refuses_the_classic_one():
+    with pytest.raises(ValueError, match="schedule"):
+        sm.UMAP(schedule="classic").fit(X[:200])
 
 
 def test_the_fast_schedule_is_as_good_in_fewer_steps(classic):
@@ -33,11 +48,11 @@ def test_data_that_exaggeration_would_collapse_keeps_its_size():
     assert min(spreads) > 0.05
 
 
-@pytest.mark.parametrize("max_iter", [None, 500])
+@pytest.mark.parametrize("schedule", ["auto", "classic"])
 @pytest.mark.parametrize("method", [sm.TSNE, sm.SteerMap])
-def test_late_exaggeration_tightens_the_clusters(method, max_iter):
+def test_late_exaggeration_tightens_the_clusters(method, schedule):
     loose, tight = (
-        silhouette_score(method(exaggeration=e, max_iter=max_iter).fit_transform(X), y)
+        silhouette_score(method(exaggeration=e, schedule=schedule).fit_transform(X), y)
         for e in (1, 3)
     )
     assert tight > loose + 0.03

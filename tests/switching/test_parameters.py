@@ -244,7 +244,7 @@ def test_methods_take_the_finite_flags(cls, flag):
 
 def test_the_learning_rate_is_scikit_learns():
     rows = np.random.default_rng(0).normal(size=(400, 3))
-    ours = sm.TSNE(early_exaggeration=1.5, max_iter=9).fit(rows)
+    ours = sm.TSNE(early_exaggeration=1.5, max_iter=9, schedule="classic").fit(rows)
     assert ours.learning_rate_ == pytest.approx(400 / 1.5 / 4)
     # Its first step is the same when that rate is given.
     given = clone(ours).set_params(learning_rate=ours.learning_rate_, exaggeration=1.5).fit(rows)

@@ -313,11 +313,6 @@ class Embedding(Transformer):
         with using_threads(self.n_jobs):
             return find_new_groups(self._training_space(), rows.matrix)
 
-    @property
-    def unsupervised_twin(self) -> str | None:
-        """Another name for `unsupervised_alternative`. To test for labels, use `needs_labels`."""
-        return self.unsupervised_alternative
-
     def _novelty(self, distances: Array) -> Array:
         if self._gaps is not None:
             return novelty(distances, self._gaps)

@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from steermap.coupling.ccpca import ccpca
 from steermap.methods.base import MetricEmbedding
 from steermap.methods.docstrings import with_shared_docs
 from steermap.neighbors.space import Space
-from steermap.spectral.components import ccpca
 from steermap.spectral.eigen import fix_signs
 from steermap.validation.labels import Labels
 from steermap.validation.matrix import Array

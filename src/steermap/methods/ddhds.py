@@ -20,7 +20,7 @@ from steermap.validation.labels import UNLABELLED, Labels
 from steermap.validation.matrix import Array, as_map, as_matrix
 from steermap.validation.parameters import check_range, check_whole
 
-_FALLING_SHARE = 0.75  # λ keeps its last value for the remaining steps, so the map can settle.
+_SHRINKING_SHARE = 0.75  # λ keeps its last value for the other steps, so the map can settle.
 
 
 @with_shared_docs
@@ -114,15 +114,13 @@ class DDHDS(MetricEmbedding):
         all_rows = np.arange(space.n_rows)
         positions = classical_scaling(stress.distances, all_rows, self.n_components, rng)[0]
         self.n_iter_, monitor = len(stages) * len(lambdas), Monitor()
+
+        def report(step: int) -> bool:
+            return monitor.step(monitor.steps / self.n_iter_)
+
         with monitor.progress_bar(type(self).__name__) if self.verbose else nullcontext():
             for codes in stages:
-                positions = lower_stress(
-                    stress,
-                    positions,
-                    codes,
-                    lambdas,
-                    lambda: monitor.step(monitor.steps / self.n_iter_),
-                )
+                positions = lower_stress(stress, positions, codes, lambdas, report)
         positions = positions[space.equal_rows()]
         self.stress_ = stress.value(positions, stages[-1], lambdas[-1])
         return positions
@@ -131,8 +129,8 @@ class DDHDS(MetricEmbedding):
         first = check_range("lambda_start", self.lambda_start, 0.01, 1)
         last = check_range("lambda_end", self.lambda_end, 0.01, 1)
         steps = check_whole("max_iter", self.max_iter)
-        falling = np.linspace(first, last, int(_FALLING_SHARE * steps), endpoint=False)
-        return np.r_[falling, np.full(steps - len(falling), last)]
+        shrinking = np.linspace(first, last, int(_SHRINKING_SHARE * steps), endpoint=False)
+        return np.r_[shrinking, np.full(steps - len(shrinking), last)]
 
     def _stress_of(self, space: Space) -> DistanceStress:
         require_memory(

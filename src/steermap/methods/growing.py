@@ -22,7 +22,7 @@ from steermap.validation.targets import joined_targets
 
 @dataclass(kw_only=True, repr=False, eq=False)
 class GrowingEmbedding(DensityEmbedding):
-    """Base class of the methods with `update` and ``like=``. Their `_solve` looks at `_earlier`.
+    """Base class of the methods with `update` and ``like=``.
 
     Attributes
     ----------
@@ -190,17 +190,13 @@ class GrowingEmbedding(DensityEmbedding):
         old = Labels(self._label_codes, self._classes)
         return joined_targets([old], len(old.codes), y, n_new, "classes")[0]
 
-    @property
-    def _earlier(self) -> EarlierMap | None:
-        return vars(self).get("_earlier_map")
-
     @contextmanager
     def _staying_near(self, earlier: EarlierMap | None) -> Iterator[None]:
-        vars(self)["_earlier_map"] = earlier
+        self._earlier = earlier
         try:
             yield
         finally:
-            del vars(self)["_earlier_map"]
+            del self._earlier
 
     def _fit(self, space: Space, labels: Any) -> None:
         super()._fit(space, labels)

@@ -2,7 +2,7 @@
 
 from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal, TypeAlias, cast
 
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
@@ -11,23 +11,24 @@ from steermap.coupling.affinities import Entropic
 from steermap.coupling.divergences import Bernoulli
 from steermap.coupling.kernels import describe, from_description
 from steermap.coupling.model import Coupling
+from steermap.coupling.priors import Prior
 from steermap.engines.protocol import COMPILED_KERNELS
 from steermap.engines.registry import choose_engine
 from steermap.methods.base import MetricEmbedding
 from steermap.neighbors.extremes import without_extremes
 from steermap.neighbors.search import make_space
 from steermap.neighbors.space import Space
-from steermap.optimize.choice import default_schedule, exaggerating
-from steermap.optimize.exaggerated import Exaggerated
-from steermap.optimize.expanding import REACH, Expanding
+from steermap.optimize.choice import solve, suits_fast_schedule
+from steermap.optimize.earlier import EarlierMap
 from steermap.optimize.problem import Problem, Solution
 from steermap.optimize.progress import Callback, Monitor
+from steermap.optimize.schedules import FAST_REACH, Settings
 from steermap.placement.rows import NewRows, rows_at
 from steermap.placement.transform import FrozenMap
 from steermap.runtime.memory import require_memory
 from steermap.runtime.threads import using_threads
 from steermap.validation.matrix import Array, as_map, as_matrix, to_dense
-from steermap.validation.parameters import check_whole
+from steermap.validation.parameters import check_choice, check_whole
 
 Init: TypeAlias = Literal["pca", "ccpca", "spectral", "random"] | Array
 
@@ -44,8 +45,11 @@ class NeighborEmbedding(MetricEmbedding):
         at larger perplexities are skipped.
     max_iter : int or None, default=None
         The number of optimisation steps. None chooses it from the size of the data. For SNE and
-        the Gaussian NeRV and ClassNeRV, it counts the steps of each stage. For methods like t-SNE,
-        a number selects the classic schedule instead of the fast one.
+        the Gaussian NeRV and ClassNeRV, it counts the steps of each stage.
+    schedule : {"auto", "classic"}, default="auto"
+        How the loss is lowered. For methods like t-SNE, "auto" is a fast schedule of about 200
+        steps, and "classic" is gradient descent with momentum, as in scikit-learn. Other methods
+        have only "auto".
     engine : {"auto", "exact", "grid", "sampled", "reference"}, default="auto"
         How the gradient is computed. "exact" uses all pairs of points. The fast approximation is
         "grid" for methods like t-SNE, and "sampled" for SNE, UMAP, LargeVis and the Gaussian NeRV
@@ -66,6 +70,7 @@ class NeighborEmbedding(MetricEmbedding):
 
     init: Init = "pca"
     max_iter: int | None = None
+    schedule: Literal["auto", "classic"] = "auto"
     engine: Literal["auto", "exact", "grid", "sampled", "reference"] = "auto"
     callback: Callback | None = None
 
@@ -74,6 +79,9 @@ class NeighborEmbedding(MetricEmbedding):
     engine_: str = field(init=False)
     _bandwidths: Array | None = field(init=False)  # Each row's σ, if the map kernel uses them.
     _map_kernel: dict[str, Any] | None = field(init=False)  # None for a user's own kernel.
+
+    # The map to stay near, only while such a fit runs. With no type, it is not a dataclass field.
+    _earlier = cast(EarlierMap | None, None)
 
     def _coupling(self, space: Space, labels: Any) -> Coupling:
         raise NotImplementedError
@@ -84,14 +92,11 @@ class NeighborEmbedding(MetricEmbedding):
 
     def _solve(self, problem: Problem) -> Solution:
         """A method with settings for its schedule overrides this."""
-        return default_schedule(problem)(problem)
+        return solve(problem, Settings())
 
     @property
     def _asks_for_classic(self) -> bool:
-        return self.max_iter is not None
-
-    def _schedule(self, coupling: Coupling) -> type[Expanding] | type[Exaggerated]:
-        return exaggerating(coupling, self._asks_for_classic)
+        return self.schedule == "classic"
 
     def _working_space(self, space: Space) -> Space:
         return without_extremes(space)
@@ -107,6 +112,7 @@ class NeighborEmbedding(MetricEmbedding):
         monitor = Monitor(self.callback)
         with monitor.progress_bar(type(self).__name__) if self.verbose else nullcontext():
             problem = self._problem(coupling, space, rng, monitor)
+            problem.earlier = self._earlier
             problem.coupling = self._with_evidence(problem.coupling, space, labels)
             solution = self._solve(problem)
         self.engine_, self.stress_, self.n_iter_ = problem.engine, solution.stress, monitor.steps
@@ -123,9 +129,13 @@ class NeighborEmbedding(MetricEmbedding):
         engine = choose_engine(self._engine, coupling, space, self.n_components)
         steps = None if self.max_iter is None else check_whole("max_iter", self.max_iter, least=0)
         coupling = coupling.suited_to(space)
-        if self._schedule(coupling) is Expanding and isinstance(coupling.affinity, Entropic):
-            coupling = replace(coupling, affinity=replace(coupling.affinity, reach=REACH))
-        return Problem(coupling, space, engine, self.n_components, self.init, steps, rng, monitor)
+        has_classic = coupling.prior is Prior.EDGES
+        check_choice("schedule", self.schedule, ("auto", "classic") if has_classic else ("auto",))
+        is_fast = suits_fast_schedule(coupling) and not self._asks_for_classic
+        if is_fast and isinstance(coupling.affinity, Entropic):
+            coupling = replace(coupling, affinity=replace(coupling.affinity, reach=FAST_REACH))
+        n_axes = self.n_components
+        return Problem(coupling, space, engine, n_axes, self.init, steps, rng, monitor, is_fast)
 
     @property
     def _engine(self) -> str:

@@ -7,7 +7,7 @@ import numpy as np
 from steermap.coupling.affinities import Entropic
 from steermap.methods.steermap import SteerMap
 from steermap.methods.tsne import TSNE
-from steermap.optimize.expanding import REACH
+from steermap.optimize.schedules import FAST_REACH
 
 
 def neighborhood_size(model: Any) -> float | None:
@@ -25,5 +25,5 @@ def neighbors_used(model: Any) -> int:
     if size is None or not hasattr(model, "metric") or getattr(model, "engine", "") in on_all_pairs:
         return 0
     if isinstance(model, TSNE | SteerMap) and not model._asks_for_classic:
-        return Entropic(size, reach=REACH).n_neighbors
+        return Entropic(size, reach=FAST_REACH).n_neighbors
     return Entropic(size).n_neighbors if hasattr(model, "perplexity") else int(size)

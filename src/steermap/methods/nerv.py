@@ -10,7 +10,9 @@ from steermap.coupling.priors import Prior
 from steermap.methods.docstrings import with_shared_docs
 from steermap.methods.neighbor_embedding import NeighborEmbedding
 from steermap.neighbors.space import Space
+from steermap.optimize.choice import solve
 from steermap.optimize.problem import Problem, Solution
+from steermap.optimize.schedules import Settings
 from steermap.validation.labels import Labels
 from steermap.validation.parameters import check_choice, check_range
 
@@ -56,13 +58,11 @@ class NeRV(NeighborEmbedding):
 
     def _solve(self, problem: Problem) -> Solution:
         weight = check_range("global_weight", self.global_weight)
-        if self.kernel == "student":
-            return self._schedule(problem.coupling)(global_weight=weight).solve(problem)
-        if weight > 0:
+        if weight > 0 and self.kernel != "student":
             raise ValueError(
                 "global_weight needs kernel='student'; the Gaussian kernel keeps the layout itself"
             )
-        return super()._solve(problem)
+        return solve(problem, Settings(global_weight=weight))
 
     def _coupling_with(self, divergence: TwoWay) -> Coupling:
         affinity = Entropic(self.perplexity)

@@ -15,9 +15,10 @@ from steermap.methods.growing import GrowingEmbedding
 from steermap.methods.state import OPTIONAL
 from steermap.neighbors.space import Space
 from steermap.optimize.anchor import suitable_weight
-from steermap.optimize.growing import Growing
+from steermap.optimize.choice import solve
 from steermap.optimize.problem import Problem, Solution
 from steermap.optimize.refinement import FIRST_STRENGTH, Refinement
+from steermap.optimize.schedules import Settings
 from steermap.validation.labels import Labels
 from steermap.validation.parameters import check_auto_or_range, check_range
 from steermap.validation.targets import Measurements, Target, TargetKind, as_targets, joined_targets
@@ -138,12 +139,9 @@ class SteerMap(GrowingEmbedding):
         refinement = Refinement(_TWO_WAY_SHARE, adjusts_steering=self._known_steering is None)
         if self._earlier:
             self.global_weight_ = 0.0
-            solution = Growing(exaggeration, refinement).solve(problem, self._earlier)
         else:
             self.global_weight_ = suitable_weight(problem) if weight is None else weight
-            solution = self._schedule(problem.coupling)(
-                exaggeration=exaggeration, global_weight=self.global_weight_, refinement=refinement
-            ).solve(problem)
+        solution = solve(problem, Settings(exaggeration, self.global_weight_, refinement))
         self.steering_ = solution.steering
         return solution
 

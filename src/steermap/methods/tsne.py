@@ -13,14 +13,12 @@ from steermap.methods.docstrings import with_shared_docs
 from steermap.methods.growing import GrowingEmbedding
 from steermap.neighbors.metrics import Metric, with_parameters
 from steermap.neighbors.space import Space
-from steermap.optimize.exaggerated import Exaggerated
-from steermap.optimize.expanding import Expanding
-from steermap.optimize.growing import Growing
+from steermap.optimize.choice import solve
 from steermap.optimize.problem import Problem, Solution
+from steermap.optimize.schedules import CLASSIC_EXAGGERATION, Settings
 from steermap.validation.labels import Labels
 from steermap.validation.parameters import check_choice, check_positive, check_range
 
-_EARLY_EXAGGERATION = 12.0  # scikit-learn's default.
 _MIN_DOF, _MAX_DOF = 0.1, 100.0  # From a kernel that is almost flat to one almost Gaussian.
 
 
@@ -33,18 +31,15 @@ class TSNE(TSNECompatibility, GrowingEmbedding):
     Keeps each point's nearest neighbours close. Distances between clusters mean little,
     unless `global_weight` is set.
 
-    By default it takes about 200 steps. Setting `max_iter`, `learning_rate` or
-    `early_exaggeration` selects the classic schedule, in which they mean what they do in
-    scikit-learn.
-
     Parameters
     ----------
     early_exaggeration : float or None, default=None
-        The factor on attraction in the first third of the classic schedule, and for at most
-        250 steps. None is 12 there.
-    learning_rate : float, "auto" or None, default=None
-        The step size of the classic schedule, in scikit-learn's units. "auto" and None are
-        n_samples / (4 * exaggeration) in each phase.
+        The factor on attraction while clusters form. None is 8 in the fast schedule, which lowers
+        it whenever the map starts to collapse, and 12 in the classic one.
+    learning_rate : float or "auto", default="auto"
+        The step size of gradient descent with momentum, in scikit-learn's units. Only the classic
+        schedule has one, so with a number ``schedule="auto"`` means "classic". There "auto" is
+        n_samples / (4 * exaggeration) in each stage.
     exaggeration : float, default=1.0
         The factor on attraction after the early steps. About 4 gives a map like UMAP's.
     dof : float, default=1.0
@@ -64,7 +59,7 @@ class TSNE(TSNECompatibility, GrowingEmbedding):
         scikit-learn's name for `stress_`.
     learning_rate_ : float
         The step size at the start of the classic schedule: `learning_rate`, or the value that
-        "auto" stands for. The default schedule adapts its steps, and does not use it.
+        "auto" stands for. The fast schedule adapts its steps, and does not use it.
 
     References
     ----------
@@ -82,7 +77,7 @@ class TSNE(TSNECompatibility, GrowingEmbedding):
 
     perplexity: float = 30.0
     early_exaggeration: float | None = None
-    learning_rate: float | Literal["auto"] | None = None
+    learning_rate: float | Literal["auto"] = "auto"
     exaggeration: float = 1.0
     dof: float = 1.0
     global_weight: float = 0.0
@@ -95,29 +90,24 @@ class TSNE(TSNECompatibility, GrowingEmbedding):
 
     @property
     def _asks_for_classic(self) -> bool:
-        settings = self.max_iter, self.learning_rate, self.early_exaggeration
-        return any(setting is not None for setting in settings)
+        return super()._asks_for_classic or self.learning_rate != "auto"
 
     def _coupling(self, space: Space, labels: Labels | None) -> Coupling:
         kernel = Student(check_range("dof", self.dof, _MIN_DOF, _MAX_DOF))
         return Coupling(Entropic(self.perplexity), kernel, Prior.EDGES, KullbackLeibler())
 
     def _solve(self, problem: Problem) -> Solution:
-        exaggeration = check_range("exaggeration", self.exaggeration, least=1)
-        weight = check_range("global_weight", self.global_weight)
-        if self._earlier:
-            return Growing(exaggeration).solve(problem, self._earlier)
-        if self._schedule(problem.coupling) is Expanding:
-            return Expanding(exaggeration, weight).solve(problem)
-        return Exaggerated(*self._classic_settings(), exaggeration, weight).solve(problem)
+        return solve(problem, self._settings())
 
-    def _classic_settings(self) -> tuple[float, float | None]:
-        """Return the early exaggeration, and the learning rate unless it is automatic."""
-        early = _EARLY_EXAGGERATION if self.early_exaggeration is None else self.early_exaggeration
-        rate = self.learning_rate
-        return (
-            check_range("early_exaggeration", early, least=1),
-            None if rate in (None, "auto") else check_positive("learning_rate", rate),
+    def _settings(self) -> Settings:
+        early, rate = self.early_exaggeration, self.learning_rate
+        return Settings(
+            check_range("exaggeration", self.exaggeration, least=1),
+            check_range("global_weight", self.global_weight),
+            early_exaggeration=None
+            if early is None
+            else check_range("early_exaggeration", early, 1),
+            learning_rate=None if rate == "auto" else check_positive("learning_rate", rate),
         )
 
     @property
@@ -133,5 +123,6 @@ class TSNE(TSNECompatibility, GrowingEmbedding):
     @property
     def learning_rate_(self) -> float:
         """The step size at the start of the classic schedule."""
-        n_rows, (early, rate) = len(self.embedding_), self._classic_settings()
-        return rate or n_rows / 4 / early
+        n_rows, settings = len(self.embedding_), self._settings()
+        early = settings.early_exaggeration or CLASSIC_EXAGGERATION
+        return settings.learning_rate or n_rows / 4 / early

@@ -17,9 +17,9 @@ from steermap.methods.growing import GrowingEmbedding
 from steermap.methods.neighbor_embedding import Init
 from steermap.neighbors.metrics import Metric, with_parameters
 from steermap.neighbors.space import Space
-from steermap.optimize.epochs import Epochs
-from steermap.optimize.growing import Growing
+from steermap.optimize.choice import solve
 from steermap.optimize.problem import Problem, Solution
+from steermap.optimize.schedules import Settings
 from steermap.runtime.notices import warn
 from steermap.validation.labels import Labels
 from steermap.validation.matrix import Matrix
@@ -157,12 +157,9 @@ class UMAP(UMAPCompatibility, GrowingEmbedding):
         if self.n_epochs is not None:
             problem.max_iter = check_whole("n_epochs", self.n_epochs, least=0)
         self.graph_ = sparse.csr_matrix(problem.edges)
-        if self._earlier:
-            return Growing().solve(problem, self._earlier)
-        return Epochs(
-            check_positive("learning_rate", self.learning_rate),
-            check_range("global_weight", self.global_weight),
-        ).solve(problem)
+        rate = check_positive("learning_rate", self.learning_rate)
+        weight = check_range("global_weight", self.global_weight)
+        return solve(problem, Settings(global_weight=weight, learning_rate=rate))
 
     def _labels(self, y: Any, n_rows: int) -> Labels | None:
         if y is not None and not self.uses_labels:

@@ -230,4 +230,6 @@ def _rebuild(method: str, parameters: dict[str, Any], name: str) -> Embedding:
     model = make_method(method)
     if unknown := sorted(parameters.keys() - model.get_params(deep=False).keys()):
         raise too_new(name, f"it sets the parameter {unknown[0]!r}")
+    if method == "tsne" and parameters.get("learning_rate") is None:  # Some files say None.
+        parameters["learning_rate"] = "auto"
     return model.set_params(**parameters)

@@ -1,71 +1,106 @@
-"""What the first-order schedules share: a start, and a run of steps."""
+"""The one loop of gradient descent, and the description of a stage that it follows."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
 from steermap.coupling.model import Coupling
-from steermap.engines.edges import in_row_order, spatial_order
-from steermap.engines.registry import BYTES_PER_PAIR, find_engine
 from steermap.optimize.anchor import Anchor
 from steermap.optimize.earlier import Springs
+from steermap.optimize.objective import Objective
+from steermap.optimize.optimisers import Adam, Momentum
 from steermap.optimize.problem import Problem, Solution
+from steermap.optimize.refinement import Refinement
 from steermap.validation.matrix import Array
 
 
+@dataclass(frozen=True)
 class Stage:
-    """A run of steps, with the rows in the order that the engine reads best.
+    """A run of steps, whose size goes linearly from `rate` to `last_rate`."""
 
-    The caller moves `positions` in place.
+    n_steps: int
+    optimiser: Adam | Momentum
+    rate: float
+    last_rate: float = 0.0
+    # The rest is for `run_stages`. A stage with a loss sorts the rows anew, by their places on
+    # the map, and one without goes on with the objective of the stage before.
+    loss: Coupling | None = None
+    spread: float | None = None  # The standard deviation to which the map is resized first.
+    exaggeration: float = 1.0
+    # Gives each step's exaggeration, from the last one, the positions and the step's number.
+    adapt: Callable[[float, Array, int], float] | None = None
+    refinement: Refinement | None = None
+    zoom: float | None = None  # Follow the loss alone, in a copy of the map scaled by this.
+
+
+def descend(
+    stage: Stage,
+    positions: Array,
+    gradient: Callable[[int], Array],
+    report: Callable[[int], bool],
+    order: Array | slice = slice(None),
+) -> None:
+    """Move `positions`, which hold the rows in this `order`, in place.
+
+    `gradient` is called with each step's number before it, and `report` after it. True stops.
     """
-
-    def __init__(
-        self, problem: Problem, coupling: Coupling, start: Array, anchor: Anchor | Springs | None
-    ) -> None:
-        on_all_pairs = problem.engine in BYTES_PER_PAIR
-        self.order = np.arange(len(start)) if on_all_pairs else spatial_order(start)
-        self._problem, self._input = problem, problem.engine_input(self.order)
-        self._anchor = anchor and anchor.take(self.order)
-        self.positions = start[self.order].astype(np.float32)
-        self.switch_to(coupling)
-
-    def switch_to(self, coupling: Coupling) -> None:
-        """Go on under another divergence, or another strength of the label prior."""
-        vars(self).pop("_engine", None)  # Free its weights before the next are made.
-        engine = find_engine(self._problem.engine, coupling, self._problem.n_axes)
-        self.coupling, self._engine = coupling, engine.build(coupling, self._input)
-
-    def gradient(self, exaggeration: float = 1.0) -> Array:
-        gradient = self._engine.gradient(self.positions, exaggeration)
-        if (density := self._problem.density) and self._problem.monitor.done >= density.start:
-            gradient += density.gradient(self._input.plain_edges, self.order, self.positions)
-        return self._anchor.added_to(gradient, self.positions) if self._anchor else gradient
-
-    def gradient_at(self, positions: Array, exaggeration: float) -> Array:
-        """The gradient of the loss alone, without the anchor, for another map of these rows."""
-        return self._engine.gradient(positions, exaggeration)
-
-    def count_step(self, done: float) -> bool:
-        """Report a step, with `done` the share of the run behind it. True means stop."""
-        return self._problem.monitor.step(done, lambda: (self._stress(), self.map()))
-
-    def map(self) -> Array:
-        return in_row_order(self.positions, self.order)
-
-    def solution(self) -> Solution:
-        prior = self.coupling.label_prior
-        return Solution(self.map(), self._stress(), steering=prior.strength if prior else 0.0)
-
-    def _stress(self) -> float:
-        share = self.coupling.stress_per_loss(len(self.positions))
-        return self._engine.loss(self.positions) * share
+    move = stage.optimiser.start(positions, order)
+    for step in range(stage.n_steps):
+        move(gradient(step), stage.rate + (stage.last_rate - stage.rate) * step / stage.n_steps)
+        if report(step):
+            break
 
 
-def scaled_start(problem: Problem, spread: float) -> Array:
-    """The start, centred, with this standard deviation on its widest axis. An array stays as is."""
-    start = problem.start()
-    if not problem.start_is_given:
-        start -= start.mean(axis=0)
-        start /= np.abs(start).max() or 1
-        start *= spread / (start.std(axis=0).max() or 1)
-        flat = np.ptp(start, axis=0) == 0  # No force could ever open these axes.
-        start[:, flat] = problem.rng.normal(0, spread / 100, (len(start), flat.sum()))
-    return start.astype(np.float32)
+def run_stages(
+    problem: Problem, stages: Sequence[Stage], start: Array, pull: Anchor | Springs | None
+) -> Solution:
+    monitor, n_steps = problem.monitor, sum(stage.n_steps for stage in stages)
+    last_to_sort = [stage for stage in stages if stage.loss][-1]
+    objective: Objective | None = None
+
+    def report(objective: Objective, step: int) -> bool:
+        return monitor.step((monitor.steps + 1) / n_steps, objective.snapshot)
+
+    for stage in stages:
+        if stage.loss:
+            if objective:  # Free its edges, which are as large as the next one's.
+                start, objective = objective.map(), None
+            start = start if stage.spread is None else _resized(start, stage.spread)
+            objective = Objective(problem, stage.loss, start, pull)
+        if stage is last_to_sort:
+            problem.forget_edges()
+        assert objective
+        descend(
+            stage,
+            objective.positions,
+            _gradients(stage, objective, problem.coupling),
+            partial(report, objective),
+            objective.order,
+        )
+        if monitor.stopped:
+            break
+    assert objective
+    return objective.solution()
+
+
+def _gradients(stage: Stage, objective: Objective, final: Coupling) -> Callable[[int], Array]:
+    exaggeration = stage.exaggeration
+
+    def gradient(step: int) -> Array:
+        nonlocal exaggeration
+        if stage.refinement:
+            stage.refinement.revise(objective, final, step, stage.n_steps)
+        if stage.adapt:
+            exaggeration = stage.adapt(exaggeration, objective.positions, step)
+        if stage.zoom:
+            return objective.zoomed_gradient(stage.zoom, exaggeration)
+        return objective.gradient(exaggeration)
+
+    return gradient
+
+
+def _resized(positions: Array, spread: float) -> Array:
+    centred = positions - positions.mean(axis=0, dtype=np.float64)
+    return centred * (spread / (centred.std(axis=0).max() or 1))

@@ -5,10 +5,11 @@ from collections.abc import Callable
 import numpy as np
 
 from steermap.engines.exact.distance_stress import DistanceStress
+from steermap.optimize.descent import Stage, descend
 from steermap.optimize.optimisers import Adam
 from steermap.validation.matrix import Array
 
-_DECAYS = (0.8, 0.95)
+_ADAM = Adam((0.8, 0.95))
 
 
 def lower_stress(
@@ -16,16 +17,16 @@ def lower_stress(
     start: Array,
     codes: Array,
     reaches: Array,
-    advance: Callable[[], object],
+    report: Callable[[int], bool],
 ) -> Array:
     """One step of Adam at each of `reaches`. A line search would stall at the kinks."""
     unit = stress.deviation  # The length of the first step.
     positions = np.ascontiguousarray(start / unit, np.float32)
-    optimiser = Adam(positions, _DECAYS)
-    for step, reach in enumerate(reaches):
-        gradient = stress.gradient(unit * positions.astype(np.float64), codes, reach)
-        optimiser.step(positions, gradient, 1 - step / len(reaches))
-        advance()
+
+    def gradient(step: int) -> Array:
+        return stress.gradient(unit * positions.astype(np.float64), codes, reaches[step])
+
+    descend(Stage(len(reaches), _ADAM, rate=1.0), positions, gradient, report)
     # The first steps shake the map, which costs where the start was already exact.
     ends = unit * positions.astype(np.float64), start
     best = min(ends, key=lambda found: stress.value(found, codes, reaches[-1]))

@@ -1,18 +1,18 @@
 """Fit near an earlier map: first the free rows find their places, and then all rows settle."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
-from itertools import chain
+from dataclasses import replace
 
 import numpy as np
 
 from steermap.coupling.priors import Prior
-from steermap.optimize.descent import Stage
+from steermap.optimize.descent import Stage, run_stages
 from steermap.optimize.earlier import EarlierMap, Springs
+from steermap.optimize.objective import Objective
 from steermap.optimize.optimisers import Adam
 from steermap.optimize.problem import Problem, Solution
-from steermap.optimize.refinement import Refinement, with_kl
-from steermap.optimize.seating import starting_positions, without_strays
+from steermap.optimize.refinement import with_kl
+from steermap.optimize.schedules import Settings
+from steermap.optimize.starting_positions import starting_positions, without_strays
 from steermap.validation.matrix import Array
 
 # The steps of each phase, for data on which a step costs much. Small data takes more.
@@ -36,94 +36,61 @@ _SCALE_MARGIN = 3.0  # A map within this factor of its natural size is fitted at
 _BISECTIONS = 7  # They find the natural size to within 5%.
 
 
-@dataclass(frozen=True)
-class Growing:
-    exaggeration: float = 1.0
-    refinement: Refinement = field(default_factory=Refinement)
+def near_earlier_map(problem: Problem, earlier: EarlierMap, settings: Settings) -> Solution:
+    if problem.density:  # Steps without the term would undo what the earlier map shows.
+        problem.density = replace(problem.density, start=0)
+    if not earlier.is_own and earlier.hold < 1:
+        earlier = without_strays(problem, earlier)
+    start = starting_positions(problem, earlier)
+    scale = 1.0 if earlier.is_own else _natural_scale(problem, start, earlier.radius, settings)
+    radius = scale * earlier.radius or _SMALL_RADIUS
+    start *= scale
+    is_free = ~earlier.is_held
+    start[is_free] += problem.rng.normal(0, radius / 1000, start[is_free].shape)
 
-    def solve(self, problem: Problem, earlier: EarlierMap) -> Solution:
-        if problem.density:  # Steps without the term would undo what the earlier map shows.
-            problem.density = replace(problem.density, start=0)
-        if not earlier.is_own and earlier.hold < 1:
-            earlier = without_strays(problem, earlier)
-        start = starting_positions(problem, earlier)
-        scale = 1.0 if earlier.is_own else self._natural_scale(problem, start, earlier)
-        radius = scale * earlier.radius or _SMALL_RADIUS
-        start *= scale
-        is_free = ~earlier.is_held
-        start[is_free] += problem.rng.normal(0, radius / 1000, start[is_free].shape)
-
-        factor = max((_MANY_ROWS / len(start)) ** 0.5, is_free.mean() / _USUAL_FREE_SHARE)
-        factor = float(np.clip(factor, 1, _MAX_STEP_FACTOR))
-        n_joining = round(factor * _JOINING_STEPS) if is_free.any() else 0
-        n_settling = round(factor * _SETTLING_STEPS)
-
-        springs = _springs(problem, earlier, start, radius)
-        stage = Stage(problem, self.refinement.first_loss(problem.coupling), start, springs)
-        problem.forget_edges()
-        is_free, shrinking = is_free[stage.order], min(1, _SMALL_RADIUS / radius)
-        steps = chain(
-            _joining(stage, is_free, shrinking, _JOINING_RATE * radius, n_joining),
-            self._settling(
-                problem,
-                stage,
-                np.where(is_free, 1, _HELD_STEP * (earlier.hold < 1)),
-                _SETTLING_RATE * radius,
-                n_settling,
-            ),
-        )
-        for step, _ in enumerate(steps, 1):
-            if stage.count_step(step / (n_joining + n_settling)):
-                break
-        solution = stage.solution()
-        positions = solution.positions / scale + earlier.centre
-        if earlier.hold == 1:  # Exactly, though the steps were taken in single precision.
-            positions[earlier.is_held] = earlier.positions[earlier.is_held]
-        return solution._replace(positions=positions)
-
-    def _settling(
-        self, problem: Problem, stage: Stage, sizes: Array, rate: float, n_steps: int
-    ) -> Iterator[None]:
-        """Move all rows, and yield after each step."""
-        optimiser = Adam(stage.positions, _DECAYS, sizes)
-        for step in range(n_steps):
-            self.refinement.revise(stage, problem.coupling, step, n_steps)
-            optimiser.step(
-                stage.positions, stage.gradient(self.exaggeration), rate * (1 - step / n_steps)
-            )
-            yield
-
-    def _natural_scale(self, problem: Problem, start: Array, earlier: EarlierMap) -> float:
-        """The factor that gives a map in any units about the size at which the forces balance."""
-        if not earlier.radius:
-            return 1.0
-        stage = Stage(problem, with_kl(problem.coupling), start / earlier.radius, None)
-
-        def growth(radius: float) -> float:
-            gradient = stage.gradient_at(stage.positions * np.float32(radius), self.exaggeration)
-            return -float(np.vdot(gradient, stage.positions))
-
-        radius = earlier.radius
-        is_usual = _MIN_RADIUS <= radius <= _MAX_RADIUS
-        if is_usual and growth(radius * _SCALE_MARGIN) < 0 < growth(radius / _SCALE_MARGIN):
-            return 1.0
-        low, high = _MIN_RADIUS, _MAX_RADIUS
-        for _ in range(_BISECTIONS):
-            middle = (low * high) ** 0.5
-            low, high = (middle, high) if growth(middle) > 0 else (low, middle)
-        return low / radius
+    factor = max((_MANY_ROWS / len(start)) ** 0.5, is_free.mean() / _USUAL_FREE_SHARE)
+    factor = float(np.clip(factor, 1, _MAX_STEP_FACTOR))
+    joining = Stage(
+        round(factor * _JOINING_STEPS) if is_free.any() else 0,
+        Adam(_DECAYS, sizes=is_free),
+        _JOINING_RATE * radius,
+        loss=settings.refinement.first_loss(problem.coupling),
+        exaggeration=1.0 if problem.coupling.prior is Prior.BINARY else _JOINING_EXAGGERATION,
+        zoom=min(1, _SMALL_RADIUS / radius),
+    )
+    settling = Stage(
+        round(factor * _SETTLING_STEPS),
+        Adam(_DECAYS, sizes=np.where(is_free, 1, _HELD_STEP * (earlier.hold < 1))),
+        _SETTLING_RATE * radius,
+        exaggeration=settings.exaggeration,
+        refinement=settings.refinement,
+    )
+    springs = _springs(problem, earlier, start, radius)
+    solution = run_stages(problem, [joining, settling], start, springs)
+    positions = solution.positions / scale + earlier.centre
+    if earlier.hold == 1:  # Exactly, though the steps were taken in single precision.
+        positions[earlier.is_held] = earlier.positions[earlier.is_held]
+    return solution._replace(positions=positions)
 
 
-def _joining(
-    stage: Stage, is_free: Array, shrinking: float, rate: float, n_steps: int
-) -> Iterator[None]:
-    """Move the free rows by the forces in a shrunken copy of the map, and yield after each step."""
-    exaggeration = 1.0 if stage.coupling.prior is Prior.BINARY else _JOINING_EXAGGERATION
-    optimiser = Adam(stage.positions, _DECAYS, is_free)
-    for step in range(n_steps):
-        gradient = stage.gradient_at(stage.positions * np.float32(shrinking), exaggeration)
-        optimiser.step(stage.positions, gradient, rate * (1 - step / n_steps))
-        yield
+def _natural_scale(problem: Problem, start: Array, radius: float, settings: Settings) -> float:
+    """The factor that gives a map in any units about the size at which the forces balance."""
+    if not radius:
+        return 1.0
+    objective = Objective(problem, with_kl(problem.coupling), start / radius, None)
+
+    def growth(size: float) -> float:
+        gradient = objective.zoomed_gradient(size, settings.exaggeration)
+        return -float(np.vdot(gradient, objective.positions))
+
+    is_usual = _MIN_RADIUS <= radius <= _MAX_RADIUS
+    if is_usual and growth(radius * _SCALE_MARGIN) < 0 < growth(radius / _SCALE_MARGIN):
+        return 1.0
+    low, high = _MIN_RADIUS, _MAX_RADIUS
+    for _ in range(_BISECTIONS):
+        middle = (low * high) ** 0.5
+        low, high = (middle, high) if growth(middle) > 0 else (low, middle)
+    return low / radius
 
 
 def _springs(problem: Problem, earlier: EarlierMap, homes: Array, radius: float) -> Springs:

@@ -1,6 +1,6 @@
-"""Prior D on large data: solve a small sample exactly, then triple it, refine, and repeat.
+"""SNE and NeRV on large data: solve a small sample exactly, then triple it, refine, and repeat.
 
-A fixed perplexity on a growing sample does what a falling perplexity does on all the rows.
+A fixed perplexity on a growing sample does what the multiscale schedule does on all the rows.
 """
 
 from dataclasses import replace
@@ -18,7 +18,8 @@ from steermap.engines.sampled.rows import SampledRowsEngine
 from steermap.engines.sampled.sketch import Sketch, make_sketch
 from steermap.neighbors.dense import DenseSpace
 from steermap.neighbors.graph import NeighborGraph
-from steermap.optimize.falling import falling_perplexity
+from steermap.optimize.descent import Stage, descend
+from steermap.optimize.multiscale import multiscale
 from steermap.optimize.optimisers import Adam
 from steermap.optimize.problem import Problem, Solution
 from steermap.validation.matrix import Array
@@ -39,7 +40,7 @@ def growing_levels(problem: Problem) -> Solution:
         return _refine(problem, every, graph, sketch, problem.start(), (0, 1))
     order, sizes = _joining_order(problem), _sizes(problem)
     rows = np.sort(order[: sizes[0]])
-    solution = falling_perplexity(_on_sample(problem, rows), sizes[0] / sum(sizes), watched=False)
+    solution = multiscale(_on_sample(problem, rows), sizes[0] / sum(sizes), watched=False)
     shares = np.cumsum(sizes) / sum(sizes)
     for size, progress in zip(sizes[1:], pairwise(shares), strict=True):
         placed, rows = rows, np.sort(order[:size])
@@ -123,17 +124,17 @@ def _refine(
     divergence = _on_rows(coupling, rows[order]).divergence
     engine = SampledRowsEngine(table, sketch.take(order), divergence, problem.rng)
     positions = start[order].astype(np.float32)
-    optimiser = Adam(positions, _DECAYS, widths[order])
     # A larger level inherits more of its layout, and needs fewer steps.
     n_steps = problem.steps(int(np.clip(12_000 / np.sqrt(n_rows), 40, 120)))
 
     def snapshot() -> tuple[float, Array]:
         return engine.loss(positions) / n_rows, in_row_order(positions, order) * shown
 
-    for step in range(n_steps):
-        optimiser.step(positions, engine.gradient(positions), _RATE * (1 - step / n_steps))
+    def report(step: int) -> bool:
         done = progress[0] + (progress[1] - progress[0]) * (step + 1) / n_steps
-        if problem.monitor.step(done, snapshot if last else None):
-            break
+        return problem.monitor.step(done, snapshot if last else None)
+
+    stage = Stage(n_steps, Adam(_DECAYS, widths), _RATE)
+    descend(stage, positions, lambda step: engine.gradient(positions), report, order)
     stress, positions = snapshot()
     return Solution(positions, stress, sigma)

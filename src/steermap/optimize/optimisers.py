@@ -1,7 +1,10 @@
 """Steps down a gradient, taken in place on float32 positions."""
 
 import math
-from typing import Any
+from collections.abc import Callable
+from dataclasses import dataclass
+from itertools import count
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -11,43 +14,62 @@ from steermap.validation.matrix import Array
 
 # As in scikit-learn, so that its learning rates mean the same here.
 _MOMENTUM, _GAIN_RISE, _GAIN_FALL, _MIN_GAIN = np.array([0.8, 0.2, 0.8, 0.01], np.float32)
+SMALLEST_MAP = 1e-4  # The size at which t-SNE starts.
+
+Move: TypeAlias = Callable[[Array, float], None]  # Takes one step, given a gradient and a rate.
 
 
+@dataclass(frozen=True)
 class Momentum:
     """t-SNE's descent: a coordinate's gain grows while its gradient keeps one sign."""
 
-    def __init__(self, positions: Array, longest_step: float) -> None:
-        self._velocity, self._gains = np.zeros_like(positions), np.ones_like(positions)
-        self._longest_step = np.float32(longest_step)
+    longest_step: float
 
-    def step(self, positions: Array, gradient: Array, rate: float) -> None:
-        state = (self._velocity.ravel(), self._gains.ravel())
-        slopes = np.ascontiguousarray(gradient, np.float32).ravel()
-        _momentum_step(positions.ravel(), slopes, *state, np.float32(rate), self._longest_step)
+    def start(self, positions: Array, order: Array | slice) -> Move:
+        state = np.zeros(positions.size, np.float32), np.ones(positions.size, np.float32)
+        longest, steps = np.float32(self.longest_step), count()
+
+        def move(gradient: Array, rate: float) -> None:
+            slopes = np.ascontiguousarray(gradient, np.float32).ravel()
+            _momentum_step(positions.ravel(), slopes, *state, np.float32(rate), longest)
+            if next(steps) % 10 == 0:
+                _keep_resolved(positions)
+
+        return move
 
 
+@dataclass(frozen=True)
 class Adam:
-    """Adam with one second moment per point, to favour no direction. `sizes` scale the steps."""
+    """Adam with one second moment per point, to favour no direction."""
 
-    def __init__(
-        self, positions: Array, decays: tuple[float, float], sizes: Array | float = 1.0
-    ) -> None:
-        self._first, self._second = np.zeros_like(positions), np.zeros(len(positions))
-        self._sizes = np.broadcast_to(sizes, len(positions)).astype(np.float32)
-        self._decays, self._steps = decays, 0
+    decays: tuple[float, float]
+    sizes: Array | float = 1.0  # A factor on each row's steps.
 
-    def step(self, positions: Array, gradient: Array, rate: float) -> None:
-        self._steps += 1
-        first, second = self._decays
-        rate *= math.sqrt(1 - second**self._steps) / (1 - first**self._steps)
-        gradient = np.ascontiguousarray(gradient, np.float32)
-        arrays = (positions, gradient, self._first, self._second, self._sizes)
-        numbers = np.array([first, second, rate], np.float32)
+    def start(self, positions: Array, order: Array | slice) -> Move:
+        sizes = np.broadcast_to(self.sizes, len(positions))[order].astype(np.float32)
+        state = np.zeros_like(positions), np.zeros(len(positions)), sizes
+        (first, second), steps = self.decays, count(1)
 
-        def work(start: int, stop: int) -> None:
-            _adam_step(tuple(array[start:stop] for array in arrays), numbers)
+        def move(gradient: Array, rate: float) -> None:
+            step = next(steps)
+            rate *= math.sqrt(1 - second**step) / (1 - first**step)
+            arrays = (positions, np.ascontiguousarray(gradient, np.float32), *state)
+            numbers = np.array([first, second, rate], np.float32)
 
-        run_chunks(work, len(positions), even_chunk(len(positions), 10_000))
+            def work(start: int, stop: int) -> None:
+                _adam_step(tuple(array[start:stop] for array in arrays), numbers)
+
+            run_chunks(work, len(positions), even_chunk(len(positions), 10_000))
+
+        return move
+
+
+def _keep_resolved(positions: Array) -> None:
+    """Exaggeration can shrink a map without end; float32 must still tell its points apart."""
+    sample = positions[:: 1 + len(positions) // 500]
+    if np.ptp(sample, axis=0).max() < SMALLEST_MAP:
+        positions -= positions.mean(axis=0, dtype=np.float64).astype(np.float32)
+        positions *= max(1, SMALLEST_MAP / max(np.abs(positions).max(), 1e-30))
 
 
 @compiled

@@ -12,6 +12,7 @@ from steermap.engines.density import Density
 from steermap.engines.input import EngineInput
 from steermap.neighbors.precomputed import tabulated
 from steermap.neighbors.space import Space
+from steermap.optimize.earlier import EarlierMap
 from steermap.optimize.progress import Monitor
 from steermap.optimize.starts import make_start
 from steermap.validation.matrix import Array
@@ -37,7 +38,9 @@ class Problem:
     max_iter: int | None
     rng: np.random.Generator
     monitor: Monitor
+    is_fast: bool = False  # Whether t-SNE's fast schedule runs, and not the classic one.
     density: Density | None = None
+    earlier: EarlierMap | None = None
 
     @property
     def start_is_given(self) -> bool:

@@ -1,4 +1,4 @@
-"""How the loss changes while a map under prior E is refined, whichever schedule runs it."""
+"""How the loss changes while a map like t-SNE's is refined, whichever schedule runs it."""
 
 from dataclasses import dataclass, replace
 
@@ -9,7 +9,7 @@ from steermap.coupling.divergences import KullbackLeibler, TwoWay
 from steermap.coupling.label_prior import Column, LabelPrior
 from steermap.coupling.model import Coupling
 from steermap.neighbors.votes import VOTERS, prediction_score
-from steermap.optimize.descent import Stage
+from steermap.optimize.objective import Objective
 from steermap.runtime.threads import thread_count
 from steermap.validation.matrix import Array
 
@@ -31,15 +31,15 @@ class Refinement:
     def first_loss(self, coupling: Coupling) -> Coupling:
         return coupling if self.two_way_share == 1 else with_kl(coupling)
 
-    def revise(self, stage: Stage, final: Coupling, step: int, n_steps: int) -> None:
+    def revise(self, objective: Objective, final: Coupling, step: int, n_steps: int) -> None:
         """Call before each step. `final` is the method's own coupling."""
-        loss, checks = stage.coupling, [int(share * n_steps) for share in _CHECKS]
+        loss, checks = objective.coupling, [int(share * n_steps) for share in _CHECKS]
         if self.adjusts_steering and loss.label_prior and step > 0 and step in checks:
-            loss = replace(loss, label_prior=adjusted(loss.label_prior, stage.map()))
+            loss = replace(loss, label_prior=adjusted(loss.label_prior, objective.map()))
         if self.two_way_share < 1 and step == int((1 - self.two_way_share) * n_steps):
             loss = replace(loss, divergence=final.divergence)
-        if loss is not stage.coupling:
-            stage.switch_to(loss)
+        if loss is not objective.coupling:
+            objective.switch_to(loss)
 
 
 def with_kl(coupling: Coupling) -> Coupling:

@@ -6,9 +6,9 @@ import numpy as np
 from scipy import linalg, sparse
 from scipy.sparse.csgraph import connected_components
 
+from steermap.coupling.ccpca import ccpca
 from steermap.neighbors.space import Space
 from steermap.spectral.chebyshev import approximate_eigenvectors, block_width
-from steermap.spectral.components import ccpca
 from steermap.spectral.eigen import fix_signs
 from steermap.spectral.principal import principal_coordinates
 from steermap.validation.matrix import Array, as_map, group_means

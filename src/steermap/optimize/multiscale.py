@@ -1,4 +1,4 @@
-"""Prior D on all pairs: L-BFGS at perplexities that halve from N/2 down to the one asked for."""
+"""SNE and NeRV on all pairs: L-BFGS at perplexities that halve from N/2 to the one asked for."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -25,14 +25,12 @@ _MAX_ROWS_IN_FULL, _MIN_SHARE_OF_STEPS = 600, 0.1
 _MAX_ROWS_HALVING = 1600
 
 
-def falling_perplexity(
-    problem: Problem, share_of_run: float = 1.0, watched: bool = True
-) -> Solution:
+def multiscale(problem: Problem, share_of_run: float = 1.0, watched: bool = True) -> Solution:
     """`share_of_run` and `watched` are for a run of which this is only the first part."""
     coupling, n_rows, monitor = problem.coupling, problem.space.n_rows, problem.monitor
     stages, n_coarse, n_final = _plan(problem)
 
-    def descend(number: int, start: Array) -> tuple[Solution, Array]:
+    def solve_stage(number: int, start: Array) -> tuple[Solution, Array]:
         """One stage's result, and its map in the data's units, from which the next one starts."""
         target = problem.target(stages[number])
         assert target.sigma is not None
@@ -58,7 +56,7 @@ def falling_perplexity(
 
     positions = _start_in_data_units(problem)
     for number in range(len(stages)):
-        solution, positions = descend(number, positions)
+        solution, positions = solve_stage(number, positions)
         if monitor.stopped:
             break
     return solution
@@ -67,14 +65,15 @@ def falling_perplexity(
 def _plan(problem: Problem) -> tuple[list[Coupling], int, int]:
     """The stages, the most steps in each coarse one, and the most in the last."""
     stages, n_rows, coupling = _stages(problem), problem.space.n_rows, problem.coupling
-    is_default = problem.max_iter is None and problem.engine == "exact" and len(stages) > 1
+    is_exact = problem.engine == "exact" and len(stages) > 1
     in_between = _MAX_ROWS_IN_FULL < n_rows <= EXACT_ROWS[coupling.prior]
-    if not (is_default and in_between and isinstance(coupling.kernel, Gaussian)):
-        n_final = problem.steps(_FINAL_STEPS)
-        return stages, min(_COARSE_STEPS, n_final), n_final
-    share = max((_MAX_ROWS_IN_FULL / n_rows) ** 2, _MIN_SHARE_OF_STEPS)
-    stride = 1 if n_rows <= _MAX_ROWS_HALVING else 2
+    is_shortened = is_exact and in_between and isinstance(coupling.kernel, Gaussian)
+    stride = 2 if is_shortened and n_rows > _MAX_ROWS_HALVING else 1
     kept = stages[(len(stages) - 1) % stride :: stride]
+    if problem.max_iter is not None or not is_shortened:
+        n_final = problem.steps(_FINAL_STEPS)
+        return kept, min(_COARSE_STEPS, n_final), n_final
+    share = max((_MAX_ROWS_IN_FULL / n_rows) ** 2, _MIN_SHARE_OF_STEPS)
     return kept, round(stride * share * _COARSE_STEPS), round(share * _FINAL_STEPS)
 
 

@@ -26,7 +26,7 @@ _MIN_GROUP_ROWS = 30  # A smaller group finds a gap by itself.
 _MIN_NEAR_SHARE, _NEAR = 0.15, 0.3
 _SAMPLED_ROWS, _SAMPLED_LINKS, _CANDIDATES = 5000, 100, 400
 _DENSITY_NEIGHBORS = 5
-_MAX_OVERLAP = 0.1  # Old rows that a seat may hold, as a share of the group's own.
+_MAX_OVERLAP = 0.1  # Old rows that a site may hold, as a share of the group's own.
 
 
 def without_strays(problem: Problem, earlier: EarlierMap) -> EarlierMap:
@@ -53,7 +53,7 @@ def starting_positions(problem: Problem, earlier: EarlierMap) -> Array:
     space, start = problem.space, earlier.positions - earlier.centre
     graph = space.neighbors(problem.coupling.affinity.n_neighbors).indices
     for rows in _groups(graph[:, :_NEIGHBORS], ~earlier.is_held):
-        start[rows] = _seated(problem, start, rows, graph[rows])
+        start[rows] = _group_layout(problem, start, rows, graph[rows])
     is_placed = ~np.isnan(start[:, 0])
     free = np.flatnonzero(~is_placed)
     sources = graph[free, is_placed[graph[free]].argmax(axis=1)]
@@ -84,7 +84,7 @@ def _groups(graph: Array, is_free: Array) -> Iterator[Array]:
         yield cores[groups == group]
 
 
-def _seated(problem: Problem, start: Array, rows: Array, neighbors: Array) -> Array:
+def _group_layout(problem: Problem, start: Array, rows: Array, neighbors: Array) -> Array:
     """Lay a group out in the free room that is nearest to the rows that it is linked with."""
     rng, n_axes = problem.rng, start.shape[1]
     placed = np.flatnonzero(~np.isnan(start[:, 0]))
@@ -98,14 +98,14 @@ def _seated(problem: Problem, start: Array, rows: Array, neighbors: Array) -> Ar
     linked = neighbors[~np.isnan(start[neighbors, 0])]
     anchors = start[rng.choice(linked if len(linked) else placed, _SAMPLED_LINKS)]
     reach = radius + sample.std(axis=0).max() * rng.random((_CANDIDATES, 1)) ** 2
-    seats = rng.choice(anchors, _CANDIDATES) + reach * rng.normal(size=(_CANDIDATES, n_axes))
-    overlap = weight * tree.query_ball_point(seats, radius, return_length=True) / len(rows)
-    stretch = np.log(cdist(seats, anchors) + radius + 1e-30).mean(axis=1)
-    seat = seats[np.lexsort((stretch, np.maximum(overlap, _MAX_OVERLAP)))[0]]
+    sites = rng.choice(anchors, _CANDIDATES) + reach * rng.normal(size=(_CANDIDATES, n_axes))
+    overlap = weight * tree.query_ball_point(sites, radius, return_length=True) / len(rows)
+    stretch = np.log(cdist(sites, anchors) + radius + 1e-30).mean(axis=1)
+    site = sites[np.lexsort((stretch, np.maximum(overlap, _MAX_OVERLAP)))[0]]
 
     if problem.space.has_all_pairs:
         layout = principal_coordinates(problem.space.subset(rows), n_axes, rng)[0]
     else:
         layout = rng.normal(size=(len(rows), n_axes))
     layout = layout / (np.abs(layout).max() or 1)
-    return seat + layout * (radius / 2 / (layout.std(axis=0).max() or 1))
+    return site + layout * (radius / 2 / (layout.std(axis=0).max() or 1))
