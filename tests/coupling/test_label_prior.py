@@ -5,7 +5,7 @@ from scipy import sparse
 from sklearn.datasets import make_blobs
 
 from steermap.coupling.affinities import Entropic, on_all_pairs
-from steermap.coupling.divergences import TwoWay
+from steermap.coupling.divergences import NeRVDivergence
 from steermap.coupling.evidence import ClassMixing, distinct_classes
 from steermap.coupling.kernels import Student
 from steermap.coupling.label_prior import LabelPrior, supported_columns
@@ -13,7 +13,7 @@ from steermap.coupling.model import Coupling
 from steermap.coupling.priors import Prior
 from steermap.engines.edges import pack
 from steermap.engines.exact.pairs import ExactPairsEngine
-from steermap.engines.grid.two_way import SteeredGridEngine
+from steermap.engines.grid.nerv import SteeredGridEngine
 from steermap.neighbors.search import make_space
 from steermap.validation.labels import as_labels
 from steermap.validation.targets import Measurements
@@ -56,7 +56,7 @@ def test_both_forms_of_the_prior_follow_the_formula():
 @pytest.mark.parametrize("exaggeration", [1.0, 2.0])
 @pytest.mark.parametrize("n_axes", [1, 2, 3])
 def test_steermaps_engines_match_the_reference(n_axes, exaggeration):
-    coupling = Coupling(Entropic(50), Student(), Prior.EDGES, TwoWay.blind(0.75, N), PRIOR)
+    coupling = Coupling(Entropic(50), Student(), Prior.EDGES, NeRVDivergence.blind(0.75, N), PRIOR)
     target = coupling.target(SPACE)
     Z = np.random.default_rng(0).normal(0, 2, (N, n_axes)).astype(np.float32)
     loss, gradient = coupling.loss_and_gradient(target, Z.astype(float), exaggeration)

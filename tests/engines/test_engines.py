@@ -7,7 +7,7 @@ from numpy.testing import assert_allclose
 from sklearn.datasets import make_blobs
 
 from steermap.coupling.affinities import Complete, Entropic, Fuzzy, entropic_rows, on_all_pairs
-from steermap.coupling.divergences import Bernoulli, KullbackLeibler, TwoWay
+from steermap.coupling.divergences import Bernoulli, KullbackLeibler, NeRVDivergence
 from steermap.coupling.kernels import Gaussian, Power, Student
 from steermap.coupling.model import FLOOR, Coupling
 from steermap.coupling.priors import Prior
@@ -18,7 +18,7 @@ from steermap.engines.grid import far_field, mesh, tree
 from steermap.engines.grid.far_field import FarField, TreeSums
 from steermap.engines.grid.kl import GridEngine
 from steermap.engines.grid.mesh import Mesh
-from steermap.engines.grid.two_way import SteeredGridEngine
+from steermap.engines.grid.nerv import SteeredGridEngine
 from steermap.engines.pairs import kernel_numbers
 from steermap.engines.reference import ReferenceEngine
 from steermap.engines.sampled.cells import draw_from_runs, find_runs, sort_into_cells
@@ -30,13 +30,15 @@ from steermap.neighbors.search import make_space
 
 N = 53
 CODES = np.random.default_rng(0).integers(-1, 3, N).astype(np.int32)
-KL, STEERED = KullbackLeibler(), TwoWay.steered(0.4, 0.3, CODES)
+KL, STEERED = KullbackLeibler(), NeRVDivergence.steered(0.4, 0.3, CODES)
 D, E, B = Prior.DEGREE, Prior.EDGES, Prior.BINARY
 COUPLINGS = {
     "sne": Coupling(Entropic(8), Gaussian(), D, KL),
     "student rows": Coupling(Entropic(8), Student(), D, KL),
     "classnerv": Coupling(Entropic(8), Gaussian(data_bandwidths=True), D, STEERED),
-    "ablated": Coupling(Entropic(8), Gaussian(True), D, TwoWay.ablated([1, 0, 2, 0.5], CODES)),
+    "ablated": Coupling(
+        Entropic(8), Gaussian(True), D, NeRVDivergence.ablated([1, 0, 2, 0.5], CODES)
+    ),
     "symmetric sne": Coupling(Entropic(8), Gaussian(), E, KL),
     "tsne": Coupling(Entropic(8), Student(), E, KL),
     "pooled": Coupling(Entropic(8, pooled=True), Student(), E, KL),
@@ -139,7 +141,7 @@ def test_the_grid_engines_match_the_reference(labels, n_axes, nodes_per_point, m
     Z, codes = clustered_map(n, n_axes, 2)
     edges = Entropic(10).edges(make_space(Z + rng.normal(size=Z.shape) * 2))
     codes[rng.random(n) < {"some": 0.3, "none": 1}.get(labels, 0)] = -1
-    divergence = TwoWay.steered(0.5, 0.4, codes) if labels else KL
+    divergence = NeRVDivergence.steered(0.5, 0.4, codes) if labels else KL
     floor, logs = np.log(FLOOR / n**2) if labels else -1e30, on_all_pairs(edges / n).log_rows
     target = Complete(lambda rows: np.maximum(logs(rows), floor))
     loss, gradient = Coupling(Entropic(10), Student(), E, divergence).loss_and_gradient(target, Z)
@@ -170,7 +172,7 @@ def test_sampled_pair_forces_are_exact_in_expectation(name, n_axes):
 def test_sampled_row_forces_tend_to_the_exact_ones(n_axes):
     n, rng = 600, np.random.default_rng(0)
     X, codes = rng.normal(size=(n, 4)), rng.integers(-1, 3, n).astype(np.int32)
-    space, divergence = make_space(X), TwoWay.steered(0.5, 0.3, codes)
+    space, divergence = make_space(X), NeRVDivergence.steered(0.5, 0.3, codes)
     coupling, Z = Coupling(Entropic(8), Gaussian(True), D, divergence), 1.2 * X[:, :n_axes]
     loss, gradient = coupling.loss_and_gradient(coupling.target(space), Z)
     graph, order = space.neighbors(60), rng.permutation(n)

@@ -8,6 +8,16 @@ import numpy as np
 import pytest
 from sklearn.datasets import load_digits, load_iris
 
+import steermap as sm
+from steermap.coupling.affinities import Entropic
+from steermap.coupling.divergences import Bernoulli, KullbackLeibler, NeRVDivergence
+from steermap.coupling.kernels import Gaussian, Power, Student
+from steermap.coupling.model import Coupling
+from steermap.coupling.priors import Prior
+from steermap.engines.input import EngineInput
+from steermap.engines.registry import choose_engine, find_engine
+from steermap.methods.neighbor_embedding import NeighborEmbedding
+from steermap.neighbors.search import make_space
 from steermap.optimize.schedules import Settings, classic, epochs, fast
 
 N = 46  # At perplexity 15 every row is a neighbour, so the sparse affinities are the whole ones.
@@ -45,7 +55,7 @@ KERNELS = {
 }
 DIVERGENCES = {
     "kl": KullbackLeibler(),
-    "two-way": TwoWay.steered(0.4, 0.3, rng.integers(-1, 3, N).astype(np.int32)),
+    "nerv": NeRVDivergence.steered(0.4, 0.3, rng.integers(-1, 3, N).astype(np.int32)),
     "bernoulli": Bernoulli(0.1),
     "own": Hellinger(),
 }
@@ -53,12 +63,12 @@ COMPILED = set(KERNELS) - {"own"}
 ONE_WIDTH = COMPILED - {"bandwidths"}
 # Written out again, so that an engine cannot pass by refusing everything.
 SUPPORTED = {
-    *product(["exact"], "D", ["kl", "two-way"], COMPILED),
-    *product(["exact"], "E", ["kl", "two-way"], ONE_WIDTH),
+    *product(["exact"], "D", ["kl", "nerv"], COMPILED),
+    *product(["exact"], "E", ["kl", "nerv"], ONE_WIDTH),
     *product(["exact", "sampled"], "B", ["bernoulli"], ONE_WIDTH),
     *product(["grid"], "E", ["kl"], ONE_WIDTH - {"power"}),
-    ("grid", "E", "two-way", "student"),
-    *product(["sampled"], "D", ["kl", "two-way"], ["gaussian", "bandwidths"]),
+    ("grid", "E", "nerv", "student"),
+    *product(["sampled"], "D", ["kl", "nerv"], ["gaussian", "bandwidths"]),
 }
 
 

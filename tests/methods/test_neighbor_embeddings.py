@@ -55,7 +55,7 @@ def fuzzy_union(k):
     return p + off(square(p).T) - p * off(square(p).T)
 
 
-def two_way(p, q, tau, epsilon):
+def nerv_terms(p, q, tau, epsilon):
     known = off((y[:, None] >= 0) & (y >= 0))
     t = tau + epsilon * known * np.where(off(y[:, None] == y), 1, -1)
     return np.sum(t * (p * np.log(p / q) + q - p) + (1 - t) * (q * np.log(q / p) + p - q))
@@ -76,11 +76,11 @@ FORMULAS = [
     (sm.SNE(), rel_entr(BETA, softmax(-(D**2), axis=1)).sum() / N),
     (sm.NeRV(tau=1), rel_entr(BETA, B_ROWS).sum() / N),
     (sm.NeRV(tau=0.3), np.sum(0.3 * rel_entr(BETA, B_ROWS) + 0.7 * rel_entr(B_ROWS, BETA)) / N),
-    (sm.ClassNeRV(tau=0.4, epsilon=0.3), two_way(BETA, B_ROWS, 0.4, 0.3) / N),
-    (sm.ClassNeRV(weights=(1.8, 0.2, 0.2, 1.8)), two_way(BETA, B_ROWS, 0.5, 0.4) / N),
+    (sm.ClassNeRV(tau=0.4, epsilon=0.3), nerv_terms(BETA, B_ROWS, 0.4, 0.3) / N),
+    (sm.ClassNeRV(weights=(1.8, 0.2, 0.2, 1.8)), nerv_terms(BETA, B_ROWS, 0.5, 0.4) / N),
     (
         sm.ClassNeRV(epsilon=0.2, kernel="student"),
-        two_way(np.maximum(SUMMED / (2 * N), 0.01 / N**2), STUDENT / STUDENT.sum(), 0.5, 0.2),
+        nerv_terms(np.maximum(SUMMED / (2 * N), 0.01 / N**2), STUDENT / STUDENT.sum(), 0.5, 0.2),
     ),
     (sm.SymmetricSNE(), rel_entr(SUMMED / (2 * N), softmax(-(D**2))).sum()),
     (sm.TSNE(), rel_entr(SUMMED / (2 * N), STUDENT / STUDENT.sum()).sum()),

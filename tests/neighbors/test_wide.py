@@ -5,8 +5,8 @@ from scipy.spatial.distance import cdist
 
 import steermap as sm
 from steermap.neighbors import dense, index, wide
-from steermap.neighbors.links import two_way_links
-from steermap.neighbors.quantized import QuantizedLists, quantize
+from steermap.neighbors.links import links_both_ways
+from steermap.neighbors.quantized import QuantizedCells, quantize
 from steermap.neighbors.search import make_space
 
 
@@ -15,7 +15,7 @@ def approximate(monkeypatch):
     monkeypatch.setattr(dense, "EXACT_ROWS", 10)
 
 
-@pytest.fixture(params=["links", "lists"])
+@pytest.fixture(params=["links", "cells"])
 def route(request, monkeypatch):
     """Small data would never choose links, which the test then checks were followed."""
     monkeypatch.setattr(wide, "_LINK_COST", 0)
@@ -42,17 +42,17 @@ def recalls(X, graph, metric="euclidean"):
     return (found <= np.sort(distances)[:, [graph.n_neighbors - 1]] + 1e-9).mean(axis=1)
 
 
-def test_rounded_lists_give_the_distances_of_the_rounded_rows():
+def test_rounded_cells_give_the_distances_of_the_rounded_rows():
     rows = quantize(embeddings(70).astype(np.float32), np.zeros(131, np.float32))
     rounded = rows.codes * rows.sizes[:, :1].astype(float)
     assert_allclose(rounded[:, :131], embeddings(70), atol=rows.sizes[:, 0].max() * 0.51)
-    indices, squares = QuantizedLists(rows).search(rows[:7], 70)
+    indices, squares = QuantizedCells(rows).search(rows[:7], 70)
     expected = np.take_along_axis(cdist(rounded[:7], rounded, "sqeuclidean"), indices, 1)
     assert_allclose(squares, expected, atol=0.01)
 
 
 def test_links_lead_back_to_the_rows_that_rank_a_row_highest():
-    links = two_way_links(np.array([[1], [2], [1], [0], [0]], np.int32))
+    links = links_both_ways(np.array([[1], [2], [1], [0], [0]], np.int32))
     assert_array_equal(links, [[1, 3], [2, 0], [1, 2], [0, 3], [0, 4]])
 
 
@@ -96,7 +96,7 @@ def test_every_other_row_can_be_asked_for(X):
 
 
 @pytest.mark.parametrize("n_columns", [12, 131])
-def test_many_centroids_are_searched_through_lists_of_their_own(n_columns, monkeypatch):
+def test_many_centroids_are_searched_through_cells_of_their_own(n_columns, monkeypatch):
     monkeypatch.setattr(index, "FLAT_CENTROIDS", 30)
     monkeypatch.setattr(index, "_MIN_CENTROIDS", 30)
     X = embeddings(rank=5)[:, :n_columns]

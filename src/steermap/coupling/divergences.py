@@ -38,9 +38,10 @@ class Bernoulli:
 
 
 @dataclass(frozen=True)
-class TwoWay:
-    """missed·D(P, Q) + false·D(Q, P), where D(u, v) = u ln(u/v) + v - u.
+class NeRVDivergence:
+    """NeRV's divergence, a mix of KL in both directions.
 
+    It is missed·D(P, Q) + false·D(Q, P), where D(u, v) = u ln(u/v) + v - u.
     `weights` has a row (missed, false) for pairs WITHIN a class, BETWEEN classes, and with an
     UNKNOWN label. `codes` are the points' classes.
     """
@@ -49,20 +50,20 @@ class TwoWay:
     codes: Array
 
     @classmethod
-    def steered(cls, tau: float, epsilon: float, codes: Array) -> "TwoWay":
+    def steered(cls, tau: float, epsilon: float, codes: Array) -> "NeRVDivergence":
         missed = np.array([tau + epsilon, tau - epsilon, tau])
         return cls(np.column_stack([missed, 1 - missed]), codes)
 
     @classmethod
-    def blind(cls, tau: float, n_rows: int) -> "TwoWay":
+    def blind(cls, tau: float, n_rows: int) -> "NeRVDivergence":
         return cls.steered(tau, 0, np.full(n_rows, UNLABELLED, np.int32))
 
     @classmethod
-    def ablated(cls, weights: Array, codes: Array) -> "TwoWay":
+    def ablated(cls, weights: Array, codes: Array) -> "NeRVDivergence":
         within, between = np.reshape(weights, (2, 2)) / 2
         return cls(np.array([within, between, (within + between) / 2]), codes)
 
-    def take(self, rows: Array) -> "TwoWay":
+    def take(self, rows: Array) -> "NeRVDivergence":
         return replace(self, codes=self.codes[rows])
 
     def pair_weights(self, rows: Array, others: Array) -> tuple[Array, Array]:
@@ -79,4 +80,4 @@ class TwoWay:
         return loss, missed * (q - p) + false * q * log_ratio
 
 
-Divergence: TypeAlias = KullbackLeibler | Bernoulli | TwoWay
+Divergence: TypeAlias = KullbackLeibler | Bernoulli | NeRVDivergence

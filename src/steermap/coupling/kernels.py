@@ -41,7 +41,7 @@ class Student:
 
 @dataclass(frozen=True)
 class Power:
-    """k = 1 / (a·d^2b), which under prior B gives Q = 1 / (1 + a·d^2b)."""
+    """k = 1 / (a·d^2b), which with independent edges gives Q = 1 / (1 + a·d^2b)."""
 
     a: float = 1.0
     b: float = 1.0

@@ -7,7 +7,7 @@ from scipy.spatial.distance import cdist
 from scipy.special import logsumexp
 
 from steermap.coupling.affinities import LOG_ZERO, Affinity, Complete, Entropic, on_all_pairs
-from steermap.coupling.divergences import Divergence, TwoWay
+from steermap.coupling.divergences import Divergence, NeRVDivergence
 from steermap.coupling.kernels import Kernel
 from steermap.coupling.label_prior import LabelPrior
 from steermap.coupling.priors import Prior
@@ -15,7 +15,7 @@ from steermap.neighbors.space import Space, rows_per_block
 from steermap.runtime.threads import run_chunks
 from steermap.validation.matrix import Array
 
-# Under prior E, a two-way divergence floors P at this over N², which makes it sparse.
+# Normalised over all pairs, NeRV's divergence floors P at this over N², which makes it sparse.
 FLOOR = 0.01
 
 
@@ -48,13 +48,13 @@ class Coupling:
             complete = self.label_prior.on_all_pairs(complete, space.n_rows)
         if self.prior is not Prior.EDGES:
             return complete
-        floored = isinstance(self.divergence, TwoWay)
+        floored = isinstance(self.divergence, NeRVDivergence)
         log_floor = np.log(FLOOR / space.n_rows**2) if floored else LOG_ZERO
         log_n = np.log(space.n_rows)
         return Complete(lambda rows: np.maximum(complete.log_rows(rows) - log_n, log_floor))
 
     def stress_per_loss(self, n_rows: int) -> float:
-        """Stress is the loss of one point. Under E, P sums to 1 and the loss is that already."""
+        """Stress is the loss of one point. Where P sums to 1, as in t-SNE, the loss is that."""
         return 1.0 if self.prior is Prior.EDGES else 1 / n_rows
 
     def stress(self, target: Complete, positions: Array) -> float:

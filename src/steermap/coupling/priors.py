@@ -22,7 +22,7 @@ class Prior(StrEnum):
         return cls(check_choice(parameter, letter, [prior.value for prior in cls]))
 
     def log_probabilities(self, log_k: Array, log_total: float | None = None) -> Array:
-        """ln Q. Under E, some of the rows need the `log_total` of K over all of them."""
+        """ln Q. For EDGES, some of the rows need the `log_total` of K over all of them."""
         match self:
             case Prior.BINARY:
                 return -np.logaddexp(0, -log_k)

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from steermap.coupling.divergences import BETWEEN, UNKNOWN, WITHIN, Divergence, TwoWay
+from steermap.coupling.divergences import BETWEEN, UNKNOWN, WITHIN, Divergence, NeRVDivergence
 from steermap.coupling.kernels import TOUCHING, Gaussian, Kernel, Power, Student
 from steermap.runtime import lanes as ln
 from steermap.runtime.jit import inline
@@ -26,10 +26,10 @@ def kernel_numbers(kernel: Kernel) -> tuple[int, float, float]:
 
 
 def steering(divergence: Divergence, n_rows: int) -> tuple[Array, Array]:
-    """A two-way divergence's weights and padded classes. KL is the one that only counts misses."""
-    two_way = divergence if isinstance(divergence, TwoWay) else TwoWay.blind(1, n_rows)
-    codes = np.pad(two_way.codes.astype(np.float32), (0, ln.WIDTH))
-    return two_way.weights.astype(np.float32), codes
+    """NeRV's divergence's weights and padded classes. KL is the one that only counts misses."""
+    nerv = divergence if isinstance(divergence, NeRVDivergence) else NeRVDivergence.blind(1, n_rows)
+    codes = np.pad(nerv.codes.astype(np.float32), (0, ln.WIDTH))
+    return nerv.weights.astype(np.float32), codes
 
 
 def as_columns(positions: Array) -> Array:
@@ -68,7 +68,7 @@ def pair_weights(weights: Array, own: float, others: Lanes) -> tuple[Lanes, Lane
 
 
 @inline
-def two_way(p: Lanes, q: Lanes, log_ratio: Lanes, weights: Any) -> tuple[Lanes, Lanes]:
+def nerv_terms(p: Lanes, q: Lanes, log_ratio: Lanes, weights: Any) -> tuple[Lanes, Lanes]:
     """The loss and ∂loss/∂ln q, with `log_ratio` = ln(q/p)."""
     missed, false = weights
     excess, surprise = q - p, q * log_ratio

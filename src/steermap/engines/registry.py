@@ -5,7 +5,7 @@ from steermap.coupling.priors import Prior
 from steermap.engines.exact.pairs import ExactPairsEngine
 from steermap.engines.exact.rows import ExactRowsEngine
 from steermap.engines.grid.kl import GridEngine
-from steermap.engines.grid.two_way import SteeredGridEngine
+from steermap.engines.grid.nerv import SteeredGridEngine
 from steermap.engines.protocol import Engine
 from steermap.engines.reference import ReferenceEngine
 from steermap.engines.sampled.pairs import SampledPairsEngine

@@ -5,7 +5,7 @@ from typing import ClassVar, Literal
 
 import numpy as np
 
-from steermap.coupling.divergences import TwoWay
+from steermap.coupling.divergences import NeRVDivergence
 from steermap.coupling.evidence import distinct_classes
 from steermap.coupling.model import Coupling
 from steermap.methods.docstrings import with_shared_docs
@@ -83,16 +83,16 @@ class ClassNeRV(NeRV):
     def _coupling_at(self, epsilon: float | None, labels: Labels) -> Coupling:
         """Return the coupling at this epsilon, or that of `weights` for None."""
         if epsilon is not None:
-            return self._coupling_with(TwoWay.steered(self.tau, epsilon, labels.codes))
+            return self._coupling_with(NeRVDivergence.steered(self.tau, epsilon, labels.codes))
         if self.weights is None or np.shape(self.weights) != (4,):
             raise ValueError(f"weights must be four numbers or None; got {self.weights!r}")
         weights = np.array([check_range("each of weights", weight) for weight in self.weights])
-        return self._coupling_with(TwoWay.ablated(weights, labels.codes))
+        return self._coupling_with(NeRVDivergence.ablated(weights, labels.codes))
 
     def _with_evidence(self, coupling: Coupling, space: Space, labels: Labels) -> Coupling:
         if self.weights is not None or not isinstance(self.epsilon, str):
             return coupling
-        assert isinstance(coupling.divergence, TwoWay)
+        assert isinstance(coupling.divergence, NeRVDivergence)
         codes = distinct_classes(space, labels, coupling.affinity.n_neighbors)
         return replace(coupling, divergence=replace(coupling.divergence, codes=codes))
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from steermap.coupling.affinities import Entropic
-from steermap.coupling.divergences import TwoWay
+from steermap.coupling.divergences import NeRVDivergence
 from steermap.coupling.kernels import KERNELS, Gaussian, KernelName, Student
 from steermap.coupling.model import Coupling
 from steermap.coupling.priors import Prior
@@ -54,7 +54,9 @@ class NeRV(NeighborEmbedding):
     global_weight: float = 0.0
 
     def _coupling(self, space: Space, labels: Labels | None) -> Coupling:
-        return self._coupling_with(TwoWay.blind(check_range("tau", self.tau, most=1), space.n_rows))
+        return self._coupling_with(
+            NeRVDivergence.blind(check_range("tau", self.tau, most=1), space.n_rows)
+        )
 
     def _solve(self, problem: Problem) -> Solution:
         weight = check_range("global_weight", self.global_weight)
@@ -64,7 +66,7 @@ class NeRV(NeighborEmbedding):
             )
         return solve(problem, Settings(global_weight=weight))
 
-    def _coupling_with(self, divergence: TwoWay) -> Coupling:
+    def _coupling_with(self, divergence: NeRVDivergence) -> Coupling:
         affinity = Entropic(self.perplexity)
         if check_choice("kernel", self.kernel, KERNELS) == "student":
             return Coupling(affinity, Student(), Prior.EDGES, divergence)

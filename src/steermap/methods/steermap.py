@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar, Literal
 
 from steermap.coupling.affinities import Entropic
-from steermap.coupling.divergences import TwoWay
+from steermap.coupling.divergences import NeRVDivergence
 from steermap.coupling.kernels import Student
 from steermap.coupling.label_prior import LabelPrior, supported_columns
 from steermap.coupling.model import Coupling
@@ -24,7 +24,7 @@ from steermap.validation.parameters import check_auto_or_range, check_range
 from steermap.validation.targets import Measurements, Target, TargetKind, as_targets, joined_targets
 
 _TAU = 0.75  # The weight on missed neighbours. At 0.5 the gaps between clusters fill in.
-_TWO_WAY_SHARE = 0.25  # Two-way steps cost more than KL's, and a few have most of the effect.
+_NERV_SHARE = 0.25  # NeRV's steps cost more than KL's, and a few have most of the effect.
 
 
 @with_shared_docs
@@ -117,7 +117,7 @@ class SteerMap(GrowingEmbedding):
         return next((target for target in labels if isinstance(target, Labels)), None)
 
     def _coupling(self, space: Space, labels: list[Target]) -> Coupling:
-        divergence = TwoWay.blind(_TAU, space.n_rows)
+        divergence = NeRVDivergence.blind(_TAU, space.n_rows)
         return Coupling(Entropic(self.perplexity), Student(), Prior.EDGES, divergence)
 
     def _with_evidence(self, coupling: Coupling, space: Space, labels: list[Target]) -> Coupling:
@@ -136,7 +136,7 @@ class SteerMap(GrowingEmbedding):
     def _solve(self, problem: Problem) -> Solution:
         weight = check_auto_or_range("global_weight", self.global_weight)
         exaggeration = check_range("exaggeration", self.exaggeration, least=1)
-        refinement = Refinement(_TWO_WAY_SHARE, adjusts_steering=self._known_steering is None)
+        refinement = Refinement(_NERV_SHARE, adjusts_steering=self._known_steering is None)
         if self._earlier:
             self.global_weight_ = 0.0
         else:

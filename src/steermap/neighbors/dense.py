@@ -5,9 +5,9 @@ from functools import cached_property
 import numpy as np
 from scipy.spatial.distance import cdist
 
+from steermap.neighbors.cells import Cells
 from steermap.neighbors.graph import NeighborGraph
-from steermap.neighbors.index import ROUGH_RECALL, ClusteredIndex
-from steermap.neighbors.lists import Lists
+from steermap.neighbors.index import ROUGH_RECALL, IVFIndex
 from steermap.neighbors.pairs import pair_squares
 from steermap.neighbors.quantized import MAX_COLUMNS
 from steermap.neighbors.space import Metric, Space, rows_per_block, without_self
@@ -87,11 +87,11 @@ class DenseSpace(Space):
         return distances
 
     @cached_property
-    def _index(self) -> Lists | ClusteredIndex | WideIndex:
+    def _index(self) -> Cells | IVFIndex | WideIndex:
         if is_small(self.points):
-            return Lists(self.points)
+            return Cells(self.points)
         wide = WIDE_COLUMNS <= self.points.shape[1] <= MAX_COLUMNS
-        return WideIndex(self.points) if wide else ClusteredIndex(self.points)
+        return WideIndex(self.points) if wide else IVFIndex(self.points)
 
     def search(self, queries: Matrix, k: int) -> tuple[Array, Array]:
         points = self.prepared(queries, np.float32)
@@ -99,7 +99,7 @@ class DenseSpace(Space):
         return indices, self._from_squares(squares)
 
     def _search_graph(self, k: int) -> NeighborGraph:
-        if self.is_rough and isinstance(self._index, ClusteredIndex):
+        if self.is_rough and isinstance(self._index, IVFIndex):
             found = self._index.search(self.points, k + 1, ROUGH_RECALL)
         else:
             found = self._index.search(self.points, k + 1)

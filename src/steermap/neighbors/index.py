@@ -1,11 +1,11 @@
-"""Approximate search: k-means groups the points into lists, and a query scans the nearest lists."""
+"""An inverted-file (IVF) index: k-means makes cells of points, and a query scans the nearest."""
 
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from steermap.neighbors.lists import Lists
+from steermap.neighbors.cells import Cells
 from steermap.runtime.notices import warn
 from steermap.validation.matrix import Array, group_means
 
@@ -14,33 +14,33 @@ POOR_RECALL = 0.7
 RECALL_SAMPLE = 240
 KEPT_PROBES = 20
 _MAX_SCANNED = 40_000  # Points a query; bounds the time on data that has no clusters.
-FLAT_CENTROIDS = 1024  # More are grouped into lists themselves, or finding them would dominate.
+FLAT_CENTROIDS = 1024  # More are grouped into cells themselves, or finding them would dominate.
 _CENTROIDS_PER_PROBE = 20  # How many of those to compare for each one that is wanted.
-_MIN_CENTROIDS = 300  # A point that is put in a distant list is found by no one.
+_MIN_CENTROIDS = 300  # A point that is put in a distant cell is found by no one.
 
 
-class ClusteredIndex:
-    """Scans as many lists as a sample of the points shows that it has to.
+class IVFIndex:
+    """Scans as many cells as a sample of the points shows that it has to.
 
-    `encode` turns points into the rows that this kind of `lists` stores and takes as queries.
+    `encode` turns points into the rows that this kind of `cells` stores and takes as queries.
     """
 
     def __init__(
         self,
         points: Array,
-        lists: type[Lists] = Lists,
+        cells: type[Cells] = Cells,
         encode: Callable[[Array], Any] = lambda points: points,
-        n_lists: int | None = None,
+        n_cells: int | None = None,
     ) -> None:
         n_points = len(points)
-        n_lists = n_lists or max(1, int(1.5 * np.sqrt(n_points)), min(n_points // 280, 4096))
-        centroids = _centroids(points, n_lists, lists, encode)
+        n_cells = n_cells or max(1, int(1.5 * np.sqrt(n_points)), min(n_points // 280, 4096))
+        centroids = _centroids(points, n_cells, cells, encode)
         self.rows = encode(points)
         self.sample = np.random.default_rng(0).integers(n_points, size=RECALL_SAMPLE)
-        self._centroids = _Centroids(centroids, lists, encode)
-        self._nearest_lists = self._centroids.search(self.rows, min(KEPT_PROBES, len(centroids)))
-        self._membership = np.ascontiguousarray(self._nearest_lists[:, 0])
-        self.lists = lists(self.rows, self._membership, len(centroids))
+        self._centroids = _Centroids(centroids, cells, encode)
+        self._nearest_cells = self._centroids.search(self.rows, min(KEPT_PROBES, len(centroids)))
+        self._membership = np.ascontiguousarray(self._nearest_cells[:, 0])
+        self.cells = cells(self.rows, self._membership, len(centroids))
         self._true: dict[int, Array] = {}
         self._recalls: dict[int, Array] = {}
 
@@ -50,55 +50,55 @@ class ClusteredIndex:
         return self.scan(queries, k, n_probes)
 
     def scan(self, queries: Any, k: int, n_probes: int) -> tuple[Array, Array]:
-        """The k nearest in each query's `n_probes` nearest lists."""
+        """The k nearest in each query's `n_probes` nearest cells."""
         if queries is self.rows and n_probes <= KEPT_PROBES:
-            return self.lists.search(queries, k, self._nearest_lists[:, :n_probes])
-        return self.lists.search(queries, k, self._centroids.search(queries, n_probes))
+            return self.cells.search(queries, k, self._nearest_cells[:, :n_probes])
+        return self.cells.search(queries, k, self._centroids.search(queries, n_probes))
 
     def true_neighbors(self, k: int) -> Array:
         """The k nearest of all the points, for each point of the sample."""
         if k not in self._true:
-            self._true[k] = self.lists.search(self.rows[self.sample], k)[0]
+            self._true[k] = self.cells.search(self.rows[self.sample], k)[0]
         return self._true[k]
 
     def probes_needed(self, k: int, recall: float = TARGET_RECALL) -> tuple[int, float]:
-        """How many lists to scan for this recall, and the recall that they give the sample."""
-        n_lists = len(self.lists.sizes)
+        """How many cells to scan for this recall, and the recall that they give the sample."""
+        n_cells = len(self.cells.sizes)
         if k not in self._recalls:
-            by_distance = self._centroids.search(self.rows[self.sample], n_lists)
-            true_lists = self._membership[self.true_neighbors(k)]
-            ranks = np.take_along_axis(np.argsort(by_distance, axis=1), true_lists, axis=1)
-            self._recalls[k] = np.cumsum(np.bincount(ranks.ravel(), minlength=n_lists)) / ranks.size
+            by_distance = self._centroids.search(self.rows[self.sample], n_cells)
+            true_cells = self._membership[self.true_neighbors(k)]
+            ranks = np.take_along_axis(np.argsort(by_distance, axis=1), true_cells, axis=1)
+            self._recalls[k] = np.cumsum(np.bincount(ranks.ravel(), minlength=n_cells)) / ranks.size
         needed = int(np.searchsorted(self._recalls[k], recall)) + 1
-        needed = min(needed, self.lists_holding(max(_MAX_SCANNED, 8 * k)))
+        needed = min(needed, self.cells_holding(max(_MAX_SCANNED, 8 * k)))
         return needed, self._recalls[k][needed - 1]
 
-    def lists_holding(self, n_points: int) -> int:
-        """How many lists of the mean size hold that many points."""
-        n_lists = len(self.lists.sizes)
-        return min(max(1, n_points * n_lists // len(self.rows)), n_lists)
+    def cells_holding(self, n_points: int) -> int:
+        """How many cells of the mean size hold that many points."""
+        n_cells = len(self.cells.sizes)
+        return min(max(1, n_points * n_cells // len(self.rows)), n_cells)
 
 
 class _Centroids:
     """Finds the nearest centroids: among all if they are few, or else through an index of them."""
 
-    def __init__(self, points: Array, lists: type[Lists], encode: Callable[[Array], Any]) -> None:
-        self._index: Lists | ClusteredIndex
+    def __init__(self, points: Array, cells: type[Cells], encode: Callable[[Array], Any]) -> None:
+        self._index: Cells | IVFIndex
         if len(points) <= FLAT_CENTROIDS:
-            self._index = lists(encode(points))
+            self._index = cells(encode(points))
         else:
-            self._index = ClusteredIndex(points, lists, encode)
+            self._index = IVFIndex(points, cells, encode)
 
     @property
     def order(self) -> Array:
         """An order in which near centroids tend to follow each other."""
-        return (self._index if isinstance(self._index, Lists) else self._index.lists).order
+        return (self._index if isinstance(self._index, Cells) else self._index.cells).order
 
     def search(self, queries: Any, k: int) -> Array:
-        if isinstance(self._index, Lists):
+        if isinstance(self._index, Cells):
             return self._index.search(queries, k)[0]
         compared = max(_MIN_CENTROIDS, _CENTROIDS_PER_PROBE * k)
-        return self._index.scan(queries, k, self._index.lists_holding(compared))[0]
+        return self._index.scan(queries, k, self._index.cells_holding(compared))[0]
 
 
 def warn_of_poor_recall(recall: float) -> None:
@@ -110,15 +110,15 @@ def warn_of_poor_recall(recall: float) -> None:
 
 
 def _centroids(
-    points: Array, n_lists: int, lists: type[Lists], encode: Callable[[Array], Any]
+    points: Array, n_cells: int, cells: type[Cells], encode: Callable[[Array], Any]
 ) -> Array:
-    """A few rounds of k-means on a sample. The lists need only be compact, not the best."""
-    size = max(24 * min(n_lists, FLAT_CENTROIDS), 10 * n_lists)
+    """A few rounds of k-means on a sample. The cells need only be compact, not the best."""
+    size = max(24 * min(n_cells, FLAT_CENTROIDS), 10 * n_cells)
     sample = points[np.random.default_rng(0).permutation(len(points))[:size]]
-    queries, centroids = encode(sample), sample[:n_lists]
+    queries, centroids = encode(sample), sample[:n_cells]
     for _ in range(4):
-        nearest = _Centroids(centroids, lists, encode).search(queries, 1)[:, 0]
+        nearest = _Centroids(centroids, cells, encode).search(queries, 1)[:, 0]
         taken, membership = np.unique(nearest, return_inverse=True)
         centroids = group_means(sample, membership, len(taken)).astype(np.float32)
-    # Lists are searched in their order, so lists that share candidates should be adjacent.
-    return centroids[_Centroids(centroids, lists, encode).order]
+    # Cells are searched in their order, so cells that share candidates should be adjacent.
+    return centroids[_Centroids(centroids, cells, encode).order]

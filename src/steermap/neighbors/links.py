@@ -13,7 +13,7 @@ _AHEAD = 4  # Rows that are on their way from memory while one is compared.
 _EMPTY = (1 << 63) - 1  # Sorts last, and counts as followed.
 
 
-def two_way_links(nearest: Array) -> Array:
+def links_both_ways(nearest: Array) -> Array:
     """Each row's neighbours, then as many rows that rank it highest, or else the row itself."""
     nearest = np.ascontiguousarray(nearest)
     links = np.empty((len(nearest), 2 * nearest.shape[1]), np.int32)

@@ -4,11 +4,11 @@ from functools import cached_property
 
 import numpy as np
 
+from steermap.neighbors.cells import Cells, ManhattanCells
 from steermap.neighbors.dense import DenseSpace, is_small
 from steermap.neighbors.general import GeneralSpace
 from steermap.neighbors.graph import NeighborGraph
-from steermap.neighbors.index import ClusteredIndex
-from steermap.neighbors.lists import Lists, ManhattanLists
+from steermap.neighbors.index import IVFIndex
 from steermap.neighbors.space import rows_per_block, without_self
 from steermap.runtime.threads import run_chunks
 from steermap.validation.matrix import Array, Matrix
@@ -21,11 +21,9 @@ class ManhattanSpace(GeneralSpace):
         return DenseSpace(self.matrix, "euclidean")
 
     @cached_property
-    def _index(self) -> Lists | ClusteredIndex:
+    def _index(self) -> Cells | IVFIndex:
         points = self._scaled.points
-        return (
-            ManhattanLists(points) if is_small(points) else ClusteredIndex(points, ManhattanLists)
-        )
+        return ManhattanCells(points) if is_small(points) else IVFIndex(points, ManhattanCells)
 
     def _from_sums(self, sums: Array) -> Array:
         return np.multiply(sums, self._scaled.unit, dtype=np.float64)

@@ -1,11 +1,11 @@
-"""Rows rounded to one byte per column, and lists of such rows."""
+"""Rows rounded to one byte per column, and cells of such rows."""
 
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from steermap.neighbors.lists import Lists, group_queries, six_from
+from steermap.neighbors.cells import Cells, group_queries, six_from
 from steermap.runtime import lanes as ln
 from steermap.runtime.byte_products import GROUP, STEP, tile_dots
 from steermap.runtime.jit import compiled
@@ -54,7 +54,7 @@ def quantize(points: Array, centre: Array) -> QuantizedRows:
     return QuantizedRows(codes, sizes)
 
 
-class QuantizedLists(Lists):
+class QuantizedCells(Cells):
     """Gives the squared distances of rounded rows."""
 
     def _store(self, points: QuantizedRows) -> None:

@@ -10,7 +10,7 @@ import numpy as np
 
 from steermap.coupling.affinities import Entropic
 from steermap.coupling.bandwidths import map_unit
-from steermap.coupling.divergences import TwoWay
+from steermap.coupling.divergences import NeRVDivergence
 from steermap.coupling.model import Coupling
 from steermap.engines.edges import in_row_order, spatial_order
 from steermap.engines.sampled.row_table import calibrate, make_table
@@ -64,7 +64,7 @@ def _sizes(problem: Problem) -> list[int]:
 def _joining_order(problem: Problem) -> Array:
     """The rows in random order, but with a few of every class at the front."""
     shuffled = problem.rng.permutation(problem.space.n_rows)
-    if not isinstance(divergence := problem.coupling.divergence, TwoWay):
+    if not isinstance(divergence := problem.coupling.divergence, NeRVDivergence):
         return shuffled
     codes = divergence.codes[shuffled]
     by_class = np.argsort(codes, kind="stable")
@@ -74,7 +74,7 @@ def _joining_order(problem: Problem) -> Array:
 
 
 def _on_rows(coupling: Coupling, rows: Array) -> Coupling:
-    if isinstance(coupling.divergence, TwoWay):
+    if isinstance(coupling.divergence, NeRVDivergence):
         return replace(coupling, divergence=coupling.divergence.take(rows))
     return coupling
 

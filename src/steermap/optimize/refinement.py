@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.spatial import KDTree
 
-from steermap.coupling.divergences import KullbackLeibler, TwoWay
+from steermap.coupling.divergences import KullbackLeibler, NeRVDivergence
 from steermap.coupling.label_prior import Column, LabelPrior
 from steermap.coupling.model import Coupling
 from steermap.neighbors.votes import VOTERS, prediction_score
@@ -23,29 +23,29 @@ _MIN_ERROR = 0.02  # Added to both errors, so that a few rows of easy data don't
 
 @dataclass(frozen=True)
 class Refinement:
-    """`two_way_share` of the steps, at the end, use a two-way divergence in place of KL."""
+    """`nerv_share` of the steps, at the end, use NeRV's divergence in place of KL."""
 
-    two_way_share: float = 1.0
+    nerv_share: float = 1.0
     adjusts_steering: bool = False
 
     def first_loss(self, coupling: Coupling) -> Coupling:
-        return coupling if self.two_way_share == 1 else with_kl(coupling)
+        return coupling if self.nerv_share == 1 else with_kl(coupling)
 
     def revise(self, objective: Objective, final: Coupling, step: int, n_steps: int) -> None:
         """Call before each step. `final` is the method's own coupling."""
         loss, checks = objective.coupling, [int(share * n_steps) for share in _CHECKS]
         if self.adjusts_steering and loss.label_prior and step > 0 and step in checks:
             loss = replace(loss, label_prior=adjusted(loss.label_prior, objective.map()))
-        if self.two_way_share < 1 and step == int((1 - self.two_way_share) * n_steps):
+        if self.nerv_share < 1 and step == int((1 - self.nerv_share) * n_steps):
             loss = replace(loss, divergence=final.divergence)
         if loss is not objective.coupling:
             objective.switch_to(loss)
 
 
 def with_kl(coupling: Coupling) -> Coupling:
-    """Clusters form best, and fastest, under KL, so a two-way divergence starts out as that."""
-    is_two_way = isinstance(coupling.divergence, TwoWay)
-    return replace(coupling, divergence=KullbackLeibler()) if is_two_way else coupling
+    """Clusters form best, and fastest, under KL, so NeRV's divergence starts out as that."""
+    is_nerv = isinstance(coupling.divergence, NeRVDivergence)
+    return replace(coupling, divergence=KullbackLeibler()) if is_nerv else coupling
 
 
 def adjusted(prior: LabelPrior, positions: Array) -> LabelPrior:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from steermap.coupling.affinities import Fuzzy
-from steermap.coupling.divergences import TwoWay
+from steermap.coupling.divergences import NeRVDivergence
 from steermap.coupling.kernels import Gaussian
 from steermap.coupling.model import Coupling
 from steermap.optimize.anchor import Anchor
@@ -100,7 +100,7 @@ _MAX_STEP, _MAX_GAUSSIAN_STEP = 5.0, 0.3
 def classic(problem: Problem, settings: Settings) -> Solution:
     """t-SNE as published: momentum, with the attraction exaggerated until clusters form."""
     coupling, n_rows, refinement = problem.coupling, problem.space.n_rows, settings.refinement
-    is_nerv = isinstance(coupling.divergence, TwoWay)
+    is_nerv = isinstance(coupling.divergence, NeRVDivergence)
     n_steps = problem.steps(_CLASSIC_NERV_STEPS if is_nerv else _CLASSIC_STEPS)
     n_early = min(_CLASSIC_EARLY_STEPS, n_steps // 3)
     dof = np.inf if isinstance(coupling.kernel, Gaussian) else getattr(coupling.kernel, "dof", 1)

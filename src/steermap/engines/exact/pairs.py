@@ -1,11 +1,11 @@
-"""The exact engine under priors E and B, where P and Q are symmetric: a row sums its own forces."""
+"""The exact engine of t-SNE and UMAP, where P and Q are symmetric: a row sums its own forces."""
 
 from typing import Any
 
 import numpy as np
 
 from steermap.coupling.affinities import Complete
-from steermap.coupling.divergences import Bernoulli, KullbackLeibler, TwoWay
+from steermap.coupling.divergences import Bernoulli, KullbackLeibler, NeRVDivergence
 from steermap.coupling.model import Coupling
 from steermap.coupling.priors import Prior
 from steermap.engines.exact.rows import rows_per_task, tabulate
@@ -14,10 +14,10 @@ from steermap.engines.pairs import (
     bernoulli,
     evaluate,
     kernel_numbers,
+    nerv_terms,
     pair_weights,
     squares_to,
     steering,
-    two_way,
 )
 from steermap.engines.protocol import Support
 from steermap.engines.reference import AllPairsEngine
@@ -26,13 +26,13 @@ from steermap.runtime.jit import compiled
 from steermap.runtime.threads import run_chunks
 from steermap.validation.matrix import Array
 
-_ATTRACTION, _KULLBACK_LEIBLER, _TWO_WAY, _BERNOULLI = range(4)
+_ATTRACTION, _KULLBACK_LEIBLER, _NERV, _BERNOULLI = range(4)
 
 
 class ExactPairsEngine(AllPairsEngine):
     name = "exact"
     supports: tuple[Support, ...] = (
-        Support(Prior.EDGES, (KullbackLeibler, TwoWay)),
+        Support(Prior.EDGES, (KullbackLeibler, NeRVDivergence)),
         Support(Prior.BINARY, (Bernoulli,)),
     )
 
@@ -60,7 +60,7 @@ class ExactPairsEngine(AllPairsEngine):
             (_, _, loss), pull, _ = self._sums(positions, _BERNOULLI, self._divergence.repulsion)
             return loss * self._divergence.draws / 2, 2 * self._divergence.draws * pull
         (mass, _, _), _, _ = self._sums(positions, _ATTRACTION)
-        mode = _TWO_WAY if isinstance(self._divergence, TwoWay) else _KULLBACK_LEIBLER
+        mode = _NERV if isinstance(self._divergence, NeRVDivergence) else _KULLBACK_LEIBLER
         (_, g_sum, loss), pull, push = self._sums(positions, mode, 1 / mass)
         return loss, 4 * (pull - g_sum / mass * push)
 
@@ -89,7 +89,7 @@ def _pairs(
     start: int,
     stop: int,
 ) -> tuple[float, float, float]:
-    table, map_kernel, weights, codes, mode, factor = problem  # factor is 1/Σ K, or B's γ.
+    table, map_kernel, weights, codes, mode, factor = problem  # factor is 1/Σ K, or UMAP's γ.
     pulls, pushes, width = scratch[0], scratch[1], columns.shape[1]
     log_factor = ln.log(factor)
     mass = g_sum = loss = 0.0
@@ -110,9 +110,9 @@ def _pairs(
                 log_ratio = log_k + log_factor - ln.log(p)
                 if mode == _BERNOULLI:
                     term, g = bernoulli(p, factor * (1 - p), k, log_k)
-                elif mode == _TWO_WAY:
+                elif mode == _NERV:
                     both = pair_weights(weights, codes[i], ln.load(codes, at))
-                    term, g = two_way(p, k * factor, log_ratio, both)
+                    term, g = nerv_terms(p, k * factor, log_ratio, both)
                 else:
                     term, g = -p * log_ratio, -p
                 g_sums, losses = g_sums + g * real, losses + term * real

@@ -1,4 +1,4 @@
-"""The exact engine under prior D, where each row has its own normaliser."""
+"""The exact engine of SNE and NeRV, where each row has its own normaliser."""
 
 import math
 from typing import Any
@@ -6,17 +6,17 @@ from typing import Any
 import numpy as np
 
 from steermap.coupling.affinities import Complete
-from steermap.coupling.divergences import KullbackLeibler, TwoWay
+from steermap.coupling.divergences import KullbackLeibler, NeRVDivergence
 from steermap.coupling.model import Coupling
 from steermap.coupling.priors import Prior
 from steermap.engines.pairs import (
     as_columns,
     evaluate,
     kernel_numbers,
+    nerv_terms,
     pair_weights,
     squares_to,
     steering,
-    two_way,
 )
 from steermap.engines.protocol import Support
 from steermap.engines.reference import AllPairsEngine
@@ -47,7 +47,7 @@ def rows_per_task(n_rows: int) -> int:
 
 class ExactRowsEngine(AllPairsEngine):
     name = "exact"
-    supports: tuple[Support, ...] = (Support(Prior.DEGREE, (KullbackLeibler, TwoWay)),)
+    supports: tuple[Support, ...] = (Support(Prior.DEGREE, (KullbackLeibler, NeRVDivergence)),)
 
     def __init__(self, coupling: Coupling, target: Complete, n_rows: int) -> None:
         self._log_p = tabulate(target, n_rows)
@@ -117,7 +117,7 @@ def _rows(
             log_ratio = ln.load(logits, at) - log_mass - log_beta
             both = pair_weights(weights, codes[i], ln.load(codes, at))
             beta = ln.exp(log_beta)
-            term, g = two_way(beta, ln.load(qs, at) * share, log_ratio, both)
+            term, g = nerv_terms(beta, ln.load(qs, at) * share, log_ratio, both)
             ln.store(gs, at, g - extra_pull * beta)
             losses, g_sums = losses + term, g_sums + g
         loss += ln.total(losses)

@@ -1,4 +1,4 @@
-"""The fast engine for KL under prior E: sparse attraction, and repulsion from a grid or a tree."""
+"""The fast engine for t-SNE's loss: sparse attraction, and repulsion from a grid or a tree."""
 
 import copy
 from typing import Self
@@ -10,9 +10,7 @@ from steermap.coupling.kernels import Gaussian, Kernel, Student
 from steermap.coupling.model import Coupling
 from steermap.coupling.priors import Prior
 from steermap.engines.attraction import attraction
-from steermap.engines.edges import (
-    Edges,
-)
+from steermap.engines.edges import Edges
 from steermap.engines.grid.far_field import FarField
 from steermap.engines.input import EngineInput
 from steermap.engines.protocol import Support

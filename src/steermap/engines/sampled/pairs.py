@@ -1,4 +1,4 @@
-"""The sampled engine under prior B: every edge counts, and a sample stands for the other pairs.
+"""The sampled engine of UMAP and LargeVis: every edge counts, and a sample stands for the rest.
 
 A point's sample is a few runs of sixteen in a shuffled copy of the map, so it needs no gathers.
 """

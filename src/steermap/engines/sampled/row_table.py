@@ -1,4 +1,4 @@
-"""The data's side of the sampled engine under prior D: each row's β, near and far."""
+"""The data's side of the sampled engine of SNE and NeRV: each row's β, near and far."""
 
 from typing import NamedTuple
 

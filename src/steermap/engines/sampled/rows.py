@@ -1,4 +1,4 @@
-"""The sampled engine under prior D with a Gaussian kernel.
+"""The sampled engine of SNE and NeRV, with a Gaussian kernel.
 
 Only pairs that are near in the data or near on the map matter. A row's data neighbours count
 exactly. Its other map neighbours are sampled, each standing for several; their β comes
@@ -11,14 +11,14 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from steermap.coupling.affinities import Entropic
-from steermap.coupling.divergences import Divergence, KullbackLeibler, TwoWay
+from steermap.coupling.divergences import Divergence, KullbackLeibler, NeRVDivergence
 from steermap.coupling.kernels import Gaussian
 from steermap.coupling.model import Coupling
 from steermap.coupling.priors import Prior
 from steermap.engines.edges import with_even_width
 from steermap.engines.exact.rows import ABSENT
 from steermap.engines.input import EngineInput
-from steermap.engines.pairs import pair_weights, steering, two_way
+from steermap.engines.pairs import nerv_terms, pair_weights, steering
 from steermap.engines.protocol import Support
 from steermap.engines.sampled.cells import Cells, draw_from_runs, find_runs, sort_into_cells
 from steermap.engines.sampled.row_table import RowTable, calibrate, make_table
@@ -65,7 +65,13 @@ class SampledRowsEngine:
 
     name = "sampled"
     supports: tuple[Support, ...] = (
-        Support(Prior.DEGREE, (KullbackLeibler, TwoWay), (Gaussian,), 3, takes_any_affinity=False),
+        Support(
+            Prior.DEGREE,
+            (KullbackLeibler, NeRVDivergence),
+            (Gaussian,),
+            3,
+            takes_any_affinity=False,
+        ),
     )
 
     @classmethod
@@ -79,7 +85,7 @@ class SampledRowsEngine:
         sigma, log_peaks = calibrate(graph, sketch, affinity.perplexity, data.rng)
         widths = sigma if coupling.kernel.data_bandwidths else np.full(len(sigma), 0.5**0.5)
         table = make_table(graph, sigma, log_peaks, widths, sketch.unit, data.order)
-        if isinstance(divergence, TwoWay):
+        if isinstance(divergence, NeRVDivergence):
             divergence = divergence.take(data.order)
         return cls(table, sketch.take(data.order), divergence, data.rng)
 
@@ -252,7 +258,7 @@ def _weigh(
         beta = ln.exp(log_beta) * (1.0 if at < n_near else stride)
         both = pair_weights(weights, code, ln.load(scratch.classes, at))
         log_ratio = ln.load(scratch.logits, at) - log_mass - log_beta
-        term, g = two_way(beta, ln.load(scratch.kernels, at) * share, log_ratio, both)
+        term, g = nerv_terms(beta, ln.load(scratch.kernels, at) * share, log_ratio, both)
         ln.store(scratch.slopes, at, g - extra_pull * beta)
         losses, slopes = losses + term, slopes + g
     return ln.total(losses), ln.total(slopes) * share

@@ -1,6 +1,6 @@
-"""Points grouped into lists, and the scan of some or all of the lists for a batch of queries.
+"""The cells of an IVF index, and the scan of some or all of them for a batch of queries.
 
-One pass over a list serves many queries, and a query gets the same bits in any batch.
+One pass over a cell serves many queries, and a query gets the same bits in any batch.
 """
 
 from typing import Any
@@ -19,16 +19,16 @@ _SCRATCH_FLOATS = 1 << 21
 _COPIED_VALUES = 1 << 17  # A block that is transposed stays in the second-level cache.
 
 
-class Lists:
+class Cells:
     """Float32 points, stored feature by feature in tiles of 16. Gives squared distances.
 
-    Without a membership, each run of 256 points is a list.
+    Without a membership, each run of 256 points is a cell.
     """
 
-    def __init__(self, points: Any, membership: Array | None = None, n_lists: int = 0) -> None:
+    def __init__(self, points: Any, membership: Array | None = None, n_cells: int = 0) -> None:
         if membership is None:
             membership = np.arange(len(points)) // _BLOCK
-        counts = np.bincount(membership, minlength=n_lists)
+        counts = np.bincount(membership, minlength=n_cells)
         self.sizes = ln.padded(counts)
         self.starts = np.r_[0, np.cumsum(self.sizes)] // ln.WIDTH
         padding = self.sizes - counts
@@ -53,17 +53,17 @@ class Lists:
         return tiles
 
     def search(self, queries: Any, k: int, probes: Array | None = None) -> tuple[Array, Array]:
-        """Indices and distances of the k nearest in the lists `probes[q]`, or in all."""
+        """Indices and distances of the k nearest in the cells `probes[q]`, or in all."""
         indices = np.empty((len(queries), k), np.int32)
         distances = np.empty((len(queries), k), np.float32)
         every = np.arange(len(self.sizes), dtype=np.int32)
-        # Queries from one list probe much the same lists.
+        # Queries from one cell probe much the same cells.
         order = np.arange(len(queries)) if probes is None else _sorting_order(probes[:, 0])
 
         def work(start: int, stop: int) -> None:
             rows = order[start:stop]
-            lists = np.tile(every, (len(rows), 1)) if probes is None else probes[rows]
-            indices[rows], distances[rows] = self._search_batch(queries[rows], k, lists)
+            cells = np.tile(every, (len(rows), 1)) if probes is None else probes[rows]
+            indices[rows], distances[rows] = self._search_batch(queries[rows], k, cells)
 
         scanned = self.sizes.mean() * (len(every) if probes is None else probes.shape[1])
         batch = _QUERIES * (8 if scanned < 1024 else 1)
@@ -86,23 +86,23 @@ class Lists:
         _scan_floats(None, queries, self._tiles, *batch)
 
 
-class ManhattanLists(Lists):
+class ManhattanCells(Cells):
     """Gives sums of absolute differences."""
 
     def _scan(self, queries: Any, *batch: Array) -> None:
         _scan_floats(True, queries, self._tiles, *batch)
 
 
-def _sorting_order(lists: Array) -> Array:
+def _sorting_order(cells: Array) -> Array:
     """NumPy sorts 16-bit numbers in linear time."""
     return np.argsort(
-        lists.astype(np.min_scalar_type(max(lists.max(initial=0), 256))), kind="stable"
+        cells.astype(np.min_scalar_type(max(cells.max(initial=0), 256))), kind="stable"
     )
 
 
 @inline
 def group_queries(probes: Array, queries_of: Array, n_queries_of: Array) -> None:
-    """For each list, the queries that probe it."""
+    """For each cell, the queries that probe it."""
     for query in range(len(probes)):
         for probe in probes[query]:
             queries_of[probe, n_queries_of[probe]] = query

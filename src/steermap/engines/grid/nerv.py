@@ -1,4 +1,4 @@
-"""The fast engine for a two-way divergence under prior E.
+"""The fast engine for NeRV's divergence, normalised over all pairs as in t-SNE.
 
 Off the graph's edges P is one number, its floor. The loss of those pairs is then linear in a few
 sums of the kernel: over all pairs, over labelled pairs, and over pairs of one class. Far fields
@@ -14,7 +14,7 @@ from steermap.coupling.divergences import (
     BETWEEN,
     UNKNOWN,
     WITHIN,
-    TwoWay,
+    NeRVDivergence,
 )
 from steermap.coupling.kernels import Kernel, Student
 from steermap.coupling.model import FLOOR, Coupling
@@ -45,16 +45,18 @@ class SteeredGridEngine:
 
     name = "grid"
     supports: tuple[Support, ...] = (
-        Support(Prior.EDGES, (TwoWay,), (Student,), most_axes=3, takes_any_tail=False),
+        Support(Prior.EDGES, (NeRVDivergence,), (Student,), most_axes=3, takes_any_tail=False),
     )
 
     @classmethod
     def build(cls, coupling: Coupling, data: EngineInput) -> Self:
-        assert isinstance(coupling.divergence, TwoWay)
+        assert isinstance(coupling.divergence, NeRVDivergence)
         divergence = coupling.divergence.take(data.order)
         return cls(coupling.kernel, divergence, data.edges(coupling), data.n_axes)
 
-    def __init__(self, map_kernel: Kernel, divergence: TwoWay, edges: Edges, n_axes: int) -> None:
+    def __init__(
+        self, map_kernel: Kernel, divergence: NeRVDivergence, edges: Edges, n_axes: int
+    ) -> None:
         codes, weights = divergence.codes, divergence.weights
         self._kernel, self._edges = kernel_numbers(map_kernel), edges
         self._steering = steering(divergence, len(codes))
