@@ -43,7 +43,7 @@ def store_graph(adata, points, key="neighbors", **params):
 
 
 def test_the_map_and_its_scores_are_stored_where_scanpy_looks(adata):
-    assert sm.tl.embed(adata, label="kind", k=10, perplexity=12) is None
+    assert sm.tl.embed(adata, "classnerv", label="kind", k=10, perplexity=12) is None
     points, kinds = adata.obsm["X_pca"], adata.obs["kind"]
     expected = sm.ClassNeRV(perplexity=12).fit_transform(points, kinds)
     np.testing.assert_array_equal(adata.obsm["X_classnerv"], expected)
@@ -64,7 +64,9 @@ def test_the_map_and_its_scores_are_stored_where_scanpy_looks(adata):
 
 def test_the_result_survives_h5ad_and_scanpy_draws_it(adata, tmp_path):
     odd = {"weights": (1, 1, 1, 1), "random_state": np.random.RandomState(0)}
-    sm.tl.embed(adata, label="kind", init=adata.X[:, :2], callback=lambda *_: None, **odd)
+    sm.tl.embed(
+        adata, "classnerv", label="kind", init=adata.X[:, :2], callback=lambda *_: None, **odd
+    )
     adata.write_h5ad(tmp_path / "cells.h5ad")
     again = anndata.read_h5ad(tmp_path / "cells.h5ad")
     pd.testing.assert_frame_equal(again.obs, adata.obs)
@@ -79,7 +81,7 @@ def test_the_result_survives_h5ad_and_scanpy_draws_it(adata, tmp_path):
 
 def test_copy_and_key_added(adata):
     result = sm.tl.embed(adata, key_added="mine", copy=True)
-    assert result.uns["mine"]["params"]["method"] == "tsne" and result.obsm["mine"].shape == (
+    assert result.uns["mine"]["params"]["method"] == "steermap" and result.obsm["mine"].shape == (
         100,
         2,
     )

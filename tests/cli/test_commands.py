@@ -13,8 +13,9 @@ from sklearn.datasets import load_digits, make_blobs
 from sklearn.manifold import trustworthiness
 
 import steermap as sm
-from steermap.analysis.pipeline import controls
-from steermap.cli import cell_names, main, reporting
+from steermap.analysis import controls
+from steermap.analysis.cell_names import describe_cell
+from steermap.cli import main
 from steermap.methods.registry import METHODS
 from steermap.neighbors.dense import DenseSpace
 from steermap.tables.options import ReadOptions
@@ -51,8 +52,8 @@ def run(capsys):
 @pytest.fixture
 def no_pictures(monkeypatch):
     """They take most of a small run's time, and the other tests have them."""
-    monkeypatch.setattr("steermap.cli.display._draw", lambda *_: None)
-    monkeypatch.setattr(reporting, "report", lambda *_, **__: None)
+    monkeypatch.setattr("steermap.api.result.Analysis._write_figure", lambda *_: None)
+    monkeypatch.setattr("steermap.api.result.Analysis.report", lambda *_: None)
 
 
 def positions(path):
@@ -112,37 +113,11 @@ def test_without_a_label_the_method_is_steermap_too(run, tmp_path):
 def test_invented_classes_draw_a_warning(run, tmp_path):
     rng = np.random.default_rng(0)
     np.savez("noise.npz", X=rng.integers(0, 2, (200, 50)), y=rng.integers(0, 2, 200))
-    output = run("map noise.npz --set epsilon=0.5 -o out")
+    output = run("map noise.npz --method classnerv --set epsilon=0.5 -o out")
     assert "even when the labels are shuffled" in output.err
     assert "near chance in the data" in output.err
     assert "split in two at random" in output.err
     assert len(scores(tmp_path / "out")["warnings"]) == 3
-
-
-@pytest.mark.usefixtures("no_pictures")
-@pytest.mark.parametrize(
-    ("flags", "estimator"),
-    [
-        ("--label kind --set epsilon=0.1 --set perplexity=9", "ClassNeRV"),
-        ("--label kind --set kernel=student", "ClassNeRV"),
-        ("--label kind --set engine=sampled", "ClassNeRV"),
-        ("--set early_exaggeration=4", "TSNE"),
-    ],
-)
-def test_a_setting_of_the_earlier_default_selects_it(run, tmp_path, flags, estimator):
-    output = run(f"map t.csv {flags} --no-shuffle-test -o out")
-    assert scores(tmp_path / "out")["settings"]["estimator"] == estimator
-    assert f"Using {estimator.lower()}" in output.err
-
-
-@pytest.mark.usefixtures("no_pictures")
-@pytest.mark.parametrize(("flags", "earlier"), [("--label kind", "classnerv"), ("", "tsne")])
-def test_quality_json_keeps_the_keys_of_the_earlier_default(run, tmp_path, flags, earlier):
-    run(f"map t.csv {flags} --no-shuffle-test --method {earlier} -o old")
-    run(f"map t.csv {flags} --no-shuffle-test -o new")
-    old, new = (scores(tmp_path / folder)["settings"] for folder in ("old", "new"))
-    assert list(new)[: len(old)] == list(old)
-    assert new["steering_"] == sm.load("new/model.steermap").steering_
 
 
 @pytest.mark.usefixtures("no_pictures")
@@ -168,7 +143,7 @@ def test_an_extreme_cell_is_named_once_in_the_tables_terms(run, table, tmp_path,
 def test_an_extreme_cell_is_shown_as_it_is_in_the_file():
     dataset = read_dataset("t.csv", ReadOptions(id="who", scale="standard"))
     cell = ExtremeCell(row=3, column=1, value=dataset.X[3, 1], n_rows=1)
-    assert f"the value {X[3, 1]:g} in the row with id '-r3'" in cell_names._describe(dataset, cell)
+    assert f"the value {X[3, 1]:g} in the row with id '-r3'" in describe_cell(dataset, cell)
 
 
 def test_the_data_is_searched_for_neighbours_once(run, monkeypatch):
@@ -260,7 +235,7 @@ def test_a_label_and_a_target_steer_together_and_a_colour_is_scored_apart(run, t
     assert quality["knn_accuracy"] == sm.assess(X[:, :3], Z, KINDS).knn_accuracy
     assert quality["knn_r2"] == sm.assess(X[:, :3], Z, X[:, 4]).knn_r2
     assert quality["color"]["knn_r2"] == sm.assess(X[:, :3], Z, X[:, 3]).knn_r2
-    assert "twin test" in output.out and "kNN R² of --color" in output.out
+    assert "twin test" in output.out and "kNN R² of d" in output.out
 
 
 @pytest.mark.usefixtures("no_pictures")
@@ -312,7 +287,7 @@ def test_assess_and_compare_score_a_number(run, tmp_path):
         ("map t.csv --set perplexity", "NAME=VALUE"),
         ("map t.csv --set metric=[1]", "metric must be"),
         ("map t.csv --method classnerv", "--label, or use nerv"),
-        ("map t.csv --label kind --set epsilon=0.1 --set steering=0", "parameter of SteerMap"),
+        ("map t.csv --label kind --set epsilon=0.1", "parameter of SteerMap"),
         ("map t.csv --target f", "--target: there is no column 'f'"),
         ("map t.csv --target kind", "must hold numbers, but row 1"),
         ("map t.csv --target a --label a", "both name 'a'"),
@@ -359,7 +334,7 @@ def test_a_run_that_fails_late_leaves_the_earlier_results(
     def fail(*_, **__):
         raise error
 
-    monkeypatch.setattr(reporting, "report", fail)
+    monkeypatch.setattr(sm.Analysis, "report", fail)
     run("map t.csv --method pca -o out", status)
     assert contents(out) == dict.fromkeys([*MAP_FILES, "notes.txt"], b"earlier")
 

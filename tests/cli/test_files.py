@@ -17,7 +17,7 @@ import typer.core
 import steermap as sm
 from steermap.analysis import part_store
 from steermap.analysis.output import results_folder
-from steermap.cli import main, reporting
+from steermap.cli import main
 from steermap.runtime import temporary
 from steermap.runtime.files import whole_file
 
@@ -29,8 +29,8 @@ posix = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX permissi
 @pytest.fixture(autouse=True)
 def model(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("steermap.cli.display._draw", lambda *_: None)
-    monkeypatch.setattr(reporting, "report", lambda *_, **__: None)
+    monkeypatch.setattr("steermap.api.result.Analysis._write_figure", lambda *_: None)
+    monkeypatch.setattr("steermap.api.result.Analysis.report", lambda *_: None)
     TABLE.write_csv("t.csv")
     sm.save(model := sm.PCA().fit(TABLE), "m.steermap")
     return model

@@ -5,7 +5,8 @@ import polars as pl
 import pytest
 
 import steermap as sm
-from steermap.cli import main, placed_views, reporting
+from steermap.cli import main, placed_views
+from tests.html.reader import page_data
 
 
 @pytest.fixture
@@ -54,13 +55,12 @@ def test_a_mistake_about_pictures_shows_before_the_fit(table, capsys, flags):
         ("nca", sm.PCA),
     ],
 )
-def test_the_report_gets_the_map_without_labels(table, monkeypatch, method, plain):
-    seen = reported_by(reporting, monkeypatch)
-    command = ["map", "t.csv", "--label", "kind", "--method", method, "--no-shuffle-test"]
-    assert main(command) == 0
-    np.testing.assert_allclose(seen["unsteered"], plain().fit_transform(seen["X"]), atol=1e-6)
-    assert main([*command, "--no-unsteered"]) == 0
-    assert seen["unsteered"] is None
+def test_the_report_gets_the_map_without_labels(table, method, plain):
+    options = {"label": "kind", "method": method, "shuffle_test": False}
+    result = sm.analyze("t.csv", **options)
+    np.testing.assert_allclose(result.unsteered, plain().fit_transform(result.data.X), atol=1e-6)
+    assert page_data(result.report())["unsteered"]["name"] == "without labels"
+    assert sm.analyze("t.csv", unsteered=False, **options).unsteered is None
 
 
 @pytest.mark.parametrize("output", ["placed.csv", "placed.parquet"])

@@ -9,7 +9,7 @@ import polars as pl
 import pytest
 
 import steermap as sm
-from steermap.cli import main, placed_views, reporting
+from steermap.cli import main, placed_views
 
 QUICK = ["--no-shuffle-test", "--no-unsteered"]
 
@@ -18,7 +18,7 @@ QUICK = ["--no-shuffle-test", "--no-unsteered"]
 def table(three_classes, tmp_path, monkeypatch):
     """old.csv has two classes, and new.csv the third. The map of old.csv is in `old`."""
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("steermap.cli.display._draw", lambda *_: None)
+    monkeypatch.setattr("steermap.api.result.Analysis._write_figure", lambda *_: None)
     X, _, y = three_classes
     notes = pl.Series([f"=a note about the {name} number {row}" for row, name in enumerate(y)])
     ids = pl.Series([f"-r{row}" for row in range(120)])
@@ -34,12 +34,8 @@ def positions(folder):
 
 
 def test_update_adds_rows_with_their_ids_labels_and_texts(table, capsys, monkeypatch):
-    seen = {}
-    monkeypatch.setattr(
-        reporting,
-        "report",
-        lambda *given, **named: sm.report(*given, **(seen.update(named) or named)),
-    )
+    seen, report = [], sm.Analysis.report
+    monkeypatch.setattr(sm.Analysis, "report", lambda *a: seen.append(a[0]) or report(*a))
     assert (
         main(["update", "old/model.steermap", "new.csv", "-o", "new", "--hold", "1", *QUICK]) == 0
     )
@@ -54,12 +50,12 @@ def test_update_adds_rows_with_their_ids_labels_and_texts(table, capsys, monkeyp
     assert rows["rows"].to_list() == ["old"] * 80 + ["new"] * 40
     assert rows["new_group"].to_list() == [None] * 80 + [0] * 40
     np.testing.assert_array_equal(positions("new")[:80], positions("old"))
-    np.testing.assert_allclose(seen["features"], table[:, :6].to_numpy(), atol=1e-9)
-    assert seen["columns"].columns == ["rows", "moved", "new_group"]
+    np.testing.assert_allclose(seen[0].features.values, table[:, :6].to_numpy(), atol=1e-9)
+    assert [column.name for column in seen[0].columns] == ["rows", "moved", "new_group"]
     growth = json.loads(Path("new/quality.json").read_text())["earlier_map"]
     assert (growth["n_new"], growth["median_moved"], growth["new_group_sizes"]) == (40, 0, [40])
     assert re.search(r"1, of 40 rows.*\n +words of group 0 +cedar\n", capsys.readouterr().out)
-    assert 'see the 40 new rows, and by "new_group" for the 1 new group.' in seen["notes"][-1]
+    assert 'see the 40 new rows, and by "new_group" for the 1 new group.' in seen[0].notes[-1]
 
     table[:5].drop("kind", "note").write_csv("again.csv")
     assert main(["update", "new", "again.csv", "-o", "third", *QUICK]) == 0

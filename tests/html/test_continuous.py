@@ -11,7 +11,7 @@ from sklearn.metrics import r2_score
 from sklearn.neighbors import KNeighborsRegressor
 
 import steermap as sm
-from steermap.plots.images import write_map_image
+from steermap.plots.images import map_axes, write_figure
 from steermap.plots.palette import GREY, PALETTE, Scale, target_ramp
 from steermap.validation.labels import as_labels
 from steermap.validation.targets import Measurements
@@ -97,7 +97,8 @@ def test_one_value_for_all_rows_is_one_colour_and_none_is_a_plain_map(slope):
 
 def test_the_commands_image_is_shaded_from_left_to_right(tmp_path):
     Z = np.random.default_rng(0).uniform(size=(3000, 2))
-    write_map_image(tmp_path / "map.png", Z, Measurements(Z[:, 0]), "Title", "across")
+    ax = sm.plot(Z, Measurements(Z[:, 0]), title="Title", target_name="across", ax=map_axes())
+    write_figure([tmp_path / "map.png"], ax)
     red = imread(tmp_path / "map.png")[300:600, :, 0]
     assert red[:, 80:120].min() > 0.6
     assert red[:, 600:650].min() < 0.35

@@ -12,14 +12,16 @@ from sklearn.feature_selection import f_classif
 from sklearn.manifold import trustworthiness
 
 import steermap as sm
+from steermap.analysis import of_data, of_map
 from steermap.analysis.twin import twin_test
 from steermap.groups.markers import Features
-from steermap.html import evidence, page, payload
+from steermap.html import payload
 from steermap.html.columns import kept_columns
 from steermap.html.features import page_features, relevance
 from steermap.html.maps import aligned
 from steermap.html.packing import pack_counts, size_of
 from steermap.html.rows import ranked_rows
+from steermap.neighbors.dense import DenseSpace
 from steermap.validation.labels import as_labels
 from tests.html.reader import page_data, page_text, unpack
 
@@ -72,10 +74,10 @@ def test_results_at_hand_are_not_computed_again(three_classes, monkeypatch):
     results = {"quality": sm.assess(X, Z, y), "curves": sm.curves(X, Z, y)}
     results |= {"audit": sm.audit_labels(X, y), "graph": sm.neighbor_graph(X)}
     whole = sm.report(X, Z, y)
-    monkeypatch.delattr(page, "compute_quality")
-    monkeypatch.delattr(page, "compute_curves")
-    monkeypatch.delattr(evidence, "audit_labels")
-    monkeypatch.setattr(type(page.data_space(X, "euclidean", None)), "_search_graph", None)
+    monkeypatch.delattr(of_map, "compute_quality")
+    monkeypatch.delattr(of_map, "compute_curves")
+    monkeypatch.delattr(of_data, "audit_labels")
+    monkeypatch.setattr(DenseSpace, "_search_graph", None)
     assert sm.report(X, Z, y, n_jobs=1, **results) == whole
 
 

@@ -12,13 +12,12 @@ import pytest
 from playwright.sync_api import expect
 
 import steermap as sm
-from steermap.html import widget
 from tests.html.reader import drag, fitted
 
 LATTICE = "np.column_stack([np.arange(120) // 10, np.arange(120) % 10]) * 1.0"
 CELLS = [
     f"""import numpy as np
-from steermap.html.widget import explore
+from steermap import explore
 Z = {LATTICE}
 view, other = (explore(Z, Z, np.arange(120) // 60, islands=False) for _ in range(2))
 view.selection = [3]
@@ -31,7 +30,7 @@ view.selection = Z[:, 0] == 11""",
 
 def test_selection_takes_masks_and_refuses_other_rows(three_classes):
     X, Z, y = three_classes
-    view = widget.explore(X, Z, y)
+    view = sm.explore(X, Z, y)
     view.selection = y == "beech"
     assert view.selection == list(range(40, 80))
     for wrong in [120], [-1], [0.5], [True, False]:
@@ -43,7 +42,7 @@ def test_selection_takes_masks_and_refuses_other_rows(three_classes):
 
 def test_labels_keep_their_type(three_classes):
     X, Z, _ = three_classes
-    view = widget.explore(X, Z, np.arange(120) // 40)
+    view = sm.explore(X, Z, np.arange(120) // 40)
     view.set_state({"_corrections": [["2", [0]], ["7", [1]]]})
     assert (view.labels[:3].tolist(), view.labels.dtype.kind) == ([2, 7, 0], "i")
     view.set_state({"_corrections": [["", [0]], ["odd", [1]]]})
@@ -52,9 +51,10 @@ def test_labels_keep_their_type(three_classes):
 
 def test_without_anywidget_the_error_names_the_extra(three_classes, monkeypatch):
     monkeypatch.setitem(sys.modules, "anywidget", None)
+    monkeypatch.delitem(sys.modules, "steermap.html.widget", raising=False)
     assert sm.report(*three_classes).html
-    with pytest.raises(ImportError, match=r"steermap\[notebook\]"):
-        widget.explore(*three_classes)
+    with pytest.raises(ImportError, match=r"\.\[notebook\]"):
+        sm.explore(*three_classes)
 
 
 @pytest.fixture

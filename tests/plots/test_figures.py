@@ -12,7 +12,7 @@ from sklearn.random_projection import GaussianRandomProjection
 
 import steermap as sm
 from steermap.plots.geometry import class_anchors
-from steermap.plots.images import write_comparison_images, write_map_image
+from steermap.plots.images import map_axes, write_comparison_images, write_figure
 from steermap.plots.palette import GREY, PALETTE, as_rgb
 from steermap.validation.labels import as_labels
 from tests.html.reader import colors_by_row
@@ -75,7 +75,7 @@ def test_a_legend_counts_2_before_10(three_classes, ax):
 @pytest.mark.parametrize("n_rows", [6_000, 200_000])
 def test_no_class_is_always_on_top(n_rows, tmp_path):
     Z = np.random.default_rng(0).normal(size=(n_rows, 2))
-    write_map_image(tmp_path / "map.png", Z, np.arange(n_rows) >= n_rows / 2)
+    write_figure([tmp_path / "map.png"], sm.plot(Z, np.arange(n_rows) >= n_rows / 2, ax=map_axes()))
     image = imread(tmp_path / "map.png")
     middle = image[len(image) // 2 :, len(image) // 2 :][:150, :150].reshape(-1, 4)
     blue, orange = (middle[:, 2] > middle[:, 0]).sum(), (middle[:, 2] < middle[:, 0]).sum()

@@ -5,7 +5,8 @@ import numpy as np
 import pytest
 from matplotlib.image import imread
 
-from steermap.plots.images import write_map_image, write_placement_image
+import steermap as sm
+from steermap.plots.images import map_axes, write_figure, write_placement_image
 from steermap.plots.palette import MUTED, as_rgb, ramp
 from steermap.validation.labels import as_labels
 
@@ -27,8 +28,8 @@ def where(image, color, tolerance=25):
 def test_vector_files_keep_their_text_and_are_the_same_each_time(clusters, tmp_path):
     before = matplotlib.rcParams.copy()
     for run in "ab":
-        paths = [tmp_path / f"{run}.{suffix}" for suffix in ("svg", "PDF", "png")]
-        write_map_image(paths, *clusters, "Title")
+        paths = [tmp_path / f"{run}.{suffix}" for suffix in ("svg", "pdf", "png")]
+        write_figure(paths, sm.plot(*clusters, title="Title", ax=map_axes()))
     for path in paths:
         assert path.read_bytes() == path.with_stem("a").read_bytes()
     svg = ElementTree.parse(paths[0])
@@ -39,12 +40,6 @@ def test_vector_files_keep_their_text_and_are_the_same_each_time(clusters, tmp_p
     assert b"/FontFile2" in paths[1].read_bytes()
     assert b"/Type3" not in paths[1].read_bytes()
     assert dict.items(matplotlib.rcParams) == dict.items(before)
-
-
-def test_an_unknown_format_writes_nothing(clusters, tmp_path):
-    with pytest.raises(ValueError, match=r"map\.doc.*\.png, \.svg or \.pdf"):
-        write_map_image([tmp_path / "map.png", tmp_path / "map.doc"], *clusters)
-    assert not list(tmp_path.iterdir())
 
 
 @pytest.mark.parametrize("n_new", [2_000, 100_000])

@@ -6,7 +6,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import steermap as sm
-from steermap.analysis.pipeline.plan import used_settings
+from steermap.analysis.choosing import used_settings
 from steermap.methods.registry import make_method
 
 

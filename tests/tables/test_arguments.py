@@ -8,7 +8,7 @@ import typer
 
 import steermap
 from steermap.cli.app import app, main
-from steermap.cli.flag_names import arguments_as_flags, as_flag
+from steermap.cli.console import as_flag, on_console
 from steermap.runtime import memory
 from steermap.runtime.arguments import argument
 from steermap.tables.options import ReadOptions
@@ -45,7 +45,7 @@ def test_every_argument_that_a_message_names_is_a_flag():
     ],
 )
 def test_an_argument_is_written_as_its_caller_would_type_it(name, value, python, command):
-    with arguments_as_flags():
+    with on_console():
         assert argument(name, value) == command
     assert argument(name, value) == python
 
@@ -54,13 +54,13 @@ def test_python_is_told_of_the_function_that_replaces_a_flag(monkeypatch):
     monkeypatch.setattr(memory, "available_memory", lambda: 0)
     with pytest.raises(MemoryError, match=r"with `steermap\.sample`"):
         require_table_memory(1e9, "reading")
-    with arguments_as_flags(), pytest.raises(MemoryError, match="with --fit-sample"):
+    with on_console(), pytest.raises(MemoryError, match="with --fit-sample"):
         require_table_memory(1e9, "reading")
 
 
 def test_notes_and_warnings_follow_the_style_too(tmp_path):
     (path := tmp_path / "t.csv").write_text("a,b,class\n1.5,2,0\n3.5,4,1\n2.5,7,1\n")
-    with arguments_as_flags(), pytest.warns(UserWarning, match="pass --label class;"):
+    with on_console(), pytest.warns(UserWarning, match="pass --label class;"):
         dataset = read_dataset(path, ReadOptions(exclude=["b"]))
     assert "Left out (by --exclude): b." in dataset.notes
 

@@ -37,7 +37,7 @@ def test_frames_are_read_as_their_file_is(frame, tmp_path, caplog):
 def test_a_meaningful_index_is_the_id_and_shifts_no_position(frame):
     data = sm.read(frame[["kind", "a", "c"]][::2], label=0, columns=[1])
     assert data.ids.to_list() == list(map(str, range(0, 30, 2)))
-    assert list(data.named_targets) == ["kind"] and len(data.labels) == 15
+    assert data.shown is data.labels and len(data.labels) == 15
     assert_array_equal(data.X[:, 0], frame["a"][::2])
     assert sm.read(pd.concat([frame, frame])).ids.n_unique() == 60
 

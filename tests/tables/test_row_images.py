@@ -13,26 +13,26 @@ def dataset_of(X):
     return prepare(Table(pl.DataFrame(), X, named=False), ReadOptions())
 
 
-def test_square_images_are_recognised_in_grey_and_in_colour(tmp_path):
+def test_square_images_are_recognised_in_grey_and_in_colour():
     images = load_digits().images[:300]
     for expected in images, images[..., None] * [1, 0.5, 2]:
-        found = row_images(dataset_of(expected.reshape(300, -1)), tmp_path, None)
+        found = row_images(dataset_of(expected.reshape(300, -1)), None)
         np.testing.assert_array_equal(found, expected)
-    assert row_images(dataset_of(images.reshape(300, -1)), tmp_path, "none") is None
+    assert row_images(dataset_of(images.reshape(300, -1)), "none") is None
 
 
-def test_embeddings_and_spectra_of_a_square_width_are_not_images(tmp_path):
+def test_embeddings_and_spectra_of_a_square_width_are_not_images():
     noise = np.random.default_rng(0).normal(size=(300, 256))
     for X in noise, noise.cumsum(axis=1):
-        assert row_images(dataset_of(X), tmp_path, None) is None
-    assert row_images(dataset_of(noise), tmp_path, "8x32").shape == (300, 8, 32)
+        assert row_images(dataset_of(X), None) is None
+    assert row_images(dataset_of(noise), "8x32").shape == (300, 8, 32)
     with pytest.raises(ValueError, match="has 100 pixels, but the rows have 256"):
-        row_images(dataset_of(noise), tmp_path, "10x10")
+        row_images(dataset_of(noise), "10x10")
 
 
 def test_a_column_of_files_is_found_beside_the_table_only_if_they_exist(tmp_path):
     frame = pl.DataFrame({"a": [0.5, 1.5, 3.5, 0.1], "file": [f"{i}.PNG" for i in range(4)]})
-    dataset = prepare(Table(frame), ReadOptions())
-    assert row_images(dataset, tmp_path, None) is None
+    dataset = prepare(Table(frame), ReadOptions(), source=tmp_path / "t.csv")
+    assert row_images(dataset, None) is None
     (tmp_path / "1.PNG").touch()
-    assert row_images(dataset, tmp_path, None) == [str(tmp_path / f"{i}.PNG") for i in range(4)]
+    assert row_images(dataset, None) == [str(tmp_path / f"{i}.PNG") for i in range(4)]

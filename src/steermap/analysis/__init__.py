@@ -1,1 +1,1 @@
-"""Jobs that combine fits, indicators and files: the map pipeline, compare, the tests and apply."""
+"""What is found in a data set and in its map, and the jobs that fit or apply models."""

@@ -10,8 +10,7 @@ import typer
 
 from steermap import __version__
 from steermap.cli import apply, commands
-from steermap.cli.console import log, logged_warnings, plain_streams
-from steermap.cli.flag_names import arguments_as_flags
+from steermap.cli.console import log, on_console
 from steermap.cli.starting import owns_process
 from steermap.runtime.signals import handled_by
 
@@ -63,14 +62,9 @@ def run() -> None:
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run the command, and return its exit status."""
-    plain_streams()
     try:
         # Treat SIGTERM like Ctrl-C, so that a cancelled job removes its unfinished files too.
-        with (
-            logged_warnings(),
-            handled_by(signal.default_int_handler, signal.SIGTERM),
-            arguments_as_flags(),
-        ):
+        with on_console(), handled_by(signal.default_int_handler, signal.SIGTERM):
             # On Windows, Typer would otherwise replace --columns 'PC*' by the names of files.
             app(arguments, prog_name="steermap", windows_expand_args=False)
     except SystemExit as ending:

@@ -7,6 +7,7 @@ from typer import Option
 
 from steermap.cli.console import show
 from steermap.cli.flags import NEW_ROW_FLAGS, Input, Model, with_input_flags
+from steermap.runtime.notices import recorded_warnings
 
 
 @with_input_flags(*NEW_ROW_FLAGS)
@@ -48,6 +49,7 @@ def apply(
     if output.is_dir() or not output.suffix:
         is_parquet = input.is_dir() or input.suffix.lower() in (".parquet", ".pq")
         output = output / ("placed.parquet" if is_parquet else "placed.csv")
-    n_rows = applying.apply(model, input, output, scheduler=scheduler, verbose=True, **reading)
+    with recorded_warnings() as warnings:
+        n_rows = applying.apply(model, input, output, scheduler=scheduler, verbose=True, **reading)
     show(f"Placed {counted(n_rows, 'row')} in {output}")
-    describe_placed(model, input, reading, output, n_rows, draws=report)
+    describe_placed(model, input, reading, output, n_rows, report, warnings)

@@ -1,5 +1,6 @@
 """What each command takes. The work is imported only once a command runs."""
 
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -45,13 +46,7 @@ def map_table(
     *,
     reading: dict[str, Any],
     output: Folder = DEFAULT_FOLDER,
-    method: Annotated[
-        str | None,
-        Option(
-            metavar="NAME",
-            help=f"By default steermap. One of: {_METHOD_NAMES}.",
-        ),
-    ] = None,
+    method: Annotated[str, Option(metavar="NAME", help=f"One of: {_METHOD_NAMES}.")] = "steermap",
     settings: Settings = None,
     seed: Seed = 0,
     k: Neighbors = 30,
@@ -83,25 +78,24 @@ def map_table(
     if scheduler is not None and fit_sample is None:
         raise ValueError("--scheduler places rows on a map of a sample. Give --fit-sample N too.")
     with compiling_ahead(method):
-        from steermap.cli.display import Display
-        from steermap.cli.mapping import Plan, map_file
+        from steermap.cli.mapping import Output, map_file
 
-        if like and like.is_dir():
-            like /= "map.csv"
-            if not like.exists():
-                raise ValueError(
-                    f"--like: the folder {like.parent} has no map.csv. Give a folder that "
-                    "`steermap map` wrote, or a file of coordinates."
-                )
-        parameters = parse_settings(settings)
-        plan = Plan(method, parameters, seed, k, shuffle_test, unsteered, like, hold, model_rows)
-        display = Display(figure or [], highlight or [], images)
-        if fit_sample is None:
-            map_file(input, reading, plan, output, display)
-        else:
-            from steermap.cli.mapping_sample import map_sample
-
-            map_sample(input, reading, plan, output, display, fit_sample, scheduler)
+        map_file(
+            input,
+            reading,
+            method,
+            parse_settings(settings),
+            Output(output, figure or [], highlight or [], model_rows),
+            fit_sample,
+            scheduler,
+            random_state=seed,
+            k=k,
+            shuffle_test=shuffle_test,
+            unsteered=unsteered,
+            like=like,
+            hold=hold,
+            images=images,
+        )
 
 
 @with_input_flags(*NEW_ROW_FLAGS, "label", "labels", "unlabelled", "target", "text")
@@ -121,11 +115,15 @@ def update(
     highlight: Highlight = None,
 ) -> None:
     """Add rows to a saved map, and keep the old rows nearly where they are."""
-    from steermap.cli.display import Display
-    from steermap.cli.mapping import Plan, update_file
+    from steermap.analysis.output import model_path
+    from steermap.api import update
+    from steermap.cli.mapping import Output
 
-    plan = Plan(None, {}, seed, k, shuffle_test, unsteered, None, hold, model_rows)
-    update_file(model, input, reading, plan, output, Display(figure or [], highlight or []))
+    model = model_path(model)
+    options: dict[str, Any] = {"hold": hold, "shuffle_test": shuffle_test, "unsteered": unsteered}
+    make = partial(update.update, model, input, reading, k=k, random_state=seed, **options)
+    inputs = [model, input, reading.get("labels")]
+    Output(output, figure or [], highlight or [], model_rows).write(make, inputs)
 
 
 @with_input_flags()
@@ -153,13 +151,14 @@ def assess(
     images: Images = None,
 ) -> None:
     """Score a map from any tool against its table, and write a report."""
-    from steermap.cli.assessing import assess_file
-    from steermap.cli.display import Display
+    from steermap.api.analyze import analyze
+    from steermap.cli.mapping import Output, with_metric
 
-    display = Display(figure or [], highlight or [], images)
-    assess_file(
-        input, reading, map_path, map_columns or [], output, display, metric=metric, k=k, seed=seed
-    )
+    options: dict[str, Any] = {"metric": metric, "k": k, "random_state": seed, "images": images}
+    options |= with_metric(reading, metric)
+    make = partial(analyze, input, embedding=map_path, map_columns=map_columns, **options)
+    inputs = [input, reading.get("labels"), map_path]
+    Output(output, figure or [], highlight or []).write(make, inputs, "rows.csv")
 
 
 @with_input_flags()

@@ -1,21 +1,31 @@
-"""`steermap compare`."""
+"""The work of `steermap compare`."""
 
 from pathlib import Path
 from typing import Any
 
+import polars as pl
+
+from steermap.analysis.choosing import check_accepts_target
+from steermap.analysis.comparison import compare
+from steermap.analysis.comparison_result import Comparison
+from steermap.analysis.fitting import as_y
+from steermap.analysis.of_data import DataAnalysis, shared_graph
 from steermap.analysis.output import results_folder
-from steermap.analysis.pipeline.comparing import MAPS_FILE, SCORES_FILE, compare_methods
-from steermap.analysis.pipeline.reading import input_files, load_dataset, metric_of, read_options
-from steermap.cli.cell_names import naming_cells
-from steermap.cli.console import log
-from steermap.cli.display import color_column
-from steermap.cli.reporting import write_report
+from steermap.analysis.summary import comparison_summary
+from steermap.api.analyze import analyzing
+from steermap.cli.console import log, show
+from steermap.cli.mapping import show_location, with_metric
 from steermap.cli.settings import models_with_settings, refuse_target_setting
-from steermap.cli.summary import show_comparison_summary
+from steermap.coupling.affinities import Entropic
+from steermap.html.page import comparison_page
+from steermap.indicators.audit import PERPLEXITY
 from steermap.methods.registry import make_method
 from steermap.plots.images import write_comparison_images
+from steermap.tables.coordinates import coordinate_columns
+from steermap.tables.csv_writer import write_csv
+from steermap.tables.reading import read
 
-_FILES = (SCORES_FILE, MAPS_FILE, "maps.png", "curves.png", "tradeoffs.png", "report.html")
+_FILES = ("comparison.csv", "maps.csv", "maps.png", "curves.png", "tradeoffs.png", "report.html")
 
 
 def compare_file(
@@ -28,23 +38,44 @@ def compare_file(
     seeds: range,
     k: int,
 ) -> None:
-    options = read_options(reading, parameters.get("metric"))
     refuse_target_setting(parameters)
     for name in names:  # A mistyped name is reported before a large file is read.
         make_method(name)
     if not names and parameters.keys() - {"metric"}:
         raise ValueError("--set needs to know the methods. List them with --methods.")
-    title = f"Maps of {path.name}"
-    with results_folder(output, _FILES, input_files(path, options)) as draft:
-        dataset = naming_cells(load_dataset(path, options, log))
-        metric = metric_of(dataset, parameters.get("metric"))
+    inputs = map(Path, filter(None, [path, reading.get("labels")]))
+    with results_folder(output, _FILES, inputs) as unfinished:
+        data = read(path, **with_metric(reading, parameters.get("metric")))
+        metric = parameters.get("metric", "precomputed" if data.precomputed else "euclidean")
         models = models_with_settings(names, parameters, metric) if names else None
-        comparison, graph = compare_methods(dataset, models, draft, metric=metric, seeds=seeds, k=k)
+        # Given both, a method for classes uses the labels alone.
+        for model in models.values() if models and data.labels is None else ():
+            check_accepts_target(model, data)
+        with analyzing(data) as warnings:
+            # Enough neighbours for any method at the default perplexity.
+            graph = shared_graph(data, metric, max(k, Entropic(PERPLEXITY).n_neighbors))
+            y, kind = as_y(data.labels, data.target)
+            shared = {"k": k, "metric": metric, "graph": graph, "color": data.color}
+            comparison = compare(data.X, y, models, seeds, target=kind, verbose=True, **shared)
+        if not comparison.maps:
+            raise ValueError("every method failed, for the reasons above")
         log("Writing the report.")
-        column_name, column = color_column(dataset)
-        write_comparison_images(draft, comparison, column, column_name)
-        settings = {"seeds": ", ".join(map(str, seeds)), **parameters}
-        write_report(
-            dataset, comparison, draft, metric=metric, graph=graph, settings=settings, title=title
+        write_csv(comparison.table, unfinished / "comparison.csv")
+        write_csv(_coordinates(comparison, data.ids), unfinished / "maps.csv")
+        write_comparison_images(unfinished, comparison, data.shown, data._name_of(data.shown))
+        title = f"Maps of {data.name}"
+        result = DataAnalysis(
+            data=data, title=title, metric=metric, settings=parameters, warnings=warnings
         )
-    show_comparison_summary(comparison, title, len(dataset.ids), output)
+        comparison_page(result._reusing(graph=graph), comparison).save(unfinished / "report.html")
+    show(comparison_summary(comparison, title, len(data.ids)))
+    show_location(output)
+
+
+def _coordinates(comparison: Comparison, ids: pl.Series) -> pl.DataFrame:
+    maps = [
+        pl.DataFrame({"method": method, "seed": seed, "id": ids, **coordinate_columns(positions)})
+        for method, runs in comparison.maps.items()
+        for seed, positions in runs.items()
+    ]
+    return pl.concat(maps, how="diagonal")

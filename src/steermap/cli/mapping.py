@@ -1,77 +1,114 @@
-"""`steermap map`, `steermap update` and `steermap demo`."""
+"""The work of `steermap demo`, `map`, `update` and `assess`: read, analyze, write and print."""
 
-from functools import partial
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from steermap.analysis.output import MODEL_FILE, model_path, results_folder
-from steermap.analysis.pipeline.grown_table import grown_dataset
-from steermap.analysis.pipeline.mapping import make_map, update_map
-from steermap.analysis.pipeline.plan import MapPlan, check_can_grow
-from steermap.analysis.pipeline.reading import (
-    input_files,
-    load_dataset,
-    log_and_check,
-    read_options,
-)
-from steermap.analysis.pipeline.results import SCORE_FILES
-from steermap.cli.cell_names import naming_cells
-from steermap.cli.console import log
-from steermap.cli.display import Display
-from steermap.cli.reporting import run_and_draw
+from steermap.analysis.applying import apply
+from steermap.analysis.output import MODEL_FILE, results_folder
+from steermap.api.analyze import analyze
+from steermap.api.result import Analysis, result_files
+from steermap.cli.console import log, show
 from steermap.cli.settings import refuse_target_setting
-from steermap.cli.summary import show_map_summary
-from steermap.model_file.saving import open_model
+from steermap.methods.registry import make_method
+from steermap.model_file.shrinking import check_can_shrink
+from steermap.plots.groups import find_names
+from steermap.plots.wording import class_names
 from steermap.runtime.wording import counted
-from steermap.tables.building import prepare
 from steermap.tables.digits import digits_table
-from steermap.tables.options import ReadOptions
+from steermap.tables.reading import read, read_sample
+from steermap.validation.labels import Labels
 
-MAP_FILES = ("map.csv", "sample.csv", MODEL_FILE, *SCORE_FILES)
-
-
-class Plan(MapPlan):
-    """A plan whose parameters come from --set."""
-
-    def __post_init__(self) -> None:
-        refuse_target_setting(self.parameters)
-        super().__post_init__()
+# The options that a model file does not store, because a new file may need other values.
+_FILE_OPTIONS = ("id", "header", "sep", "decimal", "encoding", "sheet", "transpose")
 
 
-def map_digits(output: Path) -> None:
-    display = Display()
-    with results_folder(output, [*MAP_FILES, *display.files], []) as draft:
-        dataset = log_and_check(prepare(digits_table(), ReadOptions(label="digit")), log)
-        run = partial(make_map, dataset, "handwritten digits", Plan(), draft / "map.csv")
-        result = run_and_draw(run, dataset, Path(), draft, display)
-    show_map_summary(result, output)
+@dataclass(frozen=True)
+class Output:
+    """Where the results go, and the arguments of `Analysis.write`."""
+
+    folder: Path
+    figure: list[str] = field(default_factory=list)
+    highlight: list[str] = field(default_factory=list)
+    model_rows: int | None = None
+
+    def write(
+        self,
+        make: Callable[[], Analysis],
+        inputs: list[Any],
+        rows_file: str = "map.csv",
+        then: Callable[[Path], None] = lambda folder: None,
+    ) -> None:
+        """Unlike `Analysis.write`, this finds fault with the folder before the work starts."""
+        names = result_files(rows_file != "rows.csv", self.figure)
+        with results_folder(self.folder, names, map(Path, filter(None, inputs))) as unfinished:
+            result = make()
+            log("Writing the report.")
+            result._write_files(
+                unfinished / rows_file, self.figure, self.highlight, self.model_rows
+            )
+            then(unfinished)
+        show(result)
+        show_location(self.folder)
+
+
+def show_location(folder: Path) -> None:
+    show(f"The results are in {folder}. Open {folder / 'report.html'} in a browser.")
+
+
+def with_metric(reading: dict[str, Any], metric: str | None) -> dict[str, Any]:
+    """A metric that the user names decides whether a square table holds distances."""
+    return reading if metric is None else reading | {"precomputed": metric == "precomputed"}
+
+
+def map_digits(folder: Path) -> None:
+    def make() -> Analysis:
+        data = replace(read(digits_table().frame, label="digit"), name="handwritten digits")
+        return analyze(data, method=make_method("steermap", verbose=True))
+
+    Output(folder).write(make, [])
 
 
 def map_file(
-    path: Path, reading: dict[str, Any], plan: Plan, output: Path, display: Display
+    path: Path,
+    reading: dict[str, Any],
+    method: str,
+    parameters: dict[str, Any],
+    output: Output,
+    fit_sample: int | None,
+    scheduler: str | None,
+    **options: Any,
 ) -> None:
-    options = read_options(reading, plan.parameters.get("metric"))
-    with results_folder(output, [*MAP_FILES, *display.files], input_files(path, options)) as draft:
-        dataset = naming_cells(load_dataset(path, options, log))
-        run = partial(make_map, dataset, path.name, plan, draft / "map.csv")
-        result = run_and_draw(run, dataset, path.parent, draft, display)
-    show_map_summary(result, output)
+    refuse_target_setting(parameters)
+    seed = options["random_state"]
+    model = make_method(method, **{"random_state": seed, "verbose": True} | parameters)
+    reading = with_metric(reading, parameters.get("metric"))
 
+    def make() -> Analysis:
+        if fit_sample is None:
+            data = read(path, **reading)
+        else:
+            data = read_sample(path, fit_sample, seed, **reading)
+            data = replace(data, name=f"a sample of {data.name}")
+        if isinstance(data.shown, Labels):  # A mistake shows before the fit.
+            find_names(output.highlight, class_names(data.shown))
+        if output.model_rows:
+            check_can_shrink(model, has_features=not data.precomputed)
+        return analyze(data, method=model, **options)
 
-def update_file(
-    model: Path, path: Path, reading: dict[str, Any], plan: Plan, output: Path, display: Display
-) -> None:
-    model = model_path(model)
-    saved = open_model(model)
-    check_can_grow(saved.model, "update")
-    inputs = [model, *input_files(path, ReadOptions(**reading))]
-    with results_folder(output, [*MAP_FILES, *display.files], inputs) as draft:
-        dataset = naming_cells(
-            log_and_check(grown_dataset(saved, model.parent, path, reading), log)
-        )
-        estimator: Any = saved.model.set_params(verbose=True)
-        vars(estimator).pop("feature_names_in_", None)  # The preparation has matched them.
-        source = f"{counted(len(estimator.embedding_), 'row')} and {path.name}"
-        run = partial(update_map, estimator, dataset, source, plan, draft / "map.csv")
-        result = run_and_draw(run, dataset, path.parent, draft, display)
-    show_map_summary(result, output)
+    def place_all_rows(unfinished: Path) -> None:
+        log("Placing every row.")
+        placed = output.folder / ".placed.csv"  # There a stopped job finds its parts again.
+        own = {name: reading[name] for name in _FILE_OPTIONS if name in reading}
+        n = apply(unfinished / MODEL_FILE, path, placed, scheduler=scheduler, verbose=True, **own)
+        placed.replace(unfinished / "map.csv")
+        show(f"Placed {counted(n, 'row')} in map.csv.")
+
+    if fit_sample is None:
+        return output.write(make, [path, reading.get("labels")])
+    if reading.get("labels") or reading.get("precomputed"):
+        raise ValueError("--fit-sample needs features and labels in one table, without --labels")
+    if path.is_dir() and output.folder.resolve().is_relative_to(path.resolve()):
+        raise ValueError(f"-o {output.folder} lies inside the input folder. Choose one outside it.")
+    output.write(make, [path], "sample.csv", place_all_rows)

@@ -10,8 +10,8 @@ from steermap.analysis.applying import placed_sample
 from steermap.analysis.output import MODEL_FILE
 from steermap.analysis.placed_rows import MAX_SAMPLED_ROWS, PlacedSample, read_placed
 from steermap.analysis.texts import group_words, joined_texts
-from steermap.cli.console import log, show, warnings_so_far
-from steermap.html.page import report
+from steermap.api.report import report
+from steermap.cli.console import log, show
 from steermap.model_file.saving import SavedModel, open_model
 from steermap.placement.groups import NO_GROUP
 from steermap.runtime.wording import counted
@@ -25,7 +25,13 @@ _LISTED_GROUPS = 10
 
 
 def describe_placed(
-    model: Path, source: Path, reading: dict[str, Any], output: Path, n_rows: int, draws: bool
+    model: Path,
+    source: Path,
+    reading: dict[str, Any],
+    output: Path,
+    n_rows: int,
+    draws: bool,
+    warnings: list[str],
 ) -> None:
     """`output` is the file of the `n_rows` placed rows. The other files go beside it."""
     groups_file = output.with_name(f"{output.stem}_new_groups.csv")
@@ -44,7 +50,7 @@ def describe_placed(
     picture, page = output.with_suffix(".png"), output.with_suffix(".html")
     _write_picture(picture, saved, output, n_rows, title)
     if has_features:
-        _write_page(page, saved, sample, n_rows, title, model.with_name("map.csv"))
+        _write_page(page, saved, sample, n_rows, title, model.with_name("map.csv"), warnings)
         show(f"The rows are drawn in {picture} and {page}.")
     else:
         show(
@@ -83,7 +89,13 @@ def _positions(rows: pl.DataFrame) -> Array:
 
 
 def _write_page(
-    path: Path, saved: SavedModel, new: PlacedSample, n_placed: int, title: str, old_rows: Path
+    path: Path,
+    saved: SavedModel,
+    new: PlacedSample,
+    n_placed: int,
+    title: str,
+    old_rows: Path,
+    warnings: list[str],
 ) -> None:
     model, labels = saved.model, saved.labels
     assert saved.preparation is not None
@@ -115,6 +127,6 @@ def _write_page(
         color_by="novelty",
         feature_names=features.names if features.have_names else None,
         metric=model._metric,
-        notes=[note, *(f"Warning: {text}" for text in warnings_so_far())],
+        notes=[note, *(f"Warning: {text}" for text in warnings)],
         title=title,
     )

@@ -1,6 +1,6 @@
 """Values that the page holds for each row: classes, scores, texts and the kept columns."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
@@ -37,16 +37,6 @@ def as_column(name: str, values: Any, n_rows: int) -> Array:
     return column
 
 
-def as_columns(table: Any, n_rows: int) -> dict[str, Array]:
-    """The columns of a mapping or of a pandas or Polars frame."""
-    if table is None:
-        return {}
-    if not isinstance(table, Mapping) and not hasattr(table, "columns"):
-        raise ValueError(f"columns must be a data frame or a dict; got {type(table).__name__}")
-    names = table if isinstance(table, Mapping) else table.columns
-    return {heading(name): as_column(f"column {name!r}", table[name], n_rows) for name in names}
-
-
 def heading(name: Any, kind: str = "table") -> str:
     return f"{name} ({kind})" if name in _OWN_NAMES else str(name)
 
@@ -61,9 +51,9 @@ def as_texts(values: Array) -> pl.Series:
     return pl.Series([_cell_text(value) for value in values], dtype=pl.String)
 
 
-def id_column(ids: Array) -> Json | None:
+def id_column(ids: pl.Series) -> Json | None:
     """Row numbers, the commonest ids, need no room."""
-    texts = as_texts(ids).fill_null("")
+    texts = ids.fill_null("")
     is_counting = texts.equals(pl.int_range(len(ids), eager=True).cast(pl.String))
     return None if is_counting else pack_texts(texts.to_list())
 

@@ -4,9 +4,9 @@ import numpy as np
 import polars as pl
 
 from steermap.analysis.comparison_result import Comparison
-from steermap.html.findings import Finding, overlap
+from steermap.analysis.of_data import DataAnalysis
+from steermap.html.findings import Finding, overlap, target_phrase
 from steermap.html.packing import Json
-from steermap.html.source import Source
 from steermap.indicators.names import TERMS
 from steermap.indicators.regression import R2_SCORES
 from steermap.plots.palette import color_of
@@ -49,7 +49,7 @@ def indicator_table(comparison: Comparison) -> Json:
     return {"headings": headings, "rows": rows, "caption": f"{caption} The best is in bold."}
 
 
-def comparison_findings(comparison: Comparison, source: Source) -> list[Finding]:
+def comparison_findings(comparison: Comparison, result: DataAnalysis) -> list[Finding]:
     medians = comparison.medians
     ranked = medians.sort("recall", descending=True, maintain_order=True)
     first, last = ranked.row(0, named=True), ranked.row(-1, named=True)
@@ -61,9 +61,9 @@ def comparison_findings(comparison: Comparison, source: Source) -> list[Finding]
             f"{_leader(medians, 'trustworthiness')} and {_leader(medians, 'continuity')}.",
         )
     ]
-    if source.evidence is not None:
-        findings += [*_separation(medians), overlap(source.evidence)]
-    findings += _prediction(medians, _scored_target(comparison, source))
+    if result.votes is not None:
+        findings += [*_separation(medians), overlap(result.votes)]
+    findings += _prediction(medians, _scored_target(comparison, result))
     failures = comparison.failures.items()
     return findings + [Finding(f"{name} failed:", why, caution=True) for name, why in failures]
 
@@ -102,12 +102,12 @@ def _prediction(medians: pl.DataFrame, name: str) -> list[Finding]:
     return [Finding(lead, detail)]
 
 
-def _scored_target(comparison: Comparison, source: Source) -> str:
+def _scored_target(comparison: Comparison, result: DataAnalysis) -> str:
     """The page may be shaded by other numbers than those that the maps were scored on."""
-    scored, shown = comparison.values, source.measurements
+    scored, shown = comparison.values, result.measurements
     if scored is None or shown is None or not np.array_equal(scored, shown.values, equal_nan=True):
         return "the target"
-    return source.target_phrase
+    return target_phrase(result)
 
 
 def _is_scored(table: pl.DataFrame, score: str) -> bool:

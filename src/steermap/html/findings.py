@@ -3,12 +3,12 @@
 from numbers import Real
 from typing import NamedTuple
 
-from steermap.analysis.cautions import MAX_PAIRS_NAMED, cautions
-from steermap.analysis.shuffle import ShuffleTestResult
-from steermap.analysis.twin import TwinTestResult
-from steermap.html.evidence import Evidence
-from steermap.html.source import Source
+from steermap.analysis.cautions import MAX_PAIRS_NAMED
+from steermap.analysis.of_data import DataAnalysis
+from steermap.analysis.of_map import MapAnalysis
+from steermap.analysis.votes import Votes
 from steermap.indicators.quality import Quality
+from steermap.plots.targets import UNNAMED_TARGET
 from steermap.plots.wording import class_names
 from steermap.runtime.wording import counted
 
@@ -24,27 +24,21 @@ class Finding(NamedTuple):
     caution: bool = False
 
 
-class Fit(NamedTuple):
-    """What is known of the method that made a map."""
+def map_findings(result: MapAnalysis) -> list[Finding]:
+    quality = result.quality
+    findings = [_neighbors(quality), *(Finding("Caution.", text, True) for text in result.cautions)]
+    if result.votes is not None:
+        findings += [*_separation(quality), overlap(result.votes)]
+    findings += _prediction(quality, target_phrase(result))
+    has_target = result.classes is not None or result.measurements is not None
+    findings += _steering(result.settings.get("steering_"), has_target)
+    return findings + _passed_tests(result)
 
-    shuffle: ShuffleTestResult | None
-    twin: TwinTestResult | None
-    steering: object
 
-
-def map_findings(quality: Quality, fit: Fit, source: Source) -> list[Finding]:
-    warnings = cautions(quality, fit.shuffle, fit.twin)
-    findings = [
-        _neighbors(quality),
-        *(Finding("Caution.", text, caution=True) for text in warnings),
-    ]
-    if source.evidence is not None:
-        findings += [*_separation(quality), overlap(source.evidence)]
-    # Scores that were handed in may be of a target that the page does not hold.
-    name = "the target" if source.measurements is None else source.target_phrase
-    findings += _prediction(quality, name)
-    has_target = source.labels is not None or source.measurements is not None
-    return findings + _steering(fit.steering, has_target) + _passed_tests(fit)
+def target_phrase(result: DataAnalysis) -> str:
+    """What a sentence calls the continuous target."""
+    name = result.measurements and result.data._name_of(result.measurements)
+    return "the target" if name in (None, UNNAMED_TARGET) else str(name)
 
 
 def steering_caption(quality: Quality, strength: object) -> str:
@@ -75,19 +69,19 @@ def _steering(strength: object, has_target: bool) -> list[Finding]:
     return [Finding(f"The map was steered with strength {float(strength):.2g}.", detail)]
 
 
-def _passed_tests(fit: Fit) -> list[Finding]:
+def _passed_tests(result: MapAnalysis) -> list[Finding]:
     """A test that fails is among the cautions."""
     findings = []
-    if fit.shuffle is not None and not fit.shuffle.invents_classes:
+    if result.shuffle is not None and not result.shuffle.invents_classes:
         detail = (
             f"Fitted again on shuffled labels, it leaves them mixed (kNN gain "
-            f"{fit.shuffle.knn_gain:+.3f}, where 0 is right)."
+            f"{result.shuffle.knn_gain:+.3f}, where 0 is right)."
         )
         findings.append(Finding("The method passes the shuffle test.", detail))
-    if fit.twin is not None and not fit.twin.invents_classes:
+    if result.twin is not None and not result.twin.invents_classes:
         detail = (
             "Fitted again with the largest class split in two at random, it leaves the halves "
-            f"mixed (purity {fit.twin.purity:.2f}, where 0.5 is right)."
+            f"mixed (purity {result.twin.purity:.2f}, where 0.5 is right)."
         )
         findings.append(Finding("The method passes the twin test.", detail))
     return findings
@@ -141,13 +135,13 @@ def _prediction(quality: Quality, name: str) -> list[Finding]:
     return [Finding(lead, detail)]
 
 
-def overlap(evidence: Evidence) -> Finding:
-    names, sizes, tally = class_names(evidence.labels), evidence.labels.counts, evidence.tally
+def overlap(votes: Votes) -> Finding:
+    names, sizes, tally = class_names(votes.labels), votes.labels.counts, votes.tally
     pairs = {(min(pair), max(pair)) for pair in tally if pair[0] != pair[1]}
     shares = {(a, b): (tally[a, b] + tally[b, a]) / (sizes[a] + sizes[b]) for a, b in sorted(pairs)}
     worst = sorted(shares, key=shares.__getitem__, reverse=True)[:MAX_PAIRS_NAMED]
     worst = [pair for pair in worst if shares[pair] >= _NOTABLE_OVERLAP]
-    outvoted = f"The confusion matrix has {counted(evidence.n_outvoted, 'error')} in all."
+    outvoted = f"The confusion matrix has {counted(votes.n_outvoted, 'error')} in all."
     if not worst:
         detail = f"In every pair, under {_NOTABLE_OVERLAP:.0%} of points are taken for the other."
         return Finding("No two classes overlap much in the data.", f"{detail} {outvoted}")

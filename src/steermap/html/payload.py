@@ -8,11 +8,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from steermap.analysis.comparison_result import CurveBand
-from steermap.analysis.sharing import REPORTED_NEIGHBORS
+from steermap.analysis.of_data import REPORTED_NEIGHBORS, DataAnalysis
+from steermap.analysis.of_map import MapAnalysis
+from steermap.analysis.votes import Votes
 from steermap.groups.valleys import MAX_P_VALUE, MAX_VALLEY, MIN_LINKS, TESTED_ROWS
 from steermap.groups.words import FUNCTION_WORDS
 from steermap.html.columns import (
-    as_texts,
     beside_target,
     class_column,
     heading,
@@ -21,12 +22,10 @@ from steermap.html.columns import (
     number_column,
     target_column,
 )
-from steermap.html.evidence import Evidence
-from steermap.html.features import page_features
-from steermap.html.maps import packed_islands, packed_map
+from steermap.html.features import page_features, value_bands
+from steermap.html.maps import aligned, packed_islands, packed_map
 from steermap.html.packing import Json, pack_counts, pack_floats, size_of
 from steermap.html.rows import random_rows, ranked_rows
-from steermap.html.source import Source
 from steermap.html.thumbnails import thumbnails
 from steermap.indicators.inputs import nearest_rows
 from steermap.indicators.names import TERMS
@@ -36,6 +35,7 @@ from steermap.plots.palette import GREY, PALETTE, Scale, class_colors, ramp
 from steermap.plots.wording import UNLABELLED_NAME
 from steermap.runtime.wording import counted
 from steermap.spectral.principal import leading_coordinates
+from steermap.validation.labels import Labels
 from steermap.validation.matrix import Array
 
 # With more rows than the first, neighbours and features are held for a sample of the second size.
@@ -62,17 +62,14 @@ class Payload(NamedTuple):
     n_detailed: int
 
 
-def payload(
-    source: Source, maps: dict[str, Array], distortions: dict[str, Array], unsteered: Array | None
-) -> Payload:
-    space, evidence = source.space, source.evidence
-    suspects = np.arange(0) if evidence is None else evidence.suspects[:_SUSPECTS_ALWAYS_HELD]
+def payload(result: DataAnalysis, maps: dict[str, Array]) -> Payload:
+    space, audit = result.space, result.votes and result.audit
+    suspects = audit.suspects[:_SUSPECTS_ALWAYS_HELD] if audit else np.arange(0)
     n_detailed = space.n_rows if space.n_rows <= MAX_DETAILED else SAMPLE_SIZE
-    ranked = ranked_rows(space.n_rows, n_detailed, source.labels, suspects)
+    ranked = ranked_rows(space.n_rows, n_detailed, result.classes, suspects)
     rows = np.sort(ranked)
     neighbors = nearest_rows(space, min(REPORTED_NEIGHBORS, space.n_rows - 1)).indices[rows]
-    data = _of_every_row(source, maps, distortions) | {
-        "unsteered": None if unsteered is None else packed_map("without labels", unsteered),
+    data = _of_every_row(result, maps) | {
         "sample": None if n_detailed == space.n_rows else pack_counts(rows),
         "neighbors": pack_counts(neighbors),
         "valleys": _valley_data(space),
@@ -83,19 +80,19 @@ def payload(
     def room(share: float) -> int:
         return int(share * max(most - size_of(data), _MIN_ROOM))
 
-    columns, text_name = _columns(source)
+    columns, text_name = _columns(result)
     data["kept"], losses = kept_columns(columns, rows, room(_COLUMNS_SHARE))
     data["text"] = text_name and {"name": text_name, "ignored": FUNCTION_WORDS.split()}
-    if source.images is not None:
-        data["images"], notes = thumbnails(source.images, ranked, room(_PICTURES_SHARE))
+    if result.images is not None:
+        data["images"], notes = thumbnails(result.images, ranked, room(_PICTURES_SHARE))
         losses += notes
-    if source.features is None:
+    if result.features is None:
         limits.append("The data came as distances, so it has no features to compare.")
     else:
-        markers = [] if source.islands is None else source.islands.markers["feature"].to_list()
-        data["features"], note = page_features(
-            source.features, source.groups, markers, rows, room(1)
-        )
+        markers = [marker["feature"] for marker in (data["islands"] or {}).get("markers", [])]
+        values = result.measurements
+        groups = result.classes or (value_bands(values) if values else None)
+        data["features"], note = page_features(result.features, groups, markers, rows, room(1))
         limits.append(note)
     return Payload(data, limits + losses, n_detailed)
 
@@ -108,31 +105,42 @@ def curve(name: str, color: str, band: CurveBand) -> Json:
     return {"name": name, "color": color} | {key: pack_floats(line[kept]) for key, line in lines}
 
 
-def _of_every_row(source: Source, maps: dict[str, Array], distortions: dict[str, Array]) -> Json:
-    labels, evidence, measurements = source.labels, source.evidence, source.measurements
+def _of_every_row(result: DataAnalysis, maps: dict[str, Array]) -> Json:
+    labels, measurements, audit = result.classes, result.measurements, result.votes and result.audit
     points = flatten(next(iter(maps.values())))
-    data: Json = {
-        "ids": id_column(source.ids),
+    data: Json = dict.fromkeys(["islands", "classes", "target", "unsteered"]) | {
+        "ids": id_column(result.data.ids),
         "colors": {"palette": PALETTE, "grey": GREY, "ramp": ramp()},
         "maps": [packed_map(name, positions) for name, positions in maps.items()],
-        "scores": [_score(key, each, Scale.of_ratios(each)) for key, each in distortions.items()],
-        "islands": None if source.islands is None else packed_islands(source.islands, points),
-        "classes": None,
-        "target": None,
+        "scores": [],
     }
+    if isinstance(result, MapAnalysis):
+        data |= _of_one_map(result, points)
     if labels is not None:
         colors = class_colors(points, labels.codes, len(labels.classes))
         data["classes"] = class_column("label", labels, UNLABELLED_NAME) | {"colors": colors}
     if measurements is not None:
-        data["target"] = target_column(source.target_name, measurements.values)
-    if evidence is not None:
-        data["scores"] += [_score(key, each, Scale(0, 1)) for key, each in evidence.scores.items()]
-        suggested = class_column("suggested", evidence.suggested, "none")
-        data["confusion"] = _confusion(evidence)
+        data["target"] = target_column(result.data._name_of(measurements), measurements.values)
+    if labels and result.votes and audit:
+        scores = {name: getattr(audit, name) for name in _AUDIT_MEANINGS}
+        scores["label_suspicion"] = audit.suspicion
+        data["scores"] += [_score(k, v, Scale(0, 1)) for k, v in scores.items() if v is not None]
+        suggested = Labels(labels.encode(audit.suggestions), labels.classes)
+        data["confusion"] = _confusion(result.votes)
         data["suspects"] = {
-            "rows": pack_counts(evidence.suspects),
-            "suggested": suggested | {"key": "suggested_label"},
+            "rows": pack_counts(audit.suspects),
+            "suggested": class_column("suggested", suggested, "none") | {"key": "suggested_label"},
         }
+    return data
+
+
+def _of_one_map(result: MapAnalysis, points: Array) -> Json:
+    ratios = {key: getattr(result.quality, key) for key in ("false_neighbors", "missed_neighbors")}
+    data: Json = {"scores": [_score(k, each, Scale.of_ratios(each)) for k, each in ratios.items()]}
+    if result.islands is not None:
+        data["islands"] = packed_islands(result.islands, points)
+    if result.unsteered is not None:
+        data["unsteered"] = packed_map("without labels", aligned(result.unsteered, points))
     return data
 
 
@@ -144,17 +152,15 @@ def _score(key: str, values: Array, scale: Scale) -> Json:
     return {"key": key, "meaning": meaning} | number_column(name, values, scale, width)
 
 
-def _columns(source: Source) -> tuple[dict[str, Array], str | None]:
+def _columns(result: DataAnalysis) -> tuple[dict[str, Array], str | None]:
     """Return the kept columns with the texts among them, and the name of the latter."""
-    columns = source.columns
-    if source.measurements is not None:
-        columns = beside_target(columns, source.target_name, source.measurements.values)
-    if source.text is None:
+    columns = {heading(column.name): column.to_numpy() for column in result.columns}
+    if (values := result.measurements) is not None:
+        columns = beside_target(columns, result.data._name_of(values), values.values)
+    if (text := result.data.text) is None:
         return columns, None
-    name = heading(source.text.name or "text")
-    if name in columns and not as_texts(columns[name]).equals(source.text):
-        name += " (text)"
-    return {name: source.text.to_numpy()} | columns, name
+    name = heading(text.name or "text")
+    return {name: text.to_numpy()} | columns, name
 
 
 def _valley_data(space: Space) -> Json | None:
@@ -170,11 +176,10 @@ def _valley_data(space: Space) -> Json | None:
     }
 
 
-def _confusion(evidence: Evidence) -> Json:
-    sizes = evidence.labels.counts
+def _confusion(votes: Votes) -> Json:
+    sizes = votes.labels.counts
     cells: list[Any] = [
         (actual, voted, size, round(size / int(sizes[actual]), 4))
-        for (actual, voted), size in sorted(evidence.tally.items())
+        for (actual, voted), size in sorted(votes.tally.items())
     ]
-    votes = pack_counts(evidence.votes + 1)
-    return {"order": evidence.order.tolist(), "cells": cells, "votes": votes}
+    return {"order": votes.order.tolist(), "cells": cells, "votes": pack_counts(votes.votes + 1)}

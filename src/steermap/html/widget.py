@@ -1,55 +1,72 @@
-"""`explore`: the report as a notebook widget, whose selection and labels reach Python."""
+"""The widget that `explore` returns. Only this module needs anywidget."""
 
-from importlib.util import find_spec
-from typing import TYPE_CHECKING, Any
+from contextlib import suppress
+from typing import Any
 
-from steermap.html.page import report
-from steermap.plots.targets import read_targets
+import numpy as np
 
-if TYPE_CHECKING:
-    from steermap.html.view import View
+from steermap.html.rendering import Report, assets
+from steermap.plots.wording import as_text
+from steermap.validation.labels import Labels
+from steermap.validation.matrix import Array
+
+try:
+    import anywidget
+    import traitlets
+except ImportError as error:
+    raise ImportError(
+        'explore needs anywidget. In a clone of steermap, run: pip install ".[notebook]"'
+    ) from error
 
 
-def explore(X: Any, Z: Any, y: Any = None, **arguments: Any) -> "View":
-    """Show a map in a notebook, to select rows and correct labels by hand.
+class View(anywidget.AnyWidget):
+    """A report in a sandboxed frame. assets/widget.js passes messages to it and from it."""
 
-    The widget is the page that `report` makes. It needs `pip install 'steermap[notebook]'`.
+    _esm = assets("widget.js")
+    _page = traitlets.Unicode().tag(sync=True)
+    # Pairs of a label and the rows that were given it. An empty label means unlabelled.
+    _corrections: Any = traitlets.List().tag(sync=True)
+    selection = traitlets.Any([]).tag(sync=True)
 
-    Parameters
-    ----------
-    X : array-like or sparse matrix of shape (n_samples, n_features)
-        The data, or the matrix of all its distances if `metric="precomputed"`.
-    Z : array-like of shape (n_samples, n_components), or Comparison
-        A map from any tool, or the result of `compare`.
-    y : array-like of shape (n_samples,) or (n_samples, 2), optional
-        A class or a number for each row, or one column of each. Values may be missing.
-    **arguments
-        Any other argument of `report`, such as `ids`, `text`, `columns` or `images`.
+    def __init__(self, page: Report, labels: Labels | None, n_rows: int) -> None:
+        self._title, self._n_rows = page.title, n_rows
+        self._given = Labels(np.full(n_rows, -1), np.array([])) if labels is None else labels
+        super().__init__(_page=page.html.encode(errors="replace").decode(), selection=[])
 
-    Returns
-    -------
-    widget
-        Show it as the last value of a cell. Its `selection` is the list of the selected row
-        numbers, and can be set to row numbers or a boolean mask. Its `labels` is an array of
-        every row's label after the corrections, with None for an unlabelled row.
+    def __repr__(self) -> str:
+        return f"View(title={self._title!r})"
 
-    Examples
-    --------
-    >>> import steermap as sm
-    >>> from sklearn.datasets import load_iris
-    >>> X, y = load_iris(return_X_y=True)
-    >>> view = sm.explore(X, sm.PCA().fit_transform(X), y)
-    >>> view.selection = X[:, 0] > 7.6
-    >>> view.selection
-    [117, 118, 122, 131, 135]
-    """
-    if find_spec("anywidget") is None:
-        raise ImportError(
-            "explore needs anywidget. Install it with: pip install 'steermap[notebook]'"
-        )
-    from steermap.html.view import View
+    @property
+    def labels(self) -> Array:
+        """Every row's label after the corrections, or None if it has none."""
+        labels = self._given.decode(self._given.codes)
+        for name, rows in self._corrections:
+            labels[rows] = self._class_named(name)
+        is_plain = set(map(type, labels)) in ({int}, {float}, {bool})
+        return np.array(labels.tolist()) if is_plain else labels
 
-    page = report(X, Z, y, **arguments)
-    n_rows = X.shape[0] if hasattr(X, "shape") else len(X)
-    labels, _ = read_targets(Z, y, n_rows, arguments.get("target", "auto"))
-    return View(page, labels, n_rows)
+    def _class_named(self, name: str) -> Any:
+        """The page knows classes as texts. Give them back in the type that they came in."""
+        classes = self._given.classes
+        known = {
+            as_text(each): value for each, value in zip(classes, classes.tolist(), strict=True)
+        }
+        if name in known:
+            return known[name]
+        if (kinds := set(map(type, known.values()))) in ({int}, {float}):
+            with suppress(ValueError):
+                return kinds.pop()(name)
+        return name or None
+
+    @traitlets.validate("selection")
+    def _as_row_numbers(self, proposal: Any) -> list[int]:
+        rows = np.atleast_1d([] if proposal.value is None else proposal.value)
+        if rows.dtype == bool and rows.shape == (self._n_rows,):
+            rows = np.flatnonzero(rows)
+        are_numbers = rows.ndim == 1 and (rows.dtype.kind in "iu" or not rows.size)
+        if not (are_numbers and np.all((rows >= 0) & (rows < self._n_rows))):
+            raise ValueError(
+                f"selection must be a boolean mask of {self._n_rows:,} rows, or row numbers from 0 "
+                f"to {self._n_rows - 1:,}; got {rows.size:,} values of type {rows.dtype}"
+            )
+        return list(dict.fromkeys(rows.tolist()))

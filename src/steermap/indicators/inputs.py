@@ -10,7 +10,7 @@ from steermap.neighbors.graph import NeighborGraph
 from steermap.neighbors.search import make_space
 from steermap.neighbors.space import Metric, Space
 from steermap.runtime.notices import warn
-from steermap.validation.labels import ContinuousLabelsWarning, Labels, as_labels
+from steermap.validation.labels import Labels, as_labels
 from steermap.validation.matrix import Array, as_map, as_matrix
 from steermap.validation.targets import Measurements, as_target, as_targets
 
@@ -96,5 +96,5 @@ def classes_to_test(y: Any, n_rows: int, caller: str) -> Labels:
     labels = required_labels(y, n_rows, caller)
     if isinstance(as_target(y, n_rows), Measurements):
         taken = f"{caller} takes its {len(labels.classes):,} values as classes"
-        warn(ContinuousLabelsWarning(f"y looks continuous, but {taken}"))
+        warn(f"y looks continuous, but {taken}")
     return labels

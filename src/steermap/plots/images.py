@@ -12,8 +12,6 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.image import imsave
 
 from steermap.analysis.comparison_result import Comparison
-from steermap.groups.islands import Islands
-from steermap.indicators.quality import Quality
 from steermap.plots import comparison_figures as compared
 from steermap.plots.canvas import new_axes
 from steermap.plots.figures import MAP_SIZE, plot, plot_curves
@@ -25,9 +23,6 @@ from steermap.validation.labels import Labels
 from steermap.validation.matrix import Array
 from steermap.validation.targets import Target
 
-FilePath = str | os.PathLike[str]
-
-FORMATS = ("png", "svg", "pdf")
 # Journals ask for 300 dots to the inch. A figure wider than a page is shrunk, so needs fewer.
 _DPI, _MIN_DPI, _PAGE_WIDTH = 300, 200, 7.5
 # Half the time of the default level, for a slightly larger file.
@@ -38,28 +33,12 @@ _EDITABLE_TEXT: Any = {"svg.fonttype": "none", "svg.hashsalt": "steermap", "pdf.
 _NO_DATE = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}
 
 
-def write_map_image(
-    paths: FilePath | Sequence[FilePath],
-    positions: Array,
-    target: Target | None = None,
-    title: str | None = None,
-    target_name: str | None = None,
-    *,
-    islands: Islands | None = None,
-    highlight: Sequence[str] = (),
-    steered: Quality | None = None,
-) -> None:
-    """Write a map to each path, in the format of its suffix."""
-    files = _with_formats(paths)
-    (ax,) = new_axes(1, MAP_SIZE)
-    if isinstance(target, Labels) and not highlight:  # Classes are the subject, however few.
-        islands = None
-    options: dict[str, Any] = {"islands": islands, "highlight": highlight, "steered": steered}
-    _write(files, plot(positions, target, target_name=target_name, ax=ax, title=title, **options))
+def map_axes() -> Axes:
+    return new_axes(1, MAP_SIZE)[0]
 
 
 def write_placement_image(
-    path: FilePath | Sequence[FilePath],
+    path: Path,
     old_positions: Array,
     old_labels: Labels | None,
     new_positions: Array,
@@ -67,11 +46,10 @@ def write_placement_image(
     title: str | None = None,
 ) -> None:
     """Write a picture of new rows over the map that they were placed on, shaded by novelty."""
-    files = _with_formats(path)
-    (ax,) = new_axes(1, MAP_SIZE)
+    ax = map_axes()
     draw_placement(ax, old_positions, old_labels, new_positions, novelty)
     set_title(ax, title)
-    _write(files, ax)
+    write_figure([path], ax)
 
 
 def write_comparison_images(
@@ -87,31 +65,24 @@ def write_comparison_images(
     maps, curves, tradeoffs = (Path(folder, f"{n}.png") for n in ("maps", "curves", "tradeoffs"))
     n_maps = len(first_maps(comparison))
     axes = new_axes(n_maps, compared.PANEL_SIZE, compared.maps_across(n_maps))
-    _write({maps: "png"}, plot(comparison, target, target_name=target_name, ax=axes)[0])
+    write_figure([maps], plot(comparison, target, target_name=target_name, ax=axes)[0])
     axes = new_axes(len(shown_indicators(comparison)), compared.CHART_SIZE)
-    _write({curves: "png"}, plot_curves(comparison, ax=axes)[0])
+    write_figure([curves], plot_curves(comparison, ax=axes)[0])
     axes = new_axes(len(compared.pairs_of(comparison)), compared.PAIR_SIZE)
-    _write({tradeoffs: "png"}, compared.plot_tradeoffs(comparison, ax=axes)[0])
+    write_figure([tradeoffs], compared.plot_tradeoffs(comparison, ax=axes)[0])
     return [maps, curves, tradeoffs]
 
 
-def _with_formats(paths: FilePath | Sequence[FilePath]) -> dict[Path, str]:
-    listed = [paths] if isinstance(paths, str | os.PathLike) else paths
-    files = {Path(path): Path(path).suffix[1:].lower() for path in listed}
-    for path, file_format in files.items():
-        if file_format not in FORMATS:
-            raise ValueError(f"cannot write {path}: end a picture's name in .png, .svg or .pdf")
-    return files
-
-
-def _write(files: dict[Path, str], ax: Axes) -> None:
+def write_figure(paths: Sequence[Path], ax: Axes) -> None:
+    """Write the figure to each path, in the format of its suffix."""
     figure: Any = ax.figure
     figure.set_dpi(round(np.clip(_DPI * _PAGE_WIDTH / figure.get_figwidth(), _MIN_DPI, _DPI)))
     canvas = FigureCanvasAgg(figure)
     canvas.draw()
     # Every format then has the same layout, with each name in the same place.
     figure.set_layout_engine("none")
-    for path, file_format in files.items():
+    for path in paths:
+        file_format = path.suffix[1:]
         with whole_file(path) as temporary:
             if file_format == "png":
                 pixels, options = canvas.buffer_rgba(), {"compress_level": _PNG_COMPRESSION}

@@ -2,10 +2,27 @@
 
 import sys
 import warnings
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from types import FrameType
+
+_record: ContextVar[list[str]] = ContextVar("steermap_warnings")
+
+
+@contextmanager
+def recorded_warnings(earlier: Iterable[str] = ()) -> Iterator[list[str]]:
+    """Yield a list of the block's warnings, for a result to keep. They are shown as usual."""
+    token = _record.set(list(earlier))
+    try:
+        yield _record.get()
+    finally:
+        _record.reset(token)
 
 
 def warn(message: str | UserWarning) -> None:
+    if str(message) not in (record := _record.get([])):
+        record.append(str(message))
     level = 1
     frame: FrameType | None = sys._getframe()
     while frame and frame.f_globals.get("__name__", "").startswith(("steermap", "sklearn")):

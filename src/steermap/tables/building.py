@@ -27,7 +27,7 @@ from steermap.tables.formats.in_memory import described
 from steermap.tables.options import ROLES, ReadOptions
 from steermap.tables.originals import stored_genes, table_originals
 from steermap.tables.preparation import STORED_COMPONENTS, Preparation, row_ids
-from steermap.tables.table import Table, require_table_memory
+from steermap.tables.table import Table, is_path, require_table_memory
 from steermap.validation.labels import Labels
 from steermap.validation.matrix import Array, Matrix
 from steermap.validation.targets import Measurements, Target
@@ -76,7 +76,9 @@ def prepare(
         blank_rows=_blank_rows(preparation, raw, missing, categories),
         load_originals=originals,
         name=source.absolute().name if isinstance(source, Path) else described(source),
-        folder=source.parent if isinstance(source, Path) else Path(),
+        files=[
+            Path(file) for file in (source, options.labels) if file is not None and is_path(file)
+        ],
     )
 
 

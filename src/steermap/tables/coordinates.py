@@ -52,6 +52,11 @@ def read_map(path: Path, dataset: Dataset, columns: list[str]) -> tuple[Array, s
 def read_earlier_map(path: Path, dataset: Dataset) -> tuple[Array, str]:
     """Return each row's place in a map of other rows, or NaN if it has none; and a note."""
     where = argument("like", str(path))
+    if path.is_dir() and not (path := path / "map.csv").exists():
+        raise ValueError(
+            f"{where}: the folder has no map.csv. Give a folder that `steermap map` wrote, or a "
+            "file of coordinates."
+        )
     positions, ids, _ = _read_positions(path, [], where)
     if ids is None:
         ids = pl.int_range(len(positions), eager=True).cast(pl.String)
@@ -70,7 +75,7 @@ def read_earlier_map(path: Path, dataset: Dataset) -> tuple[Array, str]:
             f"{where}: no id is in both. That map has ids like {theirs[0]!r}, and the data like "
             f"{ours[0]!r}. Name the same column as before with {argument('id')}."
         )
-    if not (dataset.preparation and dataset.preparation.id):
+    if not dataset._has_ids:
         warn("the table has no ids, so its rows are matched with the earlier map's by their order")
     note = f"Staying near {path}, which has {n_shared:,} of the {counted(len(rows), 'row')}."
     return np.where(rows[:, None] >= 0, positions[rows], np.nan), note
@@ -120,7 +125,6 @@ def _order_by_id(theirs: pl.Series, dataset: Dataset) -> Array | None:
         order[ours.arg_sort().to_numpy()] = theirs.arg_sort().to_numpy()
         return order
     consecutive = theirs.cast(pl.Int64, strict=False).diff().eq(1).sum() == len(ours) - 1
-    has_ids = dataset.preparation and dataset.preparation.id
-    if has_ids and not consecutive and not ours.equals(theirs):
+    if dataset._has_ids and not consecutive and not ours.equals(theirs):
         warn("the map's ids differ from the data's, so the rows are matched in order")
     return None

@@ -11,7 +11,6 @@ import polars as pl
 from steermap.runtime.wording import counted
 from steermap.tables.originals import Originals
 from steermap.tables.preparation import Preparation
-from steermap.tables.table import positional_name
 from steermap.validation.labels import Labels
 from steermap.validation.matrix import Array, Matrix
 from steermap.validation.targets import Measurements, Target
@@ -47,14 +46,16 @@ class Dataset:
         Gives the features before preprocessing. `originals` calls it on first use.
     name : str
         The file's name, or words such as "a data frame".
-    folder : pathlib.Path
-        Where relative paths of images start.
+    files : list of pathlib.Path
+        The files that were read, which results never overwrite.
+    warnings : list of str
+        The warnings that reading gave.
     scored_labels : Labels or None
         The labels, or else the colour if it holds classes.
     scored_values : Measurements or None
         The target, or else the colour if it holds numbers.
-    named_targets : dict
-        The colour, the labels and the target, by column name.
+    shown : Labels, Measurements or None
+        The column that colours the figures: the colour, or else the labels, or else the target.
     precomputed : bool
         Whether `X` holds distances.
 
@@ -79,7 +80,10 @@ class Dataset:
     blank_rows: Array = field(default_factory=lambda: np.zeros(0, bool))
     load_originals: Callable[[], Originals] | None = None
     name: str = "an array"
-    folder: Path = Path()
+    files: list[Path] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+    # The column name for each role, where there is no preparation.
+    _names: dict[str, str] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         if not len(self.blank_rows):
@@ -95,7 +99,7 @@ class Dataset:
     def originals(self) -> Originals:
         """The features before preprocessing. They may have to be read, so only on demand."""
         if self.load_originals is None:
-            return Originals(self.X, list(map(positional_name, range(self.X.shape[1]))))
+            return Originals(self.X, None)
         return self.load_originals()
 
     @property
@@ -109,14 +113,18 @@ class Dataset:
         return self.target or (self.color if isinstance(self.color, Measurements) else None)
 
     @property
-    def named_targets(self) -> dict[str, Target]:
-        """The colour, the labels and the target, by column name. Figures show the first."""
-        roles = {"color": self.color, "label": self.labels, "target": self.target}
-        return {
-            getattr(self.preparation, role, None) or role: column
-            for role, column in roles.items()
-            if column
-        }
+    def shown(self) -> Target | None:
+        """The column that colours the figures."""
+        return self.color or self.labels or self.target
+
+    @property
+    def _has_ids(self) -> bool:
+        """Whether the ids are more than the rows' numbers."""
+        return bool(self.preparation and self.preparation.id)
+
+    def _name_of(self, column: Target | None) -> str:
+        role = "color" if column is self.color else "label" if column is self.labels else "target"
+        return getattr(self.preparation, role, None) or self._names.get(role, role)
 
     @property
     def precomputed(self) -> bool:

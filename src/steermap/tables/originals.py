@@ -30,12 +30,12 @@ class Originals:
     """
 
     values: Matrix
-    names: list[str]
+    names: list[str] | None
 
     @property
     def have_names(self) -> bool:
         """Whether the names mean something, unlike those of components, pixels or positions."""
-        return not all(map(_NUMBERED_NAME.fullmatch, self.names))
+        return not all(map(_NUMBERED_NAME.fullmatch, self.names or ()))
 
 
 def table_originals(preparation: Preparation, raw: Matrix, categories: pl.DataFrame) -> Originals:

@@ -1,13 +1,15 @@
 """Read a file, or data in memory, as a Dataset."""
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import partial
 from itertools import chain
 from typing import Any
 
 from steermap.preprocessing.rows import choose_rows
 from steermap.runtime.files import user_path
+from steermap.runtime.notices import recorded_warnings
 from steermap.runtime.wording import counted
 from steermap.tables.building import prepare
 from steermap.tables.columns.numbers import is_missing
@@ -60,7 +62,7 @@ def read(source: Any, **keywords: Any) -> Dataset:
     >>> data.X.shape, np.asarray(data.labels)[:3].tolist()
     ((150, 4), [0, 0, 0])
     """
-    return _logged(read_dataset(source, ReadOptions.from_keywords(keywords)))
+    return _logged(partial(read_dataset, source, ReadOptions.from_keywords(keywords)))
 
 
 def read_sample(path: Any, size: int, seed: int, **keywords: Any) -> Dataset:
@@ -77,7 +79,7 @@ def read_sample(path: Any, size: int, seed: int, **keywords: Any) -> Dataset:
         table = table.take(rows := choose_rows(table.n_rows, size, seed))
     note = f"A random sample of {counted(len(rows), 'row')} is fitted, scored and shown."
     table = replace(table, sampled_rows=rows, notes=[*table.notes, note])
-    return _logged(prepare(table, options, source=path))
+    return _logged(partial(prepare, table, options, source=path))
 
 
 def read_dataset(source: Any, options: ReadOptions) -> Dataset:
@@ -97,7 +99,9 @@ def prepare_batches(batches: Iterator[Table], options: ReadOptions, source: Any 
     return prepare(stacked_table(chain([first], batches)), options, source=source)
 
 
-def _logged(dataset: Dataset) -> Dataset:
+def _logged(make: Callable[[], Dataset]) -> Dataset:
+    with recorded_warnings() as warnings:
+        dataset = replace(make(), warnings=warnings)
     for note in dataset.notes:
         logging.getLogger(__name__).info(note)
     return dataset

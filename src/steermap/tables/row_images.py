@@ -21,17 +21,18 @@ _MIN_SIDE, _SAMPLED_ROWS = 8, 200
 _MAX_ROUGHNESS = 0.7
 
 
-def row_images(dataset: Dataset, folder: Path, asked: str | None) -> Array | list[str] | None:
+def row_images(dataset: Dataset, asked: str | None) -> Array | list[str] | None:
     """Return an array of images, or a path for each row, or None if the rows have no images.
 
-    `asked` is a column, a size such as 28x28, or "none". A path is relative to `folder`, which
-    holds the table, or else to the current folder.
+    `asked` is a column, a size such as 28x28, or "none". A path is relative to the table's
+    folder, or else to the current one.
     """
     if asked == NO_IMAGES:
         return None
     if asked and (size := _SHAPE.fullmatch(asked)):
         return _reshaped(dataset.originals.values, int(size[1]), int(size[2]))
-    ids = dataset.ids.alias(dataset.preparation.id or "")
+    folder = dataset.files[0].parent if dataset.files else Path()
+    ids = dataset.ids.alias(getattr(dataset.preparation, "id", None) or "")
     columns = {c.name: c for c in (*dataset.kept, ids) if c.dtype == pl.String and c.name}
     if asked:
         return _paths(columns[find_column(asked, list(columns), "images")], folder)

@@ -3,23 +3,22 @@
 from numbers import Integral
 from typing import Any, Literal, TypeAlias
 
-from sklearn import config_context
+import polars as pl
 
 from steermap.analysis.fitting import accepts_continuous_target
-from steermap.analysis.sharing import default_audit, fit_sharing_graph
+from steermap.api.analyze import analyze
 from steermap.coupling.kernels import Power
-from steermap.groups.islands import islands
-from steermap.indicators.quality import assess
 from steermap.methods.compatibility import parameters_to_show
 from steermap.methods.registry import make_method
 from steermap.methods.umap import UMAP
-from steermap.runtime.threads import using_threads
+from steermap.tables.dataset import Dataset
+from steermap.tables.originals import Originals
 from steermap.tl._islands import island_columns, pair_columns, stored_genes
 from steermap.tl._metrics import without_keywords
 from steermap.tl._source import Source, adopt_graph_settings, choose_source, warn_of_raw_counts
 from steermap.tl._storing import as_categorical, check_keys, check_writable, storable, store_scores
 from steermap.validation.labels import Labels, as_labels
-from steermap.validation.parameters import check_choice, check_whole
+from steermap.validation.parameters import check_choice
 from steermap.validation.targets import Target, as_target
 
 __all__ = ["embed"]
@@ -33,7 +32,7 @@ MethodName: TypeAlias = Literal[
 
 def embed(
     adata: Any,
-    method: MethodName | None = None,
+    method: MethodName = "steermap",
     *,
     label: str | None = None,
     use_rep: str | None = None,
@@ -56,10 +55,8 @@ def embed(
     ----------
     adata : AnnData
         The annotated data matrix.
-    method : str, optional
-        An estimator's class name in lower case. The default is "classnerv" with a label and "tsne"
-        without. We recommend "steermap", which needs no label, and uses one only as far as the data
-        supports it.
+    method : str, default="steermap"
+        An estimator's class name in lower case.
     label : str, optional
         A column of ``obs``. It steers a supervised method, and is scored for any method. With
         "steermap" it may hold a number for each cell, such as pseudotime; pass `target` to say
@@ -94,17 +91,16 @@ def embed(
     >>> from sklearn.datasets import load_iris
     >>> X, y = load_iris(return_X_y=True)
     >>> adata = anndata.AnnData(X)
-    >>> sm.tl.embed(adata, "steermap")
+    >>> sm.tl.embed(adata)
     >>> adata.obsm["X_steermap"].shape
     (150, 2)
     """
     if not hasattr(adata, "obsm"):
         raise ValueError(f"expected an AnnData object; got a {type(adata).__name__}")
-    name = str(method or ("tsne" if label is None else "classnerv")).lower()
+    name = str(method).lower()
     model = make_method(name, **parameters)
     y = _target(adata, label, model)
     labels = y if isinstance(y, Labels) else None
-    check_whole("k", k)
 
     asked = Source(use_rep, n_pcs, parameters.get("metric"))
     source, graph, neighbors_key = choose_source(adata, name, asked, neighbors_key, parameters)
@@ -119,20 +115,23 @@ def embed(
     settings.pop("precomputed_knn", None)
     settings |= {"use_rep": source.use_rep, "n_pcs": source.n_pcs, "neighbors_key": neighbors_key}
 
-    with using_threads(model.n_jobs), config_context(transform_output="default"):
-        matrix, metric = source.matrix(adata), model._metric
-        warn_of_raw_counts(adata, source, matrix, metric)
-        if source.metric_kwds and hasattr(model, "metric"):
-            matrix, metric = without_keywords(matrix, metric, source.metric_kwds)
-            model.set_params(metric=metric)
-            settings["metric_kwds"] = source.metric_kwds
-        positions, searched = fit_sharing_graph(model, matrix, y, labels, metric, k, stored=graph)
-        quality = assess(matrix, positions, y, k, metric=metric, graph=searched)
-        audit = default_audit(matrix, labels, metric, searched)
-        genes, names = stored_genes(adata)
-        found = islands(
-            matrix, positions, None, names, features=genes, metric=metric, graph=searched
-        )
+    matrix, metric = source.matrix(adata), model._metric
+    warn_of_raw_counts(adata, source, matrix, metric)
+    if source.metric_kwds and hasattr(model, "metric"):
+        matrix, metric = without_keywords(matrix, metric, source.metric_kwds)
+        model.set_params(metric=metric)
+        settings["metric_kwds"] = source.metric_kwds
+    data = Dataset(
+        matrix,
+        pl.Series("id", adata.obs_names.to_list()),
+        labels=labels,
+        target=None if isinstance(y, Labels) else y,
+        load_originals=lambda: stored_genes(adata) or Originals(matrix, None),
+    )
+    result = analyze(
+        data, method=model, k=k, graph=graph, shuffle_test=False, unsteered=False, images="none"
+    )
+    quality, audit, found, model = result.quality, result.audit, result.islands, result.model
     scores = [quality.false_neighbors, quality.missed_neighbors, *island_columns(found)]
     if audit is not None and labels is not None:
         scores += [audit.suspicion, as_categorical(adata.obs[label], labels, audit.suggestions)]
@@ -140,7 +139,7 @@ def embed(
     record = storable({"params": settings | _fitted_settings(model), "quality": quality.to_dict()})
     record["island_pairs"] = pair_columns(found)
 
-    adata.obsm[map_key] = positions
+    adata.obsm[map_key] = result.embedding
     adata.uns[key] = record
     store_scores(adata, key, scores)
     return adata if copy else None

@@ -6,13 +6,14 @@ import numpy as np
 from scipy import sparse
 
 from steermap.groups.islands import Islands
+from steermap.tables.originals import Originals
 
 
-def stored_genes(adata: Any) -> tuple[Any, list[str] | None]:
-    """Return X and the names of its genes, if it is in memory and they are not just numbers."""
+def stored_genes(adata: Any) -> Originals | None:
+    """Return X and the names of its genes, if it is in memory."""
     names = list(map(str, adata.var_names))
     in_memory = isinstance(adata.X, np.ndarray) or sparse.issparse(adata.X)
-    return (adata.X, names) if in_memory and not all(map(str.isdecimal, names)) else (None, None)
+    return Originals(adata.X, names) if in_memory else None
 
 
 def island_columns(found: Islands) -> list[Any]:

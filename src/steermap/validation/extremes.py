@@ -5,6 +5,9 @@ narrow the empty gap before it. That keeps the order of each column's values, an
 between the other rows.
 """
 
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass
 
 import numpy as np
@@ -29,25 +32,34 @@ class ExtremeCell:
     value: float
     n_rows: int
 
-    def describe(self, row: str, column: str) -> str:
+    def describe(self, place: str | None = None) -> str:
+        place = place or f"row {self.row}, column {self.column}"
         others = f" In all, {self.n_rows:,} rows have such values." if self.n_rows > 1 else ""
         return (
-            f"the value {self.value:g} in {row}, {column} lies far from all others.{others} If it "
+            f"the value {self.value:g} in {place} lies far from all others.{others} If it "
             "stands for a missing value, replace it. The map treats it as less extreme, so that "
             "the other rows keep their layout."
         )
 
 
 class ExtremeValueWarning(UserWarning):
-    """Carries the cell, so that a caller who knows the names of rows and columns can use them."""
-
-    cell: ExtremeCell
-
     @classmethod
     def about(cls, cell: ExtremeCell) -> "ExtremeValueWarning":
-        warning = cls(cell.describe(f"row {cell.row}", f"column {cell.column}"))
-        warning.cell = cell
-        return warning
+        return cls(_describe.get()(cell))
+
+
+Describe = Callable[[ExtremeCell], str]
+_describe: ContextVar[Describe] = ContextVar("steermap_describe", default=ExtremeCell.describe)
+
+
+@contextmanager
+def describing_cells(describe: Describe) -> Iterator[None]:
+    """Let a caller who knows the names of the rows and columns word the block's warnings."""
+    token = _describe.set(describe)
+    try:
+        yield
+    finally:
+        _describe.reset(token)
 
 
 def sampled_rows(n_rows: int) -> Array:

@@ -13,10 +13,6 @@ UNLABELLED = -1
 MISSING_LABELS = ["", "NA", "N/A", "n/a", "NaN", "nan", "?", "#N/A", "<NA>", "NULL", "null"]
 
 
-class ContinuousLabelsWarning(UserWarning):
-    """Numbers that look like measurements are taken as classes."""
-
-
 @dataclass(frozen=True)
 class Labels:
     """`codes` holds an int32 index into the sorted `classes` for each row, or UNLABELLED."""
@@ -48,6 +44,11 @@ class Labels:
         codes = self.codes.copy()
         codes[self.known] = rng.permutation(codes[self.known])
         return Labels(codes, self.classes)
+
+    def encode(self, names: Array) -> Array:
+        """The codes of the classes `names`, with UNLABELLED for any other name."""
+        code_of = {name: code for code, name in enumerate(self.classes.tolist())}
+        return np.array([code_of.get(name, UNLABELLED) for name in names.tolist()], dtype=np.int32)
 
     def decode(self, codes: Array) -> Array:
         """The classes that `codes` name, as objects, with None for UNLABELLED."""

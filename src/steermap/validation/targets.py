@@ -7,14 +7,7 @@ from typing import Any, Literal, TypeAlias
 import numpy as np
 
 from steermap.runtime.notices import warn
-from steermap.validation.labels import (
-    UNLABELLED,
-    ContinuousLabelsWarning,
-    Labels,
-    as_column,
-    as_labels,
-    is_missing,
-)
+from steermap.validation.labels import UNLABELLED, Labels, as_column, as_labels, is_missing
 from steermap.validation.matrix import Array, without_mask
 from steermap.validation.parameters import check_choice
 
@@ -169,10 +162,9 @@ def required_classes(y: Any, n_rows: int, method: str, alternative: str | None) 
             f"{method} requires y to be passed, but the target y is None or has no label. "
             f"Without labels, use {alternative}."
         )
-    if looks_continuous(labels):
-        message = (
+    if not isinstance(y, Labels) and looks_continuous(labels):  # Labels are declared as classes.
+        warn(
             f"y looks continuous, but {method} treats each of its {len(labels.classes):,} values "
             "as a class. To steer by a number, use SteerMap."
         )
-        warn(ContinuousLabelsWarning(message))
     return labels

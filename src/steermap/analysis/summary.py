@@ -1,19 +1,16 @@
-"""The scores that `map`, `assess` and `compare` print when they finish."""
+"""The few lines that sum up a map, or a comparison of maps."""
 
-from pathlib import Path
 from typing import Any
 
 import polars as pl
 
 from steermap.analysis.comparison_result import Comparison
-from steermap.analysis.pipeline.answers import GAPS_FILE, ISLANDS_FILE, SUSPECTS_FILE, answers
-from steermap.analysis.pipeline.growth import Growth
-from steermap.analysis.pipeline.results import MapResult
-from steermap.analysis.pipeline.scoring import ScoredMap
+from steermap.analysis.growth import Growth
+from steermap.analysis.of_map import MapAnalysis
+from steermap.analysis.result_tables import GAPS_FILE, ISLANDS_FILE, SUSPECTS_FILE, quality_document
 from steermap.analysis.shuffle import ShuffleTestResult
 from steermap.analysis.texts import group_words
 from steermap.analysis.twin import MAX_TWIN_PURITY, TwinTestResult
-from steermap.cli.console import log, show
 from steermap.indicators.names import TERMS
 from steermap.indicators.quality import Quality
 
@@ -27,9 +24,8 @@ _NEIGHBOR_SCORES = (
 )
 
 
-def show_map_summary(result: MapResult, folder: Path) -> None:
-    scored = result.scored
-    quality, shuffle, twin = scored.quality, scored.shuffle, scored.twin
+def map_summary(result: MapAnalysis) -> str:
+    quality, shuffle, twin = result.quality, result.shuffle, result.twin
     lines = {
         TERMS[score].title.lower(): f"{value:.3f}"
         for score in _NEIGHBOR_SCORES
@@ -38,9 +34,10 @@ def show_map_summary(result: MapResult, folder: Path) -> None:
     if quality.knn_gain is not None:
         lines[TERMS["knn_gain"].title] = f"{quality.knn_gain:+.3f}"
     lines |= _in_map_and_data(quality)
-    if scored.color_quality is not None:
-        by_color = _in_map_and_data(scored.color_quality)
-        lines |= {f"{name} of --color": value for name, value in by_color.items()}
+    if result.color_quality is not None:
+        by_color = _in_map_and_data(result.color_quality)
+        color = result.data._name_of(result.data.color)
+        lines |= {f"{name} of {color}": value for name, value in by_color.items()}
     if shuffle is not None:
         gain = f"kNN gain {shuffle.knn_gain:+.3f} on shuffled labels"
         lines["shuffle test"] = f"{gain}: {_verdict(shuffle)}"
@@ -49,19 +46,15 @@ def show_map_summary(result: MapResult, folder: Path) -> None:
         lines["twin test"] = f"{purity}: {_verdict(twin)}"
         if twin.purity > MAX_TWIN_PURITY and not twin.invents_classes:
             lines["twin test"] += f", as luck can do that in a class of {twin.n_split:,} rows"
-    lines |= _answer_lines(scored)
+    lines |= _answer_lines(result)
     if result.growth:
-        lines |= _growth_lines(result.growth, scored.dataset.text)
+        lines |= _growth_lines(result.growth, result.data.text)
     sampled = f", scored on a sample of {quality.n_scored:,}" if quality.sampled else ""
-    show(f"{result.title}: {quality.n_rows:,} rows{sampled}, k = {quality.k}")
-    for name, value in lines.items():
-        show(f"  {name:<31}{value}")
-    for caution in scored.cautions:
-        log(f"warning: {caution}")
-    _show_location(folder)
+    heading = f"{result.title}: {quality.n_rows:,} rows{sampled}, k = {quality.k}"
+    return "\n".join([heading, *(f"  {name:<30} {value}" for name, value in lines.items())])
 
 
-def show_comparison_summary(comparison: Comparison, title: str, n_rows: int, folder: Path) -> None:
+def comparison_summary(comparison: Comparison, title: str, n_rows: int) -> str:
     medians = comparison.medians
     headings = {
         score: term.abbreviation
@@ -69,22 +62,20 @@ def show_comparison_summary(comparison: Comparison, title: str, n_rows: int, fol
         if term.abbreviation and score in medians and medians[score].count()
     }
     width = max(map(len, ["method", *medians["method"]]))
-    show(f"{title}: {n_rows:,} rows, k = {comparison.k}, medians over the seeds")
-    show(f"  {'method':<{width}}" + "".join(f"{heading:>11}" for heading in headings.values()))
+    lines = [f"{title}: {n_rows:,} rows, k = {comparison.k}, medians over the seeds"]
+    lines += [f"  {'method':<{width}}" + "".join(f"{name:>11}" for name in headings.values())]
     scores = pl.col(list(headings)).fill_null(float("nan"))
     for method, *values in medians.select("method", scores).rows():
-        show(f"  {method:<{width}}" + "".join(f"{value:>11.3f}" for value in values))
-    for method in comparison.failures:
-        show(f"  {method:<{width}}  failed")
-    _show_location(folder)
+        lines += [f"  {method:<{width}}" + "".join(f"{value:>11.3f}" for value in values)]
+    return "\n".join(lines + [f"  {method:<{width}}  failed" for method in comparison.failures])
 
 
-def _answer_lines(scored: ScoredMap) -> dict[str, str]:
-    found = answers(scored)
+def _answer_lines(result: MapAnalysis) -> dict[str, str]:
+    found = quality_document(result)
     gaps = [f"{gap['a']}–{gap['b']}" for gap in found["false_gaps"]]
     lines = {
         "islands": f"{found['n_islands']:,}, named in {ISLANDS_FILE}",
-        "gaps not to be believed": f"{len(gaps):,}: {_first(gaps, 6)} (see {GAPS_FILE})"
+        "gaps that the data lacks": f"{len(gaps):,}: {_first(gaps, 6)} (see {GAPS_FILE})"
         if gaps
         else "none",
     }
@@ -115,10 +106,6 @@ def _growth_lines(change: Growth, texts: pl.Series | None) -> dict[str, str]:
 
 def _first(items: list[Any], count: int) -> str:
     return ", ".join(map(str, items[:count])) + (", ..." if len(items) > count else "")
-
-
-def _show_location(folder: Path) -> None:
-    show(f"The results are in {folder}. Open {folder / 'report.html'} in a browser.")
 
 
 def _in_map_and_data(quality: Quality) -> dict[str, str]:

@@ -73,6 +73,7 @@ def grown_dataset(saved: SavedModel, beside: Path, path: Path, reading: dict[str
         target=_joined_values(saved, columns.get("target"), table, options),
         color=classes if role == "color" else None,
         text=joined_texts(columns.get("text"), beside / "map.csv", ids[:n_old]),
+        name=f"{counted(n_old, 'row')} and {path.name}",
         load_originals=partial(_unscaled, preparation, matrix),
     )
 

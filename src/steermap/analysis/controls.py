@@ -1,0 +1,88 @@
+"""The fits that follow a supervised fit: with shuffled labels, a split class and no labels."""
+
+import logging
+from functools import partial
+from typing import Any
+
+from sklearn.base import clone
+
+from steermap.analysis.of_map import MapAnalysis
+from steermap.analysis.shuffle import ShuffleTestResult, shuffle_test
+from steermap.analysis.twin import MIN_ROWS_TO_SPLIT, TwinTestResult, twin_test
+from steermap.methods.neighborhoods import neighbors_used
+from steermap.methods.registry import make_method
+from steermap.methods.steermap import SteerMap
+from steermap.runtime.arguments import argument
+from steermap.runtime.background import in_background
+from steermap.runtime.threads import thread_count
+from steermap.tables.dataset import Dataset
+from steermap.validation.matrix import Array
+
+# Each control takes as long as the fit itself, so larger data gets them only on request.
+_MAX_ROWS_TESTED = 20_000
+# A fit of so few rows cannot keep the cores busy, and is over too soon to need a progress bar.
+_MAX_ROWS_IN_PARALLEL = 5_000
+
+log = logging.getLogger(__name__)
+
+
+def control_tests(
+    result: MapAnalysis, asked: bool | None
+) -> tuple[ShuffleTestResult | None, TwinTestResult | None]:
+    """Run both tests where they apply. If `asked` is None, the size of the data decides."""
+    model, X, labels = result.model, result.data.X, result.data.labels
+    if not _are_wanted(model, result.data, asked) or labels is None:
+        return None, None
+    graph = result.graph if neighbors_used(model) else None
+    given: dict[str, Any] = {"graph": graph, "random_state": result.random_state}
+    run_shuffle: Any = partial(shuffle_test, X=X, y=labels, k=result.quality.k, **given)
+    run_twin: Any = partial(twin_test, X=X, y=labels, **given)
+    log.info("Fitting again on shuffled labels, to see whether the method invents classes.")
+    if labels.counts.max() < MIN_ROWS_TO_SPLIT:
+        log.info(f"No twin test: it needs a class of at least {MIN_ROWS_TO_SPLIT} rows.")
+        return run_shuffle(model), None
+    log.info("Fitting again with the largest class split at random, to see if the halves part.")
+    if not isinstance(model, SteerMap) or X.shape[0] > _MAX_ROWS_IN_PARALLEL:
+        return run_shuffle(model), run_twin(model)
+    quiet = clone(model).set_params(verbose=False, n_jobs=max(1, thread_count() // 2))
+    with in_background(partial(run_twin, quiet)) as twin:
+        return run_shuffle(quiet), twin.result()
+
+
+def unsteered_map(result: MapAnalysis, asked: bool | None) -> Array | None:
+    """Return the map that the model, or the method that it extends, makes without labels."""
+    model, X = result.model, result.data.X
+    if asked is False or not result.is_steered:
+        return None
+    if asked is None and X.shape[0] > _MAX_ROWS_TESTED:
+        log.info(
+            f"No map without labels above {_MAX_ROWS_TESTED:,} rows. "
+            f"{argument('unsteered')} adds one to the report."
+        )
+        return None
+    log.info("Fitting again without labels, to show what they did.")
+    plain = clone(model)
+    if model.needs_labels:
+        plain = make_method(model.unsupervised_alternative.lower())
+        shared = model.get_params().keys() & plain.get_params().keys()
+        plain.set_params(**{name: model.get_params()[name] for name in shared})
+    graph = result.graph if 0 < neighbors_used(plain) <= result.graph.n_neighbors else None
+    return plain.fit(X, graph=graph).embedding_
+
+
+def _are_wanted(model: Any, data: Dataset, asked: bool | None) -> bool:
+    if asked is False:
+        return False
+    if not model.uses_labels:
+        why_not = asked and f"{type(model).__name__} never sees the labels."
+    elif data.labels is None and data.target is not None:
+        why_not = "they need classes. Compare the two R² instead."
+    elif data.labels is None:
+        why_not = asked and f"there is no {argument('label')}."
+    elif asked is None and len(data.ids) > _MAX_ROWS_TESTED:
+        why_not = f"above {_MAX_ROWS_TESTED:,} rows, ask for them with {argument('shuffle_test')}."
+    else:
+        return bool(data.labels.known.sum() > 1)
+    if why_not:
+        log.info(f"No shuffle test or twin test: {why_not}")
+    return False

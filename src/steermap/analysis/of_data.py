@@ -1,0 +1,123 @@
+"""What is found in a data set, whatever its map."""
+
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+import polars as pl
+
+from steermap.analysis.votes import Votes, take_votes
+from steermap.coupling.affinities import Entropic
+from steermap.groups.markers import Features
+from steermap.indicators.audit import PERPLEXITY, LabelAudit, audit_labels
+from steermap.indicators.inputs import data_space
+from steermap.neighbors.graph import NeighborGraph
+from steermap.neighbors.search import neighbor_graph
+from steermap.neighbors.space import Metric, Space
+from steermap.tables.dataset import Dataset
+from steermap.validation.labels import UNLABELLED, Labels
+from steermap.validation.matrix import Array
+from steermap.validation.targets import Measurements
+
+# The neighbours that the report stores for each point. More would clutter the map with lines.
+REPORTED_NEIGHBORS = 15
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class DataAnalysis:
+    """Each result is computed once, when it is first read, and all share one neighbour search."""
+
+    data: Dataset
+    title: str
+    metric: Metric = "euclidean"
+    k: int = 30
+    random_state: int = 0
+    # How the map was made.
+    settings: dict[str, Any] = field(default_factory=dict)
+    warnings: list[str] = field(default_factory=list)
+    # The pixels of each row, or the path of its picture.
+    images: Array | None = None
+
+    def _reusing(self, **results: Any) -> Self:
+        """Take results that are at hand. None is still computed, and False is left out."""
+        for name, result in results.items():
+            if result is not None:
+                vars(self)[name] = None if result is False else result
+        return self
+
+    @property
+    def classes(self) -> Labels | None:
+        """The classes that the map is scored on: the labels, or else those that colour it."""
+        return self.data.scored_labels
+
+    @property
+    def measurements(self) -> Measurements | None:
+        """The numbers that the map is scored on: the target, or else those that colour it."""
+        return self.data.scored_values
+
+    @cached_property
+    def graph(self) -> NeighborGraph:
+        """The nearest neighbours of each row in the data."""
+        return shared_graph(self.data, self.metric, self.k)
+
+    @cached_property
+    def space(self) -> Space:
+        """The data under its metric."""
+        return data_space(self.data.X, self.metric, self.graph)
+
+    @cached_property
+    def features(self) -> Features | None:
+        """The features in their own units, or None if the data came as distances."""
+        originals = self.data.originals
+        if self.metric == "precomputed" and originals.values is self.data.X:
+            return None
+        return Features.of(originals.values, originals.names, len(self.data.ids))
+
+    @cached_property
+    def audit(self) -> LabelAudit | None:
+        """The labels that are probably wrong, or None without labels."""
+        if self.classes is None:
+            return None
+        # A row without values says nothing of its own label, nor of any other.
+        codes = np.where(self.data.blank_rows, UNLABELLED, self.classes.codes)
+        if np.sum(codes != UNLABELLED) < 2:
+            return None
+        return audit_labels(
+            self.data.X,
+            replace(self.classes, codes=codes),
+            perplexity=min(PERPLEXITY, (len(codes) - 1) / 3),
+            metric=self.metric,
+            graph=self.graph,
+        )
+
+    @cached_property
+    def votes(self) -> Votes | None:
+        """The class that each row's neighbours vote for, if a confusion matrix can show it."""
+        return take_votes(self.space, self.classes)
+
+    @property
+    def notes(self) -> list[str]:
+        """What was read and done, in sentences."""
+        return [*self.data.notes, *(f"Warning: {text}" for text in self.warnings)]
+
+    @property
+    def columns(self) -> list[pl.Series]:
+        """The columns that are shown beside the classes, the measurements and the text."""
+        data, color = self.data, self.data.color
+        columns = [kept for kept in data.kept if data.text is None or kept.name != data.text.name]
+        if not any(color is shown for shown in (None, self.classes, self.measurements)):
+            columns.insert(0, as_series(color).alias(data._name_of(color)))
+        return columns
+
+
+def shared_graph(data: Dataset, metric: Metric, at_least: int) -> NeighborGraph:
+    """Find `at_least` neighbours per row, or more if the audit or the report needs them."""
+    width = REPORTED_NEIGHBORS if data.scored_labels is None else Entropic(PERPLEXITY).n_neighbors
+    return neighbor_graph(data.X, min(max(width, at_least), len(data.ids) - 1), metric=metric)
+
+
+def as_series(column: Any) -> pl.Series:
+    if isinstance(column, Labels):
+        return pl.Series([*column.classes.tolist(), None]).gather(column.codes)
+    return pl.Series(column.values, nan_to_null=True)

@@ -1,0 +1,111 @@
+"""What is found in a map of a data set. Every view and every file reads its scores from here."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import polars as pl
+
+from steermap.analysis.cautions import cautions
+from steermap.analysis.growth import Growth
+from steermap.analysis.of_data import DataAnalysis
+from steermap.analysis.shuffle import ShuffleTestResult
+from steermap.analysis.twin import TwinTestResult
+from steermap.groups.islands import Islands, islands
+from steermap.indicators.curves import Curves, compute_curves, figure_sample_size
+from steermap.indicators.inputs import ScoringInputs, scoring_inputs
+from steermap.indicators.quality import Quality, compute_quality, usable_k
+from steermap.runtime.background import in_background
+from steermap.validation.matrix import Array
+from steermap.validation.parameters import as_generator
+
+# With fewer sampled rows, the error bands of the curves are too wide to be useful.
+_MIN_CURVE_ROWS = 200
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class MapAnalysis(DataAnalysis):
+    embedding: Array
+    model: Any = None
+    shuffle: ShuffleTestResult | None = None
+    twin: TwinTestResult | None = None
+    # The map that the same model makes without labels.
+    unsteered: Array | None = None
+
+    @cached_property
+    def quality(self) -> Quality:
+        """The map's scores."""
+        return self._scores(self._inputs)
+
+    @cached_property
+    def color_quality(self) -> Quality | None:
+        """The scores of the colour column, if `quality` has those of another of its kind."""
+        if any(self.data.color is scored for scored in (None, self.classes, self.measurements)):
+            return None
+        return self._scores(scoring_inputs(self.space, self.embedding, self.data.color))
+
+    @cached_property
+    def curves(self) -> Curves:
+        """The scores at every neighbourhood size."""
+        n_scored = figure_sample_size(len(self.embedding), _MIN_CURVE_ROWS)
+        return compute_curves(self._inputs, n_scored, as_generator(self.random_state))
+
+    @cached_property
+    def islands(self) -> Islands:
+        """The map's islands, and whether the data supports the gaps between them."""
+        features = self.features if self.data.originals.have_names else None
+        return islands(
+            self.data.X,
+            self.embedding,
+            self.data.text,
+            features.names if features else None,
+            y=self.classes,
+            features=features.values if features else None,
+            metric=self.metric,
+            graph=self.graph,
+        )
+
+    @cached_property
+    def growth(self) -> Growth | None:
+        """How the map differs from an earlier one that it was updated from, or fitted near."""
+        if not hasattr(self.model, "moved_"):
+            return None
+        return Growth(self.model.moved_, self.model.new_groups_)
+
+    @property
+    def is_steered(self) -> bool:
+        """Whether labels or a target shaped the map."""
+        has_y = self.data.labels is not None or self.data.target is not None
+        uses_y = self.model is not None and self.model.uses_labels
+        return has_y and uses_y and getattr(self.model, "steering_", 1) > 0
+
+    @property
+    def cautions(self) -> list[str]:
+        """Any reasons to doubt the classes or the trend that the map shows."""
+        return cautions(self.quality, self.shuffle, self.twin)
+
+    @property
+    def notes(self) -> list[str]:
+        """What was read and done, in sentences."""
+        return super().notes + ([self.growth.note] if self.growth else [])
+
+    @property
+    def columns(self) -> list[pl.Series]:
+        """The columns that are shown beside the classes, the measurements and the text."""
+        own, added = super().columns, self.growth.shown_columns if self.growth else []
+        taken = {column.name for column in own}
+        return own + [c.alias(f"{c.name} (map)") if c.name in taken else c for c in added]
+
+    def _score(self) -> None:
+        """Compute the results now. The answers keep one core busy, and the scores the others."""
+        _ = self.space
+        with in_background(lambda: (self.audit, self.islands)):
+            _ = self.quality.false_neighbors, self.color_quality, self.growth
+
+    @cached_property
+    def _inputs(self) -> ScoringInputs:
+        return scoring_inputs(self.space, self.embedding, self.classes, self.measurements)
+
+    def _scores(self, inputs: ScoringInputs) -> Quality:
+        k = usable_k(self.k, inputs.n_rows)
+        return compute_quality(inputs, k, "auto", as_generator(self.random_state))

@@ -1,0 +1,240 @@
+"""`analyze`: from data to a map and all that can be said of it, in one call."""
+
+import logging
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+from steermap.analysis.cell_names import describe_cell
+from steermap.analysis.choosing import check_can_grow, choose_model, used_settings
+from steermap.analysis.controls import control_tests, unsteered_map
+from steermap.analysis.fitting import as_y, declare_target
+from steermap.analysis.of_data import shared_graph
+from steermap.api.arrays import as_dataset
+from steermap.api.result import Analysis
+from steermap.html.thumbnails import as_images
+from steermap.indicators.inputs import labels_and_values
+from steermap.methods.base import MIN_ROWS
+from steermap.methods.neighborhoods import neighbors_used
+from steermap.neighbors.graph import NeighborGraph
+from steermap.neighbors.space import Metric
+from steermap.optimize.earlier import DEFAULT_HOLD
+from steermap.plots.targets import name_of
+from steermap.runtime.arguments import argument
+from steermap.runtime.files import user_path
+from steermap.runtime.notices import recorded_warnings, warn
+from steermap.runtime.threads import using_threads
+from steermap.tables.coordinates import read_earlier_map, read_map
+from steermap.tables.dataset import Dataset
+from steermap.tables.reading import read
+from steermap.tables.row_images import row_images
+from steermap.validation.extremes import describing_cells
+from steermap.validation.matrix import as_map, as_matrix
+from steermap.validation.parameters import check_whole
+
+log = logging.getLogger(__name__)
+
+
+def analyze(
+    data: Any,
+    y: Any = None,
+    *,
+    method: Any = None,
+    embedding: Any = None,
+    map_columns: list[str] | None = None,
+    metric: Metric | None = None,
+    k: int = 30,
+    shuffle_test: bool | None = None,
+    unsteered: bool | None = None,
+    like: Any = None,
+    hold: float = DEFAULT_HOLD,
+    graph: NeighborGraph | None = None,
+    images: Any = None,
+    title: str | None = None,
+    random_state: int = 0,
+    n_jobs: int | None = None,
+    **reading: Any,
+) -> Analysis:
+    """Map data, score the map, test its gaps and audit the labels, as ``steermap map`` does.
+
+    Progress and notes go to the logger "steermap", at the level INFO.
+
+    Parameters
+    ----------
+    data : Dataset, path-like, data frame, AnnData, array or sparse matrix
+        What `read` returned, or anything that it takes. An array is mapped as it is, unless a
+        keyword of `read` is given.
+    y : array-like of shape (n_samples,) or (n_samples, 2), optional
+        A class or a number for each row, or one column of each, if `data` does not hold them.
+        `target` may then say which it is: "classes" or "continuous".
+    method : str or estimator, default="steermap"
+        A method's name, such as "umap", or a steermap estimator, which is copied.
+    embedding : array-like of shape (n_samples, n_components) or path-like, optional
+        A map from any tool, or a file of it, to judge in place of fitting one.
+    map_columns : list of str, optional
+        The coordinates in that file; for h5ad, a key of `obsm`. By default they are detected.
+    metric : str or callable, optional
+        The distance in the data. By default the estimator's own, or else Euclidean.
+    k : int, default=30
+        The neighbourhood size of the scores.
+    shuffle_test : bool, optional
+        Whether to run `shuffle_test` and `twin_test`. By default, they test a map of up to 20,000
+        rows that labels steer.
+    unsteered : bool, optional
+        Whether to map the data without labels too, for the report. By default, that is done for a
+        steered map of up to 20,000 rows.
+    like : array-like of shape (n_samples, n_components) or path-like, optional
+        An earlier map to stay near: its positions, a file of them, or a folder of results.
+    hold : float, default=0.5
+        How firmly rows are held at their places in `like`, from 0 to 1.
+    graph : NeighborGraph, optional
+        The neighbours to fit on. The scores never use them.
+    images : str or array-like, optional
+        Pictures for the report: a column of image files, a size such as "28x28" for rows that are
+        pixels, "none", or an array as `report` takes. By default they are detected.
+    title : str, optional
+        The heading of the summary, the figure and the report.
+    random_state : int, default=0
+        Seeds the scores, the tests, and a method that is given by name.
+    n_jobs : int, optional
+        The number of threads. By default, all cores are used.
+    **reading
+        The keywords of `read`, such as `label`, `id` or `exclude`.
+
+    Returns
+    -------
+    Analysis
+        With `embedding`, `quality`, `islands` and `audit`, and the methods `plot`, `report`,
+        `explore` and `write`.
+
+    Examples
+    --------
+    >>> import steermap as sm
+    >>> from sklearn.datasets import load_wine
+    >>> result = sm.analyze(load_wine(as_frame=True).frame, label="target")
+    >>> result.embedding.shape, result.shuffle.invents_classes
+    ((178, 2), False)
+    """
+    check_whole("k", k)
+    if embedding is not None and (method is not None or like is not None):
+        raise ValueError("embedding is a finished map, so it does not go with method or like")
+    if like is None and hold != DEFAULT_HOLD:
+        warn(f"{argument('hold')} has no effect without an earlier map in {argument('like')}")
+    data = _as_dataset(data, y, metric or getattr(method, "metric", None), reading)
+    metric = metric or ("precomputed" if data.precomputed else None)
+    images = row_images(data, images) if isinstance(images, str | None) else images
+    shared: dict[str, Any] = {"k": k, "random_state": random_state}
+    shared["images"] = None if images is None else as_images(images, len(data.ids))
+
+    with analyzing(data, getattr(method, "n_jobs", None) or n_jobs) as warnings:
+        if embedding is not None:
+            result = _given_map(data, embedding, map_columns or [], metric or "euclidean", shared)
+        else:
+            model, near = choose_model(method, data, metric, random_state), {}
+            if like is not None:
+                check_can_grow(model, argument("like"))
+                if isinstance(like, str | os.PathLike):
+                    like, note = read_earlier_map(user_path(like), data)
+                    data = _noted(data, note)
+                near = {"like": like, "hold": hold}
+            searched = _fit(model, data, k, graph, near)
+            result = of_model(model, data, **shared)._reusing(graph=searched)
+        result.title, result.warnings = title or result.title, warnings
+        complete(result, shuffle_test, unsteered)
+    return with_cautions(result)
+
+
+@contextmanager
+def analyzing(data: Dataset, n_jobs: int | None = None) -> Iterator[list[str]]:
+    """Yield the list of all warnings about the data, which name a cell by its row and column."""
+    if len(data.ids) < MIN_ROWS:
+        raise ValueError(f"a map needs at least {MIN_ROWS} rows; {data.name} has {len(data.ids)}")
+    with (
+        using_threads(n_jobs),
+        describing_cells(partial(describe_cell, data)),
+        recorded_warnings(data.warnings) as warnings,
+    ):
+        yield warnings
+
+
+def of_model(model: Any, data: Dataset, **shared: Any) -> Analysis:
+    return Analysis(
+        data=data,
+        model=model,
+        embedding=model.embedding_.copy(),
+        metric=model._metric,
+        settings=used_settings(model),
+        title=f"{type(model).__name__} map of {data.name}",
+        **shared,
+    )
+
+
+def complete(result: Analysis, shuffle_test: bool | None, unsteered: bool | None) -> None:
+    """Score the map, and run the fits that check a fitted one."""
+    log.info("Scoring the map.")
+    result._score()
+    if result.model is not None:
+        result.shuffle, result.twin = control_tests(result, shuffle_test)
+        result.unsteered = unsteered_map(result, unsteered)
+        result.model.set_params(verbose=False)
+
+
+def with_cautions(result: Analysis) -> Analysis:
+    for caution in result.cautions:
+        warn(caution)
+    return result
+
+
+def _as_dataset(source: Any, y: Any, metric: Any, reading: dict[str, Any]) -> Dataset:
+    kind = "auto" if y is None else reading.pop("target", "auto")
+    is_table = isinstance(source, str | os.PathLike) or hasattr(source, "columns")
+    if isinstance(source, Dataset):
+        if reading:
+            raise ValueError(f"the data is already read, so give {next(iter(reading))}= to read")
+        data = source
+    elif reading or is_table or hasattr(source, "obsm"):
+        data = read(source, **({"precomputed": True} if metric == "precomputed" else {}) | reading)
+    else:
+        matrix = as_matrix(source, metric=metric or "euclidean").copy()
+        targets = labels_and_values(y, matrix.shape[0], kind)
+        return as_dataset(source, matrix, *targets, target_name=name_of(y, None))
+    if y is None:
+        return data
+    labels, target = labels_and_values(y, len(data.ids), kind)
+    return replace(data, labels=labels or data.labels, target=target or data.target)
+
+
+def _fit(
+    model: Any, data: Dataset, k: int, given: NeighborGraph | None, near: dict[str, Any]
+) -> NeighborGraph | None:
+    """Fit the model. If it needs a search for neighbours, return one that also serves the rest."""
+    log.info(f"Fitting {type(model).__name__}.")
+    y, kind = as_y(data.labels, data.target)
+    declare_target(model, kind)
+    needed = 0 if given else neighbors_used(model)
+    searched = shared_graph(data, model._metric, max(needed, k)) if needed else None
+    model.fit(data.X, y if model.uses_labels else None, graph=given or searched, **near)
+    return searched
+
+
+def _given_map(
+    data: Dataset, embedding: Any, columns: list[str], metric: Metric, shared: dict[str, Any]
+) -> Analysis:
+    title, settings = f"A map of {data.name}", {"metric": metric}
+    if isinstance(embedding, str | os.PathLike):
+        path = user_path(embedding)
+        embedding, note = read_map(path, data, columns)
+        data = replace(_noted(data, note), files=[*data.files, path])
+        title, settings = f"{path.name}, a map of {data.name}", {"map": path.name, **settings}
+    positions = as_map(embedding, len(data.ids)).copy()
+    return Analysis(
+        data=data, embedding=positions, metric=metric, settings=settings, title=title, **shared
+    )
+
+
+def _noted(data: Dataset, note: str) -> Dataset:
+    log.info(note)
+    return replace(data, notes=[*data.notes, note])

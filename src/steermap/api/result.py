@@ -1,0 +1,258 @@
+"""`Analysis`: the result of `analyze`, and its views."""
+
+import json
+import os
+import re
+from base64 import b64encode
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property, partial
+from html import escape
+from io import BytesIO
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import polars as pl
+
+from steermap.analysis import result_tables as tables
+from steermap.analysis.of_map import MapAnalysis
+from steermap.analysis.output import MODEL_FILE, results_folder
+from steermap.analysis.summary import map_summary
+from steermap.html.page import map_page
+from steermap.html.rendering import Report
+from steermap.model_file.saving import bundle, save_bundle
+from steermap.runtime.arguments import argument
+from steermap.runtime.background import in_background
+from steermap.runtime.files import user_path, whole_file
+from steermap.runtime.notices import warn
+from steermap.runtime.threads import using_threads
+from steermap.tables.csv_writer import write_csv
+from steermap.validation.labels import Labels
+from steermap.validation.parameters import check_choice
+
+if TYPE_CHECKING:
+    from steermap.html.widget import View
+
+_SCORE_FILES = ("quality.json", tables.ISLANDS_FILE, tables.GAPS_FILE, tables.SUSPECTS_FILE)
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class Analysis(MapAnalysis):
+    """The result of `analyze`: a map, and the evidence of what can be believed in it.
+
+    Print it for a summary. As the last value of a notebook cell, it shows the figure too.
+
+    Attributes
+    ----------
+    data : Dataset
+        What was mapped.
+    embedding : ndarray of shape (n_samples, n_components)
+        The map.
+    model : estimator or None
+        The fitted estimator, or None if the map was given.
+    quality : Quality
+        The map's scores.
+    islands : Islands
+        The map's islands, and whether the data supports the gaps between them.
+    audit : LabelAudit or None
+        The labels that are probably wrong, or None without labels.
+    shuffle : ShuffleTestResult or None
+        The shuffle test of a map that labels steered.
+    twin : TwinTestResult or None
+        The twin test of such a map.
+    unsteered : ndarray of shape (n_samples, n_components) or None
+        The same data mapped without labels.
+    cautions : list of str
+        Any reasons to doubt the classes or the trend that the map shows.
+    rows : polars.DataFrame
+        Each row's id, position, label and scores, as in map.csv.
+
+    Examples
+    --------
+    >>> import steermap as sm
+    >>> from sklearn.datasets import load_iris
+    >>> result = sm.analyze(*load_iris(return_X_y=True), method="pca")
+    >>> result.rows.columns[:4]
+    ['id', 'map_1', 'map_2', 'label']
+    """
+
+    @cached_property
+    def rows(self) -> pl.DataFrame:
+        """Each row's id, position, label and scores, as in map.csv."""
+        return tables.rows_table(self)
+
+    def plot(self, **options: Any) -> Any:
+        """Draw the map, with its classes or its islands named.
+
+        Parameters
+        ----------
+        **options
+            Any argument of `steermap.plot`, such as `y`, `highlight`, `title` or `ax`.
+
+        Returns
+        -------
+        Axes
+            The axes drawn on.
+
+        Examples
+        --------
+        >>> import steermap as sm
+        >>> from sklearn.datasets import load_iris
+        >>> sm.analyze(load_iris().data, method="pca").plot(title="Iris").get_title()
+        'Iris'
+        """
+        from steermap.plots.figures import plot  # Matplotlib is slow to import.
+
+        y = options.get("y", self.data.shown)
+        shows_classes = isinstance(y, Labels) and not options.get("highlight")
+        own: dict[str, Any] = {
+            "y": y,
+            "title": self.title,
+            "target_name": self.data._name_of(y) if y is self.data.shown else None,
+            "islands": None if shows_classes else self.islands,
+            "steered": self.quality if self.is_steered else None,
+        }
+        return plot(self.embedding, **(own | options))
+
+    def report(self, path: str | os.PathLike[str] | None = None) -> Report:
+        """Make the interactive, offline page on this map.
+
+        Parameters
+        ----------
+        path : str or path-like, optional
+            The file to write the page to. By default, no file is written.
+
+        Returns
+        -------
+        Report
+            The page, which a notebook displays inline.
+
+        Examples
+        --------
+        >>> import steermap as sm
+        >>> from sklearn.datasets import load_iris
+        >>> sm.analyze(load_iris().data, method="pca").report("iris.html")
+        Report(title='PCA map of an array')
+        """
+        with using_threads(None):
+            page = map_page(self)
+        if path is not None:
+            page.save(path)
+        return page
+
+    def explore(self) -> "View":
+        """Show the page as a notebook widget, to select rows and correct labels by hand.
+
+        Returns
+        -------
+        widget
+            As from `steermap.explore`, with `selection` and `labels`.
+
+        Examples
+        --------
+        >>> import steermap as sm
+        >>> from sklearn.datasets import load_iris
+        >>> sm.analyze(load_iris().data, method="pca").explore().selection
+        []
+        """
+        from steermap.html.widget import View  # It needs an extra.
+
+        return View(self.report(), self.classes, len(self.embedding))
+
+    def write(
+        self,
+        folder: str | os.PathLike[str],
+        *,
+        figure: str | Sequence[str] = (),
+        highlight: Any = None,
+        model_rows: int | None = None,
+    ) -> Path:
+        """Write the files of ``steermap map``, or of ``steermap assess`` if the map was given.
+
+        Earlier results in the folder are replaced only once all the new ones are complete.
+
+        Parameters
+        ----------
+        folder : str or path-like
+            Where the results go. It is made if it does not exist.
+        figure : {"svg", "pdf"} or list of these, default=()
+            The formats in which to write the figure, besides PNG.
+        highlight : name or sequence of names, optional
+            The classes, or the islands, to colour and name in the figure.
+        model_rows : int, optional
+            Keep only this many representative rows in the model file.
+
+        Returns
+        -------
+        Path
+            The folder.
+
+        Examples
+        --------
+        >>> import steermap as sm
+        >>> from sklearn.datasets import load_iris
+        >>> folder = sm.analyze(load_iris().data, method="pca").write("iris")
+        >>> (folder / "map.csv").exists()
+        True
+        """
+        folder, names = user_path(folder), result_files(self.model is not None, figure)
+        with results_folder(folder, names, self.data.files) as unfinished:
+            self._write_files(unfinished / names[0], figure, highlight, model_rows)
+        return folder
+
+    def _write_files(
+        self, rows_file: Path, figure: str | Sequence[str], highlight: Any, model_rows: int | None
+    ) -> None:
+        beside, data = rows_file.with_name, self.data
+        figures = list(map(beside, _figure_files(figure)))
+        with in_background(partial(self._write_figure, figures, highlight)):
+            if self.model is not None:
+                self._write_model(beside(MODEL_FILE), model_rows)
+            write_csv(self.rows, rows_file)
+            write_csv(tables.islands_table(self.islands), beside(tables.ISLANDS_FILE))
+            write_csv(tables.gaps_table(self.islands), beside(tables.GAPS_FILE))
+            if self.audit is not None:
+                suspects = tables.suspects_table(self.rows, self.audit, data.text)
+                write_csv(suspects, beside(tables.SUSPECTS_FILE))
+            with whole_file(beside("quality.json")) as file:
+                document = tables.quality_document(self)
+                file.write_text(json.dumps(document, indent=2, default=str) + "\n")
+            self.report(beside("report.html"))
+
+    def _write_model(self, path: Path, max_rows: int | None) -> None:
+        ids = self.data.ids.to_list() if self.data._has_ids else None
+        try:
+            save_bundle(
+                bundle(self.model, self.classes, self.data.preparation, ids), path, max_rows
+            )
+        except ValueError as error:  # Such as a function as the metric. The rest is still wanted.
+            warn(f"{MODEL_FILE} is not written: {error}")
+
+    def _write_figure(self, paths: list[Path], highlight: Any = None) -> None:
+        from steermap.plots.images import map_axes, write_figure
+
+        write_figure(paths, self.plot(ax=map_axes(), highlight=highlight))
+
+    def __repr__(self) -> str:
+        return map_summary(self)
+
+    def _repr_html_(self) -> str:
+        from steermap.plots.images import map_axes
+
+        picture = BytesIO()
+        self.plot(ax=map_axes()).figure.savefig(picture, format="png", dpi=110)
+        source = f"data:image/png;base64,{b64encode(picture.getvalue()).decode()}"
+        return f'<pre>{escape(repr(self))}</pre><img alt="The map" src="{source}">'
+
+
+def result_files(is_fitted: bool, figure: str | Sequence[str] = ()) -> list[str]:
+    """The files that an analysis can write, with that of its rows first."""
+    # A map that was given often lies in map.csv, which must stay.
+    own = ["map.csv", "sample.csv", MODEL_FILE] if is_fitted else ["rows.csv"]
+    return [*own, *_SCORE_FILES, *_figure_files(figure), "report.html"]
+
+
+def _figure_files(formats: str | Sequence[str]) -> list[str]:
+    typed = formats if isinstance(formats, str) else ",".join(formats)
+    suffixes = dict.fromkeys(filter(None, ["png", *re.split(r"[,.\s]+", typed.lower())]))
+    return [f"map.{check_choice(argument('figure'), s, ('png', 'svg', 'pdf'))}" for s in suffixes]
