@@ -2,23 +2,24 @@
 
 import subprocess
 import sys
-from dataclasses import dataclass, field
 
-from steermap.methods.docstrings import with_shared_docs
+import pytest
+
+import steermap as sm
+from steermap.methods.docstrings import completed_docstring
+from steermap.methods.registry import METHODS
 
 
-@dataclass
 class Base:
     """A base.
 
     Parameters
     ----------
     size : int, default=1
-        First paragraph.
-
-        Second paragraph.
+        The size.
     shade : str, default="red"
-        The old text.
+        The old
+        text.
 
     Attributes
     ----------
@@ -26,40 +27,37 @@ class Base:
         The total.
     """
 
-    size: int = 1
-    shade: str = "red"
-
 
 def test_entries_are_inherited_overridden_and_shared():
-    @with_shared_docs
-    @dataclass
     class Child(Base):
-        """A child.
+        """A child, for $5.
 
         Parameters
         ----------
-        shade : str, default="red"
+        $parameters
+        shade : str, default="blue"
             The new text.
-        size : int, default=2
 
-        Notes
-        -----
-        A note.
+        Attributes
+        ----------
+        $attributes
+        $repulsion_weight_
         """
 
-        size: int = 2
-        perplexity: float = 30.0
-        n_neighbors_: int = field(init=False)
+        shade: str = "blue"
 
-    text = Child.__doc__
-    assert text.startswith(
-        "A child.\n\nParameters\n----------\n"
-        "size : int, default=2\n    First paragraph.\n\n    Second paragraph.\n"
-        'shade : str, default="red"\n    The new text.\n'
-        "perplexity : float, default=30.0\n    The effective number"
+    assert completed_docstring(Child, Base) == (
+        "A child, for $5.\n\nParameters\n----------\n"
+        "size : int, default=1\n    The size.\n"
+        'shade : str, default="blue"\n    The new text.\n\n'
+        "Attributes\n----------\ntotal_ : int\n    The total.\n"
+        "repulsion_weight_ : float\n    The weight of absent edges in the loss."
     )
-    assert "\n\nAttributes\n----------\ntotal_ : int\n    The total.\nn_neighbors_ : int\n" in text
-    assert text.endswith("\n\nNotes\n-----\nA note.\n") and "landmarks" not in text
+
+
+@pytest.mark.parametrize("name", METHODS.values())
+def test_no_placeholder_is_left(name):
+    assert "$" not in getattr(sm, name).__doc__
 
 
 def test_estimators_can_be_imported_without_docstrings():

@@ -10,6 +10,7 @@ from scipy import sparse
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from steermap.methods.compatibility import check_compatibility, compatibility_fields
+from steermap.methods.docstrings import completed_docstring
 from steermap.methods.estimator import Transformer
 from steermap.methods.state import OPTIONAL, state_names
 from steermap.neighbors.precomputed import PrecomputedSpace
@@ -75,8 +76,16 @@ class Embedding(Transformer):
     uses_labels: ClassVar[bool] = False
     needs_labels: ClassVar[bool] = False
     is_deterministic: ClassVar[bool] = False
-    # The class to suggest in the error for missing labels.
     unsupervised_alternative: ClassVar[str | None] = None
+
+    def __init_subclass__(cls, unsupervised_alternative: str | None = None, **options: Any) -> None:
+        """A method that needs labels names the class to suggest when there are none."""
+        super().__init_subclass__(**options)
+        if unsupervised_alternative:
+            cls.uses_labels = cls.needs_labels = True
+            cls.unsupervised_alternative = unsupervised_alternative
+        base = next(each for each in cls.__bases__ if issubclass(each, Embedding))
+        cls.__doc__ = completed_docstring(cls, base)
 
     def _embed(self, space: Space, labels: Any, rng: np.random.Generator) -> Array:
         """Return the map. `labels` is what `_labels` made of y."""
@@ -376,9 +385,14 @@ class MetricEmbedding(Embedding):
 
     Parameters
     ----------
+    $parameters
     metric : str or callable, default="euclidean"
         The distance between rows: the name of a scikit-learn or umap-learn metric, a function
         of two rows, or "precomputed" if X holds the distances.
+
+    Attributes
+    ----------
+    $attributes
     """
 
     metric: Metric = "euclidean"

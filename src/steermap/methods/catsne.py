@@ -1,7 +1,6 @@
 """cat-SNE (de Bodt, Mulders, López-Sánchez, Verleysen and Lee, 2019)."""
 
 from dataclasses import dataclass
-from typing import ClassVar
 
 import numpy as np
 
@@ -10,7 +9,6 @@ from steermap.coupling.divergences import KullbackLeibler
 from steermap.coupling.kernels import Student
 from steermap.coupling.model import Coupling
 from steermap.coupling.priors import Prior
-from steermap.methods.docstrings import with_shared_docs
 from steermap.methods.neighbor_embedding import NeighborEmbedding
 from steermap.neighbors.space import Space
 from steermap.validation.labels import Labels
@@ -22,9 +20,8 @@ _ALL_PAIRS_ROWS = 5000
 _LARGE_DATA_PERPLEXITY = 64
 
 
-@with_shared_docs
 @dataclass(kw_only=True, repr=False, eq=False)
-class CatSNE(NeighborEmbedding):
+class CatSNE(NeighborEmbedding, unsupervised_alternative="TSNE"):
     """Class-aware t-SNE (cat-SNE).
 
     t-SNE in which each point has its own perplexity: the largest at which its neighbours are
@@ -33,9 +30,14 @@ class CatSNE(NeighborEmbedding):
 
     Parameters
     ----------
+    $parameters
     theta : float, default=0.9
         The share of a point's affinity that must go to its own class, from 0 to 1. If no
         perplexity exceeds it, the point uses the one with the largest share.
+
+    Attributes
+    ----------
+    $attributes
 
     References
     ----------
@@ -52,10 +54,6 @@ class CatSNE(NeighborEmbedding):
     """
 
     theta: float = 0.9
-
-    uses_labels: ClassVar[bool] = True
-    needs_labels: ClassVar[bool] = True
-    unsupervised_alternative: ClassVar[str | None] = "TSNE"
 
     def _coupling(self, space: Space, labels: Labels | None) -> Coupling:
         assert labels is not None

@@ -6,7 +6,6 @@ import numpy as np
 
 from steermap.coupling.ccpca import ccpca
 from steermap.methods.base import MetricEmbedding
-from steermap.methods.docstrings import with_shared_docs
 from steermap.neighbors.space import Space
 from steermap.spectral.eigen import fix_signs
 from steermap.validation.labels import Labels
@@ -14,7 +13,6 @@ from steermap.validation.matrix import Array
 from steermap.validation.parameters import check_positive, check_whole
 
 
-@with_shared_docs
 @dataclass(kw_only=True, repr=False, eq=False)
 class CCPCA(MetricEmbedding):
     """Connected-component PCA (ccPCA).
@@ -28,11 +26,16 @@ class CCPCA(MetricEmbedding):
 
     Parameters
     ----------
+    $parameters
     perplexity : float, default=30.0
         The effective number of neighbours among which an edge is drawn. Larger values give
         larger components.
     n_graphs : int, default=100
         The number of random graphs. More give a smoother map.
+
+    Attributes
+    ----------
+    $attributes
 
     References
     ----------

@@ -1,15 +1,12 @@
 """ClassiMap (Lespinats, Aupetit and Meyer-Baese, 2015)."""
 
 from dataclasses import dataclass
-from typing import ClassVar
 
 from steermap.methods.ddhds import DDHDS
-from steermap.methods.docstrings import with_shared_docs
 
 
-@with_shared_docs
 @dataclass(kw_only=True, repr=False, eq=False)
-class ClassiMap(DDHDS):
+class ClassiMap(DDHDS, unsupervised_alternative="DDHDS"):
     """ClassiMap, a supervised form of `DDHDS`.
 
     It avoids missed neighbours within a class, and false neighbours between classes. With δ
@@ -18,6 +15,14 @@ class ClassiMap(DDHDS):
     DD-HDS. The formula has not been checked against the authors' text or code.
 
     It starts from the DD-HDS map, so it takes twice `max_iter` steps.
+
+    Parameters
+    ----------
+    $parameters
+
+    Attributes
+    ----------
+    $attributes
 
     References
     ----------
@@ -33,7 +38,3 @@ class ClassiMap(DDHDS):
     >>> sm.ClassiMap().fit_transform(X, y).shape
     (150, 2)
     """
-
-    uses_labels: ClassVar[bool] = True
-    needs_labels: ClassVar[bool] = True
-    unsupervised_alternative: ClassVar[str | None] = "DDHDS"

@@ -1,14 +1,13 @@
 """ClassNeRV (Colange, Peltonen, Aupetit, Dutykh and Lespinats, 2020)."""
 
 from dataclasses import dataclass, field, replace
-from typing import ClassVar, Literal
+from typing import Literal
 
 import numpy as np
 
 from steermap.coupling.divergences import NeRVDivergence
 from steermap.coupling.evidence import distinct_classes
 from steermap.coupling.model import Coupling
-from steermap.methods.docstrings import with_shared_docs
 from steermap.methods.epsilon import calibrated_epsilon, safe_epsilon
 from steermap.methods.nerv import NeRV
 from steermap.neighbors.space import Space
@@ -18,9 +17,8 @@ from steermap.validation.matrix import Array
 from steermap.validation.parameters import as_generator, check_choice, check_range
 
 
-@with_shared_docs
 @dataclass(kw_only=True, repr=False, eq=False)
-class ClassNeRV(NeRV):
+class ClassNeRV(NeRV, unsupervised_alternative="NeRV"):
     """Class-guided neighbour retrieval visualiser (ClassNeRV).
 
     Every map misses some neighbours and shows some false ones. ClassNeRV uses class labels to
@@ -28,6 +26,7 @@ class ClassNeRV(NeRV):
 
     Parameters
     ----------
+    $parameters
     epsilon : float, "auto" or "calibrate", default="auto"
         The influence of the labels, from 0 to min(tau, 1 - tau). Too large a value separates
         even random labels. "auto" is smaller the larger the largest class is. "calibrate" fits
@@ -39,6 +38,7 @@ class ClassNeRV(NeRV):
 
     Attributes
     ----------
+    $attributes
     epsilon_ : float or None
         The value of `epsilon` that was used, or None if `weights` was given.
 
@@ -60,10 +60,6 @@ class ClassNeRV(NeRV):
     weights: tuple[float, float, float, float] | None = None
 
     epsilon_: float | None = field(init=False)
-
-    uses_labels: ClassVar[bool] = True
-    needs_labels: ClassVar[bool] = True
-    unsupervised_alternative: ClassVar[str | None] = "NeRV"
 
     def _embed(self, space: Space, labels: Labels, rng: np.random.Generator) -> Array:
         self.epsilon_ = self._epsilon(space, labels)

@@ -9,7 +9,13 @@ is not done here and is refused. Its text is written once, for the docstring and
 from collections.abc import Callable, Mapping
 from dataclasses import Field, dataclass, field, fields
 from functools import wraps
+from inspect import get_annotations, signature
+from textwrap import fill, indent
 from typing import Any, TypeVar
+
+import numpy as np
+from scipy import sparse
+from sklearn.utils import check_array
 
 from steermap.neighbors.graph import NeighborGraph
 from steermap.validation.parameters import check_choice
@@ -107,6 +113,27 @@ def compatibility_fields(model: Any) -> dict[str, Field[Any]]:
     return {each.name: each for each in fields(model) if "compatibility" in each.metadata}
 
 
+def with_other_parameters(cls: Class) -> Class:
+    """Document them as `$other_parameters`, and move them to the end of the signature."""
+    others, own, construct = compatibility_fields(cls), get_annotations(cls), vars(cls)["__init__"]
+    found = signature(construct)
+    in_order = sorted(
+        found.parameters.values(), key=lambda p: (p.kind, p.name in others, p.name in own)
+    )
+    construct.__signature__ = found.replace(parameters=in_order)
+    entries = "\n".join(map(_entry, others.values()))
+    cls.__doc__ = cls.__doc__ and cls.__doc__.replace("$other_parameters", entries)
+    return cls
+
+
+def _entry(declared: Field[Any]) -> str:
+    kind = declared.type.__name__ if isinstance(declared.type, type) else str(declared.type)
+    kind = " or ".join(part.partition("[")[0] for part in kind.split(" | "))
+    default = repr(declared.default).replace("'", '"')
+    text = indent(fill(declared.metadata["compatibility"], 88), "    ")
+    return f"{declared.name} : {kind}, default={default}\n{text}"
+
+
 def check_compatibility(model: Any) -> None:
     """Raise ValueError if a parameter asks for something that is not done here."""
     for name, declared in compatibility_fields(model).items():
@@ -187,17 +214,16 @@ def accepting_finite_flags(cls: Class) -> Class:
 
 def _with_finite_flags(method: Callable[..., Any]) -> Callable[..., Any]:
     @wraps(method)
-    def call(*args: Any, **options: Any) -> Any:
+    def call(self: Any, X: Any, *args: Any, **options: Any) -> Any:
         flags = [options.pop(name, True) for name in ("ensure_all_finite", "force_all_finite")]
-        try:
-            return method(*args, **options)
-        except ValueError as error:
-            if flags == [True, True] or not str(error).startswith("Input X contains"):
-                raise
-            raise ValueError(
-                "X holds NaN or infinity, which ensure_all_finite cannot allow here. Fill them in, "
-                "for example with sklearn.impute.SimpleImputer. To leave out some precomputed "
-                "distances, pass the others as a sparse matrix."
-            ) from error
+        if flags != [True, True]:
+            matrix = check_array(X, "csr", ensure_all_finite=False)
+            if not np.isfinite(matrix.data if sparse.issparse(matrix) else matrix).all():
+                raise ValueError(
+                    "X holds NaN or infinity, which ensure_all_finite cannot allow here. Fill them "
+                    "in, for example with sklearn.impute.SimpleImputer. To leave out some "
+                    "precomputed distances, pass the others as a sparse matrix."
+                )
+        return method(self, X, *args, **options)
 
     return call

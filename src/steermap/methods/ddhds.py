@@ -8,7 +8,6 @@ import numpy as np
 
 from steermap.engines.exact.distance_stress import DistanceStress
 from steermap.methods.base import MetricEmbedding
-from steermap.methods.docstrings import with_shared_docs
 from steermap.neighbors.search import make_space
 from steermap.neighbors.space import Space
 from steermap.optimize.distances import lower_stress
@@ -23,7 +22,6 @@ from steermap.validation.parameters import check_range, check_whole
 _SHRINKING_SHARE = 0.75  # λ keeps its last value for the other steps, so the map can settle.
 
 
-@with_shared_docs
 @dataclass(kw_only=True, repr=False, eq=False)
 class DDHDS(MetricEmbedding):
     """Data-driven high-dimensional scaling (DD-HDS).
@@ -38,6 +36,7 @@ class DDHDS(MetricEmbedding):
 
     Parameters
     ----------
+    $parameters
     lambda_start : float, default=0.9
         The first λ, from 0.01 to 1.
     lambda_end : float, default=0.1
@@ -47,6 +46,7 @@ class DDHDS(MetricEmbedding):
 
     Attributes
     ----------
+    $attributes
     stress_ : float
         The stress of the map at `lambda_end`, summed over all pairs.
     n_iter_ : int

@@ -6,7 +6,6 @@ from typing import Literal
 import numpy as np
 from scipy import sparse
 
-from steermap.methods.docstrings import with_shared_docs
 from steermap.methods.walk import WalkEmbedding
 from steermap.neighbors.space import Space
 from steermap.spectral.edges import Edges, bridged, nearest
@@ -17,7 +16,6 @@ from steermap.validation.parameters import check_positive, check_range, check_wh
 _MAX_EXPONENT = 20.0  # Much smaller weights would be lost in rounding.
 
 
-@with_shared_docs
 @dataclass(kw_only=True, repr=False, eq=False)
 class DiffusionMap(WalkEmbedding):
     """Diffusion map.
@@ -28,6 +26,7 @@ class DiffusionMap(WalkEmbedding):
 
     Parameters
     ----------
+    $parameters
     n_neighbors : int, default=30
         The number of neighbours of each point. One less than the number of rows uses all pairs.
     epsilon : float or "auto", default="auto"
@@ -41,6 +40,7 @@ class DiffusionMap(WalkEmbedding):
 
     Attributes
     ----------
+    $attributes
     bandwidth_ : float
         The square root of the `epsilon` that was used.
 

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from steermap.methods.docstrings import with_shared_docs
 from steermap.methods.walk import WalkEmbedding
 from steermap.neighbors.space import Space
 from steermap.spectral.edges import Edges, bridged, nearest
@@ -14,7 +13,6 @@ from steermap.validation.matrix import Array
 _BRIDGE_WEIGHT = 0.02  # Small, so that its bridges do not pull a small component apart.
 
 
-@with_shared_docs
 @dataclass(kw_only=True, repr=False, eq=False)
 class LaplacianEigenmaps(WalkEmbedding):
     """Laplacian eigenmaps, also called spectral embedding.
@@ -26,9 +24,14 @@ class LaplacianEigenmaps(WalkEmbedding):
 
     Parameters
     ----------
+    $parameters
     n_neighbors : int, default=15
         The number of neighbours of each point. Larger values give a smoother map with less
         detail.
+
+    Attributes
+    ----------
+    $attributes
 
     References
     ----------

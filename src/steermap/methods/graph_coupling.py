@@ -8,7 +8,6 @@ from steermap.coupling.divergences import Bernoulli, KullbackLeibler
 from steermap.coupling.kernels import KERNELS, KernelName
 from steermap.coupling.model import Coupling
 from steermap.coupling.priors import Prior, check_pair
-from steermap.methods.docstrings import with_shared_docs
 from steermap.methods.neighbor_embedding import NeighborEmbedding
 from steermap.methods.state import OPTIONAL
 from steermap.neighbors.space import Space
@@ -18,7 +17,6 @@ from steermap.validation.parameters import check_choice, check_positive, check_r
 _AUTO_REPULSION = 20  # Over the number of rows, this is near the weight that UMAP's defaults give.
 
 
-@with_shared_docs
 @dataclass(kw_only=True, repr=False, eq=False)
 class GraphCoupling(NeighborEmbedding):
     """Graph coupling, the general model of which SNE, t-SNE, LargeVis and UMAP are cases.
@@ -29,6 +27,7 @@ class GraphCoupling(NeighborEmbedding):
 
     Parameters
     ----------
+    $parameters
     input_prior : {"B", "D", "E"}, default="D"
         The prior on the data's graph.
     map_prior : {"B", "D", "E"}, default="E"
@@ -46,6 +45,7 @@ class GraphCoupling(NeighborEmbedding):
 
     Attributes
     ----------
+    $attributes
     repulsion_weight_ : float
         The weight of absent edges that was used. Set only if `map_prior` is "B".
 

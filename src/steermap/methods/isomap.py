@@ -6,7 +6,6 @@ from typing import Literal
 import numpy as np
 
 from steermap.methods.base import MetricEmbedding
-from steermap.methods.docstrings import with_shared_docs
 from steermap.neighbors.space import Space
 from steermap.placement.rows import NewRows
 from steermap.spectral.edges import Edges, bridged, nearest
@@ -22,7 +21,6 @@ from steermap.validation.labels import Labels
 from steermap.validation.matrix import Array, Matrix
 
 
-@with_shared_docs
 @dataclass(kw_only=True, repr=False, eq=False)
 class Isomap(MetricEmbedding):
     """Isometric mapping (Isomap).
@@ -33,14 +31,19 @@ class Isomap(MetricEmbedding):
 
     Parameters
     ----------
+    $parameters
     n_neighbors : int, default=5
         The number of neighbours of each point. Larger values give straighter paths, until
         some edge cuts across a fold of the data.
+    $n_landmarks
 
     Attributes
     ----------
+    $attributes
     geodesics_ : ndarray of shape (n_samples, n_landmarks)
         The lengths of the shortest paths from each row to each landmark.
+    $landmarks_
+    $n_neighbors_
 
     References
     ----------

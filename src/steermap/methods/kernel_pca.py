@@ -10,7 +10,6 @@ from sklearn import decomposition
 from sklearn.metrics.pairwise import pairwise_kernels
 
 from steermap.methods.base import Embedding
-from steermap.methods.docstrings import with_shared_docs
 from steermap.methods.state import OPTIONAL
 from steermap.neighbors.space import Space
 from steermap.placement.rows import NewRows
@@ -27,7 +26,6 @@ Similarity: TypeAlias = Literal["rbf", "linear", "poly", "sigmoid", "cosine"]
 _DIRECT_ROWS = 1000  # Up to here, LAPACK is fast enough. Beyond, ARPACK is used.
 
 
-@with_shared_docs
 @dataclass(kw_only=True, repr=False, eq=False)
 class KernelPCA(Embedding):
     """Kernel principal component analysis.
@@ -37,6 +35,7 @@ class KernelPCA(Embedding):
 
     Parameters
     ----------
+    $parameters
     kernel : {"rbf", "linear", "poly", "sigmoid", "cosine"}, default="rbf"
         The similarity between rows. "rbf" is exp(-gamma |x - y|²), "poly" is
         (gamma x·y + coef0)^degree, and "sigmoid" is tanh(gamma x·y + coef0).
@@ -50,6 +49,7 @@ class KernelPCA(Embedding):
 
     Attributes
     ----------
+    $attributes
     eigenvalues_ : ndarray of shape (n_components,)
         The largest eigenvalues of the centred kernel matrix.
 

@@ -7,14 +7,12 @@ from steermap.coupling.divergences import Bernoulli
 from steermap.coupling.kernels import Power
 from steermap.coupling.model import Coupling
 from steermap.coupling.priors import Prior
-from steermap.methods.docstrings import with_shared_docs
 from steermap.methods.neighbor_embedding import NeighborEmbedding
 from steermap.neighbors.space import Space
 from steermap.validation.labels import Labels
 from steermap.validation.parameters import check_positive
 
 
-@with_shared_docs
 @dataclass(kw_only=True, repr=False, eq=False)
 class LargeVis(NeighborEmbedding):
     """LargeVis, a neighbour embedding with t-SNE's affinities and a loss like UMAP's.
@@ -23,11 +21,18 @@ class LargeVis(NeighborEmbedding):
 
     Parameters
     ----------
+    $parameters
+    $perplexity
     negative_sample_rate : float, default=5
         The number of negative samples per edge in the original algorithm. Absent edges get the
         weight ``negative_sample_rate * repulsion_strength / n_samples``, and at most 1.
     repulsion_strength : float, default=7.0
         A further factor on the weight of absent edges. Larger values spread the map out.
+
+    Attributes
+    ----------
+    $attributes
+    $repulsion_weight_
 
     References
     ----------

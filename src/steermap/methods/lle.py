@@ -9,7 +9,6 @@ from sklearn.manifold import locally_linear_embedding
 from threadpoolctl import ThreadpoolController
 
 from steermap.methods.base import Embedding
-from steermap.methods.docstrings import with_shared_docs
 from steermap.neighbors.search import make_space
 from steermap.neighbors.space import Space
 from steermap.placement.rows import NewRows
@@ -28,7 +27,6 @@ from steermap.validation.parameters import check_positive
 _native_pools = cache(ThreadpoolController)  # Finding them takes longer than a small fit.
 
 
-@with_shared_docs
 @dataclass(kw_only=True, repr=False, eq=False)
 class LLE(Embedding):
     """Locally linear embedding (LLE).
@@ -41,6 +39,7 @@ class LLE(Embedding):
 
     Parameters
     ----------
+    $parameters
     n_neighbors : int, default=12
         The number of neighbours from which each point is reconstructed.
     reg : float, default=0.001
@@ -49,6 +48,12 @@ class LLE(Embedding):
     n_landmarks : int, "auto" or None, default="auto"
         The number of random rows that are solved for. The others are placed as new rows are.
         None uses all distinct rows, and "auto" at most 3,000.
+
+    Attributes
+    ----------
+    $attributes
+    $landmarks_
+    $n_neighbors_
 
     References
     ----------

@@ -7,7 +7,6 @@ import numpy as np
 
 from steermap.methods.base import MetricEmbedding
 from steermap.methods.compatibility import refusing
-from steermap.methods.docstrings import with_shared_docs
 from steermap.neighbors.space import Space
 from steermap.placement.rows import NewRows
 from steermap.spectral.products import in_chunks, row_by_row
@@ -36,7 +35,6 @@ _ADVICE = {
 
 
 @refusing(_ADVICE)
-@with_shared_docs
 @dataclass(kw_only=True, repr=False, eq=False)
 class MDS(MetricEmbedding):
     """Classical multidimensional scaling (MDS), not the SMACOF of scikit-learn's ``MDS``.
@@ -50,10 +48,16 @@ class MDS(MetricEmbedding):
 
     Parameters
     ----------
+    $parameters
     n_landmarks : int, "auto" or None, default="auto"
         The number of random rows that are scaled. Other rows, and new ones, are placed by their
         distances to these. None uses all rows. "auto" uses all rows up to 3,000, and 1,000 on
         larger data.
+
+    Attributes
+    ----------
+    $attributes
+    $landmarks_
 
     References
     ----------

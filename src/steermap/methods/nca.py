@@ -1,13 +1,12 @@
 """Neighbourhood components analysis."""
 
 from dataclasses import dataclass, field
-from typing import ClassVar, Literal
+from typing import Literal
 
 import numpy as np
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.neighbors import NeighborhoodComponentsAnalysis
 
-from steermap.methods.docstrings import with_shared_docs
 from steermap.methods.projection import Projection
 from steermap.neighbors.space import Space
 from steermap.runtime.memory import require_memory
@@ -17,9 +16,8 @@ from steermap.validation.matrix import Array, to_dense
 from steermap.validation.parameters import check_choice, check_whole
 
 
-@with_shared_docs
 @dataclass(kw_only=True, repr=False, eq=False)
-class NCA(Projection):
+class NCA(Projection, unsupervised_alternative="PCA"):
     """Neighbourhood components analysis (NCA).
 
     The linear projection in which a point's near neighbours most often have its class. It
@@ -28,6 +26,7 @@ class NCA(Projection):
 
     Parameters
     ----------
+    $parameters
     init : {"lda", "pca"}, default="lda"
         The projection to start from. If there are too few classes for `n_components`
         discriminant axes, principal axes make up the rest.
@@ -36,6 +35,7 @@ class NCA(Projection):
 
     Attributes
     ----------
+    $attributes
     n_iter_ : int
         The number of steps taken.
 
@@ -57,10 +57,6 @@ class NCA(Projection):
     max_iter: int = 100
 
     n_iter_: int = field(init=False)
-
-    uses_labels: ClassVar[bool] = True
-    needs_labels: ClassVar[bool] = True
-    unsupervised_alternative: ClassVar[str | None] = "PCA"
 
     def _embed(self, space: Space, labels: Labels | None, rng: np.random.Generator) -> Array:
         assert labels is not None

@@ -7,7 +7,6 @@ from steermap.coupling.divergences import NeRVDivergence
 from steermap.coupling.kernels import KERNELS, Gaussian, KernelName, Student
 from steermap.coupling.model import Coupling
 from steermap.coupling.priors import Prior
-from steermap.methods.docstrings import with_shared_docs
 from steermap.methods.neighbor_embedding import NeighborEmbedding
 from steermap.neighbors.space import Space
 from steermap.optimize.choice import solve
@@ -17,7 +16,6 @@ from steermap.validation.labels import Labels
 from steermap.validation.parameters import check_choice, check_range
 
 
-@with_shared_docs
 @dataclass(kw_only=True, repr=False, eq=False)
 class NeRV(NeighborEmbedding):
     """Neighbour retrieval visualiser (NeRV).
@@ -27,6 +25,8 @@ class NeRV(NeighborEmbedding):
 
     Parameters
     ----------
+    $parameters
+    $perplexity
     tau : float, default=0.5
         The weight of missed neighbours, from 0 to 1. False neighbours get 1 - tau.
     kernel : {"gaussian", "student"}, default="gaussian"
@@ -34,6 +34,10 @@ class NeRV(NeighborEmbedding):
         fine detail, as t-SNE does.
     global_weight : float, default=0.0
         The strength of a pull towards the PCA layout, as in `TSNE`. It needs ``kernel="student"``.
+
+    Attributes
+    ----------
+    $attributes
 
     References
     ----------

@@ -7,8 +7,7 @@ from typing import Any
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
-from steermap.methods.compatibility import PCACompatibility
-from steermap.methods.docstrings import with_shared_docs
+from steermap.methods.compatibility import PCACompatibility, with_other_parameters
 from steermap.methods.projection import Projection
 from steermap.methods.state import OPTIONAL
 from steermap.neighbors.space import Space
@@ -20,7 +19,7 @@ from steermap.validation.matrix import Array, Matrix, as_matrix, to_dense
 from steermap.validation.parameters import check_flag, check_positive
 
 
-@with_shared_docs
+@with_other_parameters
 @dataclass(kw_only=True, repr=False, eq=False)
 class PCA(PCACompatibility, Projection):
     """Principal component analysis (PCA).
@@ -33,6 +32,7 @@ class PCA(PCACompatibility, Projection):
     n_components : int, float or None, default=2
         The number of axes. A number between 0 and 1 keeps the fewest axes that explain more than
         that share of the variance. None keeps min(n_samples, n_features).
+    $parameters
     gamma : float, default=1.0
         1 is ordinary PCA. Otherwise an axis with the sum of squares e is rescaled to
         gamma * (1 + e) - 1, so a value below 1 shrinks the map and removes its weakest axes.
@@ -42,6 +42,7 @@ class PCA(PCACompatibility, Projection):
 
     Attributes
     ----------
+    $attributes
     explained_variance_ : ndarray of shape (n_components,)
         The data's variance along each axis.
     explained_variance_ratio_ : ndarray of shape (n_components,)
@@ -54,6 +55,10 @@ class PCA(PCACompatibility, Projection):
         The number of axes.
     n_samples_ : int
         The number of rows seen in `fit`.
+
+    Other Parameters
+    ----------------
+    $other_parameters
 
     Notes
     -----

@@ -10,7 +10,6 @@ from steermap.coupling.kernels import Student
 from steermap.coupling.label_prior import LabelPrior, supported_columns
 from steermap.coupling.model import Coupling
 from steermap.coupling.priors import Prior
-from steermap.methods.docstrings import with_shared_docs
 from steermap.methods.growing import GrowingEmbedding
 from steermap.methods.state import OPTIONAL
 from steermap.neighbors.space import Space
@@ -27,7 +26,6 @@ _TAU = 0.75  # The weight on missed neighbours. At 0.5 the gaps between clusters
 _NERV_SHARE = 0.25  # NeRV's steps cost more than KL's, and a few have most of the effect.
 
 
-@with_shared_docs
 @dataclass(kw_only=True, repr=False, eq=False)
 class SteerMap(GrowingEmbedding):
     """A t-SNE-like map that uses labels only as far as the data supports them.
@@ -43,6 +41,7 @@ class SteerMap(GrowingEmbedding):
 
     Parameters
     ----------
+    $parameters
     steering : float or "auto", default="auto"
         The influence of the labels, from 0 (ignore y) to 1. "auto" adjusts it during the fit,
         until the map predicts the labels as well as the data does and no better.
@@ -51,12 +50,14 @@ class SteerMap(GrowingEmbedding):
         the data's distances.
     target : {"auto", "classes", "continuous"} or list of these, default="auto"
         What y holds. A list gives the kind of each column of y.
+    $perplexity
     exaggeration : float, default=1.35
         The factor on attraction at the end. Larger values widen the gaps between clusters, and
         keep fewer neighbours.
 
     Attributes
     ----------
+    $attributes
     steering_ : float
         The value of `steering` that was used. It is 0 without labels, or if the data does not
         support them.

@@ -1,12 +1,11 @@
 """Supervised Isomap (Geng, Zhan and Zhou, 2005)."""
 
 from dataclasses import dataclass, field, replace
-from typing import ClassVar, Literal
+from typing import Literal
 
 import numpy as np
 
 from steermap.methods.base import MetricEmbedding
-from steermap.methods.docstrings import with_shared_docs
 from steermap.neighbors.space import Space
 from steermap.spectral.edges import Edges, bridged, nearest
 from steermap.spectral.geodesics import GEODESIC_LANDMARKS, geodesics
@@ -26,9 +25,8 @@ _MAX_ALPHA = 0.64
 _MAX_EXPONENT = 25.0
 
 
-@with_shared_docs
 @dataclass(kw_only=True, repr=False, eq=False)
-class SupervisedIsomap(MetricEmbedding):
+class SupervisedIsomap(MetricEmbedding, unsupervised_alternative="Isomap"):
     """Supervised Isomap (S-Isomap).
 
     Isomap of a dissimilarity that is smaller within classes. For a distance δ, it is
@@ -41,6 +39,7 @@ class SupervisedIsomap(MetricEmbedding):
 
     Parameters
     ----------
+    $parameters
     n_neighbors : int, default=5
         The number of least dissimilar rows that each row is joined to.
     alpha : float, default=0.5
@@ -48,9 +47,11 @@ class SupervisedIsomap(MetricEmbedding):
     beta : float or "auto", default="auto"
         The scale of the squared distances. "auto" is the mean distance, so the map then
         depends on the data's units.
+    $n_landmarks
 
     Attributes
     ----------
+    $attributes
     beta_ : float
         The value of `beta` that was used.
 
@@ -74,10 +75,6 @@ class SupervisedIsomap(MetricEmbedding):
     n_landmarks: int | Literal["auto"] | None = "auto"
 
     beta_: float = field(init=False)
-
-    uses_labels: ClassVar[bool] = True
-    needs_labels: ClassVar[bool] = True
-    unsupervised_alternative: ClassVar[str | None] = "Isomap"
 
     def _embed(self, space: Space, labels: Labels | None, rng: np.random.Generator) -> Array:
         assert labels is not None

@@ -1,20 +1,19 @@
 """Supervised UMAP, by the rule of umap-learn."""
 
 from dataclasses import asdict, dataclass, replace
-from typing import ClassVar
 
 from steermap.coupling.affinities import SupervisedFuzzy
 from steermap.coupling.model import Coupling
-from steermap.methods.docstrings import with_shared_docs
+from steermap.methods.compatibility import with_other_parameters
 from steermap.methods.umap import UMAP
 from steermap.neighbors.space import Space
 from steermap.validation.labels import Labels
 from steermap.validation.parameters import check_range
 
 
-@with_shared_docs
+@with_other_parameters
 @dataclass(kw_only=True, repr=False, eq=False)
-class SupervisedUMAP(UMAP):
+class SupervisedUMAP(UMAP, unsupervised_alternative="UMAP"):
     """UMAP that uses class labels, as umap-learn does when it is given `y`.
 
     It weakens the edges between classes. This separates even random labels, so the map is no
@@ -22,9 +21,18 @@ class SupervisedUMAP(UMAP):
 
     Parameters
     ----------
+    $parameters
     target_weight : float, default=0.5
         The influence of the labels, from 0 to 1. Edges between classes are multiplied by
         exp(-2.5 / (1 - target_weight)), so labels still count at 0.
+
+    Attributes
+    ----------
+    $attributes
+
+    Other Parameters
+    ----------------
+    $other_parameters
 
     References
     ----------
@@ -41,10 +49,6 @@ class SupervisedUMAP(UMAP):
     """
 
     target_weight: float = 0.5
-
-    uses_labels: ClassVar[bool] = True
-    needs_labels: ClassVar[bool] = True
-    unsupervised_alternative: ClassVar[str | None] = "UMAP"
 
     def _coupling(self, space: Space, labels: Labels | None) -> Coupling:
         assert labels is not None

@@ -7,18 +7,25 @@ from steermap.coupling.divergences import KullbackLeibler
 from steermap.coupling.kernels import Gaussian
 from steermap.coupling.model import Coupling
 from steermap.coupling.priors import Prior
-from steermap.methods.docstrings import with_shared_docs
 from steermap.methods.neighbor_embedding import NeighborEmbedding
 from steermap.neighbors.space import Space
 from steermap.validation.labels import Labels
 
 
-@with_shared_docs
 @dataclass(kw_only=True, repr=False, eq=False)
 class SymmetricSNE(NeighborEmbedding):
     """Symmetric stochastic neighbour embedding.
 
     t-SNE with a Gaussian kernel on the map. Like `SNE`, it crowds clusters together.
+
+    Parameters
+    ----------
+    $parameters
+    $perplexity
+
+    Attributes
+    ----------
+    $attributes
 
     References
     ----------

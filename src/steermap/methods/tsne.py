@@ -8,8 +8,7 @@ from steermap.coupling.divergences import KullbackLeibler
 from steermap.coupling.kernels import Student
 from steermap.coupling.model import Coupling
 from steermap.coupling.priors import Prior
-from steermap.methods.compatibility import TSNECompatibility, refusing
-from steermap.methods.docstrings import with_shared_docs
+from steermap.methods.compatibility import TSNECompatibility, refusing, with_other_parameters
 from steermap.methods.growing import GrowingEmbedding
 from steermap.neighbors.metrics import Metric, with_parameters
 from steermap.neighbors.space import Space
@@ -23,7 +22,7 @@ _MIN_DOF, _MAX_DOF = 0.1, 100.0  # From a kernel that is almost flat to one almo
 
 
 @refusing({"n_iter": "Use max_iter, as in scikit-learn since version 1.5."})
-@with_shared_docs
+@with_other_parameters
 @dataclass(kw_only=True, repr=False, eq=False)
 class TSNE(TSNECompatibility, GrowingEmbedding):
     """t-distributed stochastic neighbour embedding (t-SNE).
@@ -33,6 +32,8 @@ class TSNE(TSNECompatibility, GrowingEmbedding):
 
     Parameters
     ----------
+    $parameters
+    $perplexity
     early_exaggeration : float or None, default=None
         The factor on attraction while clusters form. None is 8 in the fast schedule, which lowers
         it whenever the map starts to collapse, and 12 in the classic one.
@@ -46,6 +47,7 @@ class TSNE(TSNECompatibility, GrowingEmbedding):
         The degrees of freedom of the map kernel (1 + d²/dof)^-dof, from 0.1 to 100 [2]_. Values
         below 1 give heavier tails, which split clusters into finer ones. Values above 1 tend
         towards `SymmetricSNE`, and use the classic schedule.
+    $global_weight
     method : {"barnes_hut", "exact"}, default="barnes_hut"
         For compatibility with scikit-learn. "exact" means ``engine="exact"``, and "barnes_hut"
         leaves the choice to `engine`.
@@ -55,11 +57,16 @@ class TSNE(TSNECompatibility, GrowingEmbedding):
 
     Attributes
     ----------
+    $attributes
     kl_divergence_ : float
         scikit-learn's name for `stress_`.
     learning_rate_ : float
         The step size at the start of the classic schedule: `learning_rate`, or the value that
         "auto" stands for. The fast schedule adapts its steps, and does not use it.
+
+    Other Parameters
+    ----------------
+    $other_parameters
 
     References
     ----------

@@ -11,8 +11,12 @@ from steermap.coupling.divergences import Bernoulli
 from steermap.coupling.kernels import Power
 from steermap.coupling.model import Coupling
 from steermap.coupling.priors import Prior
-from steermap.methods.compatibility import UMAPCompatibility, accepting_finite_flags, graph_from_knn
-from steermap.methods.docstrings import with_shared_docs
+from steermap.methods.compatibility import (
+    UMAPCompatibility,
+    accepting_finite_flags,
+    graph_from_knn,
+    with_other_parameters,
+)
 from steermap.methods.growing import GrowingEmbedding
 from steermap.methods.neighbor_embedding import Init
 from steermap.neighbors.metrics import Metric, with_parameters
@@ -33,7 +37,7 @@ _GRAPH_STARTS = ("auto", "tswspectral", "recursive")
 
 
 @accepting_finite_flags
-@with_shared_docs
+@with_other_parameters
 @dataclass(kw_only=True, repr=False, eq=False)
 class UMAP(UMAPCompatibility, GrowingEmbedding):
     """Uniform manifold approximation and projection (UMAP).
@@ -46,12 +50,15 @@ class UMAP(UMAPCompatibility, GrowingEmbedding):
 
     Parameters
     ----------
-    init : {"pca", "ccpca", "spectral", "random"} or ndarray, default="spectral"
-        The starting layout. An array has the shape (n_samples, n_components). umap-learn's
-        "auto", "tswspectral" and "recursive" all mean "spectral".
     n_neighbors : int, default=15
         The size of each point's neighbourhood, the point included. Larger values keep more of
         the coarse structure.
+    $parameters
+    n_components : int, default=2
+        The number of dimensions of the map.
+    init : {"pca", "ccpca", "spectral", "random"} or ndarray, default="spectral"
+        The starting layout. An array has the shape (n_samples, n_components). umap-learn's
+        "auto", "tswspectral" and "recursive" all mean "spectral".
     min_dist : float, default=0.1
         How tightly points may be packed on the map, from 0 to `spread`.
     spread : float, default=1.0
@@ -66,6 +73,7 @@ class UMAP(UMAPCompatibility, GrowingEmbedding):
         that they have there: this rate times 1.25 * log2(n_neighbors) / n_samples.
     repulsion_strength : float, default=1.0
         A further factor on the weight of absent edges. Larger values spread the map out.
+    $global_weight
     metric_kwds : dict or None, default=None
         The parameters of the metric: ``p`` and ``w`` for "minkowski", ``V`` for "seuclidean",
         ``VI`` or ``vinv`` for "mahalanobis", or the keyword arguments of a function.
@@ -86,8 +94,14 @@ class UMAP(UMAPCompatibility, GrowingEmbedding):
 
     Attributes
     ----------
+    $attributes
     graph_ : sparse matrix of shape (n_samples, n_samples)
         The symmetric fuzzy neighbour graph of the data.
+    $repulsion_weight_
+
+    Other Parameters
+    ----------------
+    $other_parameters
 
     References
     ----------
