@@ -8,17 +8,16 @@ from steermap.coupling.kernels import Kernel
 from steermap.engines.edges import (
     Edges,
     add_further_axes,
-    new_scratch,
+    edge_tasks,
     offsets_to,
     read_edges,
-    rows_per_edge_task,
     with_even_width,
     write_force,
 )
 from steermap.engines.pairs import evaluate, kernel_numbers
 from steermap.runtime import lanes as ln
 from steermap.runtime.jit import compiled
-from steermap.runtime.threads import Task, chunk_tasks
+from steermap.runtime.threads import Task
 from steermap.validation.matrix import Array
 
 
@@ -26,14 +25,10 @@ def attraction(
     map_kernel: Kernel, edges: Edges, positions: Array, with_loss: bool
 ) -> tuple[list[Task], Array]:
     """Tasks that each return their part of N·Σ P ln(N·P/K), and the forces that they fill."""
-    (n_rows, n_axes), points = positions.shape, with_even_width(positions)
-    pull, numbers = np.empty_like(points), kernel_numbers(map_kernel)
-
-    def work(start: int, stop: int) -> float:
-        walk = (points, points.reshape(-1, 2), edges, new_scratch(n_axes))
-        return _attract(walk, numbers, with_loss, pull, start, stop)
-
-    return chunk_tasks(work, n_rows, rows_per_edge_task(n_rows)), pull[:, :n_axes]
+    points = with_even_width(positions)
+    pull = np.empty_like(points)
+    tasks = edge_tasks(_attract, edges, points, kernel_numbers(map_kernel), with_loss, pull)
+    return tasks, pull[:, : positions.shape[1]]
 
 
 @compiled

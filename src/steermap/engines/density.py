@@ -13,16 +13,15 @@ import numpy as np
 from steermap.engines.edges import (
     Edges,
     add_further_axes,
-    new_scratch,
+    edge_tasks,
     offsets_to,
     read_edges,
-    rows_per_edge_task,
     with_even_width,
     write_force,
 )
 from steermap.runtime import lanes as ln
 from steermap.runtime.jit import compiled
-from steermap.runtime.threads import run_chunks
+from steermap.runtime.threads import run_tasks
 from steermap.validation.matrix import Array
 
 _SMALLEST_SQUARE = 1e-8  # Keeps the logarithm finite for a row that lies on its neighbours.
@@ -50,15 +49,7 @@ class Density:
 
     def _of_correlation(self, edges: Edges, wanted: Array, positions: Array) -> Array:
         (n_rows, n_axes), points = positions.shape, with_even_width(positions)
-
-        def along_edges(loop: Any, *arrays: Array) -> None:
-            def work(start: int, stop: int) -> None:
-                walk = (points, points.reshape(-1, 2), edges, new_scratch(n_axes))
-                loop(walk, *arrays, start, stop)
-
-            run_chunks(work, n_rows, rows_per_edge_task(n_rows))
-
-        along_edges(_sum_weights, sums := np.empty((2, n_rows)))
+        run_tasks(edge_tasks(_sum_weights, edges, points, sums := np.empty((2, n_rows))))
         near, far = sums[0] + 1e-30, sums[1]
         squares = far / near + _SMALLEST_SQUARE
         logs, has_edges = np.log(squares), sums[0] > 0
@@ -69,7 +60,7 @@ class Density:
 
         factors, forces = np.zeros_like(points), np.empty_like(points)
         factors[:, 0] = 2 * slopes * (near + far) / (near * near * squares) * has_edges
-        along_edges(_sum_forces, factors, forces)
+        run_tasks(edge_tasks(_sum_forces, edges, points, factors, forces))
         return forces[:, :n_axes]
 
 

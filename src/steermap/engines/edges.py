@@ -11,7 +11,7 @@ import numpy as np
 from steermap.runtime import lanes as ln
 from steermap.runtime.jit import compiled, inline
 from steermap.runtime.lanes import Lanes
-from steermap.runtime.threads import run_chunks
+from steermap.runtime.threads import Task, chunk_tasks, run_chunks
 from steermap.validation.matrix import Array
 
 _READ_AHEAD = 512  # Amid the gathers, the processor fails to see that edges are read in order.
@@ -50,8 +50,17 @@ def in_row_order(positions: Array, order: Array) -> Array:
     return restored
 
 
-def rows_per_edge_task(n_rows: int) -> int:
-    return -(-n_rows // min(max(n_rows // 4000 * 2, 1 + (n_rows > 1000)), 32))
+def edge_tasks(loop: Any, edges: Edges, points: Array, *arguments: Any) -> list[Task]:
+    """Tasks that call `loop(walk, *arguments, start, stop)`, on `points` of an even width."""
+    n_rows, width = points.shape
+
+    def work(start: int, stop: int) -> Any:
+        # Offsets, and sums of forces, for each axis.
+        scratch = np.zeros((2, width, ln.WIDTH), np.float32) if width > 2 else None
+        return loop((points, points.reshape(-1, 2), edges, scratch), *arguments, start, stop)
+
+    n_tasks = min(max(n_rows // 4000 * 2, 1 + (n_rows > 1000)), 32)
+    return chunk_tasks(work, n_rows, -(-n_rows // n_tasks))
 
 
 def n_pairs(n_axes: int) -> int:
@@ -64,11 +73,6 @@ def with_even_width(positions: Array) -> Array:
     even = np.zeros((len(positions), positions.shape[1] + 1), np.float32)
     even[:, :-1] = positions
     return even
-
-
-def new_scratch(n_axes: int) -> Array | None:
-    """Offsets, and sums of forces, for each axis."""
-    return np.zeros((2, 2 * n_pairs(n_axes), ln.WIDTH), np.float32) if n_axes > 2 else None
 
 
 @compiled

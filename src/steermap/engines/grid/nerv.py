@@ -10,23 +10,17 @@ from typing import Any, Self
 
 import numpy as np
 
-from steermap.coupling.divergences import (
-    BETWEEN,
-    UNKNOWN,
-    WITHIN,
-    NeRVDivergence,
-)
+from steermap.coupling.divergences import BETWEEN, UNKNOWN, WITHIN, NeRVDivergence
 from steermap.coupling.kernels import Kernel, Student
 from steermap.coupling.model import FLOOR, Coupling
 from steermap.coupling.priors import Prior
 from steermap.engines.edges import (
     Edges,
     add_further_axes,
+    edge_tasks,
     n_pairs,
-    new_scratch,
     offsets_to,
     read_edges,
-    rows_per_edge_task,
     with_even_width,
     write_force,
 )
@@ -36,7 +30,7 @@ from steermap.engines.pairs import evaluate, kernel_numbers, pair_weights, steer
 from steermap.engines.protocol import Support
 from steermap.runtime import lanes as ln
 from steermap.runtime.jit import compiled, inline
-from steermap.runtime.threads import run_chunks
+from steermap.runtime.threads import run_tasks
 from steermap.validation.matrix import Array
 
 
@@ -113,12 +107,8 @@ class SteeredGridEngine:
         forces = np.empty_like(points)
         numbers = (FLOOR / n_rows, n_rows / mass, exaggeration - 1.0, with_loss)
         problem = (self._kernel, *self._steering, *numbers)
-
-        def work(start: int, stop: int) -> tuple[float, float]:
-            walk = (points, points.reshape(-1, 2), self._edges, new_scratch(n_axes))
-            return _correct(walk, problem, self._far_codes, forces, start, stop)
-
-        loss, g_sum = np.sum(run_chunks(work, n_rows, rows_per_edge_task(n_rows)), axis=0) / n_rows
+        tasks = edge_tasks(_correct, self._edges, points, problem, self._far_codes, forces)
+        loss, g_sum = np.sum(run_tasks(tasks), axis=0) / n_rows
         return float(loss), float(g_sum), forces[:, :n_axes] / n_rows
 
 

@@ -15,10 +15,9 @@ from steermap.engines.attraction import attraction
 from steermap.engines.edges import (
     Edges,
     add_further_axes,
-    new_scratch,
+    edge_tasks,
     offsets_to,
     read_edges,
-    rows_per_edge_task,
     with_even_width,
     write_force,
 )
@@ -28,7 +27,7 @@ from steermap.engines.protocol import Support
 from steermap.runtime import lanes as ln
 from steermap.runtime.hashing import uniform
 from steermap.runtime.jit import compiled, inline
-from steermap.runtime.threads import run_chunks, run_tasks
+from steermap.runtime.threads import run_tasks
 from steermap.validation.matrix import Array
 
 _RUNS = 2  # Of sixteen random points, for each row in each step.
@@ -83,12 +82,8 @@ class SampledPairsEngine:
         repulsion = float(self._divergence.repulsion)
         problem = (kernel_numbers(self._kernel), repulsion, self._softening, with_loss)
         forces = np.empty_like(points)
-
-        def work(start: int, stop: int) -> float:
-            walk = (points, points.reshape(-1, 2), self._edges, new_scratch(n_axes))
-            return _forces(walk, sample, problem, forces, start, stop)
-
-        return sum(run_chunks(work, n_rows, rows_per_edge_task(n_rows))), forces[:, :n_axes]
+        losses = run_tasks(edge_tasks(_forces, self._edges, points, sample, problem, forces))
+        return sum(losses), forces[:, :n_axes]
 
 
 @inline

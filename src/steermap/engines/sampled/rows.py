@@ -78,10 +78,8 @@ class SampledRowsEngine:
     def build(cls, coupling: Coupling, data: EngineInput) -> Self:
         affinity, divergence = coupling.affinity, coupling.divergence
         assert isinstance(affinity, Entropic)
-        graph, sketch = (
-            data.space.neighbors(affinity.n_neighbors),
-            make_sketch(data.space, data.rng),
-        )
+        graph = data.space.neighbors(affinity.n_neighbors)
+        sketch = make_sketch(data.space, data.rng)
         sigma, log_peaks = calibrate(graph, sketch, affinity.perplexity, data.rng)
         widths = sigma if coupling.kernel.data_bandwidths else np.full(len(sigma), 0.5**0.5)
         table = make_table(graph, sigma, log_peaks, widths, sketch.unit, data.order)
