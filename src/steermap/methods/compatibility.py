@@ -115,10 +115,13 @@ def compatibility_fields(model: Any) -> dict[str, Field[Any]]:
 
 def with_other_parameters(cls: Class) -> Class:
     """Document them as `$other_parameters`, and move them to the end of the signature."""
-    others, own, construct = compatibility_fields(cls), get_annotations(cls), vars(cls)["__init__"]
+    others, construct = compatibility_fields(cls), vars(cls)["__init__"]
+    # As in the docstring, a parameter stands with those of the last class that declares it.
+    bases = enumerate(reversed(cls.__mro__), 1)
+    depths = {name: depth for depth, base in bases for name in get_annotations(base)}
     found = signature(construct)
     in_order = sorted(
-        found.parameters.values(), key=lambda p: (p.kind, p.name in others, p.name in own)
+        found.parameters.values(), key=lambda p: (p.kind, p.name in others, depths.get(p.name, 0))
     )
     construct.__signature__ = found.replace(parameters=in_order)
     entries = "\n".join(map(_entry, others.values()))
