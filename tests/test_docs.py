@@ -52,6 +52,9 @@ def test_the_code_on_a_page_runs(page, tmp_path, monkeypatch, command_on_path):
     monkeypatch.chdir(tmp_path)
     if page.parent.name == "tutorials":
         write_banking_stand_ins()
+    if page.name == "README.md":
+        X, y = make_blobs(100, 5, random_state=0)
+        pl.DataFrame(X).with_columns(cell_type=y).write_csv("cells.csv")
     script = types.ModuleType("page")
     monkeypatch.setitem(sys.modules, "page", script)
     for language, code in blocks(page):
