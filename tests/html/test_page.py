@@ -155,7 +155,7 @@ def test_frames_bring_their_names(three_classes):
         ({"unsteered": np.eye(3)}, "the map has 3 rows"),
         ({"color_by": "mass"}, "one of label, island, .*; got 'mass'"),
         ({"Z": np.eye(3)}, "the map has 3 rows"),
-        ({"audit": sm.LabelAudit(np.zeros(5), np.zeros(5))}, "audit was computed on 5 rows"),
+        ({"audit": sm.LabelAudit(*np.zeros((7, 5)))}, "audit was computed on 5 rows"),
     ],
 )
 def test_bad_input_is_named_and_leaves_the_old_file(three_classes, tmp_path, wrong, message):

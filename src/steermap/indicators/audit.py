@@ -1,6 +1,7 @@
 """Find labels that disagree with a row's neighbours in the data, and suggest others."""
 
 from dataclasses import dataclass
+from inspect import cleandoc
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,7 @@ from steermap.indicators.label_errors import error_scores
 from steermap.indicators.shares import neighbor_shares, suggested_classes, suspicion
 from steermap.neighbors.graph import NeighborGraph
 from steermap.neighbors.space import Metric, Space
+from steermap.runtime.jit import Function
 from steermap.runtime.threads import using_threads
 from steermap.validation.labels import Labels
 from steermap.validation.matrix import Array
@@ -22,6 +24,27 @@ from steermap.validation.matrix import Array
 PERPLEXITY = 30.0
 _SUSPECT_SCORE = 0.5
 _LISTED_MIXING, _MERGING_MIXING = 0.1, 0.6
+# The three public functions take the same.
+_PARAMETERS = """\
+X : array-like or sparse matrix of shape (n_samples, n_features)
+    The data, or the matrix of all its distances if `metric="precomputed"`.
+y : array-like of shape (n_samples,)
+    The class of each row. None and NaN mean unlabelled.
+perplexity : float, default=30
+    The effective number of neighbours; nearer ones get more weight. Keep it below the size of
+    the smallest class, or all of that class will look suspect.
+metric : str or callable, default="euclidean"
+    The distance in the data: a scikit-learn metric, a function of two rows, or "precomputed".
+graph : NeighborGraph, optional
+    The nearest neighbours in `X`, if they are already known. This saves the search.
+n_jobs : int, optional
+    The number of threads. By default, all cores are used."""
+
+
+def _with_parameters(function: Function) -> Function:
+    if function.__doc__:  # Under -OO there is none.
+        function.__doc__ = cleandoc(function.__doc__).replace("$parameters", _PARAMETERS)
+    return function
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,18 +88,17 @@ class LabelAudit:
 
     suspicion: Array
     suggestions: Array
-    # With defaults, so that an audit from another tool can be handed to `report`.
-    error_score: Any = None
-    confidence: Any = None
-    outlier_score: Any = None
-    duplicate_of: Any = None
-    class_pairs: Any = None
+    error_score: Array
+    confidence: Array
+    outlier_score: Array
+    duplicate_of: Array
+    class_pairs: pl.DataFrame
 
     @property
     def suspects(self) -> Array:
         """The rows whose `error_score` is above 0.5, the highest first."""
-        scores = self.suspicion if self.error_score is None else self.error_score
-        return np.argsort(-scores, kind="stable")[: np.sum(scores > _SUSPECT_SCORE)]
+        order = np.argsort(-self.error_score, kind="stable")
+        return order[: np.sum(self.error_score > _SUSPECT_SCORE)]
 
     @property
     def n_rows(self) -> int:
@@ -84,6 +106,7 @@ class LabelAudit:
         return len(self.suspicion)
 
 
+@_with_parameters
 def label_suspicion(
     X: Any,
     y: Any,
@@ -100,19 +123,7 @@ def label_suspicion(
 
     Parameters
     ----------
-    X : array-like or sparse matrix of shape (n_samples, n_features)
-        The data, or the matrix of all its distances if `metric="precomputed"`.
-    y : array-like of shape (n_samples,)
-        The class of each row. None and NaN mean unlabelled.
-    perplexity : float, default=30
-        The effective number of neighbours; nearer ones get more weight. Keep it below the size of
-        the smallest class, or all of that class will look suspect.
-    metric : str or callable, default="euclidean"
-        The distance in the data: a scikit-learn metric, a function of two rows, or "precomputed".
-    graph : NeighborGraph, optional
-        The nearest neighbours in `X`, if they are already known. This saves the search.
-    n_jobs : int, optional
-        The number of threads. By default, all cores are used.
+    $parameters
 
     Returns
     -------
@@ -134,6 +145,7 @@ def label_suspicion(
         return suspicion(labels, neighbor_shares(space, labels, perplexity))
 
 
+@_with_parameters
 def suggest_labels(
     X: Any,
     y: Any,
@@ -150,19 +162,7 @@ def suggest_labels(
 
     Parameters
     ----------
-    X : array-like or sparse matrix of shape (n_samples, n_features)
-        The data, or the matrix of all its distances if `metric="precomputed"`.
-    y : array-like of shape (n_samples,)
-        The class of each row. None and NaN mean unlabelled.
-    perplexity : float, default=30
-        The effective number of neighbours; nearer ones get more weight. Keep it below the size of
-        the smallest class, or all of that class will look suspect.
-    metric : str or callable, default="euclidean"
-        The distance in the data: a scikit-learn metric, a function of two rows, or "precomputed".
-    graph : NeighborGraph, optional
-        The nearest neighbours in `X`, if they are already known. This saves the search.
-    n_jobs : int, optional
-        The number of threads. By default, all cores are used.
+    $parameters
 
     Returns
     -------
@@ -183,6 +183,7 @@ def suggest_labels(
         return suggested_classes(labels, neighbor_shares(space, labels, perplexity))
 
 
+@_with_parameters
 def audit_labels(
     X: Any,
     y: Any,
@@ -199,19 +200,7 @@ def audit_labels(
 
     Parameters
     ----------
-    X : array-like or sparse matrix of shape (n_samples, n_features)
-        The data, or the matrix of all its distances if `metric="precomputed"`.
-    y : array-like of shape (n_samples,)
-        The class of each row. None and NaN mean unlabelled.
-    perplexity : float, default=30
-        The effective number of neighbours; nearer ones get more weight. Keep it below the size of
-        the smallest class, or all of that class will look suspect.
-    metric : str or callable, default="euclidean"
-        The distance in the data: a scikit-learn metric, a function of two rows, or "precomputed".
-    graph : NeighborGraph, optional
-        The nearest neighbours in `X`, if they are already known. This saves the search.
-    n_jobs : int, optional
-        The number of threads. By default, all cores are used.
+    $parameters
 
     Returns
     -------

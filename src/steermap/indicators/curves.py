@@ -136,18 +136,9 @@ def curves(
 
     References
     ----------
-    Venna, J. and Kaski, S. (2001). Neighborhood preservation in nonlinear projection methods:
-    an experimental study. ICANN. Defines trustworthiness and continuity.
-
     Lee, J. A., Peluffo-Ordóñez, D. H. and Verleysen, M. (2015). Multi-scale similarities in
-    stochastic neighbour embedding. Neurocomputing 169. Describes R_NX and the area under it.
-
-    de Bodt, C., Mulders, D., López-Sánchez, D., Verleysen, M. and Lee, J. A. (2019). Class-aware
-    t-SNE: cat-SNE. ESANN. Defines the kNN gain.
-
-    Colange, B., Peltonen, J., Aupetit, M., Dutykh, D. and Lespinats, S. (2020). Steering
-    distortions to preserve classes and neighbors in supervised dimensionality reduction. NeurIPS.
-    Defines between-class trustworthiness and within-class continuity.
+    stochastic neighbour embedding. Neurocomputing 169. Describes the area under a curve. `assess`
+    gives the source of each indicator.
 
     Examples
     --------

@@ -1,4 +1,4 @@
-"""False and missed neighbours of each row, from its neighbour lists in the data and the map."""
+"""False and missed neighbours of each row, from its nearest neighbours in the data and the map."""
 
 from collections.abc import Callable
 from functools import partial

@@ -107,8 +107,8 @@ class Quality:
     n_scored: int = field(repr=False)
     sampled: bool
     standard_errors: dict[str, float] = field(repr=False)
-    knn_r2: float | None = None
-    data_knn_r2: float | None = None
+    knn_r2: float | None
+    data_knn_r2: float | None
     _distortions: LazyDistortions = field(repr=False)
 
     @property
