@@ -11,10 +11,9 @@ from sklearn.manifold import trustworthiness
 from sklearn.random_projection import GaussianRandomProjection
 
 import steermap as sm
-from steermap.plots.geometry import class_anchors
+from steermap.plots.geometry import piece_anchors
 from steermap.plots.images import map_axes, write_comparison_images, write_figure
 from steermap.plots.palette import GREY, PALETTE, as_rgb
-from steermap.validation.labels import as_labels
 from tests.html.reader import colors_by_row
 
 # Machado, Oliveira and Fernandes (2009): what is left of linear RGB without one kind of cone.
@@ -112,8 +111,8 @@ def test_awkward_text_is_drawn_as_it_is(three_classes):
 def test_a_name_stands_on_its_class_even_when_that_is_torn():
     rng = np.random.default_rng(0)
     points = rng.normal(size=(100, 2)) + np.repeat([[0, 0], [100, 0]], [60, 40], axis=0)
-    ((_, x, y),) = class_anchors(points, as_labels(np.zeros(100), 100))
-    assert np.hypot(x, y) < 2
+    (_, x, y), (_, far_x, far_y) = piece_anchors(points, np.zeros(100, int), [0])
+    assert np.hypot(x, y) < 2 and np.hypot(far_x - 100, far_y) < 2
 
 
 @pytest.mark.parametrize("vision", [np.eye(3), PROTANOPIA, DEUTERANOPIA])

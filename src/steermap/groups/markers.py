@@ -9,7 +9,7 @@ import polars as pl
 from scipy import sparse
 from sklearn.utils import check_array
 
-from steermap.validation.matrix import Array, Matrix, to_dense, without_mask
+from steermap.validation.matrix import Array, Matrix, membership_matrix, to_dense, without_mask
 
 _BLOCK_VALUES = 1 << 22
 # Counts of genes or words: whole numbers in many columns, most of them 0.
@@ -68,10 +68,7 @@ class Moments:
         """`groups` has the group of each of the `rows`."""
         moments = np.zeros((4, n_groups, features.values.shape[1]))
         for part, terms in _terms(features, rows):
-            size = len(groups[part])
-            adder = sparse.csr_array(
-                (np.ones(size), (groups[part], np.arange(size))), (n_groups, size)
-            )
+            adder = membership_matrix(groups[part], n_groups)
             moments += [to_dense(adder @ term) for term in terms]
         moments[0] = np.bincount(groups, minlength=n_groups)[:, None] - moments[0]
         return cls(*moments)
@@ -79,19 +76,15 @@ class Moments:
     def against_rest(self) -> tuple[Array, Array, Array]:
         """Return Cohen's d of each group against all the others, its mean, and theirs."""
         own = np.array([self.counts, self.totals, self.sums, self.squares])
-        every = own.sum(axis=1, keepdims=True)
+        every = np.broadcast_to(own.sum(axis=1, keepdims=True), own.shape)
+        counts, totals, sums, squares = np.stack([own, every - own, every], axis=1)
         with np.errstate(invalid="ignore", divide="ignore"):
-            (
-                (mean, centre, variance),
-                (other_mean, other_centre, other_variance),
-                (_, _, overall),
-            ) = (
-                (totals / n, sums / n, np.maximum(squares / n - (sums / n) ** 2, 0))
-                for n, totals, sums, squares in (own, every - own, every)
-            )
-            pooled = np.maximum((variance + other_variance) / 2, _MIN_SPREAD**2 * overall)
-            effects = (centre - other_centre) / np.sqrt(pooled)
-        return np.where(np.isfinite(effects), effects, 0), mean, other_mean
+            # Each has three layers: the group, the rest, and all rows.
+            means, centres = totals / counts, sums / counts
+            variances = np.maximum(squares / counts - centres**2, 0)
+            pooled = np.maximum(variances[:2].mean(axis=0), _MIN_SPREAD**2 * variances[2])
+            effects = (centres[0] - centres[1]) / np.sqrt(pooled)
+        return np.where(np.isfinite(effects), effects, 0), means[0], means[1]
 
 
 def _terms(features: Features, rows: Array) -> Iterator[tuple[slice, list[Matrix]]]:

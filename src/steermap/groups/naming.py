@@ -4,6 +4,7 @@ from collections import Counter
 
 import numpy as np
 import polars as pl
+from scipy import sparse
 
 from steermap.groups.markers import Features, Moments, marker_phrase, strongest
 from steermap.groups.words import WordCounts
@@ -47,25 +48,16 @@ def island_words(islands: Array, texts: pl.Series | None) -> list[list[str]]:
 
 def commonest_labels(islands: Array, labels: Labels | None) -> pl.DataFrame:
     """Return each island's commonest `label`, and its `label_share` of the labelled rows."""
-    codes, shares = np.full(islands.max() + 1, -1), np.full(islands.max() + 1, np.nan)
-    if labels is not None:
-        known = islands[labels.known]
-        n_classes = len(labels.classes)
-        pairs = known.astype(np.int64) * n_classes + labels.codes[labels.known]
-        pairs, counts = np.unique(pairs, return_counts=True)
-        where, which = np.divmod(pairs, n_classes)
-        order = np.lexsort((-counts, where))
-        top = order[np.unique(where[order], return_index=True)[1]]
-        codes[where[top]], shares[where[top]] = (
-            which[top],
-            counts[top] / np.bincount(known)[where[top]],
-        )
-    names = (
-        pl.Series([None], dtype=pl.String)
-        if labels is None
-        else pl.Series([*labels.classes.tolist(), None])
-    )
-    return pl.DataFrame({"label": names.gather(codes), "label_share": shares}, nan_to_null=True)
+    n_islands = int(islands.max()) + 1
+    if labels is None:
+        nothing = pl.DataFrame(schema={"label": str, "label_share": float})
+        return nothing.clear(n_islands)
+    cells = islands[labels.known], labels.codes[labels.known]
+    counts = sparse.csr_array((np.ones(len(cells[0])), cells), (n_islands, len(labels.classes)))
+    totals = pl.Series(counts.sum(axis=1)).replace(0, None)
+    names = pl.Series(labels.classes.tolist()).gather(counts.argmax(axis=1))
+    shares = pl.Series(counts.max(axis=1).toarray().ravel()) / totals
+    return pl.DataFrame({"label": names.set(totals.is_null(), None), "label_share": shares})
 
 
 def island_names(words: list[list[str]], markers: list[list[str]], labels: pl.Series) -> list[str]:

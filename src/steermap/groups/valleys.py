@@ -14,7 +14,7 @@ from steermap.indicators.inputs import nearest_rows
 from steermap.neighbors.search import make_space
 from steermap.neighbors.space import Space
 from steermap.spectral.principal import leading_coordinates
-from steermap.validation.matrix import Array
+from steermap.validation.matrix import Array, membership_matrix
 
 MAX_VALLEY, MAX_P_VALUE = 0.5, 0.001
 TESTED_ROWS = 20_000  # More rows would take longer, and seldom change a verdict.
@@ -73,9 +73,7 @@ class Valleys:
     def __init__(self, sample: Sample, groups: Array, n_groups: int) -> None:
         self._points, self._groups = sample.points, groups
         n_rows = len(groups)
-        membership = sparse.csr_array(
-            (np.ones(n_rows), (groups, np.arange(n_rows))), (n_groups, n_rows)
-        )
+        membership = membership_matrix(groups, n_groups)
         self.sizes = np.diff(membership.indptr)
         self.links = sparse.csr_array(membership @ sample.graph @ membership.T)
         self._members = np.split(membership.indices, membership.indptr[1:-1])

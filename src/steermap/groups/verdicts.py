@@ -15,7 +15,7 @@ from steermap.validation.matrix import Array
 _PARTNERS = 8  # The most groups that one is tested against, apart from those that it touches.
 _MAX_TESTED_CLASSES = 300  # The largest. With more, most classes are too small for the test.
 _MIN_PART_SHARE, _MIN_PART_ROWS = 0.2, 10  # Of a class, for a part that lies apart to count.
-_TEST_SCHEMA = {"valley": pl.Float64, "p_value": pl.Float64, "distinct": pl.Boolean}
+_SCHEMA = {"a": int, "b": int, "valley": float, "p_value": float, "distinct": bool, "verdict": str}
 Pair = tuple[int, int]
 
 
@@ -29,20 +29,21 @@ def island_pairs(sample: Sample, basins: Basins) -> tuple[pl.DataFrame, list[int
         if not continua.connected(*pair) and valleys.is_seamless(*pair, valley):
             continua.merge(*pair)
     closest = valleys.joined_pairs(1)
-    rows = []
-    for pair, valley in tests.items():
-        touch, joined = pair in basins.touching, bool(valleys.links[pair] >= MIN_LINKS)
-        verdict = _verdict(valley, touch, pair in closest, continua.connected(*pair))
-        rows.append(
-            (*pair, valley.ratio, valley.p_value, verdict == "distinct", touch, joined, verdict)
-        )
-    relation = {"touching": pl.Boolean, "joined": pl.Boolean, "verdict": pl.String}
-    schema = {"a": pl.Int64, "b": pl.Int64} | _TEST_SCHEMA | relation
-    members = map(continua.subset, range(n_islands))
-    return (
-        pl.DataFrame(rows, schema, orient="row"),
-        [min(islands) if len(islands) > 1 else None for islands in members],
+    verdicts = [
+        _verdict(valley, pair in basins.touching, pair in closest, continua.connected(*pair))
+        for pair, valley in tests.items()
+    ]
+    touching = [pair in basins.touching for pair in tests]
+    joined = [bool(valleys.links[pair] >= MIN_LINKS) for pair in tests]
+    table = _table(tests, tests.values(), verdicts).select(
+        pl.exclude("distinct", "verdict"),
+        distinct=pl.col("verdict") == "distinct",
+        touching=pl.Series(touching, dtype=pl.Boolean),
+        joined=pl.Series(joined, dtype=pl.Boolean),
+        verdict="verdict",
     )
+    members = map(continua.subset, range(n_islands))
+    return table, [min(islands) if len(islands) > 1 else None for islands in members]
 
 
 def _verdict(
@@ -67,15 +68,13 @@ def _tested(valleys: Valleys, pairs: Iterable[Pair]) -> dict[Pair, Valley]:
 
 def class_pairs(sample: Sample, labels: Labels) -> pl.DataFrame:
     """Test the classes that the data's graph joins. The least distinct pairs come first."""
-    n_classes = len(labels.classes)
-    valleys = Valleys(sample, _groups(sample, labels.codes, n_classes), 2 * n_classes + 1)
+    valleys = _class_valleys(sample, labels.codes, len(labels.classes))
     largest = set(np.argsort(-labels.counts, kind="stable")[:_MAX_TESTED_CLASSES].tolist())
     tests = _tested(valleys, filter(largest.issuperset, valleys.joined_pairs(_PARTNERS // 2)))
     names = pl.Series(labels.classes.tolist())
-    ends = {end: names.gather([pair[side] for pair in tests]) for side, end in enumerate("ab")}
-    verdicts = [_verdict(valley).replace("torn", "no gap") for valley in tests.values()]
-    table = pl.DataFrame(ends).hstack(_test_table(tests.values()))
-    table = table.hstack([pl.Series("verdict", verdicts, pl.String)])
+    verdicts = ["no gap" if _verdict(each) == "torn" else _verdict(each) for each in tests.values()]
+    table = _table(tests, tests.values(), verdicts)
+    table = table.with_columns(names.gather(table[end]).alias(end) for end in "ab")
     return table.sort("valley", descending=True, maintain_order=True)
 
 
@@ -87,16 +86,10 @@ def split_classes(sample: Sample, labels: Labels, basins: Basins) -> pl.DataFram
         if parts := _two_parts(np.bincount(basins.labels[rows]), basins.touching):
             codes[rows[np.isin(basins.labels[rows], parts[1])]] += n_classes
             found[code, code + n_classes] = parts[0][0], parts[1][0]
-    valleys = Valleys(sample, _groups(sample, codes, n_classes), 2 * n_classes + 1)
-    tests = _tested(valleys, found)
+    tests = _tested(_class_valleys(sample, codes, n_classes), found)
     names = pl.Series("label", labels.classes.tolist()).gather([code for code, _ in tests])
-    islands = [(*found[pair], _verdict(valley)) for pair, valley in tests.items()]
-    table = pl.DataFrame(
-        islands, {"a": pl.Int64, "b": pl.Int64, "verdict": pl.String}, orient="row"
-    )
-    return pl.DataFrame(
-        [names, table["a"], table["b"], *_test_table(tests.values()), table["verdict"]]
-    )
+    table = _table(map(found.__getitem__, tests), tests.values(), map(_verdict, tests.values()))
+    return table.insert_column(0, names)
 
 
 def _two_parts(counts: Array, touching: set[Pair]) -> list[list[int]]:
@@ -114,11 +107,14 @@ def _two_parts(counts: Array, touching: set[Pair]) -> list[list[int]]:
     return ranked[:2] if len(ranked) > 1 and counts[ranked[1]].sum() >= least else []
 
 
-def _groups(sample: Sample, codes: Array, n_classes: int) -> Array:
+def _class_valleys(sample: Sample, codes: Array, n_classes: int) -> Valleys:
     """The unlabelled rows are the last group, after the classes and their second parts."""
-    return codes[sample.rows] % (2 * n_classes + 1)
+    return Valleys(sample, codes[sample.rows] % (2 * n_classes + 1), 2 * n_classes + 1)
 
 
-def _test_table(valleys: Iterable[Valley]) -> pl.DataFrame:
-    rows = [(valley.ratio, valley.p_value, valley.is_distinct) for valley in valleys]
-    return pl.DataFrame(rows, _TEST_SCHEMA, orient="row")
+def _table(pairs: Iterable[Pair], tests: Iterable[Valley], verdicts: Iterable[str]) -> pl.DataFrame:
+    rows = [
+        (*pair, valley.ratio, valley.p_value, valley.is_distinct, verdict)
+        for pair, valley, verdict in zip(pairs, tests, verdicts, strict=True)
+    ]
+    return pl.DataFrame(rows, _SCHEMA, orient="row")

@@ -7,11 +7,8 @@ import numpy as np
 from scipy.sparse.csgraph import connected_components
 from scipy.spatial.distance import cdist
 
-from steermap.validation.labels import Labels
 from steermap.validation.matrix import Array
 
-# More names than this never fit on a map, even when zoomed in.
-_MAX_NAMES = 200
 # The rows sampled to find a class's densest spot, at a cost that grows as their square.
 _DENSITY_SAMPLE = 150
 # At most this share of the rows, on each side, counts as "a few" and may be left out of view.
@@ -99,17 +96,6 @@ def sample_of_each(codes: Array, n_each: int) -> Array:
     ordered = codes[rows]
     place = np.arange(len(rows)) - np.searchsorted(ordered, ordered)
     return rows[(place < n_each) & (ordered >= 0)]
-
-
-def class_anchors(points: Array, labels: Labels) -> list[Anchor]:
-    """The densest spot of each class, largest class first. A mean may fall in empty space."""
-    order = drawing_order(len(points))
-    codes, counts = labels.codes[order], labels.counts
-    anchors = []
-    for code in np.argsort(-counts, kind="stable")[: min(_MAX_NAMES, np.count_nonzero(counts))]:
-        members = points[order[codes == code][:_DENSITY_SAMPLE]]
-        anchors.append(_densest(int(code), members))
-    return anchors
 
 
 def piece_anchors(points: Array, codes: Array, wanted: list[int]) -> list[Anchor]:

@@ -3,17 +3,15 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
 import numpy as np
 
+from steermap.groups.islands import Islands
 from steermap.plots.palette import GREY, MUTED, PALETTE, as_rgb, class_colors
 from steermap.plots.wording import as_text, class_names, reading_order
 from steermap.validation.labels import Labels
 from steermap.validation.matrix import Array
-
-if TYPE_CHECKING:
-    from steermap.groups.islands import Islands
 
 
 @dataclass(frozen=True)
@@ -35,7 +33,7 @@ class Groups:
         return cls("classes", labels.codes, names, numbers, colors)
 
     @classmethod
-    def of_islands(cls, points: Array, islands: "Islands") -> "Groups":
+    def of_islands(cls, points: Array, islands: Islands) -> "Groups":
         """Islands keep their own numbers, so that a key agrees with their table."""
         codes, names = islands.labels, list(islands.names)
         if len(codes) != len(points):

@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 import numpy as np
 from matplotlib.axes import Axes
 
+from steermap.groups.islands import Islands
 from steermap.plots.canvas import is_own_figure, size_in_points
 from steermap.plots.dots import draw_dots, measurement_shades, novelty_shades, shade
 from steermap.plots.geometry import View, flatten, flattening_note, view_bounds
@@ -34,9 +34,6 @@ from steermap.validation.labels import Labels
 from steermap.validation.matrix import Array
 from steermap.validation.targets import Measurements, Target
 
-if TYPE_CHECKING:
-    from steermap.groups.islands import Islands
-
 # Highlighted dots have at least this many times the area of the others, and more if they are few.
 _HIGHLIGHT_AREA = 2.0
 # New dots shrink by their share of all rows, to this power.
@@ -51,7 +48,7 @@ def draw_maps(
     target: Target | None,
     target_name: str,
     *,
-    islands: "Islands | None" = None,
+    islands: Islands | None = None,
     highlight: Sequence[str] = (),
     style: NameStyle = "auto",
     caption: str | None = None,
@@ -126,7 +123,7 @@ def draw_placement(ax: Axes, old: Array, labels: Labels | None, new: Array, nove
 def _choose_groups(
     points: Array,
     target: Target | None,
-    islands: "Islands | None",
+    islands: Islands | None,
     highlight: Sequence[str],
     style: NameStyle,
 ) -> tuple[Groups | None, Groups | None]:
@@ -143,14 +140,14 @@ def _choose_groups(
             raise ValueError("cannot highlight classes and islands at once; choose one kind")
         named = having_all[0].highlighting(highlight)
         return None if isinstance(target, Measurements) else named, named
+    if found is not None and len(found.names) == 1:
+        found = None  # A map that is all one island has nothing to tell apart.
     if classes is None:
-        # A map that is all one island has nothing to tell apart.
-        found = found if found is not None and len(found.names) > 1 else None
         return found if target is None else None, found
     if len(classes.names) > MAX_CLASSES_BY_COLOR_ALONE or style in ("map", "key"):
         return classes, classes
     # The legend names these few classes, which leaves the map free for the islands.
-    return classes, found if found is not None and len(found.names) > 1 else None
+    return classes, found
 
 
 def _plan(axes: list[Axes], points: Array, groups: Groups | None, style: NameStyle) -> Naming:

@@ -1,10 +1,10 @@
 """How the figures and the report write and order class names, and their captions."""
 
-import re
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from natsort import index_natsorted
 
 from steermap.indicators.quality import Quality
 from steermap.indicators.scores import Indicator
@@ -39,22 +39,17 @@ def class_names(labels: Labels) -> list[str]:
 
 def reading_order(names: Sequence[str]) -> list[int]:
     """The order in which a legend lists names, with 2 before 10."""
-    keys: list[Any]
     try:
-        keys = [float(name) for name in names]
+        return index_natsorted([float(name) for name in names])
     except ValueError:
-        keys = [re.sub(r"\d+", lambda digits: digits[0].zfill(20), name) for name in names]
-    return sorted(range(len(names)), key=keys.__getitem__)
+        return index_natsorted(names)
 
 
 def far_note(n_far: int) -> str:
     if n_far == 1:
         return "1 point lies far outside the frame; a triangle at the edge shows where."
-    return (
-        f"{n_far:,} points lie far outside the frame; triangles at the edge show where."
-        if n_far
-        else ""
-    )
+    note = f"{n_far:,} points lie far outside the frame; triangles at the edge show where."
+    return note if n_far else ""
 
 
 def steering_caption(quality: Quality) -> str:

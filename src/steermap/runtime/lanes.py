@@ -129,13 +129,6 @@ _define([operator.gt], _mask, lambda b, x, y: b.fcmp_ordered(">", x, y))
 _define([operator.eq], _mask, lambda b, x, y: b.fcmp_ordered("==", x, y))
 
 
-def _total(builder: Any, vector: Any) -> Any:
-    while (half := vector.type.count // 2) > 0:
-        low = _shuffle(builder, vector, vector, range(half))
-        vector = builder.fadd(low, _shuffle(builder, vector, vector, range(half, 2 * half)))
-    return builder.extract_element(vector, _INT(0))
-
-
 def _larger(builder: Any, left: Any, right: Any) -> Any:
     return builder.select(builder.fcmp_ordered(">", left, right), left, right)
 
@@ -144,10 +137,11 @@ def _smaller(builder: Any, left: Any, right: Any) -> Any:
     return builder.select(builder.fcmp_ordered("<", left, right), left, right)
 
 
-def _largest(builder: Any, vector: Any) -> Any:
+def _fold(builder: Any, vector: Any, join: Callable[..., Any]) -> Any:
+    """Join the two halves of a vector, again and again, until one value is left."""
     while (half := vector.type.count // 2) > 0:
         low = _shuffle(builder, vector, vector, range(half))
-        vector = _larger(builder, low, _shuffle(builder, vector, vector, range(half, 2 * half)))
+        vector = join(builder, low, _shuffle(builder, vector, vector, range(half, 2 * half)))
     return builder.extract_element(vector, _INT(0))
 
 
@@ -207,8 +201,8 @@ exp = _unary(_lanes, _exp)  # For x < 88; never below 2^-60.
 log = _unary(_lanes, _log)  # For x > 0.
 maximum = _binary(_lanes, _larger)
 minimum = _binary(_lanes, _smaller)
-total = _unary(types.float32, _total)
-largest = _unary(types.float32, _largest)
+total = _unary(types.float32, lambda b, x: _fold(b, x, ir.IRBuilder.fadd))
+largest = _unary(types.float32, lambda b, x: _fold(b, x, _larger))
 # Bit i of the result is lane i of a mask.
 bits = _unary(types.int64, lambda b, m: b.zext(b.bitcast(m, ir.IntType(WIDTH)), ir.IntType(64)))
 

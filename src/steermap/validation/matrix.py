@@ -62,6 +62,12 @@ def stacked_rows(parts: list[Matrix]) -> Matrix:
     return np.concatenate([to_dense(part) for part in parts])
 
 
+def membership_matrix(groups: Array, n_groups: int) -> sparse.csr_array:
+    """A row for each group, with a 1 in the column of each of its members."""
+    n_rows = len(groups)
+    return sparse.csr_array((np.ones(n_rows), (groups, np.arange(n_rows))), (n_groups, n_rows))
+
+
 def group_means(points: Array, membership: Array, n_groups: int) -> Array:
     shares = 1 / np.bincount(membership, minlength=n_groups)[membership]
     starts = np.arange(len(points) + 1)
