@@ -43,6 +43,12 @@ def test_symbols_that_are_rare_in_prose_are_decoded(tmp_path, encoding, kinds):
     assert read(tmp_path / "t.csv", table(kinds * 15).encode(encoding))[0] == kinds * 15
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
+@pytest.mark.parametrize("kinds", [["°C", "€"] * 2, ["é", "a"] * 2, ["x"] * 301 + ["°C", "€"]])
+def test_a_few_symbols_are_enough(tmp_path, encoding, kinds):
+    assert read(tmp_path / "t.csv", table(kinds).encode(encoding))[0] == kinds
+
+
 @pytest.mark.parametrize("encoding", UNICODE)
 def test_ascii_text_in_a_wide_encoding_is_detected(tmp_path, encoding):
     kinds = ["u", "v"] * 5

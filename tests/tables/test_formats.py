@@ -67,7 +67,7 @@ def test_several_tables_in_a_workbook_are_not_passed_over_in_silence(tmp_path):
     path = workbook(tmp_path / "book.xlsx", {"first": ROWS, "second": ROWS[:10]})
     with pytest.warns(UserWarning, match="sheet="):
         assert len(read(path).X) == N
-    assert len(read(path, sheet="Second").matrix) == len(read(path, sheet="1").X) == 9
+    assert len(read(path, sheet="Second").X) == len(read(path, sheet="1").X) == 9
     with pytest.raises(ValueError, match="Did you mean 'second'"):
         read(path, sheet="secnd")
 

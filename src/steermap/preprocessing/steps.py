@@ -1,6 +1,6 @@
 """The fitted steps that follow the choice of columns, and how a model file stores them."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -46,8 +46,7 @@ class Steps:
 
     def to_dict(self) -> dict[str, Any]:
         """Return plain values and arrays. A step is the dictionary of its attributes."""
-        values = {field.name: getattr(self, field.name) for field in fields(self)}
-        return {name: getattr(value, "__dict__", value) for name, value in values.items()}
+        return {name: getattr(value, "__dict__", value) for name, value in vars(self).items()}
 
     @classmethod
     def from_dict(cls, saved: dict[str, Any]) -> "Steps":

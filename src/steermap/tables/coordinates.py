@@ -12,9 +12,9 @@ from steermap.runtime.notices import warn
 from steermap.runtime.wording import counted, listed
 from steermap.tables.columns.features import find_missing
 from steermap.tables.columns.selection import select
-from steermap.tables.csv_writer import escape_formulas
 from steermap.tables.dataset import Dataset
 from steermap.tables.formats.detection import read_table
+from steermap.tables.ids import comparable, positions_in
 from steermap.tables.options import ReadOptions
 from steermap.tables.preparation import row_ids
 from steermap.tables.table import Table
@@ -60,7 +60,7 @@ def read_earlier_map(path: Path, dataset: Dataset) -> tuple[Array, str]:
     positions, ids, _ = _read_positions(path, [], where)
     if ids is None:
         ids = pl.int_range(len(positions), eager=True).cast(pl.String)
-    ours, theirs = (escape_formulas(each).fill_null("") for each in (dataset.ids, ids))
+    ours, theirs = comparable(dataset.ids), comparable(ids)
     if ours.equals(theirs):
         return positions, f"Staying near {path}, which has the same rows."
     for column, whose in (ours, "the data"), (theirs, "that map"):
@@ -69,7 +69,7 @@ def read_earlier_map(path: Path, dataset: Dataset) -> tuple[Array, str]:
                 f"{where}: rows are matched by id, but {repeated[0]!r} occurs twice in {whose}. "
                 f"Choose a column of unique names with {argument('id')}."
             )
-    rows = ours.replace_strict(theirs, pl.int_range(len(theirs), eager=True), default=-1).to_numpy()
+    rows = positions_in(ours, theirs).fill_null(-1).to_numpy()
     if not (n_shared := int(np.sum(rows >= 0))):
         raise ValueError(
             f"{where}: no id is in both. That map has ids like {theirs[0]!r}, and the data like "
@@ -119,11 +119,9 @@ def _named_axes(table: Table) -> list[str]:
 
 def _order_by_id(theirs: pl.Series, dataset: Dataset) -> Array | None:
     """Return the map's row for each row of the data, if both have the same unique ids."""
-    ours, theirs = (escape_formulas(ids).fill_null("") for ids in (dataset.ids, theirs))
+    ours, theirs = comparable(dataset.ids), comparable(theirs)
     if ours.n_unique() == len(ours) and ours.sort().equals(theirs.sort()):
-        order = np.empty(len(ours), dtype=np.intp)
-        order[ours.arg_sort().to_numpy()] = theirs.arg_sort().to_numpy()
-        return order
+        return positions_in(ours, theirs).to_numpy()
     consecutive = theirs.cast(pl.Int64, strict=False).diff().eq(1).sum() == len(ours) - 1
     if dataset._has_ids and not consecutive and not ours.equals(theirs):
         warn("the map's ids differ from the data's, so the rows are matched in order")

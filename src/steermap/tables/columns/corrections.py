@@ -8,7 +8,8 @@ from steermap.runtime.arguments import argument
 from steermap.runtime.notices import warn
 from steermap.runtime.wording import counted
 from steermap.tables.columns.numbers import as_text
-from steermap.tables.csv_writer import escape_formulas, unescape_formulas
+from steermap.tables.csv_writer import unescape_formulas
+from steermap.tables.ids import comparable
 from steermap.validation.labels import MISSING_LABELS
 
 CORRECTED_LABEL = "corrected_label"
@@ -19,7 +20,7 @@ def corrected_labels(
     corrections: pl.DataFrame, path: Path, ids: pl.Series, labels: pl.Series | None
 ) -> tuple[pl.Series, str]:
     """Return the label of every row, and a note. A row that is not listed keeps its label."""
-    listed, ids = (_comparable(column) for column in (corrections["id"], ids))
+    listed, ids = comparable(corrections["id"]), comparable(ids)
     new = unescape_formulas(corrections[CORRECTED_LABEL])
     old = pl.repeat("", len(ids), eager=True) if labels is None else as_text(labels).fill_null("")
     if not listed.equals(ids):  # In their own order, ids need not be unique.
@@ -29,10 +30,6 @@ def corrected_labels(
     if labels is None:
         return new, f"{note}."
     return new, f"{note}, which changes {counted(_n_changed(old, new), 'label')} of {labels.name}."
-
-
-def _comparable(ids: pl.Series) -> pl.Series:
-    return escape_formulas(as_text(ids).fill_null("").str.strip_chars())
 
 
 def _check_ids(listed: pl.Series, ids: pl.Series, path: Path) -> None:

@@ -13,10 +13,10 @@ from steermap.runtime.wording import counted
 from steermap.tables.columns.corrections import HEADER
 from steermap.tables.columns.kinds import is_distinct
 from steermap.tables.columns.numbers import any_numbers, as_text
-from steermap.tables.csv_writer import escape_formulas
 from steermap.tables.formats.detection import file_format, read_table
 from steermap.tables.formats.records import split_records
 from steermap.tables.formats.text_blocks import decoding_errors, encoding_notes, text_blocks
+from steermap.tables.ids import comparable, positions_in
 from steermap.tables.options import ReadOptions
 from steermap.tables.table import distinct_names
 
@@ -46,9 +46,13 @@ def read_labels_file(
         frame, notes = _read_other(path), []
     if ids is not None and (key := _key_column(frame, ids)):
         notes.append(f"Matched the rows of {path.name} by the ids in its column {key!r}.")
-        if unused := int((~_keys(frame[key]).is_in(_keys(ids).implode())).sum()):
+        used = frame.filter(comparable(frame[key]).is_in(comparable(ids).implode()))
+        if unused := frame.height - used.height:
             notes.append(f"Ignored {counted(unused, 'row')} of {path.name} with other ids.")
-        return _aligned(frame, key, ids, path), key, notes
+        rows = positions_in(comparable(ids), comparable(used[key]))
+        if absent := rows.null_count():
+            warn(f"{path.name} lacks {counted(absent, 'id')} of the data, which stay unlabelled")
+        return used.select(pl.all().gather(rows)), key, notes
     if frame.height != n_rows:
         raise ValueError(
             f"{argument('labels')}: {path.name} has {counted(frame.height, 'row')}, but the data "
@@ -108,7 +112,7 @@ def _has_header(rows: list[list[str]], n_rows: int, ids: pl.Series | None) -> bo
             # Another id above a class that recurs is an extra row.
             recurs = any(column[0] and column[0] in column[1:] for column in frame)
             numbered = rows[0][frame.columns.index(key)] == ""  # As by pandas: ",0".
-            return _keys(frame[key])[0] not in _keys(ids) and (numbered or not recurs)
+            return comparable(frame[key])[0] not in comparable(ids) and (numbered or not recurs)
     return len(rows) == n_rows + 1
 
 
@@ -126,12 +130,12 @@ def _split(text: str, path: Path) -> list[list[str]]:
 
 def _key_column(frame: pl.DataFrame, ids: pl.Series) -> str | None:
     """Find the column with all the data's ids, most if they are words, or some under their name."""
-    wanted = _keys(ids)
+    wanted = comparable(ids)
     are_words = any_numbers(wanted).count() < len(wanted) / 2
     for column in frame if frame.width > 1 else []:
         if column.dtype.is_nested():
             continue
-        keys = _keys(column)
+        keys = comparable(column)
         if not is_distinct(keys.filter(keys != "")):
             continue
         found = wanted.is_in(keys.implode())
@@ -140,17 +144,3 @@ def _key_column(frame: pl.DataFrame, ids: pl.Series) -> str | None:
         if found.any() and normalized(column.name) == normalized(ids.name):
             return column.name
     return None
-
-
-def _aligned(frame: pl.DataFrame, key: str, ids: pl.Series, path: Path) -> pl.DataFrame:
-    frame = frame.filter(_keys(frame[key]).is_in(_keys(ids).implode()))
-    places = _keys(ids).replace_strict(
-        _keys(frame[key]), pl.int_range(frame.height, eager=True), default=None
-    )
-    if absent := places.null_count():
-        warn(f"{path.name} lacks {counted(absent, 'id')} of the data, which stay unlabelled")
-    return frame.select(pl.all().gather(places))
-
-
-def _keys(column: pl.Series) -> pl.Series:
-    return escape_formulas(as_text(column).str.strip_chars())  # As steermap's own files write ids.

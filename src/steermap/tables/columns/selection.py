@@ -54,8 +54,9 @@ def select(table: Table, options: ReadOptions, later: Iterable[Table] = ()) -> S
     """`later` are any further batches of a text file. They take the roles found in `table`."""
     if table.n_rows == 0:
         raise ValueError("the file has no rows of data")
-    if options.labels and (fixes := read_corrections(Path(options.labels), options)) is not None:
-        return _corrected(table, options, later, fixes)
+    path = Path(options.labels or "")
+    if options.labels and (corrections := read_corrections(path, options)) is not None:
+        return _corrected(select(table, replace(options, labels=None), later), corrections, path)
     typed = options.roles
     if options.labels:  # That file has the label, and any target or colour that the table lacks.
         names = [*table.frame.columns, *(table.matrix_names or [])]
@@ -71,9 +72,7 @@ def select(table: Table, options: ReadOptions, later: Iterable[Table] = ()) -> S
     matrix, roles = selection.matrix, selection.roles
     if not (options.columns or roles.vector_widths or table.instrument or sparse.issparse(matrix)):
         warn_about_record_numbers(matrix, roles.features, selection.columns)
-    return (
-        _add_labels_file(selection, Path(options.labels), options) if options.labels else selection
-    )
+    return _add_labels_file(selection, path, options) if options.labels else selection
 
 
 def _from_frame(
@@ -188,22 +187,13 @@ def _from_array(table: Table, options: ReadOptions, typed: dict[str, str]) -> Se
     return Selection(matrix, roles, rest, names, table.notes)
 
 
-def _corrected(
-    table: Table, options: ReadOptions, later: Iterable[Table], corrections: pl.DataFrame
-) -> Selection:
-    """Read the table as without the corrections, and then replace its labels."""
-    path, selection = (
-        Path(options.labels or ""),
-        select(table, replace(options, labels=None), later),
-    )
+def _corrected(selection: Selection, corrections: pl.DataFrame, path: Path) -> Selection:
+    """Replace the labels of a table that was read as without the corrections."""
     rest, roles, n_rows = selection.rest, selection.roles, selection.matrix.shape[0]
     assigned = {"label": CORRECTED_LABEL} | roles.assigned
     ids = rest[roles.id] if roles.id else pl.int_range(n_rows, eager=True).cast(pl.String)
-    if (
-        not roles.id
-        and len(corrections) == n_rows
-        and not corrections["id"].is_in(ids.implode()).all()
-    ):
+    has_other_ids = not corrections["id"].is_in(ids.implode()).all()
+    if has_other_ids and not roles.id and len(corrections) == n_rows:
         # The rows were named by another file, and the corrections repeat those names in order.
         assigned["id"] = f"id ({path.name})"
         ids = unescape_formulas(corrections["id"]).alias(assigned["id"])

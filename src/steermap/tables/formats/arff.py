@@ -9,8 +9,7 @@ import arff
 import polars as pl
 
 from steermap.runtime.wording import first_line
-from steermap.tables.formats.text_blocks import decoding_errors
-from steermap.tables.formats.whole_text import whole_text
+from steermap.tables.formats.whole_text import decoded_text
 from steermap.tables.options import ReadOptions
 from steermap.tables.table import Table, distinct_names, require_table_memory
 
@@ -21,8 +20,7 @@ _BYTES_PER_CELL = 64
 
 
 def read_arff(path: Path, options: ReadOptions) -> Table:
-    with decoding_errors(path):
-        text = _as_the_library_expects(whole_text(path, options.encoding).getvalue().decode())
+    text = _as_the_library_expects(decoded_text(path, options.encoding))
     n_cells = text.count("\n") * len(re.findall(r"(?im)^@attribute", text))
     require_table_memory(_BYTES_PER_CELL * n_cells, f"reading {path.name}")
     try:

@@ -4,11 +4,15 @@ from pathlib import Path
 
 import polars as pl
 
-from steermap.runtime.wording import first_line
+from steermap.tables.formats.errors import damage_errors
 from steermap.tables.formats.parquet import UNNAMED_INDEX
-from steermap.tables.formats.parquet_types import allow_time_offsets, with_plain_types
+from steermap.tables.formats.parquet_types import (
+    POLARS_ERRORS,
+    allow_time_offsets,
+    with_plain_types,
+)
 from steermap.tables.options import ReadOptions
-from steermap.tables.table import Table, literal_name, require_table_memory
+from steermap.tables.table import Table, require_table_memory
 
 _FILE_MARK = b"ARROW1"
 _END_OF_STREAM = b"\xff\xff\xff\xff\0\0\0\0"
@@ -18,7 +22,7 @@ def read_arrow(path: Path, options: ReadOptions) -> Table:
     size = path.stat().st_size
     require_table_memory(2 * size, f"reading {path.name}")
     allow_time_offsets()
-    with path.open("rb") as file:
+    with damage_errors(path, "Arrow", EOFError, OSError, *POLARS_ERRORS), path.open("rb") as file:
         start = file.read(len(_FILE_MARK))
         if start.startswith(b"FEA1"):
             raise ValueError(
@@ -29,16 +33,9 @@ def read_arrow(path: Path, options: ReadOptions) -> Table:
         file.seek(max(size - len(_END_OF_STREAM), 0))
         # A stream that is cut between two batches would otherwise lose rows in silence.
         if not file.read().endswith(_END_OF_STREAM if is_stream else _FILE_MARK):
-            raise ValueError(
-                f"{path.name} starts like an Arrow file, but is cut short. Copy or save it again."
-            )
+            raise EOFError("its end mark is missing")
         file.seek(0)
-        try:
-            frame = pl.read_ipc_stream(file) if is_stream else pl.read_ipc(file)
-            frame = with_plain_types(frame.lazy().rename(literal_name)).collect()
-        except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
-            raise ValueError(
-                f"{path.name} cannot be read as Arrow ({first_line(error)}). Copy or save it again."
-            ) from error
+        frame = pl.read_ipc_stream(file) if is_stream else pl.read_ipc(file)
+        frame = with_plain_types(frame.lazy()).collect()
     index = list(filter(UNNAMED_INDEX.fullmatch, frame.columns))
     return Table(frame, metadata=index, notes=[f"Arrow {'stream' if is_stream else 'file'}."])

@@ -12,11 +12,14 @@ from typing import Any
 
 import numpy as np
 import polars as pl
+from flowio import FlowData
+from flowio.exceptions import FlowIOException, MultipleDataSetsError
 
 from steermap.preprocessing.channels import are_isotopes, is_marker, look_transformed
 from steermap.preprocessing.spillover import compensated, look_compensated, unmixing_matrix
 from steermap.runtime.notices import warn
-from steermap.runtime.wording import counted, first_line, listed
+from steermap.runtime.wording import counted, listed
+from steermap.tables.formats.errors import damage_errors
 from steermap.tables.options import ReadOptions
 from steermap.tables.table import Instrument, Table, distinct_names, require_table_memory
 from steermap.validation.matrix import Array
@@ -26,7 +29,7 @@ _MASS_CYTOMETER = re.compile(r"(?i)cytof|helios|dvs ?sciences|fluidigm")
 _COMPENSATED_NAME = re.compile(r"(?i)(?:fj)?comp-(.+)|<(.+)>")
 # Two-byte values become float64, and are held up to four times.
 _MEMORY_PER_BYTE = 16
-_PARSING_ERRORS = (ValueError, LookupError, EOFError, TypeError, struct.error, re.error)
+_ERRORS = ValueError, LookupError, EOFError, TypeError, NotImplementedError, struct.error, re.error
 
 
 def read_fcs(path: Path, options: ReadOptions) -> Table:
@@ -62,31 +65,23 @@ def read_fcs(path: Path, options: ReadOptions) -> Table:
 
 
 def _open(path: Path) -> Any:
-    from flowio import FlowData
-    from flowio.exceptions import FlowIOException, MultipleDataSetsError
-
     require_table_memory(_MEMORY_PER_BYTE * path.stat().st_size, f"reading {path.name}")
-    advice = "Copy it again, or export it as FCS 3.1."
-    try:
-        with path.open("rb") as file:
+    with damage_errors(path, "list-mode FCS", FlowIOException, *_ERRORS), path.open("rb") as file:
+        try:
             # Many cytometers state an end that is one byte too far. The count is checked below.
             flow = FlowData(file, ignore_offset_error=True)
-    except MultipleDataSetsError:
-        raise ValueError(
-            f"{path.name} holds several data sets. Export each to an FCS file of its own."
-        ) from None
-    except (FlowIOException, NotImplementedError, *_PARSING_ERRORS) as error:
-        raise ValueError(
-            f"{path.name} is damaged, cut short or not a list-mode FCS file "
-            f"({first_line(error)}). {advice}"
-        ) from error
+        except MultipleDataSetsError:
+            flow = None
+    if flow is None:
+        raise ValueError(f"{path.name} holds several data sets. Export each to a file of its own.")
     n_values = 0 if flow.events is None else len(flow.events)
     complete = len(flow.channels) == flow.channel_count > 0
     if not complete or n_values != flow.event_count * flow.channel_count:
         raise ValueError(
             f"{path.name} is damaged or cut short: its header states "
             f"{counted(flow.event_count, 'event')} of {counted(flow.channel_count, 'channel')}, "
-            f"but {counted(n_values, 'value')} of {len(flow.channels)} could be read. {advice}"
+            f"but {counted(n_values, 'value')} of {len(flow.channels)} could be read. "
+            "Copy it again, or export it as FCS 3.1."
         )
     return flow
 

@@ -12,9 +12,9 @@ import polars as pl
 from scipy import sparse
 
 from steermap.runtime.arguments import argument
-from steermap.runtime.wording import first_line, listed
+from steermap.runtime.wording import listed
 from steermap.tables.columns.numbers import as_text
-from steermap.tables.formats.extras import import_extra
+from steermap.tables.formats.errors import damage_errors, import_extra
 from steermap.tables.formats.matrices import compact_matrix
 from steermap.tables.options import ReadOptions
 from steermap.tables.table import Table, distinct_names, require_table_memory
@@ -36,7 +36,7 @@ def read_h5ad(path: Path, file: Any, options: ReadOptions) -> Table:
 
 
 def anndata_table(adata: Any, options: ReadOptions) -> Table:
-    name, values = _choose(_asked(options), adata.X, adata.obsm, adata.layers)
+    name, values = _choose(options, adata.X, adata.obsm, adata.layers)
     if hasattr(values, "to_memory"):  # A sparse matrix that is backed by a file.
         values = values.to_memory()
     elif sparse.issparse(values):  # It is compacted in place.
@@ -59,7 +59,7 @@ def _read_group(anndata: Any, path: Path, root: Any, options: ReadOptions) -> Ta
         X, obs, var = root.get("X"), root["obs"], root["var"]
         groups = root.get("obsm", {}), root.get("layers", {})
         obsm, layers = ({name: group[name] for name in group} for group in groups)
-    name, stored = _choose(_asked(options), X, obsm, layers)
+    name, stored = _choose(options, X, obsm, layers)
     _require_memory([obs, var, stored])
     with _damage_errors(path):
         obs, var, values = map(anndata.io.read_elem, [obs, var, stored])
@@ -68,22 +68,9 @@ def _read_group(anndata: Any, path: Path, root: Any, options: ReadOptions) -> Ta
 
 @contextmanager
 def _damage_errors(path: Path) -> Iterator[None]:
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            yield
-    except MemoryError:
-        raise
-    except Exception as error:  # Each of zarr's codecs has its own error classes.
-        raise ValueError(
-            f"{path.name} cannot be read as AnnData: it is damaged or cut short "
-            f"({first_line(error)}). Copy or save it again."
-        ) from error
-
-
-def _asked(options: ReadOptions) -> str | None:
-    """A recipe that is asked for by name needs X, not stored components."""
-    needs_genes = options.transpose or options.recipe not in ("auto", "none")
-    return options.use_rep or ("X" if needs_genes else None)
+    # Each of zarr's codecs has its own error classes.
+    with damage_errors(path, "AnnData", Exception), warnings.catch_warnings(action="ignore"):
+        yield
 
 
 def _table(
@@ -115,11 +102,12 @@ def _table(
     )
 
 
-def _choose(asked: str | None, X: Any, obsm: Any, layers: Any) -> tuple[str, Any]:
+def _choose(options: ReadOptions, X: Any, obsm: Any, layers: Any) -> tuple[str, Any]:
     """Return a representation and its name. The default is X_pca if stored, as in scanpy."""
     stored = {} if X is None else {"X": X}
     stored |= {**obsm, **{f"layers/{name}": layers[name] for name in layers if name}}
-    wanted = asked or ("X_pca" if "X_pca" in stored else "X")
+    needs_genes = options.transpose or options.recipe not in ("auto", "none")
+    wanted = options.use_rep or ("X_pca" if "X_pca" in stored and not needs_genes else "X")
     for name in wanted, f"X_{wanted}", f"layers/{wanted}":
         if name in stored:
             return name, stored[name]
@@ -142,10 +130,8 @@ def _n_bytes(node: Any) -> int:
 
 def _frame(obs: Any) -> pl.DataFrame:
     names = distinct_names([ROW_NAMES, *map(str, obs.columns)])
-    columns = [pl.Series(ROW_NAMES, list(map(str, obs.index)))]
-    for name, (_, column) in zip(names[1:], obs.items(), strict=True):
-        columns.append(pandas_column(name, column))
-    return pl.DataFrame(columns)
+    columns = [obs.index.astype(str).to_series(), *(column for _, column in obs.items())]
+    return pl.DataFrame(list(map(pandas_column, names, columns)))
 
 
 def pandas_column(name: str, column: Any) -> pl.Series:

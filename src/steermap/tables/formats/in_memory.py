@@ -11,7 +11,7 @@ from steermap.tables.formats.h5ad import anndata_table, pandas_column
 from steermap.tables.formats.npy import array_table
 from steermap.tables.formats.parquet_types import with_plain_types
 from steermap.tables.options import COLUMN_LISTS, ReadOptions
-from steermap.tables.table import Table, distinct_names, literal_name, match_column
+from steermap.tables.table import Table, distinct_names, match_column
 from steermap.tables.transposing import oriented
 from steermap.validation.matrix import without_mask
 
@@ -20,7 +20,7 @@ def memory_table(data: Any, options: ReadOptions) -> Table:
     if hasattr(data, "obsm"):
         return anndata_table(data, options)
     if isinstance(data, pl.DataFrame | pl.LazyFrame):
-        table = Table(with_plain_types(data.lazy().rename(literal_name)).collect())
+        table = Table(with_plain_types(data.lazy()).collect())
     elif _is_pandas(data):
         table = _pandas_table(data)
     elif isinstance(data, Table):

@@ -7,6 +7,7 @@ from pathlib import Path
 import polars as pl
 
 from steermap.runtime.wording import first_line
+from steermap.tables.formats.parquet_types import POLARS_ERRORS
 from steermap.tables.formats.text_blocks import decoding_errors
 from steermap.tables.formats.whole_text import whole_text
 from steermap.tables.options import ReadOptions
@@ -26,7 +27,7 @@ def read_json_lines(path: Path, options: ReadOptions) -> Table:
         frame = pl.read_ndjson(text, infer_schema_length=None).rename(literal_name)
         while nested := [name for name, dtype in frame.schema.items() if dtype == pl.Struct]:
             frame = frame.unnest(nested, separator=".")
-    except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
+    except POLARS_ERRORS as error:
         with decoding_errors(path):
             _require_objects(text.decode(), path)
         raise ValueError(

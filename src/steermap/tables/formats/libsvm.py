@@ -9,7 +9,8 @@ from sklearn.datasets import load_svmlight_file
 
 from steermap.runtime.arguments import argument
 from steermap.runtime.notices import warn
-from steermap.runtime.wording import counted, first_line
+from steermap.runtime.wording import counted
+from steermap.tables.formats.errors import damage_errors
 from steermap.tables.formats.matrices import compact_matrix
 from steermap.tables.formats.whole_text import warn_if_unfinished, whole_text
 from steermap.tables.options import ReadOptions
@@ -25,13 +26,8 @@ def read_libsvm(path: Path, options: ReadOptions) -> Table:
     New rows then get the model's columns, even if they don't use the first or the last.
     """
     text = whole_text(path, options.encoding)
-    try:
+    with damage_errors(path, "LIBSVM with one label on each line", ValueError, OverflowError):
         stored, labels = load_svmlight_file(text, zero_based=True)
-    except (ValueError, OverflowError) as error:
-        raise ValueError(
-            f"{path.name} is not valid LIBSVM ({first_line(error)[:120].rstrip('.')}). Each line "
-            "needs one label, and then index:value pairs in order. Check that it is not cut short."
-        ) from error
     warn_if_unfinished(path, text)
     first, last = (int(stored.indices.all()), stored.shape[1] - 1)
     if asked := re.fullmatch(r"(\d+)-(\d+)", options.use_rep or ""):

@@ -2,8 +2,6 @@
 
 import math
 import zlib
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +9,7 @@ import numpy as np
 from scipy import sparse
 from scipy.io import matlab
 
-from steermap.runtime.wording import first_line
+from steermap.tables.formats.errors import damage_errors
 from steermap.tables.formats.matrices import compact_matrix
 from steermap.tables.formats.named_arrays import LABEL_NAMES, described_table, matrix_name
 from steermap.tables.options import ReadOptions
@@ -19,6 +17,7 @@ from steermap.tables.table import Table, require_table_memory
 
 # "gnd", for ground truth, is the custom of many published data sets.
 _LABEL_NAMES = (*LABEL_NAMES, "Y", "Labels", "Label", "gnd")
+_ERRORS = matlab.MatReadError, OSError, ValueError, TypeError, IndexError, zlib.error
 
 
 def read_matlab(path: Path, options: ReadOptions) -> Table:
@@ -28,11 +27,10 @@ def read_matlab(path: Path, options: ReadOptions) -> Table:
                 f"{path.name} is a MATLAB 7.3 file, which is not supported. Save it again with "
                 "save(..., '-v7')."
             )
-        with _damage_errors(path):
+        with damage_errors(path, "a MATLAB file", *_ERRORS):
             listing = matlab.whosmat(file)
-        n_cells = sum(math.prod(shape) for _, shape, kind in listing if kind != "sparse")
-        require_table_memory(8 * n_cells, f"unpacking {path.name}")
-        with _damage_errors(path):
+            n_cells = sum(math.prod(shape) for _, shape, kind in listing if kind != "sparse")
+            require_table_memory(8 * n_cells, f"unpacking {path.name}")
             stored = matlab.loadmat(file)
     plain = {name: _plain(value) for name, value in stored.items() if not name.startswith("__")}
     arrays = {name: value for name, value in plain.items() if value is not None}
@@ -64,13 +62,3 @@ def _plain(value: Any) -> Any:
     if value.dtype.kind in "OV" or not value.size:
         return None
     return value.ravel() if is_vector else value
-
-
-@contextmanager
-def _damage_errors(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except (matlab.MatReadError, OSError, ValueError, TypeError, IndexError, zlib.error) as error:
-        raise ValueError(
-            f"{path.name} is damaged or cut short ({first_line(error)}). Copy or save it again."
-        ) from error

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 from scipy import io
 
-from steermap.runtime.wording import first_line
+from steermap.tables.formats.errors import damage_errors
 from steermap.tables.formats.matrices import compact_matrix
 from steermap.tables.formats.whole_text import warn_if_unfinished, whole_text
 from steermap.tables.options import ReadOptions
@@ -26,34 +26,24 @@ def read_matrix_market(path: Path, options: ReadOptions) -> Table:
 
 
 def market_matrix(path: Path, encoding: str | None, transpose: bool) -> Matrix:
-    stored = _parse(path, encoding)
-    return compact_matrix(stored.T if transpose else stored, path.name)
-
-
-def _parse(path: Path, encoding: str | None) -> Matrix:
     text = whole_text(path, encoding)
-    try:
-        n_rows, _, n_entries, layout, field, symmetry = io.mminfo(text)
-    except (ValueError, OverflowError) as error:
-        raise _damaged(path, error) from error
-    require_table_memory(_BYTES_PER_ENTRY * n_entries, f"reading {path.name}")
     _refuse_commas(text.getvalue(), path)
-    if field == "integer":  # R writes 100000 as 1e+05, which SciPy would read as the integer 1.
-        text.seek(text.getvalue()[:_BANNER_BYTES].lower().index(b"integer"))
-        text.write(b"real   ")
-    text.seek(0)
-    try:
+    with damage_errors(path, "Matrix Market", ValueError, OverflowError):
+        n_rows, _, n_entries, layout, field, symmetry = io.mminfo(text)
+        require_table_memory(_BYTES_PER_ENTRY * n_entries, f"reading {path.name}")
+        if field == "integer":  # R writes 100000 as 1e+05, which SciPy would read as the integer 1.
+            text.seek(text.getvalue()[:_BANNER_BYTES].lower().index(b"integer"))
+            text.write(b"real   ")
+        text.seek(0)
         if layout == "array" and symmetry != "general":
             _require_triangle(text.getvalue(), n_rows - (symmetry == "skew-symmetric"))
         stored = io.mmread(text)
-    except (ValueError, OverflowError) as error:
-        raise _damaged(path, error) from error
     warn_if_unfinished(path, text)
     text.close()
     if field == "integer" and layout == "coordinate":
         single = stored.data.astype(np.float32)
         stored.data = single if np.array_equal(single, stored.data) else stored.data
-    return stored
+    return compact_matrix(stored.T if transpose else stored, path.name)
 
 
 def _refuse_commas(text: bytes, path: Path) -> None:
@@ -73,10 +63,3 @@ def _require_triangle(text: bytes, side: int) -> None:
     n_values = sum(1 for _ in re.finditer(rb"(?m)^[ \t]*[^%\s]", text)) - 1
     if n_values < (expected := side * (side + 1) // 2):
         raise ValueError(f"it has {n_values:,} of {expected:,} values")
-
-
-def _damaged(path: Path, error: Exception) -> ValueError:
-    return ValueError(
-        f"{path.name} is damaged or cut short ({first_line(error).rstrip('.')}). "
-        "Copy or save it again."
-    )

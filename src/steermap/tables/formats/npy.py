@@ -3,8 +3,6 @@
 import math
 import tokenize
 import zipfile
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import IO
 
@@ -13,6 +11,7 @@ import polars as pl
 from numpy.lib import format as npy
 from scipy import sparse
 
+from steermap.tables.formats.errors import damage_errors
 from steermap.tables.formats.matrices import checked_matrix
 from steermap.tables.formats.named_arrays import as_column, described_table, matrix_name
 from steermap.tables.formats.signatures import ARCHIVE_ERRORS
@@ -20,12 +19,13 @@ from steermap.tables.options import ReadOptions
 from steermap.tables.table import Table, require_table_memory
 from steermap.validation.matrix import Matrix
 
+_ERRORS = (*ARCHIVE_ERRORS, KeyError, tokenize.TokenError)
 _SPARSE_PARTS = ("data", "indices", "indptr", "row", "col", "coords", "offsets", "shape", "format")
 
 
 def read_npy(path: Path, options: ReadOptions) -> Table:
     """The array is memory-mapped, so that reading it in batches needs only bounded memory."""
-    with _archive_errors(path), path.open("rb") as stream:
+    with damage_errors(path, "a NumPy file", *_ERRORS), path.open("rb") as stream:
         shape, dtype = _header(stream, path.name)
         if stream.tell() + math.prod(shape) * dtype.itemsize > path.stat().st_size:
             raise ValueError(
@@ -45,7 +45,7 @@ def array_table(array: Matrix, name: str) -> Table:
 
 
 def read_npz(path: Path, options: ReadOptions) -> Table:
-    with _archive_errors(path), zipfile.ZipFile(path) as archive:
+    with damage_errors(path, "a NumPy file", *_ERRORS), zipfile.ZipFile(path) as archive:
         shapes = _shapes(archive, path)
         stored_sparse = {"format", "shape", "data"} <= set(shapes) and not options.use_rep
         with np.load(path, allow_pickle=False) as arrays:
@@ -82,11 +82,3 @@ def _header(stream: IO[bytes], name: str) -> tuple[tuple[int, ...], np.dtype]:
             "Save numbers with astype(float), and labels with astype(str)."
         )
     return shape, dtype
-
-
-@contextmanager
-def _archive_errors(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except (*ARCHIVE_ERRORS, KeyError, tokenize.TokenError) as error:
-        raise ValueError(f"{path.name} is damaged ({error}). Copy or save it again.") from error

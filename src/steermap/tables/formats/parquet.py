@@ -3,20 +3,25 @@
 import json
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
 import polars as pl
 
-from steermap.runtime.wording import counted, first_line, listed
+from steermap.runtime.wording import counted, listed
+from steermap.tables.formats.errors import damage_errors
 from steermap.tables.formats.parquet_folder import parquet_files
-from steermap.tables.formats.parquet_types import allow_time_offsets, with_plain_types
+from steermap.tables.formats.parquet_types import (
+    POLARS_ERRORS,
+    allow_time_offsets,
+    with_plain_types,
+)
 from steermap.tables.options import ReadOptions
 from steermap.tables.table import BATCH_CELLS, Table, literal_name, require_table_memory
 
 # What pandas and Dask call an index that has no name.
 UNNAMED_INDEX = re.compile(r"__index_level_\d+__|__null_dask_index__")
+_ERRORS = (*POLARS_ERRORS, json.JSONDecodeError)
 
 
 @dataclass(frozen=True)
@@ -48,7 +53,7 @@ class ParquetSlice:
             raise FileNotFoundError(
                 f"there is no file {self.file}. Every worker must see the input at that path."
             )
-        with _parquet_errors(self.file):
+        with damage_errors(self.file, "Parquet", *_ERRORS):
             scan = self.columns.of(_scan(self.file, self.root))
             frame = scan.slice(self.start, self.size).collect()
         return Table(frame, first_row=self.first_row, metadata=self.columns.index)
@@ -56,7 +61,7 @@ class ParquetSlice:
 
 def read_parquet(path: Path, options: ReadOptions) -> Table:
     sizes, columns = _survey(path)
-    with _parquet_errors(path):
+    with damage_errors(path, "Parquet", *_ERRORS):
         scans = [columns.of(_scan(file, path)) for file in sizes]
         n_cells = sum(sizes.values()) * cells_per_row(scans[0])
         require_table_memory(16 * n_cells, f"reading {path.name}")
@@ -69,7 +74,7 @@ def parquet_slices(root: Path, max_rows: int = BATCH_CELLS) -> Iterator[ParquetS
     sizes, columns = _survey(root)
     first_row = 0
     for file, n_rows in sizes.items():
-        with _parquet_errors(file):
+        with damage_errors(file, "Parquet", *_ERRORS):
             width = cells_per_row(_scan(file, root))
         size = min(max(BATCH_CELLS // width, 1), max_rows)
         for start in range(0, n_rows, size):
@@ -82,7 +87,7 @@ def _survey(root: Path) -> tuple[dict[Path, int], _Columns]:
     files, sizes, index = parquet_files(root), {}, set()
     schemas: dict[Path, pl.Schema] = {}
     for file in files:
-        with _parquet_errors(file):
+        with damage_errors(file, "Parquet", *_ERRORS):
             scan = _scan(file, root)
             if n_rows := int(scan.select(pl.len()).collect().item()):
                 sizes[file] = n_rows
@@ -101,7 +106,7 @@ def _survey(root: Path) -> tuple[dict[Path, int], _Columns]:
                 "Keep one table there."
             )
     shared = [name for name in names if all(name in schema for schema in schemas.values())]
-    with _parquet_errors(root):
+    with damage_errors(root, "Parquet", *_ERRORS):
         empty = [pl.LazyFrame(schema=schema).select(shared) for schema in schemas.values()]
         widest = pl.concat(empty, how="vertical_relaxed").collect_schema()
     index.update(filter(UNNAMED_INDEX.fullmatch, shared))  # Other programs drop the metadata.
@@ -123,8 +128,7 @@ def _scan(file: Path, root: Path) -> pl.LazyFrame:
     scan = pl.scan_parquet(
         file.absolute(), glob=False, hive_partitioning=bool(inner), hive_schema=schema
     )
-    scan = scan.drop(set(schema or ()) - set(inner), strict=False).rename(literal_name)
-    return with_plain_types(scan)
+    return with_plain_types(scan.drop(set(schema or ()) - set(inner), strict=False))
 
 
 def _partitions(file: Path) -> list[str]:
@@ -137,13 +141,3 @@ def cells_per_row(scan: pl.LazyFrame) -> int:
         return max(len(schema), 1)
     cells = (cell for row in scan.head(1).collect().rows() for cell in row)
     return max(sum(len(cell) if isinstance(cell, list) else 1 for cell in cells), 1)
-
-
-@contextmanager
-def _parquet_errors(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except (pl.exceptions.PolarsError, pl.exceptions.PanicException, json.JSONDecodeError) as error:
-        raise ValueError(
-            f"{path.name} cannot be read as Parquet ({first_line(error)}). Copy or save it again."
-        ) from error

@@ -6,6 +6,9 @@ import re
 
 import polars as pl
 
+from steermap.tables.table import literal_name
+
+POLARS_ERRORS = pl.exceptions.PolarsError, pl.exceptions.PanicException
 _MONTHS = ["JAN", "FEB", "MAR", "APR", "MAY", "JUN", "JUL", "AUG", "SEP", "OCT", "NOV", "DEC"]
 _WEEKDAYS = ["SUN", "MON", "TUE", "WED", "THU", "FRI", "SAT"]
 # The frequencies of pandas' periods. The single capitals below a day are from before pandas 2.2.
@@ -22,6 +25,7 @@ def allow_time_offsets() -> None:
 
 def with_plain_types(scan: pl.LazyFrame) -> pl.LazyFrame:
     """A tensor becomes a vector, JSON and intervals become text, and a period its first moment."""
+    scan = scan.rename(literal_name)
     return scan.with_columns(
         _plain(pl.col(name), dtype).alias(name)
         for name, dtype in scan.collect_schema().items()

@@ -7,6 +7,7 @@ import zlib
 from contextlib import closing
 from pathlib import Path
 
+from steermap.tables.formats.errors import damage_errors
 from steermap.tables.formats.text_blocks import text_blocks
 from steermap.validation.parameters import nearest_match
 
@@ -73,11 +74,8 @@ def _folder_format(path: Path) -> str:
 
 
 def _archive_format(path: Path) -> str:
-    try:
-        with zipfile.ZipFile(path) as archive:
-            members = archive.namelist()
-    except ARCHIVE_ERRORS as error:
-        raise ValueError(f"{path.name} is damaged or cut short. Copy or save it again.") from error
+    with damage_errors(path, "an archive", *ARCHIVE_ERRORS), zipfile.ZipFile(path) as archive:
+        members = archive.namelist()
     if all(member.endswith(".npy") for member in members):
         return "npz"
     if any(member.startswith("xl/") for member in members):

@@ -15,8 +15,7 @@ from steermap.runtime.wording import counted, listed
 from steermap.tables.formats.matrices import compact_matrix
 from steermap.tables.formats.matrix_market import market_matrix
 from steermap.tables.formats.signatures import TENX_MATRIX, tenx_names
-from steermap.tables.formats.text_blocks import decoding_errors
-from steermap.tables.formats.whole_text import whole_text
+from steermap.tables.formats.whole_text import decoded_text
 from steermap.tables.options import ReadOptions
 from steermap.tables.table import Table, distinct_names, require_table_memory
 from steermap.validation.matrix import Matrix
@@ -85,8 +84,7 @@ def _texts(dataset: Any) -> list[str]:
 
 def _lines(path: Path, expected: int, axis: str, options: ReadOptions) -> list[list[str]]:
     try:
-        with decoding_errors(path):
-            lines = whole_text(path, options.encoding).getvalue().decode().split("\n")
+        lines = decoded_text(path, options.encoding).split("\n")
     except ValueError as error:
         raise ValueError(f"{path.name}: {error}") from error
     rows = [[cell.strip(' "') for cell in line.split("\t")] for line in lines if line.strip()]

@@ -1,7 +1,8 @@
 """Read a text file, in any encoding or compression, as UTF-8 blocks of whole records."""
 
 import codecs
-import math
+import json
+import re
 from collections.abc import Generator, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -18,12 +19,7 @@ MAX_LINE_BYTES = 64 << 20
 _MAX_CELL_LINES = 2000
 # Some binary files decode without an error, but unlike text they contain many control characters.
 _BINARY_SAMPLE, _MAX_CONTROL_SHARE = 4096, 0.05
-_CONTROLS = bytes([0, *range(2, 9), *range(14, 26), 127])  # The others may separate cells.
-# Binary data read as UTF-16 has hardly any ASCII, whereas text has at least its line ends.
-_MIN_ASCII_SHARE = 0.01
-# Other legacy encodings cannot be told apart from the few words in a table of numbers.
-_DETECTED = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "utf_32_le", "utf_32_be"]
-_DETECTED += ["cp1252"]
+_CONTROL = re.compile(r"[\0\x02-\x08\x0e-\x19\x7f\ufffd]")  # Others may separate cells.
 
 
 class Block(NamedTuple):
@@ -41,7 +37,7 @@ def text_blocks(
     file_size, position, stored, unpacked = path.stat().st_size, 0, 1, 0
     # xopen would trust a name's suffix over the content, so it gets a file without a name.
     with path.open("rb") as named, open(named.fileno(), "rb", closefd=False) as file:
-        for text, codec in _whole_records(_as_utf8(_decompressed(file, size), encoding, size)):
+        for text, codec in _whole_records(_as_utf8(_decompressed(file, size), encoding)):
             if file.tell() > position:
                 stored, position, unpacked = file.tell() - position, file.tell(), 0
             unpacked += len(text)
@@ -96,19 +92,16 @@ def _to_line_end(file: BinaryIO, size: int) -> int:
     return size
 
 
-def _as_utf8(
-    chunks: Iterator[bytes], encoding: str | None, size: int
-) -> Iterator[tuple[bytes, str]]:
+def _as_utf8(chunks: Iterator[bytes], encoding: str | None) -> Iterator[tuple[bytes, str]]:
     decoder, codec = None, "utf-8"
     for chunk in chunks:
         has_zeros = b"\0" in chunk
         # ASCII is the same in UTF-8 and Windows-1252, so the first other chunk decides.
         if decoder is None and (encoding or has_zeros or not chunk.isascii()):
-            codec = codecs.lookup(encoding or _detect_encoding(chunk, len(chunk) < size)).name
+            codec = codecs.lookup(encoding or _encoding_of(chunk)).name
             decoder = codecs.getincrementaldecoder(codec)()
         text = decoder.decode(chunk).encode() if decoder and codec != "utf-8" else chunk
-        if _is_binary(text[:_BINARY_SAMPLE], codec):
-            raise _not_text_error()
+        _refuse_binary(text[:_BINARY_SAMPLE].decode(errors="ignore"))
         if has_zeros or b"\x1a" in text[-3:]:  # Padding, and the DOS end-of-file mark.
             text = text.translate(None, b"\0\x1a")
         yield text.removeprefix(codecs.BOM_UTF8), codec
@@ -116,36 +109,24 @@ def _as_utf8(
         decoder.decode(b"", final=True)
 
 
-def _is_binary(sample: bytes, codec: str) -> bool:
-    if len(sample) - len(sample.translate(None, _CONTROLS)) > _MAX_CONTROL_SHARE * len(sample):
-        return True
-    n_ascii = len(sample.decode("ascii", "ignore"))
-    return codec.startswith("utf-16-") and n_ascii < _MIN_ASCII_SHARE * len(sample)
+def _encoding_of(chunk: bytes) -> str:
+    """Unicode shows in the first bytes. Text that is not valid UTF-8 counts as Windows-1252."""
+    if (codec := json.detect_encoding(chunk)) == "utf-8":
+        try:
+            codecs.getincrementaldecoder(codec)().decode(chunk)
+        except UnicodeDecodeError:
+            _refuse_binary(chunk[:_BINARY_SAMPLE].decode("cp1252", "replace"))
+            return "cp1252"
+    return codec.removesuffix("-sig")
 
 
-def _detect_encoding(chunk: bytes, is_last: bool) -> str:
-    from charset_normalizer import from_bytes  # Slow to import, and ASCII files don't need it.
-
-    # The sample must not end inside a character of any of the encodings.
-    ends = (end for end in range(len(chunk) // 4 * 4, 0, -4) if chunk[end - 4 : end].isascii())
-    sample = chunk if is_last else chunk[: next(ends, None)]
-    if not (matches := from_bytes(sample, cp_isolation=_DETECTED, threshold=math.inf)):
-        raise _not_text_error()
-    # The library's threshold and ranking suit prose, and misjudge tables of numbers. A wrong
-    # encoding either loses the line ends or splits characters, so it has fewer lines per character.
-    return max(matches, key=lambda match: _lines_per_character(str(match))).encoding
-
-
-def _lines_per_character(text: str) -> float:
-    return (text.count("\n") + text.count("\r")) / (len(text) + 1)
-
-
-def _not_text_error() -> ValueError:
-    return ValueError(
-        "the file is binary: it is not text in a known encoding, nor a supported format. "
-        "Save it as CSV, or unpack it if it is an archive. If it is text, name its encoding with "
-        f"{argument('encoding')}."
-    )
+def _refuse_binary(text: str) -> None:
+    if len(_CONTROL.findall(text)) > _MAX_CONTROL_SHARE * len(text):
+        raise ValueError(
+            "the file is binary: it is not text in a known encoding, nor a supported format. "
+            "Save it as CSV, or unpack it if it is an archive. If it is text, name its encoding "
+            f"with {argument('encoding')}."
+        )
 
 
 def _whole_records(chunks: Iterator[tuple[bytes, str]]) -> Iterator[tuple[bytes, str]]:

@@ -24,6 +24,11 @@ def whole_text(path: Path, encoding: str | None) -> io.BytesIO:
     return text
 
 
+def decoded_text(path: Path, encoding: str | None) -> str:
+    with decoding_errors(path):
+        return whole_text(path, encoding).getvalue().decode()
+
+
 def warn_if_unfinished(path: Path, text: io.BytesIO) -> None:
     """A file that is cut inside its last number still parses. Only the line end is missing."""
     with path.open("rb") as file:
