@@ -10,7 +10,9 @@ from steermap.runtime.wording import first_line
 
 
 @contextmanager
-def damage_errors(path: Path, kind: str, *errors: type[BaseException]) -> Iterator[None]:
+def damage_errors(
+    path: Path, kind: str, *errors: type[BaseException], advice: str = "Copy or save it again."
+) -> Iterator[None]:
     """Explain the `errors` that a library raises for a file that is not a whole one of its kind."""
     try:
         yield
@@ -19,7 +21,7 @@ def damage_errors(path: Path, kind: str, *errors: type[BaseException]) -> Iterat
     except errors as error:
         raise ValueError(
             f"{path.name} is damaged, cut short or not {kind} "
-            f"({first_line(error)[:120].rstrip('.')}). Copy or save it again."
+            f"({first_line(error)[:120].rstrip('.')}). {advice}"
         ) from error
 
 

@@ -29,7 +29,16 @@ _MASS_CYTOMETER = re.compile(r"(?i)cytof|helios|dvs ?sciences|fluidigm")
 _COMPENSATED_NAME = re.compile(r"(?i)(?:fj)?comp-(.+)|<(.+)>")
 # Two-byte values become float64, and are held up to four times.
 _MEMORY_PER_BYTE = 16
-_ERRORS = ValueError, LookupError, EOFError, TypeError, NotImplementedError, struct.error, re.error
+_ERRORS = (
+    FlowIOException,
+    NotImplementedError,
+    ValueError,
+    LookupError,
+    EOFError,
+    TypeError,
+    struct.error,
+    re.error,
+)
 
 
 def read_fcs(path: Path, options: ReadOptions) -> Table:
@@ -66,7 +75,8 @@ def read_fcs(path: Path, options: ReadOptions) -> Table:
 
 def _open(path: Path) -> Any:
     require_table_memory(_MEMORY_PER_BYTE * path.stat().st_size, f"reading {path.name}")
-    with damage_errors(path, "list-mode FCS", FlowIOException, *_ERRORS), path.open("rb") as file:
+    advice = "Copy it again, or export it as FCS 3.1."
+    with damage_errors(path, "list-mode FCS", *_ERRORS, advice=advice), path.open("rb") as file:
         try:
             # Many cytometers state an end that is one byte too far. The count is checked below.
             flow = FlowData(file, ignore_offset_error=True)
@@ -80,8 +90,7 @@ def _open(path: Path) -> Any:
         raise ValueError(
             f"{path.name} is damaged or cut short: its header states "
             f"{counted(flow.event_count, 'event')} of {counted(flow.channel_count, 'channel')}, "
-            f"but {counted(n_values, 'value')} of {len(flow.channels)} could be read. "
-            "Copy it again, or export it as FCS 3.1."
+            f"but {counted(n_values, 'value')} of {len(flow.channels)} could be read. {advice}"
         )
     return flow
 
