@@ -21,8 +21,8 @@ from steermap.analysis.fitting import (
 )
 from steermap.indicators.curves import Curves, compute_curves, figure_sample_size
 from steermap.indicators.inputs import data_space, labels_and_values, nearest_rows, scoring_inputs
+from steermap.indicators.predictions import R2_SCORES
 from steermap.indicators.quality import SCORES, Quality, compute_quality, usable_k
-from steermap.indicators.regression import R2_SCORES
 from steermap.indicators.sampling import SampleSize, check_sample_size
 from steermap.methods.base import Embedding
 from steermap.methods.neighborhoods import neighborhood_size, neighbors_used

@@ -6,8 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from steermap.indicators.confusion import count_votes
-from steermap.indicators.votes import cast_votes
+from steermap.indicators.confusion import cast_votes, count_votes
 from steermap.neighbors.space import Space
 from steermap.neighbors.votes import VOTERS
 from steermap.validation.labels import UNLABELLED, Labels

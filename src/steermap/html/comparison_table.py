@@ -8,7 +8,7 @@ from steermap.analysis.of_data import DataAnalysis
 from steermap.html.findings import Finding, overlap, target_phrase
 from steermap.html.packing import Json
 from steermap.indicators.names import TERMS
-from steermap.indicators.regression import R2_SCORES
+from steermap.indicators.predictions import R2_SCORES
 from steermap.plots.palette import color_of
 
 # More kNN gain, accuracy or R² is not better: a method can have them by ignoring the data.

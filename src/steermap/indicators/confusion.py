@@ -7,11 +7,10 @@ import numpy as np
 from scipy.cluster import hierarchy
 from scipy.spatial.distance import squareform
 
-from steermap.indicators.inputs import data_space, required_labels
-from steermap.indicators.votes import cast_votes
+from steermap.indicators.inputs import data_space, nearest_rows, required_labels
 from steermap.neighbors.graph import NeighborGraph
-from steermap.neighbors.space import Metric
-from steermap.neighbors.votes import VOTERS
+from steermap.neighbors.space import Metric, Space
+from steermap.neighbors.votes import VOTERS, draw_tie_breakers, majority
 from steermap.runtime.memory import require_memory
 from steermap.runtime.threads import using_threads
 from steermap.validation.labels import UNLABELLED, Labels
@@ -117,6 +116,16 @@ def confusion(
         n_known = int(labels.known.sum())
         k = lowered("k", check_whole("k", k), n_known - 1, n_known)
         return count_votes(labels, cast_votes(space, labels, k, as_generator(random_state)))
+
+
+def cast_votes(space: Space, labels: Labels, k: int, rng: np.random.Generator) -> Array:
+    """For each labelled row, the class that its k nearest labelled others vote for."""
+    known = np.flatnonzero(labels.known)
+    graph = nearest_rows(space if len(known) == space.n_rows else space.subset(known), k)
+    classes = np.where(np.isfinite(graph.distances), labels.codes[known][graph.indices], UNLABELLED)
+    votes = np.full(space.n_rows, UNLABELLED, dtype=np.int32)
+    votes[known] = majority(classes, draw_tie_breakers(space.n_rows, rng)[known])
+    return votes
 
 
 def count_votes(labels: Labels, votes: Array) -> Confusion:

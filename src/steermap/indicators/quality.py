@@ -7,10 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from steermap.indicators.accuracy import vote_accuracy
 from steermap.indicators.distortions import LazyDistortions, measure_distortions
 from steermap.indicators.inputs import ScoringInputs, data_space, labels_and_values, scoring_inputs
-from steermap.indicators.regression import R2_SCORES, neighbor_r2
+from steermap.indicators.predictions import ACCURACIES, R2_SCORES, neighbor_r2, vote_accuracy
 from steermap.indicators.sampling import SampleSize, sample_rows
 from steermap.indicators.scores import INDICATORS, score_rows
 from steermap.neighbors.graph import NeighborGraph
@@ -23,7 +22,7 @@ from steermap.validation.parameters import Seed, as_generator, check_whole, lowe
 from steermap.validation.targets import Measurements, TargetKind
 
 # The scores of a Quality, in the order in which tables show them. R2_SCORES come after these.
-SCORES = (*INDICATORS, "knn_accuracy", "data_knn_accuracy")
+SCORES = (*INDICATORS, *ACCURACIES)
 
 # The standard error of an accuracy is then at most 0.011.
 _DEFAULT_SAMPLE_SIZE = 2000
@@ -246,7 +245,7 @@ def compute_quality(
     rows = sample_rows(n_rows, size, _DEFAULT_SAMPLE_SIZE, rng)
     scores = score_rows(inputs, rows, np.array([k]), max(k, min(VOTERS, n_rows - 1)))
     accuracy = vote_accuracy(inputs, rows, scores, tie_breakers, rng)
-    r2, r2_errors = neighbor_r2(inputs, rows, scores, rng)
+    r2 = neighbor_r2(inputs, rows, scores, rng)
 
     if len(rows) < n_rows:
         distortions = LazyDistortions.by_search(inputs, k, n_jobs)
@@ -255,7 +254,7 @@ def compute_quality(
         distortions = LazyDistortions(measure_distortions(inputs, *neighbors))
 
     means: dict[str, Any] = dict.fromkeys(SCORES + R2_SCORES)
-    means |= _defined(scores.means) | accuracy.means | r2
+    means |= _defined(scores.means) | accuracy.means | r2.means
     return Quality(
         k=k,
         **means,
@@ -265,7 +264,7 @@ def compute_quality(
         n_labelled=0 if labels is None else int(labels.known.sum()),
         n_scored=len(rows),
         sampled=len(rows) < n_rows,
-        standard_errors=_defined(scores.errors) | accuracy.errors | r2_errors,
+        standard_errors=_defined(scores.errors) | accuracy.errors | r2.errors,
         _distortions=distortions,
     )
 
