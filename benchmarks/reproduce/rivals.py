@@ -5,8 +5,8 @@ from typing import Any
 import steermap as sm
 from benchmarks.reproduce.results import Check, Claim, Result, by_method, scores_table
 from benchmarks.reproduce.study import PERPLEXITIES, TITLES, Study, compare_all
-from steermap.plots.canvas import new_axes
-from steermap.plots.comparison_figures import CHART_SIZE, PAIR_SIZE, plot_tradeoffs
+from steermap.plots.canvas import OFFSCREEN
+from steermap.plots.comparison_figures import plot_tradeoffs
 
 DATA_SETS = tuple(TITLES)
 
@@ -34,9 +34,9 @@ def run(study: Study) -> Result:
         comparison = compare_all(*study.load(name), methods(k), seeds, k)
         study.save_table(name, comparison.table)
         study.save_maps(f"{name}-maps", comparison, across=4)
-        curves = sm.plot_curves(comparison, ax=new_axes(6, CHART_SIZE))
+        curves = sm.plot_curves(comparison, ax=OFFSCREEN)
         study.save_figure(f"{name}-curves", curves[0])
-        pairs = plot_tradeoffs(comparison, ax=new_axes(2, PAIR_SIZE))
+        pairs = plot_tradeoffs(comparison, ax=OFFSCREEN)
         study.save_figure(f"{name}-pairs", pairs[0])
         tables[TITLES[name]] = scores_table(comparison.medians)
         scores[name] = by_method(comparison.medians)

@@ -13,11 +13,14 @@ from steermap.analysis.comparison_result import CurveBand
 
 Size = tuple[float, float]
 
+OFFSCREEN = object()  # In place of axes, it asks for a new figure that is only to be saved.
 _OWN_FIGURE_ID = "steermap"
 
 
 def axes_for(given: Any, n: int, size: Size, across: int = 3) -> list[Axes]:
-    """The caller's axes, or new ones on a pyplot figure, which `plt.show` will then show."""
+    """The caller's axes, or new ones: for None on a pyplot figure, which `plt.show` will show."""
+    if given is OFFSCREEN:
+        return new_axes(n, size, across)
     if given is None:
         from matplotlib import pyplot
 

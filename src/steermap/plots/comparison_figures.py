@@ -19,20 +19,12 @@ from steermap.validation.matrix import Array
 from steermap.validation.targets import Target
 
 # In inches, so that three panels and a legend fit across a screen.
-PANEL_SIZE, CHART_SIZE, PAIR_SIZE = (3.6, 3.8), (3.9, 3.3), (4.2, 4.0)
+_PANEL_SIZE, _CHART_SIZE, _PAIR_SIZE = (3.6, 3.8), (3.9, 3.3), (4.2, 4.0)
 _PAIRS = (
     ("trustworthiness", "continuity"),
     ("between_class_trustworthiness", "within_class_continuity"),
 )
 _MARKERS = "osD^vP<X>"
-
-
-def maps_across(n_maps: int) -> int:
-    return max(3, math.ceil(math.sqrt(n_maps)))
-
-
-def pairs_of(comparison: Comparison) -> list[tuple[str, str]]:
-    return [pair for pair in _PAIRS if pair[0] in shown_indicators(comparison)]
 
 
 def plot_maps(
@@ -45,7 +37,7 @@ def plot_maps(
 ) -> Array:
     """Draw each method's first map. `options` go to `draw_maps`."""
     maps = first_maps(comparison)
-    axes = axes_for(ax, len(maps), PANEL_SIZE, maps_across(len(maps)))
+    axes = axes_for(ax, len(maps), _PANEL_SIZE, max(3, math.ceil(math.sqrt(len(maps)))))
     draw_maps(axes, list(maps.values()), target, target_name, **options)
     for panel, method in zip(axes, maps, strict=True):
         set_title(panel, method)
@@ -55,7 +47,7 @@ def plot_maps(
 
 
 def plot_bands(comparison: Comparison, indicators: list[Indicator], ax: Any) -> Array:
-    axes = axes_for(ax, len(indicators), CHART_SIZE)
+    axes = axes_for(ax, len(indicators), _CHART_SIZE)
     for chart, indicator in zip(axes, indicators, strict=True):
         for index, method in enumerate(comparison.maps):
             band = up_to_half(comparison.band(method, indicator))
@@ -94,8 +86,8 @@ def plot_tradeoffs(comparison: Comparison, *, ax: Any = None) -> Array:
     >>> len(sm.plot_tradeoffs(sm.compare(X, y, methods=["pca", "mds"])))
     2
     """
-    pairs = pairs_of(comparison)
-    axes = axes_for(ax, len(pairs), PAIR_SIZE)
+    pairs = [pair for pair in _PAIRS if pair[0] in shown_indicators(comparison)]
+    axes = axes_for(ax, len(pairs), _PAIR_SIZE)
     for chart, (x_score, y_score) in zip(axes, pairs, strict=True):
         for index, method in enumerate(comparison.maps):
             runs = comparison.table.filter(method=method).select(x_score, y_score).to_numpy()

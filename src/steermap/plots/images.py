@@ -12,12 +12,11 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.image import imsave
 
 from steermap.analysis.comparison_result import Comparison
-from steermap.plots import comparison_figures as compared
-from steermap.plots.canvas import new_axes
+from steermap.plots.canvas import OFFSCREEN, new_axes
+from steermap.plots.comparison_figures import plot_tradeoffs
 from steermap.plots.figures import MAP_SIZE, plot, plot_curves
 from steermap.plots.lettering import set_title
 from steermap.plots.maps import draw_placement
-from steermap.plots.series import first_maps, shown_indicators
 from steermap.runtime.files import whole_file
 from steermap.validation.labels import Labels
 from steermap.validation.matrix import Array
@@ -63,13 +62,9 @@ def write_comparison_images(
     The maps are coloured by `target`, or by the comparison's own.
     """
     maps, curves, tradeoffs = (Path(folder, f"{n}.png") for n in ("maps", "curves", "tradeoffs"))
-    n_maps = len(first_maps(comparison))
-    axes = new_axes(n_maps, compared.PANEL_SIZE, compared.maps_across(n_maps))
-    write_figure([maps], plot(comparison, target, target_name=target_name, ax=axes)[0])
-    axes = new_axes(len(shown_indicators(comparison)), compared.CHART_SIZE)
-    write_figure([curves], plot_curves(comparison, ax=axes)[0])
-    axes = new_axes(len(compared.pairs_of(comparison)), compared.PAIR_SIZE)
-    write_figure([tradeoffs], compared.plot_tradeoffs(comparison, ax=axes)[0])
+    write_figure([maps], plot(comparison, target, target_name=target_name, ax=OFFSCREEN)[0])
+    write_figure([curves], plot_curves(comparison, ax=OFFSCREEN)[0])
+    write_figure([tradeoffs], plot_tradeoffs(comparison, ax=OFFSCREEN)[0])
     return [maps, curves, tradeoffs]
 
 
