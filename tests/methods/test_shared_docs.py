@@ -34,13 +34,11 @@ def test_entries_are_inherited_overridden_and_shared():
 
         Parameters
         ----------
-        $parameters
         shade : str, default="blue"
             The new text.
 
         Attributes
         ----------
-        $attributes
         $repulsion_weight_
         """
 

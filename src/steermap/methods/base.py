@@ -385,14 +385,9 @@ class MetricEmbedding(Embedding):
 
     Parameters
     ----------
-    $parameters
     metric : str or callable, default="euclidean"
         The distance between rows: the name of a scikit-learn or umap-learn metric, a function
         of two rows, or "precomputed" if X holds the distances.
-
-    Attributes
-    ----------
-    $attributes
     """
 
     metric: Metric = "euclidean"

@@ -30,14 +30,9 @@ class CatSNE(NeighborEmbedding, unsupervised_alternative="TSNE"):
 
     Parameters
     ----------
-    $parameters
     theta : float, default=0.9
         The share of a point's affinity that must go to its own class, from 0 to 1. If no
         perplexity exceeds it, the point uses the one with the largest share.
-
-    Attributes
-    ----------
-    $attributes
 
     References
     ----------

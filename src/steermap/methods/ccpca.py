@@ -26,16 +26,11 @@ class CCPCA(MetricEmbedding):
 
     Parameters
     ----------
-    $parameters
     perplexity : float, default=30.0
         The effective number of neighbours among which an edge is drawn. Larger values give
         larger components.
     n_graphs : int, default=100
         The number of random graphs. More give a smoother map.
-
-    Attributes
-    ----------
-    $attributes
 
     References
     ----------

@@ -16,14 +16,6 @@ class ClassiMap(DDHDS, unsupervised_alternative="DDHDS"):
 
     It starts from the DD-HDS map, so it takes twice `max_iter` steps.
 
-    Parameters
-    ----------
-    $parameters
-
-    Attributes
-    ----------
-    $attributes
-
     References
     ----------
     .. [1] Lespinats, Aupetit and Meyer-Baese, "ClassiMap: A New Dimension Reduction Technique

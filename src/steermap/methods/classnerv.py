@@ -26,7 +26,6 @@ class ClassNeRV(NeRV, unsupervised_alternative="NeRV"):
 
     Parameters
     ----------
-    $parameters
     epsilon : float, "auto" or "calibrate", default="auto"
         The influence of the labels, from 0 to min(tau, 1 - tau). Too large a value separates
         even random labels. "auto" is smaller the larger the largest class is. "calibrate" fits
@@ -38,7 +37,6 @@ class ClassNeRV(NeRV, unsupervised_alternative="NeRV"):
 
     Attributes
     ----------
-    $attributes
     epsilon_ : float or None
         The value of `epsilon` that was used, or None if `weights` was given.
 

@@ -36,7 +36,6 @@ class DDHDS(MetricEmbedding):
 
     Parameters
     ----------
-    $parameters
     lambda_start : float, default=0.9
         The first λ, from 0.01 to 1.
     lambda_end : float, default=0.1
@@ -46,7 +45,6 @@ class DDHDS(MetricEmbedding):
 
     Attributes
     ----------
-    $attributes
     stress_ : float
         The stress of the map at `lambda_end`, summed over all pairs.
     n_iter_ : int

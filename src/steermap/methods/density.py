@@ -27,7 +27,6 @@ class DensityEmbedding(NeighborEmbedding):
 
     Parameters
     ----------
-    $parameters
     densmap : bool, default=False
         Whether groups that are spread out in the data take more room on the map, as in densMAP
         (Narayan, Berger and Cho, 2021). Otherwise all groups get about the same density. It
@@ -44,7 +43,6 @@ class DensityEmbedding(NeighborEmbedding):
 
     Attributes
     ----------
-    $attributes
     rad_orig_ : ndarray of shape (n_samples,)
         With `output_dens`, the logarithm of each row's mean squared distance to its 14 nearest
         neighbours in the data.

@@ -26,7 +26,6 @@ class DiffusionMap(WalkEmbedding):
 
     Parameters
     ----------
-    $parameters
     n_neighbors : int, default=30
         The number of neighbours of each point. One less than the number of rows uses all pairs.
     epsilon : float or "auto", default="auto"
@@ -40,7 +39,6 @@ class DiffusionMap(WalkEmbedding):
 
     Attributes
     ----------
-    $attributes
     bandwidth_ : float
         The square root of the `epsilon` that was used.
 

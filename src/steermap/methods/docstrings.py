@@ -1,7 +1,7 @@
-"""Placeholders in an estimator's docstring, so that text for shared parameters is written once.
+"""Completes an estimator's docstring, so that text for shared parameters is written once.
 
-`$parameters` and `$attributes` stand for the base class's entries, and `$perplexity` and the like
-for those below.
+Parameters and Attributes begin with the base class's entries, unless `$inherited` gives these
+another place. `$perplexity` and the like stand for the entries below.
 """
 
 from inspect import cleandoc, get_annotations
@@ -28,17 +28,22 @@ _SHARED = {
 
 
 def completed_docstring(cls: type, base: type) -> str | None:
-    """Return the class's docstring with its placeholders filled in. Under -OO there is none."""
-    return cls.__doc__ and Template(cleandoc(cls.__doc__)).safe_substitute(
-        _SHARED,
-        parameters=_inherited(cls, base, "Parameters"),
-        attributes=_inherited(cls, base, "Attributes"),
-    )
+    if not cls.__doc__:  # Python was run with -OO, or the class has none.
+        return None
+    paragraphs = cleandoc(cls.__doc__).split("\n\n")
+    first = next((at for at, text in enumerate(paragraphs) if "\n---" in text), len(paragraphs))
+    for at, heading in enumerate(("Parameters\n----------\n", "Attributes\n----------\n"), first):
+        has_section = at < len(paragraphs) and paragraphs[at].startswith(heading)
+        own = paragraphs.pop(at).removeprefix(heading) if has_section else ""
+        entries = Template(own if "$inherited" in own else f"$inherited\n{own}".rstrip())
+        inherited = _inherited(cls, base, heading)
+        paragraphs.insert(at, heading + entries.safe_substitute(_SHARED, inherited=inherited))
+    return "\n\n".join(paragraphs)
 
 
-def _inherited(cls: type, base: type, title: str) -> str:
+def _inherited(cls: type, base: type, heading: str) -> str:
     """The entries of a section of the base's docstring, but for those that `cls` writes anew."""
-    section = cleandoc(base.__doc__ or "").partition(f"{title}\n{'-' * len(title)}\n")[2]
+    section = cleandoc(base.__doc__ or "").partition(heading)[2]
     own = [name for name in get_annotations(cls) if f"{name} : " in (cls.__doc__ or "")]
     kept, name = [], ""
     for line in section.partition("\n\n")[0].splitlines():

@@ -24,14 +24,9 @@ class LaplacianEigenmaps(WalkEmbedding):
 
     Parameters
     ----------
-    $parameters
     n_neighbors : int, default=15
         The number of neighbours of each point. Larger values give a smoother map with less
         detail.
-
-    Attributes
-    ----------
-    $attributes
 
     References
     ----------

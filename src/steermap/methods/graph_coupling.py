@@ -27,7 +27,6 @@ class GraphCoupling(NeighborEmbedding):
 
     Parameters
     ----------
-    $parameters
     input_prior : {"B", "D", "E"}, default="D"
         The prior on the data's graph.
     map_prior : {"B", "D", "E"}, default="E"
@@ -45,7 +44,6 @@ class GraphCoupling(NeighborEmbedding):
 
     Attributes
     ----------
-    $attributes
     repulsion_weight_ : float
         The weight of absent edges that was used. Set only if `map_prior` is "B".
 

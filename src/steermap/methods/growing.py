@@ -24,13 +24,8 @@ from steermap.validation.targets import joined_targets
 class GrowingEmbedding(DensityEmbedding):
     """Base class of the methods with `update` and ``like=``.
 
-    Parameters
-    ----------
-    $parameters
-
     Attributes
     ----------
-    $attributes
     moved_ : ndarray of shape (n_samples,)
         After `update`, or a fit with `like`: how far each row moved, over the earlier map's root
         mean square radius. It is NaN for a new row.

@@ -31,7 +31,6 @@ class Isomap(MetricEmbedding):
 
     Parameters
     ----------
-    $parameters
     n_neighbors : int, default=5
         The number of neighbours of each point. Larger values give straighter paths, until
         some edge cuts across a fold of the data.
@@ -39,7 +38,6 @@ class Isomap(MetricEmbedding):
 
     Attributes
     ----------
-    $attributes
     geodesics_ : ndarray of shape (n_samples, n_landmarks)
         The lengths of the shortest paths from each row to each landmark.
     $landmarks_

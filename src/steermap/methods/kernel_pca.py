@@ -35,7 +35,6 @@ class KernelPCA(Embedding):
 
     Parameters
     ----------
-    $parameters
     kernel : {"rbf", "linear", "poly", "sigmoid", "cosine"}, default="rbf"
         The similarity between rows. "rbf" is exp(-gamma |x - y|²), "poly" is
         (gamma x·y + coef0)^degree, and "sigmoid" is tanh(gamma x·y + coef0).
@@ -49,7 +48,6 @@ class KernelPCA(Embedding):
 
     Attributes
     ----------
-    $attributes
     eigenvalues_ : ndarray of shape (n_components,)
         The largest eigenvalues of the centred kernel matrix.
 

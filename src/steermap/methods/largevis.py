@@ -21,7 +21,6 @@ class LargeVis(NeighborEmbedding):
 
     Parameters
     ----------
-    $parameters
     $perplexity
     negative_sample_rate : float, default=5
         The number of negative samples per edge in the original algorithm. Absent edges get the
@@ -31,7 +30,6 @@ class LargeVis(NeighborEmbedding):
 
     Attributes
     ----------
-    $attributes
     $repulsion_weight_
 
     References

@@ -39,7 +39,6 @@ class LLE(Embedding):
 
     Parameters
     ----------
-    $parameters
     n_neighbors : int, default=12
         The number of neighbours from which each point is reconstructed.
     reg : float, default=0.001
@@ -51,7 +50,6 @@ class LLE(Embedding):
 
     Attributes
     ----------
-    $attributes
     $landmarks_
     $n_neighbors_
 

@@ -48,7 +48,6 @@ class MDS(MetricEmbedding):
 
     Parameters
     ----------
-    $parameters
     n_landmarks : int, "auto" or None, default="auto"
         The number of random rows that are scaled. Other rows, and new ones, are placed by their
         distances to these. None uses all rows. "auto" uses all rows up to 3,000, and 1,000 on
@@ -56,7 +55,6 @@ class MDS(MetricEmbedding):
 
     Attributes
     ----------
-    $attributes
     $landmarks_
 
     References

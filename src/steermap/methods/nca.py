@@ -26,7 +26,6 @@ class NCA(Projection, unsupervised_alternative="PCA"):
 
     Parameters
     ----------
-    $parameters
     init : {"lda", "pca"}, default="lda"
         The projection to start from. If there are too few classes for `n_components`
         discriminant axes, principal axes make up the rest.
@@ -35,7 +34,6 @@ class NCA(Projection, unsupervised_alternative="PCA"):
 
     Attributes
     ----------
-    $attributes
     n_iter_ : int
         The number of steps taken.
 

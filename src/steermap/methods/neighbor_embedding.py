@@ -39,7 +39,6 @@ class NeighborEmbedding(MetricEmbedding):
 
     Parameters
     ----------
-    $parameters
     init : {"pca", "ccpca", "spectral", "random"} or ndarray, default="pca"
         The starting layout. An array has the shape (n_samples, n_components). For SNE, and for
         NeRV and ClassNeRV with the Gaussian kernel, an array is only refined: the early stages
@@ -61,7 +60,6 @@ class NeighborEmbedding(MetricEmbedding):
 
     Attributes
     ----------
-    $attributes
     stress_ : float
         The loss per point of the map. The fast engines estimate it; `stress` computes it exactly.
     n_iter_ : int

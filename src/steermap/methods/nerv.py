@@ -25,7 +25,6 @@ class NeRV(NeighborEmbedding):
 
     Parameters
     ----------
-    $parameters
     $perplexity
     tau : float, default=0.5
         The weight of missed neighbours, from 0 to 1. False neighbours get 1 - tau.
@@ -34,10 +33,6 @@ class NeRV(NeighborEmbedding):
         fine detail, as t-SNE does.
     global_weight : float, default=0.0
         The strength of a pull towards the PCA layout, as in `TSNE`. It needs ``kernel="student"``.
-
-    Attributes
-    ----------
-    $attributes
 
     References
     ----------

@@ -32,7 +32,7 @@ class PCA(PCACompatibility, Projection):
     n_components : int, float or None, default=2
         The number of axes. A number between 0 and 1 keeps the fewest axes that explain more than
         that share of the variance. None keeps min(n_samples, n_features).
-    $parameters
+    $inherited
     gamma : float, default=1.0
         1 is ordinary PCA. Otherwise an axis with the sum of squares e is rescaled to
         gamma * (1 + e) - 1, so a value below 1 shrinks the map and removes its weakest axes.
@@ -42,7 +42,6 @@ class PCA(PCACompatibility, Projection):
 
     Attributes
     ----------
-    $attributes
     explained_variance_ : ndarray of shape (n_components,)
         The data's variance along each axis.
     explained_variance_ratio_ : ndarray of shape (n_components,)

@@ -14,13 +14,8 @@ from steermap.validation.matrix import Array, Matrix
 class Projection(Embedding):
     """Base class of the linear methods.
 
-    Parameters
-    ----------
-    $parameters
-
     Attributes
     ----------
-    $attributes
     mean_ : ndarray of shape (n_features,)
         The centre of the projection.
     components_ : ndarray of shape (n_components, n_features)

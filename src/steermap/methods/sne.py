@@ -21,12 +21,7 @@ class SNE(NeighborEmbedding):
 
     Parameters
     ----------
-    $parameters
     $perplexity
-
-    Attributes
-    ----------
-    $attributes
 
     References
     ----------

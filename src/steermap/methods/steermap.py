@@ -41,7 +41,6 @@ class SteerMap(GrowingEmbedding):
 
     Parameters
     ----------
-    $parameters
     steering : float or "auto", default="auto"
         The influence of the labels, from 0 (ignore y) to 1. "auto" adjusts it during the fit,
         until the map predicts the labels as well as the data does and no better.
@@ -57,7 +56,6 @@ class SteerMap(GrowingEmbedding):
 
     Attributes
     ----------
-    $attributes
     steering_ : float
         The value of `steering` that was used. It is 0 without labels, or if the data does not
         support them.

@@ -39,7 +39,6 @@ class SupervisedIsomap(MetricEmbedding, unsupervised_alternative="Isomap"):
 
     Parameters
     ----------
-    $parameters
     n_neighbors : int, default=5
         The number of least dissimilar rows that each row is joined to.
     alpha : float, default=0.5
@@ -51,7 +50,6 @@ class SupervisedIsomap(MetricEmbedding, unsupervised_alternative="Isomap"):
 
     Attributes
     ----------
-    $attributes
     beta_ : float
         The value of `beta` that was used.
 

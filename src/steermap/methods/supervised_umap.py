@@ -21,14 +21,9 @@ class SupervisedUMAP(UMAP, unsupervised_alternative="UMAP"):
 
     Parameters
     ----------
-    $parameters
     target_weight : float, default=0.5
         The influence of the labels, from 0 to 1. Edges between classes are multiplied by
         exp(-2.5 / (1 - target_weight)), so labels still count at 0.
-
-    Attributes
-    ----------
-    $attributes
 
     Other Parameters
     ----------------

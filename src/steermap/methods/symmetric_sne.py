@@ -20,12 +20,7 @@ class SymmetricSNE(NeighborEmbedding):
 
     Parameters
     ----------
-    $parameters
     $perplexity
-
-    Attributes
-    ----------
-    $attributes
 
     References
     ----------

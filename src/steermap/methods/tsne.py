@@ -32,7 +32,6 @@ class TSNE(TSNECompatibility, GrowingEmbedding):
 
     Parameters
     ----------
-    $parameters
     $perplexity
     early_exaggeration : float or None, default=None
         The factor on attraction while clusters form. None is 8 in the fast schedule, which lowers
@@ -57,7 +56,6 @@ class TSNE(TSNECompatibility, GrowingEmbedding):
 
     Attributes
     ----------
-    $attributes
     kl_divergence_ : float
         scikit-learn's name for `stress_`.
     learning_rate_ : float

@@ -53,7 +53,7 @@ class UMAP(UMAPCompatibility, GrowingEmbedding):
     n_neighbors : int, default=15
         The size of each point's neighbourhood, the point included. Larger values keep more of
         the coarse structure.
-    $parameters
+    $inherited
     n_components : int, default=2
         The number of dimensions of the map.
     init : {"pca", "ccpca", "spectral", "random"} or ndarray, default="spectral"
@@ -94,7 +94,6 @@ class UMAP(UMAPCompatibility, GrowingEmbedding):
 
     Attributes
     ----------
-    $attributes
     graph_ : sparse matrix of shape (n_samples, n_samples)
         The symmetric fuzzy neighbour graph of the data.
     $repulsion_weight_

@@ -23,13 +23,8 @@ class WalkEmbedding(MetricEmbedding):
     the eigenvalue. A new row has edges out but none in, so the formula is slightly wrong even
     for a training row. Its error at the nearest training row is therefore subtracted.
 
-    Parameters
-    ----------
-    $parameters
-
     Attributes
     ----------
-    $attributes
     eigenvalues_ : ndarray of shape (n_components,)
         The random walk's eigenvalue for each axis: λ in W z = λ D z.
     $n_neighbors_
