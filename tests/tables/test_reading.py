@@ -25,7 +25,7 @@ def test_frames_are_read_as_their_file_is(frame, tmp_path, caplog):
     with caplog.at_level(logging.INFO, "steermap"):
         stored = sm.read(tmp_path / "t.csv", label="kind", exclude="c")
     assert caplog.messages == stored.notes
-    assert (stored.name, stored.folder) == ("t.csv", tmp_path)
+    assert (stored.name, stored.files) == ("t.csv", [tmp_path / "t.csv"])
     for source in frame, pl.from_pandas(frame):
         data = sm.read(source, label=-1, exclude=["c"])
         assert_array_equal(data.X, stored.X)
