@@ -70,8 +70,8 @@ def analyze(
     y : array-like of shape (n_samples,) or (n_samples, 2), optional
         A class or a number for each row, or one column of each, if `data` does not hold them.
         `target` may then say which it is: "classes" or "continuous".
-    method : str or estimator, default="steermap"
-        A method's name, such as "umap", or a steermap estimator, which is copied.
+    method : str or estimator, optional
+        A method's name, such as "umap", or a steermap estimator to copy. By default, SteerMap.
     embedding : array-like of shape (n_samples, n_components) or path-like, optional
         A map from any tool, or a file of it, to judge in place of fitting one.
     map_columns : list of str, optional
