@@ -59,10 +59,10 @@ def test_python_is_told_of_the_function_that_replaces_a_flag(monkeypatch):
 
 
 def test_notes_and_warnings_follow_the_style_too(tmp_path):
-    (path := tmp_path / "t.csv").write_text("a,b,class\n1.5,2,0\n3.5,4,1\n2.5,7,1\n")
-    with on_console(), pytest.warns(UserWarning, match="pass --label class;"):
-        dataset = read_dataset(path, ReadOptions(exclude=["b"]))
-    assert "Left out (by --exclude): b." in dataset.notes
+    (path := tmp_path / "t.csv").write_text("2001,2002,2003\n1.5,2,0\n3.5,1,4\n2.5,7,1\n")
+    with on_console(), pytest.warns(UserWarning, match="pass --header"):
+        dataset = read_dataset(path, ReadOptions(exclude=["0"]))
+    assert "Left out (by --exclude): 2001." in dataset.notes
 
 
 def test_a_users_own_text_is_never_rewritten(tmp_path, capsys):

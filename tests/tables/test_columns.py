@@ -75,11 +75,11 @@ def test_each_column_left_out_is_named_with_its_reason(read):
         "Left out (empty): nothing.",
         "Left out (by `exclude=`): b.",
     ]
-    assert dataset.kept.columns == ["town", "seen", "birth_date", "site_id", "b"]
+    assert dataset.kept.columns == ["town", "seen", "site_id"]
 
 
 def test_numbers_with_units_are_not_dropped_in_silence(read):
-    with pytest.warns(UserWarning, match="'mass' is left out.* row 1 holds '0 kg'"):
+    with pytest.warns(UserWarning, match="'mass' is left out.* first in row 1"):
         read({"mass": [f"{i} kg" for i in range(N)]})
 
 
@@ -129,8 +129,6 @@ def test_doubtful_labels_get_a_warning(read):
         assert len(read({"kind": ["cat", "Cat"] * 20}, label="kind").labels.classes) == 2
     with pytest.warns(UserWarning, match="40 values in 40 rows"):
         read({}, label="a")
-    with pytest.warns(UserWarning, match="label='class'"):
-        read({"class": [0, 1] * 20})
 
 
 def embeddings():

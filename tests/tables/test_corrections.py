@@ -39,7 +39,13 @@ def test_without_ids_a_sorted_file_is_matched_by_row_number(read):
 
 
 def test_a_table_without_labels_gets_them(read):
-    assert read(["7", "last"], ["x", "y"], drop=["kind"])[1] == [None, None, "x", *[None] * 4, "y"]
+    assert read(["7", "last"], ["x", "y"], drop=["kind"], id="name")[1] == [
+        None,
+        None,
+        "x",
+        *[None] * 4,
+        "y",
+    ]
 
 
 def test_names_from_another_file_are_kept(read):

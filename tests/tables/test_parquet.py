@@ -123,7 +123,7 @@ def test_columns_of_extension_types_and_offset_time_zones_are_read(tmp_path):
     visits = pa.array([[0]] * N, pa.list_(pa.timestamp("s", "+05:30")))
     pq.write_table(table.append_column("visits", visits), path := tmp_path / "t.parquet")
     assert_every_reader_gives(path, X)
-    dataset = read(path, label="band")
+    dataset = read(path, label="band", keep=["time"])
     assert dataset.labels.decode(dataset.labels.codes).tolist() == ["(0, 1]", "(1, 2]"] * 6
     assert dataset.kept["time"].to_list() == times.to_pydatetime().tolist()
     assert dataset.kept["extra"].to_list() == ['{"k": 1}'] * N

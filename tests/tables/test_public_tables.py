@@ -1,5 +1,7 @@
 """Real files, as their authors saved them."""
 
+import re
+
 import numpy as np
 import pytest
 
@@ -34,6 +36,7 @@ def read(shared_data):
         (WINE_WITH_COMMAS, "quality", (1599, 11), 6, "1", "Id: Id."),
         ("Data_Cortex_Nuclear.csv", "class", (1080, 77), 8, "309_1", "1,396 missing values"),
         ("decathlon.csv", "Competition", (41, 12), 2, "Sebrle", "Standardised"),
+        ("breast-cancer-wisconsin.data", "-1", (699, 9), 2, "0", "numbering the rows"),
         ("Dry_Bean_Dataset.xlsx", "Class", (13611, 16), 7, "0", "Standardised"),
         ("pbmc68k_reduced.h5ad", "bulk_labels", (700, 50), 10, "AAAGCCTGGCTAAC-1", "X_pca"),
     ],
@@ -51,11 +54,38 @@ def test_the_two_wine_files_hold_the_same_bits(read):
     assert len(np.unique(first, axis=0)) == 1359
 
 
-def test_a_sample_number_with_repeats_draws_a_warning(read):
-    with pytest.warns(UserWarning, match="id='0'"):
-        read("breast-cancer-wisconsin.data", label="-1")
-    dataset = read("breast-cancer-wisconsin.data", label="-1", id="0")
-    assert (dataset.X.shape, dataset.ids[0]) == ((699, 9), "1000025")
+def test_blanks_and_missing_rows_are_counted(read):
+    with pytest.warns(UserWarning, match="every feature is missing in 2 rows"):
+        penguins = read("penguins.csv", label="species")
+    assert penguins.blank_rows.sum() == 2
+    assert {"island", "sex"} <= set(penguins.kept.columns)
+
+
+def test_the_texts_of_banking77_are_kept(read):
+    dataset = read("banking77_train.parquet", label="intent")
+    assert (dataset.X.shape, len(dataset.labels.classes)) == ((10003, 384), 77)
+    assert (dataset.text.name, dataset.text.count()) == ("text", 10003)
+
+
+def test_a_10x_folder_has_a_row_of_raw_counts_for_each_cell(read):
+    dataset = read("pbmc_10x")
+    assert dataset.originals.values.shape == (80, 240)
+    assert dataset.preparation.steps.counts is not None
+
+
+def test_ungated_events_have_no_class(read, shared_data):
+    dataset = read("flowsom.fcs", labels=str(shared_data / "tables" / "flowsom_gates.csv"))
+    assert (len(dataset.ids), np.sum(~dataset.labels.known)) == (19225, 5554)
+    assert np.isin(dataset.X[:, 0].astype("f4"), dataset.originals.values.astype("f4")).all()
+
+
+def test_only_the_markers_of_mass_cytometry_are_features(read, shared_data):
+    files = sorted((shared_data / "tables" / "cytof_study").glob("*.fcs"))
+    assert len(files) == 6
+    for dataset in map(read, files):
+        preparation = dataset.preparation
+        assert (len(dataset.ids), len(preparation.columns)) == (1000, 55)
+        assert not re.search(r"(?i)\bBC\d|barcode|dna|bead|time|length", str(preparation.features))
 
 
 def test_projector_vectors_get_their_names(read, shared_data):

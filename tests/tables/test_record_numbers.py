@@ -1,4 +1,4 @@
-"""Numbers that name rows: a warning if they are features, and a match for a labels file."""
+"""Numbers that name rows: seldom features, and a match for a labels file."""
 
 import numpy as np
 import polars as pl
@@ -28,11 +28,14 @@ def with_column(path, values, position, header):
 @pytest.mark.parametrize("kind", NUMBERS)
 @pytest.mark.parametrize("position", [0, 2, 3])
 @pytest.mark.parametrize("header", [False, True])
-def test_a_record_number_gets_a_warning_anywhere(tmp_path, kind, position, header):
+def test_a_record_number_is_left_out_or_in_doubt_gets_a_warning(tmp_path, kind, position, header):
     path = with_column(tmp_path / "t.csv", NUMBERS[kind], position, header)
     typed = "horse" if header else str(position)
-    with pytest.warns(UserWarning, match=f"used as a feature.*id='{typed}'"):
-        read_dataset(path, ReadOptions())
+    if kind in ("count", "shuffled") or typed == "0":
+        np.testing.assert_array_equal(read_dataset(path, ReadOptions(scale="none")).X, X)
+    else:
+        with pytest.warns(UserWarning, match=f"used as a feature.*id='{typed}'"):
+            read_dataset(path, ReadOptions())
     dataset = read_dataset(path, ReadOptions(id=typed, scale="none"))
     np.testing.assert_array_equal(dataset.X, X)
 

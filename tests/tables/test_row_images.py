@@ -31,8 +31,11 @@ def test_embeddings_and_spectra_of_a_square_width_are_not_images():
 
 
 def test_a_column_of_files_is_found_beside_the_table_only_if_they_exist(tmp_path):
-    frame = pl.DataFrame({"a": [0.5, 1.5, 3.5, 0.1], "file": [f"{i}.PNG" for i in range(4)]})
+    frame = pl.DataFrame({"a": [0.5, 1.5, 3.5, 0.1], "image": [f"{i}.PNG" for i in range(4)]})
     dataset = prepare(Table(frame), ReadOptions(), source=tmp_path / "t.csv")
     assert row_images(dataset, None) is None
     (tmp_path / "1.PNG").touch()
     assert row_images(dataset, None) == [str(tmp_path / f"{i}.PNG") for i in range(4)]
+    dataset = prepare(Table(frame.rename({"image": "face"})), ReadOptions(), source=tmp_path / "t")
+    assert row_images(dataset, None) is None
+    assert len(row_images(dataset, "face")) == 4

@@ -106,7 +106,7 @@ FORMS = {
 }
 WARNED_FORMS = {
     "line 2 .* skipped": with_line(1, ",cm,g,,"),
-    "line 2 .*---": with_line(1, "---|---|---|---|---", table("|")),
+    "line 2 holds no numbers": with_line(1, "---|---|---|---|---", table("|")),
     "totals": table() + "Total,6.125,23052.75,27572,\n",
     "no data": table() + "Source: field notes\n",
     "padding": table().replace("Gentoo", "Gentoo ", 1),
@@ -202,7 +202,7 @@ def test_word_vectors_keep_every_word(read):
 def test_text_may_hold_quotes_separators_and_line_breaks(read):
     notes = ['"a, ""b""\n c"', '5" disk', "x", 'say "hi"', '"open', "y"]
     rows = [f"{x[0]},{x[1]},{note}" for x, note in zip(X, notes, strict=True)]
-    dataset = read("\n".join(["a,b,note", *rows]))
+    dataset = read("\n".join(["a,b,note", *rows]), id="note")
     np.testing.assert_array_equal(dataset.X, X[:, :2])
     assert dataset.ids.to_list() == ['a, "b"\n c', *notes[1:]]
 
@@ -282,7 +282,7 @@ def test_blocks_give_what_one_read_gives(tmp_path, n_blank):
     note = pl.Series(rows % 3).cast(pl.String).scatter(19_000, "odd")
     frame = pl.DataFrame({"id": rows * 2, "x": x, "late": late, "note": note, "kind": rows // 9000})
     frame.write_csv(tmp_path / "long.csv")
-    dataset = read_in_blocks(tmp_path / "long.csv", label="kind", exclude=["note"])
+    dataset = read_in_blocks(tmp_path / "long.csv", label="kind", keep=["note"])
     np.testing.assert_array_equal(dataset.X, np.column_stack([x, late.fill_null(2)]))
     np.testing.assert_array_equal(dataset.labels.codes, rows // 9000)
     assert dataset.ids.to_list() == [str(2 * row) for row in rows]

@@ -91,10 +91,10 @@ def test_a_header_of_two_rows_with_merged_cells(read):
 
 
 def test_a_column_of_text_dates_and_booleans_is_text(read):
-    notes = ["note", *["late", datetime.datetime(2024, 1, 31), True, datetime.time(9, 30)] * 3]
+    notes = ["seen", *["late", datetime.datetime(2024, 1, 31), True, datetime.time(9, 30)] * 3]
     dataset = read(new_book(data=[[*row, note] for row, note in zip(ROWS, notes, strict=True)]))
     np.testing.assert_array_equal(dataset.X, X)
-    assert dataset.kept["note"].to_list() == ["late", "2024-01-31", "true", "09:30:00"] * 3
+    assert dataset.kept["seen"].to_list() == ["late", "2024-01-31", "true", "09:30:00"] * 3
 
 
 @pytest.mark.parametrize("error", ["#SPILL!", "#CALC!", "#FIELD!", "#BUSY!", "#DIV/0!", "#N/A"])

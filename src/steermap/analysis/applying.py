@@ -15,6 +15,7 @@ from typing import Any, Literal, TypedDict, Unpack
 from rich.console import Console
 from rich.progress import Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
 
+from steermap.analysis.excluding import without_excluded
 from steermap.analysis.output import made_folder
 from steermap.analysis.part_store import PartStore
 from steermap.analysis.placed_rows import PlacedSample, sample_placed
@@ -36,6 +37,7 @@ class _ReadArguments(TypedDict, total=False):
     id: str | None
     columns: list[str]
     exclude: list[str]
+    keep: list[str]
     header: bool | int | None
     sep: str | None
     decimal: Literal[".", ","] | None
@@ -86,7 +88,8 @@ def apply(
         How to read the file. Whatever is not given is detected.
 
         - `id`: the column that names the rows.
-        - `columns`, `exclude`: the columns to use or to skip, for a model without feature names.
+        - `columns`: the columns to use, for a model without feature names.
+        - `exclude`, `keep`: the columns that no result may hold, and more for `new_groups` to hold.
         - `header`: whether there is a header, or its line number, counted from 1.
         - `sep`, `decimal`, `encoding`: the separator, decimal mark and encoding of a text file.
         - `sheet`: the sheet of a workbook.
@@ -170,19 +173,22 @@ def _checked_output(output: Path, inputs: list[Path]) -> Path:
 
 
 def _options(saved: SavedModel, reading: Mapping[str, Any]) -> ReadOptions:
-    given = ReadOptions(**reading)
+    given = ReadOptions.from_keywords(dict(reading))
     if saved.preparation is None:
         return given
     refuse_column_choice(given)
-    return replace(saved.preparation.options, **reading)
+    return replace(saved.preparation.options, **{name: getattr(given, name) for name in reading})
 
 
 def _for_job(saved: SavedModel, first: Part, options: ReadOptions) -> SavedModel:
     """Return a silent copy of the model, with a preparation that turns each part into a matrix."""
     if saved.preparation is None:
-        preparation = plain_preparation(saved.model, first.read(), options)
-    else:
-        preparation = replace(saved.preparation, options=options)
+        saved = replace(saved, preparation=plain_preparation(saved.model, first.read(), options))
+        options = replace(options, id=None)
+    if options.exclude or options.id:
+        saved = without_excluded(saved, first.read(), options)
+    assert saved.preparation is not None
+    preparation = replace(saved.preparation, options=options)
     model = copy(saved.model).set_params(verbose=False)
     vars(model).pop("feature_names_in_", None)
     return replace(saved, model=model, preparation=preparation)

@@ -8,13 +8,14 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from steermap.analysis.excluding import kept_names, without_excluded
 from steermap.analysis.texts import joined_texts
 from steermap.model_file.saving import SavedModel
 from steermap.runtime.arguments import argument
 from steermap.runtime.notices import warn
 from steermap.runtime.wording import counted
 from steermap.tables.columns.labels import column_labels
-from steermap.tables.columns.numbers import is_missing
+from steermap.tables.columns.numbers import as_text, is_missing
 from steermap.tables.columns.selection import select
 from steermap.tables.columns.target import column_values
 from steermap.tables.dataset import Dataset
@@ -40,6 +41,7 @@ def grown_dataset(saved: SavedModel, beside: Path, path: Path, reading: dict[str
     table = read_table(path, options)
     if not table.n_rows:
         raise ValueError(f"{path} has no rows to add")
+    saved = without_excluded(saved, table, options)
     if saved.preparation:
         refuse_column_choice(options)
     preparation = saved.preparation or plain_preparation(model, table, options)
@@ -68,6 +70,12 @@ def grown_dataset(saved: SavedModel, beside: Path, path: Path, reading: dict[str
         matrix,
         ids,
         labels=classes if role == "label" else None,
+        kept=pl.DataFrame(
+            [
+                as_text(table.frame[n]).extend_constant(None, n_old).shift(n_old)
+                for n in kept_names(saved, table, options)
+            ]
+        ),
         preparation=preparation,
         notes=[*table.notes, *notes],
         target=_joined_values(saved, columns.get("target"), table, options),

@@ -110,6 +110,23 @@ class DataAnalysis:
             columns.insert(0, as_series(color).alias(data._name_of(color)))
         return columns
 
+    @property
+    def contents(self) -> dict[str, list[str]]:
+        """The data's columns that each kind of result holds, for a sender to check."""
+        data = self.data
+        ids = [data.preparation.id] if data.preparation and data.preparation.id else []
+        classes, values = (
+            [data._name_of(c)] if c else [] for c in (self.classes, self.measurements)
+        )
+        text = [] if data.text is None else [data.text.name]
+        features = ["the distances" if self.metric == "precomputed" else "the features"]
+        others = [column.name for column in self.columns] + ["pictures"] * (self.images is not None)
+        return {
+            "report": [*features, *ids, *classes, *values, *text, *others],
+            "tables": [*ids, *classes, *text],
+            "model": [*features, *ids, *classes, *(values if data.target else [])],
+        }
+
 
 def shared_graph(data: Dataset, metric: Metric, at_least: int) -> NeighborGraph:
     """Find `at_least` neighbours per row, or more if the audit or the report needs them."""

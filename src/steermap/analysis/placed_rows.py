@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
+from steermap.analysis.excluding import kept_names
 from steermap.model_file.saving import SavedModel
 from steermap.placement.groups import NO_GROUP
 from steermap.preprocessing.rows import choose_rows
@@ -51,7 +52,7 @@ def sample_placed(
     """`parts` are those of the job's input, which has `n_rows` rows."""
     assert saved.preparation is not None
     chosen, pieces, ids, start = choose_rows(n_rows, MAX_SAMPLED_ROWS, 0), [], [], 0
-    text_name, texts = saved.preparation.text, []
+    text_name, texts, kept = saved.preparation.text, [], []
     with warnings.catch_warnings(action="ignore"):  # Placing the rows has shown them already.
         for part in parts:
             table = part.read()
@@ -60,6 +61,10 @@ def sample_placed(
             ids.append(saved.preparation.ids(table).gather(own))
             if text_name and (name := match_column(text_name, table.frame.columns)):
                 texts.append(as_text(table.frame[name].gather(own)).alias(text_name))
+            names = kept_names(saved, table, saved.preparation.options)
+            kept.append(
+                pl.DataFrame([as_text(table.frame[n].gather(own)) for n in names if n != text_name])
+            )
             start += table.n_rows
     matrix, is_chosen = (
         stacked_rows(pieces),
@@ -70,4 +75,7 @@ def sample_placed(
     rows = read_placed(output).filter(is_chosen).collect()
     column = pl.Series("new_group", groups).replace(NO_GROUP, None)
     rows = rows.with_columns(pl.concat(ids), column)
+    rows = rows.with_columns(
+        c.alias(f"{c.name} (table)") if c.name in rows else c for c in pl.concat(kept)
+    )
     return PlacedSample(rows, matrix, pl.concat(texts) if texts else None)

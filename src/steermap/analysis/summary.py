@@ -49,6 +49,9 @@ def map_summary(result: MapAnalysis) -> str:
     lines |= _answer_lines(result)
     if result.growth:
         lines |= _growth_lines(result.growth, result.data.text)
+    for result_kind, columns in result.contents.items():
+        if columns and (result_kind != "model" or result.model is not None):
+            lines[f"data in the {result_kind}"] = ", ".join(columns)
     sampled = f", scored on a sample of {quality.n_scored:,}" if quality.sampled else ""
     heading = f"{result.title}: {quality.n_rows:,} rows{sampled}, k = {quality.k}"
     return "\n".join([heading, *(f"  {name:<30} {value}" for name, value in lines.items())])

@@ -45,6 +45,8 @@ def apply(
     from steermap.cli.placed_views import describe_placed
     from steermap.runtime.wording import counted
 
+    if "keep" in reading and not report:
+        raise ValueError("--keep adds columns to the page. Give --report too.")
     model = model_path(model)
     if output.is_dir() or not output.suffix:
         is_parquet = input.is_dir() or input.suffix.lower() in (".parquet", ".pq")

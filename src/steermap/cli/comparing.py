@@ -69,6 +69,7 @@ def compare_file(
         )
         comparison_page(result._reusing(graph=graph), comparison).save(unfinished / "report.html")
     show(comparison_summary(comparison, title, len(data.ids)))
+    show(f"Data in the report: {', '.join(result.contents['report'])}. maps.csv holds the ids.")
     show_location(output)
 
 

@@ -69,7 +69,7 @@ Images = Annotated[
     Option(
         metavar="COL|HxW|none",
         help="Thumbnails for the report: a column of image files, or the height and width of rows "
-        "that are pixels. Files and square images are guessed.",
+        "that are pixels. Square images, and files beside vectors, are guessed.",
     ),
 ]
 
@@ -92,9 +92,10 @@ _INPUT_FLAGS = {
     "target": _text("COL", "A column of numbers that steers the map, and is scored."),
     "color": _text("COL", "A column of classes or numbers that only colours and scores the map."),
     "id": _text("COL", "The column that names the rows."),
-    "text": _text("COL", "A column of texts, whose words name the islands. Prose is guessed."),
+    "text": _text("COL", "A column of texts, whose words name the islands."),
     "columns": _names("The features, such as a,b,c or 'PC*'. By default, the numeric columns."),
-    "exclude": _names("Columns that are not features."),
+    "exclude": _names("Columns to keep out of the map and of every result."),
+    "keep": _names("Columns for the report to hold, besides those of a few categories."),
     "header": _text("yes|no|LINE", "Whether there is a header, or its line, counted from 1."),
     "sep": _text("CHAR", "The separator: a character, tab or space."),
     "decimal": _text(".|,", "The decimal mark."),
@@ -126,7 +127,7 @@ _INPUT_FLAGS = {
 
 # Those that apply to a file whose features a model has already chosen.
 NEW_ROW_FLAGS = (
-    *("id", "columns", "exclude", "header", "sep", "decimal", "encoding"),
+    *("id", "columns", "exclude", "keep", "header", "sep", "decimal", "encoding"),
     *("sheet", "missing", "use_rep", "transpose"),
 )
 

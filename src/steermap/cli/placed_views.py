@@ -115,6 +115,9 @@ def _write_page(
     )
     matrix = stacked_rows([model._training_rows, new.matrix])
     features = Originals(matrix, saved.preparation.matrix_names)
+    columns = pl.DataFrame([c for c in rows.drop("id", r"^map_\d+$") if c.count()])
+    roles = [saved.preparation.label, saved.preparation.text, *columns.columns]
+    show(f"Data in the page: {', '.join(filter(None, ['the features', 'the ids', *roles]))}.")
     report(
         matrix,
         np.vstack([model.embedding_, _positions(new.rows)]),
@@ -122,7 +125,7 @@ def _write_page(
         target_name=saved.preparation.label,
         path=path,
         ids=rows["id"],
-        columns=pl.DataFrame([c for c in rows.drop("id", r"^map_\d+$") if c.count()]),
+        columns=columns,
         text=joined_texts(new.texts, old_rows, old_ids),
         color_by="novelty",
         feature_names=features.names if features.have_names else None,

@@ -4,7 +4,7 @@ import io
 import os
 from base64 import b64encode
 from functools import partial
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 from typing import Any
 
 import numpy as np
@@ -60,7 +60,7 @@ def thumbnails(images: Array, wanted: Array, room: int) -> tuple[Json | None, li
             rows.append(np.where(is_read, batch, -1))
     notes = []
     if unread:
-        example = images[min(unread)]
+        example = PureWindowsPath(str(images[min(unread)])).name  # It splits at either slash.
         notes.append(f"{counted(len(unread), 'image')} could not be read, such as “{example}”.")
     if not sheets:
         return None, notes

@@ -18,7 +18,7 @@ from steermap.runtime.wording import counted, listed
 from steermap.tables.columns.features import find_missing
 from steermap.tables.columns.labels import column_labels
 from steermap.tables.columns.numbers import CellError, as_text
-from steermap.tables.columns.prose import prose_columns
+from steermap.tables.columns.privacy import holds_categories, holds_prose, is_private
 from steermap.tables.columns.selection import Selection, select
 from steermap.tables.columns.target import column_values, holds_measurements
 from steermap.tables.dataset import Dataset
@@ -27,13 +27,15 @@ from steermap.tables.formats.in_memory import described
 from steermap.tables.options import ROLES, ReadOptions
 from steermap.tables.originals import stored_genes, table_originals
 from steermap.tables.preparation import STORED_COMPONENTS, Preparation, row_ids
-from steermap.tables.table import Table, is_path, require_table_memory
+from steermap.tables.table import Table, is_path, require_table_memory, select_columns
 from steermap.validation.labels import Labels
 from steermap.validation.matrix import Array, Matrix
 from steermap.validation.targets import Measurements, Target
 
 # Distances are rarely zero off the diagonal, whereas an adjacency matrix mostly is.
 _MIN_POSITIVE_DISTANCES = 0.6
+# So few numbers beside texts, most of them whole, are ratings and counts that describe the texts.
+_MAX_NUMBERS_OF_TEXTS, _MAX_FRACTIONS_OF_TEXTS = 5, 2
 
 
 def prepare(
@@ -53,13 +55,19 @@ def prepare(
     if preparation.label:
         labels = column_labels(rest[preparation.label], "label", options.unlabelled)
     target, color = _target_and_color(selection, labels, options)
+    spare = _spare_columns(selection)
+    _refuse_table_of_texts(selection, spare, options)
     categories = pl.DataFrame([rest[name] for name in roles.categorical])
     matrix, steps = fit_steps(preparation, raw, missing, categories, table, options)
-    text, text_notes = _text_column(selection, options)
+    text, text_notes = _text_column(selection, spare)
     preparation.text = None if text is None else text.name
     summary = [*_summary(selection, preparation, labels, target, color), *text_notes]
-    unused = [c for c in rest if roles.left_out.get(c.name, "empty") != "empty"]
-    kept = [*unused, *(c for c in categories if c.name not in roles.left_out)]
+    kept, unshown = _kept_columns(
+        selection, [c for c in spare if c.name != preparation.text], options
+    )
+    if unshown.width:
+        names = listed(unshown.columns, 40)
+        summary.append(f"Not in the results, unless {argument('keep')} names them: {names}.")
     originals = partial(table_originals, preparation, raw, categories)
     if table.representation == STORED_COMPONENTS and source is not None:
         originals = partial(stored_genes, source, options, table.sampled_rows, originals)
@@ -67,7 +75,8 @@ def prepare(
         matrix,
         row_ids(replace(table, frame=rest, matrix=raw), roles.id),
         labels=labels,
-        kept=pl.DataFrame([column for column in kept if not column.dtype.is_nested()]),
+        kept=kept,
+        _unshown=unshown,
         preparation=preparation,
         notes=[*selection.notes, *summary, *steps],
         target=target,
@@ -82,17 +91,62 @@ def prepare(
     )
 
 
-def _text_column(selection: Selection, options: ReadOptions) -> tuple[pl.Series | None, list[str]]:
-    rest, assigned = selection.rest, selection.roles.assigned
-    if "text" in assigned:
-        found = [assigned["text"]]
-    else:
-        taken = [name for role, name in assigned.items() if role != "id"]
-        taken += [name for name in rest.columns if name in options.exclude]
-        found = prose_columns(rest.drop(taken))
-    if len(found) > 1:
-        return None, [f"Text: none. Choose among {listed(found)} with {argument('text')}."]
-    return (as_text(rest[found[0]]), [f"Text: {found[0]}."]) if found else (None, [])
+def _spare_columns(selection: Selection) -> list[pl.Series]:
+    """Return the columns that are not features, have no other role, and may be shown."""
+    roles = selection.roles
+    names = {name for name, why in roles.left_out.items() if why != "empty"} - set(roles.withheld)
+    return [c for c in selection.rest if c.name in names and not c.dtype.is_nested()]
+
+
+def _kept_columns(
+    selection: Selection, spare: list[pl.Series], options: ReadOptions
+) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """Return the columns that the results hold beside those with a role, and the other ones."""
+    rest = selection.rest
+    names = list(dict.fromkeys([*selection.columns, *rest.columns]))
+    asked = select_columns(options.keep, names, "keep", selection.columns)
+    kept = {c.name: c for c in spare if c.name in asked or holds_categories(c)}
+    kept |= {name: rest[name] for name in selection.roles.categorical}
+    return pl.DataFrame(kept), pl.DataFrame([c for c in spare if c.name not in kept])
+
+
+def _text_column(
+    selection: Selection, spare: list[pl.Series]
+) -> tuple[pl.Series | None, list[str]]:
+    """Sentences are guessed to be the text only under that name, or beside their vectors."""
+    roles, prose = selection.roles, [column.name for column in spare if holds_prose(column)]
+    found = [name for name in prose if name.lower() in ("text", "texts")]
+    if "text" in roles.assigned:
+        found = [roles.assigned["text"]]
+    elif roles.vector_widths and not found:
+        found = [name for name in prose if not is_private(selection.rest[name])]
+    if len(found) == 1:
+        return as_text(selection.rest[found[0]]), [f"Text: {found[0]}."]
+    return None, [f"Text: none. Choose among {listed(prose)} with {argument('text')}."] * bool(
+        prose
+    )
+
+
+def _refuse_table_of_texts(
+    selection: Selection, spare: list[pl.Series], options: ReadOptions
+) -> None:
+    raw, roles = selection.matrix, selection.roles
+    if options.columns or roles.categorical or roles.vector_widths or sparse.issparse(raw):
+        return
+    if (
+        raw.shape[1] > _MAX_NUMBERS_OF_TEXTS
+        or np.any(raw % 1 > 0, axis=0).sum() > _MAX_FRACTIONS_OF_TEXTS
+    ):
+        return
+    named = [selection.rest[roles.assigned["text"]]] if "text" in roles.assigned else []
+    for column in *named, *spare:
+        if holds_prose(column) and not is_private(column):
+            remedy = argument("columns", ",".join(roles.features))
+            raise ValueError(
+                f"column {column.name!r} holds texts, but the map would be of "
+                f"{listed(roles.features)} alone. To map the texts, add a column of their "
+                f"embeddings. To map those numbers, pass {remedy}."
+            )
 
 
 def _target_and_color(
@@ -139,6 +193,7 @@ def _unfitted_preparation(table: Table, selection: Selection, options: ReadOptio
         vector_widths=roles.vector_widths,
         categorical=roles.categorical,
         columns=selection.columns,
+        excluded=[name for name in roles.withheld if name not in table.hidden],
         named=table.named,
         dtype="float32" if single else "float64",
         options=for_new_files,

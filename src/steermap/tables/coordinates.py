@@ -52,6 +52,7 @@ def read_map(path: Path, dataset: Dataset, columns: list[str]) -> tuple[Array, s
 def read_earlier_map(path: Path, dataset: Dataset) -> tuple[Array, str]:
     """Return each row's place in a map of other rows, or NaN if it has none; and a note."""
     where = argument("like", str(path))
+    name = path.resolve().name  # Notes go into the results, which hold no path.
     if path.is_dir() and not (path := path / "map.csv").exists():
         raise ValueError(
             f"{where}: the folder has no map.csv. Give a folder that `steermap map` wrote, or a "
@@ -62,7 +63,7 @@ def read_earlier_map(path: Path, dataset: Dataset) -> tuple[Array, str]:
         ids = pl.int_range(len(positions), eager=True).cast(pl.String)
     ours, theirs = comparable(dataset.ids), comparable(ids)
     if ours.equals(theirs):
-        return positions, f"Staying near {path}, which has the same rows."
+        return positions, f"Staying near {name}, which has the same rows."
     for column, whose in (ours, "the data"), (theirs, "that map"):
         if len(repeated := column.filter(column.is_duplicated())):
             raise ValueError(
@@ -77,7 +78,7 @@ def read_earlier_map(path: Path, dataset: Dataset) -> tuple[Array, str]:
         )
     if not dataset._has_ids:
         warn("the table has no ids, so its rows are matched with the earlier map's by their order")
-    note = f"Staying near {path}, which has {n_shared:,} of the {counted(len(rows), 'row')}."
+    note = f"Staying near {name}, which has {n_shared:,} of the {counted(len(rows), 'row')}."
     return np.where(rows[:, None] >= 0, positions[rows], np.nan), note
 
 

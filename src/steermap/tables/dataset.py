@@ -29,7 +29,7 @@ class Dataset:
     labels : Labels or None
         The classes. `np.asarray(labels)` gives each row's, with None where it has none.
     kept : polars.DataFrame
-        The columns that are not features and have no other role.
+        The other columns that the results hold: those in `keep`, and those of a few categories.
     preparation : Preparation or None
         The choice of columns and the fitted preprocessing, which a model replays on new rows.
     notes : list of str
@@ -84,6 +84,8 @@ class Dataset:
     warnings: list[str] = field(default_factory=list)
     # The column name for each role, where there is no preparation.
     _names: dict[str, str] = field(default_factory=dict)
+    # The columns that no result holds, and that were not excluded. One may name image files.
+    _unshown: pl.DataFrame = field(default_factory=pl.DataFrame)
 
     def __post_init__(self) -> None:
         if not len(self.blank_rows):

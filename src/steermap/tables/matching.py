@@ -20,8 +20,9 @@ def plain_preparation(model: Any, table: Table, options: ReadOptions) -> Prepara
     columns = table.frame.columns
     names = list(getattr(model, "feature_names_in_", ())) if table.named else []
     widths: dict[str, int] = {}
+    excluded = select_columns(options.exclude, columns, "exclude")
     if options.id is None:
-        unused = [name for name in columns if name not in names]
+        unused = [name for name in columns if name not in (*names, *excluded, *table.hidden)]
         id_column = match_column("id", unused) or match_column(ROW_NAMES, unused)
     else:
         id_column = find_column(options.id, columns, "id")
@@ -39,15 +40,14 @@ def plain_preparation(model: Any, table: Table, options: ReadOptions) -> Prepara
         named=bool(names) or (table.named and table.matrix is None),
         id=id_column,
         dtype=_precision(table, features),
-        options=replace(options, id=None),
+        excluded=excluded,
+        options=replace(options, id=None, labels=None, columns=[], exclude=[], keep=[]),
     )
 
 
 def refuse_column_choice(options: ReadOptions) -> None:
-    if options.columns or options.exclude:
-        raise ValueError(
-            f"the model names its own columns: omit {argument('columns')} and {argument('exclude')}"
-        )
+    if options.columns:
+        raise ValueError(f"the model names its own columns: omit {argument('columns')}")
 
 
 def _by_position(
@@ -56,7 +56,7 @@ def _by_position(
     """Use all columns but the id, or else the one vector column that has the model's width."""
     frame = table.frame
     left_out = {id_column, *select_columns(options.exclude, frame.columns, "exclude")}
-    left_out.update([] if options.columns else table.metadata)
+    left_out.update([] if options.columns else [*table.metadata, *table.hidden])
     asked = select_columns(options.columns, frame.columns, "columns") or frame.columns
     features = [name for name in asked if name not in left_out]
     widths = {

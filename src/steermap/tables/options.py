@@ -15,7 +15,7 @@ Scale = Literal["auto", "standard", "none"]
 Missing = Literal["median", "error"]
 Recipe = Literal["auto", "counts", "cytometry", "none"]
 ROLES = ("label", "target", "color", "id", "text")
-COLUMN_LISTS = ("columns", "exclude", "categorical")
+COLUMN_LISTS = ("columns", "exclude", "keep", "categorical")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -29,6 +29,7 @@ class ReadOptions:
     text: str | None = None
     columns: list[str] = field(default_factory=list)
     exclude: list[str] = field(default_factory=list)
+    keep: list[str] = field(default_factory=list)
     # True or False, or the header's line, counted from 1.
     header: bool | int | None = None
     # A space stands for any run of spaces and tabs.

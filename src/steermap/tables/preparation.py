@@ -46,6 +46,8 @@ class Preparation:
     target: str | None = None
     color: str | None = None
     text: str | None = None
+    # The columns that stay out of every result, those of new rows too.
+    excluded: list[str] = field(default_factory=list)
     # One value per numeric feature.
     fill: list[float] | None = None
     # One value per column that the recipe returns. A scaled value is (x - center) / scale.

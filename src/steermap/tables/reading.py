@@ -40,8 +40,9 @@ def read(source: Any, **keywords: Any) -> Dataset:
         The command's input flags. A column is given by name or by position.
 
         - `label`, `target`, `color`, `id`, `text`: the column that has this role.
-        - `columns`, `exclude`, `categorical`: the features, the columns that are not features,
-          and the features that hold categories. Each is a name, a pattern or a list.
+        - `columns`, `categorical`: the features, and those that hold categories. `exclude`, `keep`:
+          the columns that no result may hold, and more for the report to hold. Each is a name,
+          a pattern or a list.
         - `labels`: a file of labels. `unlabelled`: the labels that mean "no label".
         - `scale`, `missing`, `recipe`, `pca`: the preprocessing.
         - `header`, `sep`, `decimal`, `encoding`, `sheet`, `use_rep`, `transpose`: the layout.

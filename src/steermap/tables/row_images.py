@@ -25,7 +25,8 @@ def row_images(dataset: Dataset, asked: str | None) -> Array | list[str] | None:
     """Return an array of images, or a path for each row, or None if the rows have no images.
 
     `asked` is a column, a size such as 28x28, or "none". A path is relative to the table's
-    folder, or else to the current one.
+    folder, or else to the current one. Files are guessed only under the name "image", or beside
+    their vectors.
     """
     if asked == NO_IMAGES:
         return None
@@ -33,11 +34,17 @@ def row_images(dataset: Dataset, asked: str | None) -> Array | list[str] | None:
         return _reshaped(dataset.originals.values, int(size[1]), int(size[2]))
     folder = dataset.files[0].parent if dataset.files else Path()
     ids = dataset.ids.alias(getattr(dataset.preparation, "id", None) or "")
-    columns = {c.name: c for c in (*dataset.kept, ids) if c.dtype == pl.String and c.name}
+    columns = {
+        c.name: c
+        for c in (*dataset.kept, *dataset._unshown, ids)
+        if c.dtype == pl.String and c.name
+    }
     if asked:
         return _paths(columns[find_column(asked, list(columns), "images")], folder)
-    for column in columns.values():
-        if column.head(_SAMPLED_ROWS).str.contains(IMAGE_FILE).any():
+    has_vectors = bool(dataset.preparation and dataset.preparation.vector_widths)
+    for name, column in columns.items():
+        is_subject = has_vectors or name.lower() in ("image", "images")
+        if is_subject and column.head(_SAMPLED_ROWS).str.contains(IMAGE_FILE).any():
             paths = _paths(column, folder)
             if any(map(_is_file, paths[:_SAMPLED_ROWS])):
                 return paths

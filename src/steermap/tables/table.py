@@ -57,6 +57,8 @@ class Table:
     default_label: str | None = None
     default_id: str | None = None
     metadata: list[str] = field(default_factory=list)
+    # The columns that a sheet hides, which are read only if an option names them.
+    hidden: list[str] = field(default_factory=list)
     # The part of an AnnData file that `matrix` is.
     representation: str | None = None
     # The recipe that the format calls for, if its values turn out to be raw.
@@ -69,6 +71,12 @@ class Table:
     @property
     def n_rows(self) -> int:
         return self.frame.height if self.matrix is None else int(self.matrix.shape[0])
+
+    @property
+    def feature_names(self) -> list[str]:
+        """The names of the columns of `matrix`, if there is one."""
+        width = 0 if self.matrix is None else self.matrix.shape[1]
+        return self.matrix_names or list(map(positional_name, range(width)))
 
     def take(self, rows: Array | slice) -> "Table":
         frame = self.frame[rows] if self.frame.width else self.frame
@@ -128,8 +136,18 @@ def find_column(typed: str, names: Sequence[str], option: str, where: str = "") 
     return name
 
 
-def select_columns(typed: Sequence[str], names: Sequence[str], option: str) -> list[str]:
-    """Find the columns that an option lists. An item may be `a,b,c` or a pattern such as `PC*`."""
+def select_columns(
+    typed: Sequence[str],
+    names: Sequence[str],
+    option: str,
+    numbered: Sequence[str] = (),
+    *,
+    required: bool = True,
+) -> list[str]:
+    """Find the columns that an option lists. An item may be `a,b,c` or a pattern such as `PC*`.
+
+    Positions count the `numbered` columns, if any are given.
+    """
     found: list[str] = []
     for item in typed:
         parts = [item] if match_column(item, names) else item.split(",")
@@ -137,5 +155,8 @@ def select_columns(typed: Sequence[str], names: Sequence[str], option: str) -> l
             pattern = ".*".join(map(re.escape, normalized(part).split("*")))
             searched = names if "*" in part and part not in names else []
             matches = [name for name in searched if re.fullmatch(pattern, normalized(name))]
-            found += matches or [find_column(part, names, option)]
+            if not matches and (required or match_column(part, names)):
+                among = numbered if part not in names and match_column(part, numbered) else names
+                matches = [find_column(part, among, option)]
+            found += matches
     return list(dict.fromkeys(found))

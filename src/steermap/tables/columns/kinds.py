@@ -27,6 +27,7 @@ _COUNTER_NAME = re.compile(
     r"(row|sample|serial|case|subject|record|obs)? ?(index|idx|no|nr|num|number|code|names?)?"
     r"|.* (no|nr)|sample code number|unnamed 0|index level 0|key"
 )
+_NUMBER_LIST = r"^\s*-?\d[\d.]*( ?[;|] ?-?\d[\d.]*)+\s*$"
 _DATE_WORDS = {"date", "day", "datum", "fecha", "datetime", "timestamp"}
 
 
@@ -38,6 +39,7 @@ class Kind(Enum):
     TEXT = "text"
     DATES = "dates"
     IDS = "an id"
+    LISTS = "lists of numbers"
     EMPTY = "empty"
     OTHER = "neither numbers nor text"
 
@@ -97,10 +99,12 @@ def _by_text(column: pl.Series) -> ColumnType:
         return ColumnType(Kind.EMPTY)
     n_numbers = any_numbers(cells).count()
     n_words = len(cells) - n_numbers
+    if n_words and is_vector(cells).sum() > len(cells) / 2:
+        return _by_lengths(cells)
+    if n_numbers and column.str.contains(_NUMBER_LIST).any():
+        return ColumnType(Kind.LISTS)
     if n_words <= MAX_INVALID_SHARE * len(cells) or n_words <= min(2, n_numbers / 2):
         return ColumnType(Kind.NUMBERS)
-    if is_vector(cells).sum() > len(cells) / 2:
-        return _by_lengths(cells)
     if cells.str.contains(_DATE).sum() > len(cells) / 2:
         return ColumnType(Kind.DATES)
     with_unit = cells.str.contains(_WITH_UNIT) & ~cells.str.contains(IMAGE_FILE)
@@ -108,8 +112,8 @@ def _by_text(column: pl.Series) -> ColumnType:
         return ColumnType(Kind.TEXT)
     row = invalid_cells(column, any_numbers(column))[0]
     warning = (
-        f"column {column.name!r} is left out, as it has text among its numbers: row {row + 1:,} "
-        f"holds {column[row][:60]!r}. To make it a feature, leave only numbers in it."
+        f"column {column.name!r} is left out, as it has text among its numbers, first in row "
+        f"{row + 1:,}. To make it a feature, leave only numbers in it."
     )
     return ColumnType(Kind.TEXT, warning=warning)
 

@@ -1,4 +1,4 @@
-"""Warn about features that look like the numbers of records, and not like measurements."""
+"""Find the features that look like the numbers of records, and not like measurements."""
 
 import numpy as np
 
@@ -21,10 +21,13 @@ _HEAD_ROWS = 50
 _NUMBER_WORDS = {"number", "num", "no", "nr", "code", "key", "case", "record", "serial", "subject"}
 
 
-def warn_about_record_numbers(matrix: Array, features: list[str], columns: list[str]) -> None:
-    """`features` names the matrix's columns, and `columns` all those of the file."""
+def record_numbers(matrix: Array, features: list[str], columns: list[str]) -> list[str]:
+    """Return the features that plainly number the rows, and warn of those that only may.
+
+    `features` names the matrix's columns, and `columns` all those of the file.
+    """
     if len(matrix) < _MIN_COUNTED_ROWS:
-        return
+        return []
     head = np.sort(matrix[:_HEAD_ROWS].astype(float), axis=0)
     whole = np.all((head == np.floor(head)) | np.isnan(head), axis=0)
     varied = np.mean(head[1:] > head[:-1], axis=0) > _MIN_DISTINCT_SHARE**2
@@ -37,14 +40,18 @@ def warn_about_record_numbers(matrix: Array, features: list[str], columns: list[
             counters.append(features[index])
         elif len(numbers) <= _MAX_SUSPECTS and _are_sample_numbers(values, features[index]):
             numbers.append(features[index])
-    for names, reason in (counters, "counts the rows"), (numbers, "looks like a sample number"):
-        for name in names if len(names) <= _MAX_SUSPECTS else []:
-            position = columns.index(name)
-            typed = str(position) if name == positional_name(position) else name
-            warn(
-                f"column {name!r} is used as a feature, but it {reason}. If it is not a "
-                f"measurement, pass {argument('id', typed)} or {argument('exclude', typed)}."
-            )
+    counters, numbers = (own if len(own) <= _MAX_SUSPECTS else [] for own in (counters, numbers))
+    for name in numbers:
+        if name == positional_name(0) or _NUMBER_WORDS.intersection(name_words(name)):
+            counters.append(name)
+            continue
+        position = columns.index(name)
+        typed = str(position) if name == positional_name(position) else name
+        warn(
+            f"column {name!r} is used as a feature, but it looks like a sample number. If it is "
+            f"not a measurement, pass {argument('id', typed)} or {argument('exclude', typed)}."
+        )
+    return counters if len(counters) < len(features) else []
 
 
 def _counts_rows(values: Array) -> bool:

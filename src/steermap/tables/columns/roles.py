@@ -16,6 +16,8 @@ from steermap.tables.columns.kinds import (
     is_distinct,
     name_words,
 )
+from steermap.tables.columns.privacy import holds_addresses, holds_codes
+from steermap.tables.columns.vendors import bookkeeping_columns
 from steermap.tables.options import ReadOptions
 from steermap.tables.table import Table, positional_name, select_columns
 
@@ -32,52 +34,58 @@ class Roles:
     left_out: dict[str, str]
     # Features that hold categories. They are not in `features`, nor in the numeric matrix.
     categorical: list[str] = field(default_factory=list)
+    # The columns that are in no output.
+    withheld: list[str] = field(default_factory=list)
 
     @property
     def id(self) -> str | None:
         return self.assigned.get("id")
 
 
-def assign_roles(table: Table, options: ReadOptions, given: dict[str, str]) -> Roles:
-    """`given` holds the columns to which the user gave a role."""
+def assign_roles(
+    table: Table, options: ReadOptions, given: dict[str, str], withheld: dict[str, str]
+) -> Roles:
+    """`given` holds the columns that have a role, and `withheld` those that may not get one."""
     frame, names = table.frame, table.frame.columns
-    excluded = set(select_columns(options.exclude, names, "exclude"))
     chosen = select_columns(options.columns, names, "columns")
     named = select_columns(options.categorical, names, "categorical")
-    categorical = [name for name in named if name not in excluded]
+    categorical = [name for name in named if name not in withheld]
     check_categorical(categorical, frame, given)
-    free = [column for column in frame if column.name not in (*given.values(), *categorical)]
+    settled = {*given.values(), *categorical, *withheld}
+    free = [column for column in frame if column.name not in settled]
     types = {column.name: infer_type(column, first=column.name == names[0]) for column in free}
     if "id" not in given and _has_row_names(table) and names[0] in types:
         types[names[0]] = ColumnType(Kind.IDS)
         if not is_discrete(frame.to_series(0)) and not chosen:
-            warn(
-                "the first column has no name, and is used as the id although it holds fractions. "
-                "If it is a feature, give it a name in the header."
+            raise ValueError(
+                "the first column has no name, as row names do, but it holds fractions. If it "
+                f"names the rows, pass {argument('id', '0')}. If it is a feature, give it a name "
+                f"in the header, or pass {argument('columns', '*')}."
             )
     marked = set() if chosen else marked_columns(table, options, names)
-    unwanted = excluded | marked
-    candidates = {name: found for name, found in types.items() if name not in unwanted}
+    candidates = {name: found for name, found in types.items() if name not in marked}
     if chosen:
         features = [name for name in chosen if name in candidates]
         _require_numeric(features, candidates)
-    elif features := _likely_features(candidates):
-        _warn_about_features(features, candidates, "label" in given)
+    else:
+        kept = select_columns(options.keep, names, "keep", required=False)
+        others = {n: found for n, found in candidates.items() if n not in kept and not _is_class(n)}
+        features = _likely_features(others) or _likely_features(candidates)
+        for warning in filter(None, (found.warning for found in others.values())):
+            warn(warning)
     if not features and not categorical:
         raise ValueError(_no_features_message(types))
     taken = set(features)
     unused = {name: found for name, found in types.items() if name not in taken}
     assigned = with_likely_id(given, frame, unused)
     left_out = {
-        name: f"by {argument('exclude')}"
-        if name in excluded
-        else _reason(frame[name], found, bool(chosen))
+        name: _reason(frame[name], found, bool(chosen))
         for name, found in unused.items()
         if name != assigned.get("id")
     }
     left_out |= {name: marked_reason(table, options) for name in left_out if name in marked}
     widths = {name: types[name].width for name in features if types[name].kind is Kind.VECTORS}
-    return Roles(features, widths, assigned, left_out, categorical)
+    return Roles(features, widths, assigned, left_out | withheld, categorical, list(withheld))
 
 
 def check_categorical(names: list[str], frame: pl.DataFrame, given: dict[str, str]) -> None:
@@ -99,27 +107,30 @@ def marked_columns(table: Table, options: ReadOptions, names: list[str]) -> set[
     """Return the columns that are features only if the user names them."""
     if options.recipe == "cytometry" and not table.instrument:
         return {*table.metadata, *(name for name in names if not is_marker(name))}
-    return set(table.metadata)
+    return {*table.metadata, *bookkeeping_columns(names)}
 
 
 def marked_reason(table: Table, options: ReadOptions) -> str:
     if table.instrument or options.recipe == "cytometry":
         return f"not markers, which {argument('columns')} can add"
-    return "as the file marks it"
+    return f"not measurements in this kind of file, which {argument('columns')} can add"
 
 
 def with_likely_id(
     given: dict[str, str], frame: pl.DataFrame, types: dict[str, ColumnType]
 ) -> dict[str, str]:
-    """Unless an id is given, add the first column of ids, or else of text, that has no repeats."""
+    """Unless an id is given, add the first column of ids, or else of codes, without repeats."""
     if "id" in given:
         return given
-    for kind in Kind.IDS, Kind.TEXT:
-        for name, found in types.items():
-            if found == ColumnType(kind) and is_distinct(frame[name]):
-                return given | {"id": name}
     first = frame.columns[0] if frame.width else ""
-    return given | {"id": first} if types.get(first) == ColumnType(Kind.IDS) else given
+    ids = [name for name, found in types.items() if found == ColumnType(Kind.IDS)]
+    ids = [name for name in ids if not holds_addresses(frame[name])]
+    texts = [name for name, found in types.items() if found == ColumnType(Kind.TEXT)]
+    codes = [name for name in texts if holds_codes(frame[name], first=name == first)]
+    for name in *ids, *codes:
+        if is_distinct(frame[name]):
+            return given | {"id": name}
+    return given | {"id": first} if first in ids else given
 
 
 def _has_row_names(table: Table) -> bool:
@@ -145,25 +156,19 @@ def _likely_features(types: dict[str, ColumnType]) -> list[str]:
 
 def _require_numeric(features: list[str], types: dict[str, ColumnType]) -> None:
     for name in features:
-        if types[name].kind in (Kind.TEXT, Kind.EMPTY, Kind.OTHER) and not types[name].warning:
+        if (
+            types[name].kind in (Kind.TEXT, Kind.LISTS, Kind.EMPTY, Kind.OTHER)
+            and not types[name].warning
+        ):
             raise ValueError(
                 f"{argument('columns')}: {name!r} is {types[name].kind.value}, and only numbers "
                 f"can be listed there. Remove it, or name it in {argument('categorical')}."
             )
 
 
-def _warn_about_features(
-    features: list[str], types: dict[str, ColumnType], has_label: bool
-) -> None:
-    for warning in filter(None, (found.warning for found in types.values())):
-        warn(warning)
-    for name in [] if has_label else features:
-        if " ".join(name_words(name)) in _LABEL_NAMES:
-            warn(
-                f"column {name!r} is used as a feature. If it is the class, pass "
-                f"{argument('label', name)}; if it is a number to explain, "
-                f"{argument('target', name)}."
-            )
+def _is_class(name: str) -> bool:
+    """As a feature, a column of class numbers would draw its own classes into the map."""
+    return " ".join(name_words(name)) in _LABEL_NAMES
 
 
 def _reason(column: pl.Series, found: ColumnType, chosen: bool) -> str:
@@ -173,6 +178,8 @@ def _reason(column: pl.Series, found: ColumnType, chosen: bool) -> str:
     if kind not in (Kind.NUMBERS, Kind.VECTORS):
         return kind.value
     columns = argument("columns")
+    if _is_class(column.name) and not chosen:
+        return f"named like a result, for {argument('label')}, {argument('target')} or {columns}"
     return f"not in {columns}" if chosen else f"{kind.value}, which {columns} can add"
 
 

@@ -12,10 +12,17 @@ from steermap.runtime.arguments import argument
 from steermap.runtime.notices import warn
 from steermap.tables.columns.corrections import CORRECTED_LABEL, corrected_labels
 from steermap.tables.columns.features import feature_matrix
-from steermap.tables.columns.kinds import Kind, infer_type, name_words
+from steermap.tables.columns.kinds import Kind, infer_type, is_distinct, name_words
 from steermap.tables.columns.labels_file import read_corrections, read_labels_file
 from steermap.tables.columns.numbers import as_text, find_decimal
-from steermap.tables.columns.record_numbers import warn_about_record_numbers
+from steermap.tables.columns.privacy import (
+    holds_addresses,
+    holds_prose,
+    is_private,
+    refuse_excluded_roles,
+    withheld_columns,
+)
+from steermap.tables.columns.record_numbers import record_numbers
 from steermap.tables.columns.roles import (
     Roles,
     assign_roles,
@@ -71,8 +78,23 @@ def select(table: Table, options: ReadOptions, later: Iterable[Table] = ()) -> S
         selection = _from_array(table, options, typed)
     matrix, roles = selection.matrix, selection.roles
     if not (options.columns or roles.vector_widths or table.instrument or sparse.issparse(matrix)):
-        warn_about_record_numbers(matrix, roles.features, selection.columns)
+        selection = _without_record_numbers(selection)
     return _add_labels_file(selection, path, options) if options.labels else selection
+
+
+def _without_record_numbers(selection: Selection) -> Selection:
+    matrix, roles = selection.matrix, selection.roles
+    if not (numbers := record_numbers(matrix, roles.features, selection.columns)):
+        return selection
+    features = [name for name in roles.features if name not in numbers]
+    reasons = dict.fromkeys(numbers, f"numbering the rows, which {argument('columns')} can add")
+    moved = [pl.Series(name, matrix[:, roles.features.index(name)]) for name in numbers]
+    return replace(
+        selection,
+        matrix=matrix.compress(np.isin(roles.features, features), axis=1),
+        roles=replace(roles, features=features, left_out=roles.left_out | reasons),
+        rest=pl.DataFrame([*selection.rest, *moved]),
+    )
 
 
 def _from_frame(
@@ -82,10 +104,12 @@ def _from_frame(
     given = {role: find_column(name, names, role) for role, name in typed.items()}
     defaults = {"id": table.default_id, "label": None if options.labels else table.default_label}
     categorical = select_columns(options.categorical, table.frame.columns, "categorical")
+    withheld = withheld_columns(table, options, given)
     for role, name in defaults.items():
-        if name and name not in (*given.values(), *categorical):
+        is_free = name not in (*given.values(), *categorical, *withheld)
+        if name and is_free and not holds_addresses(table.frame[name]):
             given.setdefault(role, name)
-    roles = assign_roles(table, options, given)
+    roles = assign_roles(table, options, given, withheld)
     first, others, decimal = _split(table, roles, table.decimal or options.decimal, options)
     growing = GrowingMatrix(first, table.n_rows + table.rows_remaining)
     rests, notes = [others], dict.fromkeys(table.notes)
@@ -151,23 +175,26 @@ def _ends_in_totals(matrix: Array, rest: pl.DataFrame) -> bool:
 def _from_array(table: Table, options: ReadOptions, typed: dict[str, str]) -> Selection:
     """A column that an option names is looked for beside the matrix first, and then in it."""
     matrix: Matrix = table.matrix
-    names = table.matrix_names or [positional_name(j) for j in range(matrix.shape[1])]
+    names = table.feature_names
     rest, given = table.frame, {}
     for role, text in typed.items():
         name = match_column(text, table.frame.columns) or match_column(text, names)
         given[role] = name or find_column(text, table.frame.columns or names, role)
-    excluded = select_columns(options.exclude, names, "exclude")
+    excluded = withheld_columns(table, options, given)
     named = select_columns(options.categorical, [*table.frame.columns, *names], "categorical")
     categorical = [name for name in named if name not in excluded]
-    for name in *given.values(), *categorical:
+    kept = select_columns(options.keep, [*rest.columns, *names], "keep", names, required=False)
+    kept = [] if options.columns or set(names) <= set(kept) else kept
+    for name in *given.values(), *categorical, *kept:
         if name not in rest.columns:
             values = to_dense(matrix[:, [names.index(name)]])
             rest = pl.DataFrame([*rest, pl.Series(name, values[:, 0].astype(float))])
     check_categorical(categorical, rest, given)
-    default = None if table.default_label in categorical else table.default_label
+    default = None if table.default_label in (*categorical, *excluded) else table.default_label
     if default and not options.labels and default not in (given.get("target"), given.get("color")):
         given.setdefault("label", default)
-    unused = {c.name: infer_type(c) for c in rest if c.name not in (*given.values(), *categorical)}
+    settled = {*given.values(), *categorical, *excluded}
+    unused = {c.name: infer_type(c) for c in rest if c.name not in settled}
     given = with_likely_id(given, rest, unused)
     marked = set() if options.columns else marked_columns(table, options, names)
     unwanted = {*excluded, *marked, *rest.columns[table.frame.width :]}
@@ -182,8 +209,7 @@ def _from_array(table: Table, options: ReadOptions, typed: dict[str, str]) -> Se
         matrix = matrix[:, [position[name] for name in features]]
     left_out = {name: "describes the rows" for name in unused if name != given.get("id")}
     left_out |= {name: marked_reason(table, options) for name in names if name in marked}
-    left_out |= dict.fromkeys(excluded, f"by {argument('exclude')}")
-    roles = Roles(features, {}, given, left_out, categorical)
+    roles = Roles(features, {}, given, left_out | excluded, categorical, list(excluded))
     return Selection(matrix, roles, rest, names, table.notes)
 
 
@@ -212,7 +238,9 @@ def _corrected(selection: Selection, corrections: pl.DataFrame, path: Path) -> S
 
 def _add_labels_file(selection: Selection, path: Path, options: ReadOptions) -> Selection:
     roles, rest, n_rows = selection.roles, selection.rest, selection.matrix.shape[0]
-    ids = rest[roles.id] if roles.id else None
+    # A column that is not shown as the id, such as one of names, still says which row is which.
+    keys = (column for column in rest if column.dtype == pl.String and is_distinct(column))
+    ids = rest[roles.id] if roles.id else next(keys, None)
     extra, key, notes = read_labels_file(path, options, n_rows, ids)
     given = {
         role: find_column(typed, extra.columns, role, f" in {path.name}")
@@ -221,7 +249,12 @@ def _add_labels_file(selection: Selection, path: Path, options: ReadOptions) -> 
     }
     if key and key not in given.values():  # Only now, as positions count the file's own columns.
         extra = extra.drop(key)
-    others = [column for column in extra if column.name not in given.values()]
+    select_columns(options.exclude, [*selection.columns, *rest.columns, *extra.columns], "exclude")
+    by_name = [item for item in options.exclude if not item.lstrip("-").isdecimal()]
+    excluded = select_columns(by_name, extra.columns, "exclude", required=False)
+    refuse_excluded_roles(given, excluded)
+    extra = extra.drop(excluded)
+    others = [c for c in extra if c.name not in given.values() and not is_private(c)]
     distinct = [c for c in others if as_text(c).n_unique() > _DISTINCT_NAMES * n_rows]
     names = [column.name for column in distinct if infer_type(column).kind is not Kind.DATES]
     classes = [column.name for column in others if column.name not in names]
@@ -229,7 +262,7 @@ def _add_labels_file(selection: Selection, path: Path, options: ReadOptions) -> 
         given.setdefault("label", classes[0])
     elif classes and "label" not in given:
         warn(f"{path.name} has several columns. Choose the label with {argument('label')}.")
-    if names and not roles.id:
+    if names and not roles.id and not holds_prose(extra[names[0]]):
         given["id"] = names[0]
     new = {c: f"{c} ({path.name})" if c in rest.columns else c for c in extra.columns}
     assigned = roles.assigned | {role: new[name] for role, name in given.items()}

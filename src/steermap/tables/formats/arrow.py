@@ -1,11 +1,12 @@
 """Arrow IPC files and streams. Feather is the same as the former."""
 
+import struct
 from pathlib import Path
 
 import polars as pl
 
 from steermap.tables.formats.errors import damage_errors
-from steermap.tables.formats.parquet import UNNAMED_INDEX
+from steermap.tables.formats.parquet import UNNAMED_INDEX, index_columns
 from steermap.tables.formats.parquet_types import (
     POLARS_ERRORS,
     allow_time_offsets,
@@ -37,5 +38,10 @@ def read_arrow(path: Path, options: ReadOptions) -> Table:
         file.seek(0)
         frame = pl.read_ipc_stream(file) if is_stream else pl.read_ipc(file)
         frame = with_plain_types(frame.lazy()).collect()
-    index = list(filter(UNNAMED_INDEX.fullmatch, frame.columns))
+        # Polars does not give the schema's metadata, which is text in the first message.
+        file.seek(0 if is_stream else 8)
+        mark, length = struct.unpack("<ii", file.read(8))
+        schema = file.read(max(length, 0)) if mark == -1 else b""
+        index = index_columns(schema.decode(errors="replace"))
+    index += filter(UNNAMED_INDEX.fullmatch, frame.columns)
     return Table(frame, metadata=index, notes=[f"Arrow {'stream' if is_stream else 'file'}."])

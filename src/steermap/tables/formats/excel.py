@@ -7,6 +7,7 @@ import zipfile
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
+from xml.etree.ElementTree import ParseError
 
 import polars as pl
 from python_calamine import (
@@ -22,6 +23,7 @@ from steermap.runtime.memory import require_memory
 from steermap.runtime.notices import warn
 from steermap.runtime.wording import counted, first_line, listed
 from steermap.tables.columns.numbers import find_decimal
+from steermap.tables.formats.hidden_columns import hidden_columns
 from steermap.tables.formats.layout import Layout, find_layout, without_empty_rows
 from steermap.tables.formats.records import Record
 from steermap.tables.formats.signatures import ARCHIVE_ERRORS
@@ -61,7 +63,8 @@ def read_spreadsheet(path: Path, options: ReadOptions) -> Table:
         sheet = book.get_sheet_by_name(name)
         rows: Rows = sheet.to_python()
         n_merged = _fill_merged_cells(sheet, rows)
-    except (CalamineError, *ARCHIVE_ERRORS) as error:
+        unseen = hidden_columns(path, book.sheet_names.index(name))
+    except (CalamineError, ParseError, *ARCHIVE_ERRORS) as error:
         raise ValueError(
             f"{path.name} is damaged, locked by a password, or not a workbook "
             f"({first_line(error)}). Save it again as xlsx or CSV."
@@ -81,7 +84,13 @@ def read_spreadsheet(path: Path, options: ReadOptions) -> Table:
         notes.append(f"Skipped {counted(n_empty, 'row')} with only empty or error cells.")
     if n_merged:
         notes.append(f"Gave the value of {counted(n_merged, 'merged cell')} to each row it spans.")
-    return Table(frame, named=layout.named, decimal=decimal, notes=notes)
+    hidden = [name for at, name in enumerate(frame.columns, _origin(sheet)[1]) if at in unseen]
+    if hidden and options.transpose:  # They would be rows, which no option can name.
+        frame, notes = (
+            frame.drop(hidden),
+            [*notes, f"Skipped {counted(len(hidden), 'hidden column')}."],
+        )
+    return Table(frame, named=layout.named, decimal=decimal, hidden=hidden, notes=notes)
 
 
 def _require_memory(path: Path) -> None:

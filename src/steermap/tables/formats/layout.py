@@ -71,10 +71,13 @@ class _Grid:
                 return int(row)
         return int(starts.argmax())
 
+    def line(self, row: int) -> str:
+        return f"line {self.records[row].line + 1}"
+
     def show(self, row: int) -> str:
-        line, cells = self.records[row]
-        text = " ".join(" ".join(cells[:30]).split())
-        return f"line {line + 1} ({text[:50] + '...' if len(text) > 50 else text!r})"
+        """Only errors quote a line, since notes and warnings go into the results."""
+        text = " ".join(" ".join(self.records[row].cells[:30]).split())
+        return f"{self.line(row)} ({text[:50] + '...' if len(text) > 50 else text!r})"
 
 
 def find_layout(records: list[Record], options: ReadOptions) -> Layout:
@@ -113,8 +116,8 @@ def _report_skipped(grid: _Grid, header: int | None, start: int, options: ReadOp
             f"other lines. If that is right, pass {remedy}."
         )
     for row in range(above + 1, start):
-        warn(f"{grid.show(row)} holds no numbers, and is skipped as part of the header")
-    note = f"Skipped {counted(above, 'line')} above the table, from {grid.show(0)}."
+        warn(f"{grid.line(row)} holds no numbers, and is skipped as part of the header")
+    note = f"Skipped {counted(above, 'line')} above the table, from {grid.line(0)}."
     return [note] if above else []
 
 
@@ -138,7 +141,7 @@ def _header_and_start(grid: _Grid, options: ReadOptions) -> tuple[int | None, in
         return top, top + 1
     if top and not grid.records[top - 1].cells[0].startswith("#"):
         warn(
-            f"{grid.show(top - 1)} is skipped, as it does not fit the {grid.width:,} columns below "
+            f"{grid.line(top - 1)} is skipped, as it does not fit the {grid.width:,} columns below "
             f"it. If it is the header, check {argument('sep')} and {argument('decimal')}, or give "
             f"its line with {argument('header')}."
         )
@@ -233,10 +236,10 @@ def _numbers_are_names(grid: _Grid, top: int) -> bool:
     years = len(first) > 2 and 1900 < first[0] < 2100 and np.all(steps == 1) and also_ordered < 1
     rarely_ordered = len(first) > 7 and also_ordered < _CHANCE_ORDERED_SHARE
     if years or (ordered and (outlying or rarely_ordered)):
-        warn(f"{grid.show(top)} is read as a header. If not, pass {argument('header', False)}.")
+        warn(f"{grid.line(top)} is read as a header. If not, pass {argument('header', False)}.")
         return True
     if outlying or (ordered and len(first) > 2 and whole.all() and np.ptp(steps) == 0):
-        warn(f"{grid.show(top)} is read as data. For a header, pass {argument('header', True)}.")
+        warn(f"{grid.line(top)} is read as data. For a header, pass {argument('header', True)}.")
     return False
 
 

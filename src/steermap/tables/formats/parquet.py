@@ -26,7 +26,7 @@ _ERRORS = (*POLARS_ERRORS, json.JSONDecodeError)
 
 @dataclass(frozen=True)
 class _Columns:
-    """The columns that all the files share, in the first one's order, and those of its index."""
+    """The columns that all the files share, and those that are an index or a partition."""
 
     schema: pl.Schema
     index: list[str]
@@ -110,13 +110,19 @@ def _survey(root: Path) -> tuple[dict[Path, int], _Columns]:
         empty = [pl.LazyFrame(schema=schema).select(shared) for schema in schemas.values()]
         widest = pl.concat(empty, how="vertical_relaxed").collect_schema()
     index.update(filter(UNNAMED_INDEX.fullmatch, shared))  # Other programs drop the metadata.
+    index.update(_partitions(first.relative_to(root)))
     return sizes, _Columns(widest, [name for name in shared if name in index])
 
 
 def _pandas_index(file: Path) -> list[str]:
     with file.open("rb") as stream:
-        described = json.loads(pl.read_parquet_metadata(stream).get("pandas", "{}"))
-    levels = described.get("index_columns", [])
+        return index_columns(pl.read_parquet_metadata(stream).get("pandas", ""))
+
+
+def index_columns(metadata: str) -> list[str]:
+    """Return the columns of the index, from text that holds pandas' description of a table."""
+    key = re.search(r'"index_columns":\s*', metadata)
+    levels = json.JSONDecoder().raw_decode(metadata, key.end())[0] if key else []
     return [literal_name(level) for level in levels if isinstance(level, str)]
 
 

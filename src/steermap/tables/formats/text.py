@@ -297,7 +297,7 @@ def _parse_by_line(text: bytes, dialect: _Dialect, lines: LineCount) -> pl.DataF
         rows.append(cells)
     lines.comments += len(comments)
     if comments:
-        warn(f"skipped {counted(len(comments), 'line')} with no data, such as {comments[0][:60]!r}")
+        warn(f"skipped {counted(len(comments), 'line')} with no data")
     if short:
         warn(
             f"too few cells in {counted(len(short), 'row')}, the first being row {short[0]:,}: "
