@@ -300,8 +300,8 @@ def test_transposing_makes_rows_of_the_columns(tmp_path, name):
         assert labels_of(dataset) == KINDS
     if named:
         assert (dataset.ids.to_list(), dataset.preparation.features) == (CELLS, GENES)
-        with pytest.warns(UserWarning, match="look like cell barcodes.*transpose"):
-            read_table(path, ReadOptions())
+        with pytest.raises(ValueError, match=r"look like cell barcodes.*transpose"):
+            read(path)
 
 
 @pytest.mark.parametrize("position", [0, 6])

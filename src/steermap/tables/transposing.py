@@ -20,7 +20,6 @@ from steermap.tables.columns.numbers import (
     invalid_cells,
     parse_numbers,
 )
-from steermap.tables.options import ReadOptions
 from steermap.tables.table import Table, distinct_names, positional_name, require_table_memory
 from steermap.validation.matrix import Array, Matrix
 
@@ -31,24 +30,21 @@ _BARCODE = re.compile(r"(?<![A-Z])[ACGTN]{12,32}(?![A-Z])")
 _NAMES_CHECKED = 200
 # Enough rows to tell a column of words from one of numbers.
 _ROWS_CHECKED = 50
+# A first column under such a name names the features, even if it holds numbers.
+_FEATURE_WORDS = {"gene", "entrez", "probe", "probeset", "wavelength", "wavenumber", "mz", "ppm"}
+# So does one with this many steps, which differ only by rounding or a detector's calibration.
+_MIN_AXIS_STEPS, _STEP_TOLERANCE = 9, 0.25
 # Spreadsheets round what they show.
 _SUM_TOLERANCE = 1e-3
 
 
-def oriented(table: Table, options: ReadOptions) -> Table:
-    """Transpose the table if the options ask for it, or else warn if it seems to need that."""
-    if options.transpose:
-        return transposed([table])
-    warn_about_barcodes(table.frame.columns if table.matrix is None else table.matrix_names or [])
-    return table
-
-
-def warn_about_barcodes(names: Sequence[str]) -> None:
-    barcodes = list(filter(_BARCODE.search, checked := names[:_NAMES_CHECKED]))
+def refuse_barcodes(features: Sequence[str]) -> None:
+    barcodes = list(filter(_BARCODE.search, checked := features[:_NAMES_CHECKED]))
     if len(barcodes) > max(len(checked) / 2, 1):
-        warn(
+        raise ValueError(
             f"the column names look like cell barcodes, such as {barcodes[0]!r}, so each point "
-            f"of the map would be a gene. To map the cells, pass {argument('transpose')}."
+            f"of the map would be a gene. To map the cells, pass {argument('transpose')}; to map "
+            f"the rows as they are, name the features in {argument('columns')}."
         )
 
 
@@ -166,7 +162,18 @@ def _holds_row_names(table: Table) -> bool:
     unnamed = first.name == positional_name(0) and names[1:2] != [positional_name(1)]
     among_barcodes = not _BARCODE.search(first.name) and all(map(_BARCODE.search, names[1:9]))
     is_id = infer_type(first, first=True).kind is Kind.IDS
-    return table.named and len(names) > 1 and (unnamed or among_barcodes or is_id)
+    own_words = set(name_words(first.name)) - set(name_words(" ".join(names[1:2])))
+    is_key = not own_words.isdisjoint(_FEATURE_WORDS)
+    found = unnamed or among_barcodes or is_id or is_key or _is_axis(first)
+    return table.named and len(names) > 1 and found
+
+
+def _is_axis(column: pl.Series) -> bool:
+    """No sample rises or falls in even steps, as the axis of a spectrum does."""
+    if not column.dtype.is_numeric() or len(column) <= _MIN_AXIS_STEPS:
+        return False
+    steps = np.diff(column.cast(pl.Float64).to_numpy())
+    return bool(steps[0] != 0 and np.allclose(steps, steps.mean(), _STEP_TOLERANCE, atol=0))
 
 
 def _numbers(batch: Table, samples: list[str]) -> tuple[Array, dict[int, pl.Series]]:

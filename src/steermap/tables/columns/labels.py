@@ -25,13 +25,16 @@ def column_labels(column: pl.Series, role: str, unlabelled: Sequence[str] = ()) 
     if column.dtype.is_nested():
         raise ValueError(f"the label column {column.name!r} holds lists. Choose another {option}.")
     written = as_text(column).str.normalize("NFC")
-    text = written.str.strip_chars().replace(MISSING_LABELS, None)
+    declared = column.dtype == pl.Enum  # Then even NA and -1 are classes.
+    text = written.str.strip_chars().replace([""] if declared else MISSING_LABELS, None)
     if dropped := _named_spellings(text, unlabelled, role):
         text = text.replace(dropped, None)
         if text.null_count() == len(text):
             raise ValueError(f"{argument('unlabelled')} names every label in {column.name!r}")
     spellings = text.drop_nulls().unique().sort()
     classes = as_labels(_as_classes(spellings), len(spellings))
+    if declared and not classes.known.all():
+        classes = as_labels(spellings.to_list(), len(spellings))
     if not classes.known.any():
         raise ValueError(f"the label column {column.name!r} is empty. Choose another {option}.")
     places = text.cast(pl.Enum(spellings)).to_physical().cast(pl.Int64).fill_null(-1).to_numpy()

@@ -35,6 +35,7 @@ from steermap.tables.csv_writer import unescape_formulas
 from steermap.tables.options import ReadOptions
 from steermap.tables.stacking import GrowingMatrix, stacked_frame
 from steermap.tables.table import Table, find_column, match_column, positional_name, select_columns
+from steermap.tables.transposing import refuse_barcodes
 from steermap.validation.matrix import Array, Matrix, to_dense
 
 _TOTAL_WORDS = {"total", "totals", "sum", "summe", "gesamt", "mean", "average"}
@@ -77,6 +78,8 @@ def select(table: Table, options: ReadOptions, later: Iterable[Table] = ()) -> S
     else:
         selection = _from_array(table, options, typed)
     matrix, roles = selection.matrix, selection.roles
+    if not (options.columns or options.transpose):
+        refuse_barcodes(roles.features)
     if not (options.columns or roles.vector_widths or table.instrument or sparse.issparse(matrix)):
         selection = _without_record_numbers(selection)
     return _add_labels_file(selection, path, options) if options.labels else selection

@@ -61,4 +61,7 @@ def _column(name: str, kind: str | list[str], cells: Sequence[Any]) -> pl.Series
     if kind == "NUMERIC":
         return pl.Series(name, cells, pl.Float64)
     column = pl.Series(name, cells, pl.String)
-    return column if kind == "STRING" or set(kind) <= {"0", "1"} else column.cast(pl.Categorical)
+    if kind == "STRING" or set(kind) <= {"0", "1"}:
+        return column
+    # An Enum says that each value was declared, so that NA or -1 is a class like any other.
+    return column.cast(pl.Enum(sorted(set(filter(None, kind)))), strict=False)

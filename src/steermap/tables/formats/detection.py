@@ -15,7 +15,7 @@ from steermap.tables.formats.signatures import TEXT_STARTS, file_format
 from steermap.tables.formats.text import text_batches
 from steermap.tables.options import ReadOptions
 from steermap.tables.table import BATCH_CELLS, Table, is_path
-from steermap.tables.transposing import oriented
+from steermap.tables.transposing import transposed
 
 __all__ = ["file_format", "is_streamed", "read_batches", "read_table"]
 
@@ -33,13 +33,14 @@ _READERS = {
     "npy": ("npy", "read_npy"),
     "npz": ("npy", "read_npz"),
     "parquet": ("parquet", "read_parquet"),
+    "series_matrix": ("series_matrix", "read_series_matrix"),
     "spreadsheet": ("excel", "read_spreadsheet"),
     "text": ("text", "read_text"),
     "zarr": ("h5ad", "read_zarr"),
 }
 # These readers obey `transpose` themselves, as their files describe both rows and columns, or
 # are turned a block at a time.
-_SELF_ORIENTING = {"10x", "hdf5", "matlab", "matrix_market", "npz", "text", "zarr"}
+_SELF_ORIENTING = {"10x", "hdf5", "matlab", "matrix_market", "npz", "series_matrix", "text", "zarr"}
 # A batch of sparse rows holds at most this many times the usual cells, in case it is made dense.
 _MAX_SPARSE_GAIN = 8
 
@@ -52,7 +53,7 @@ def read_table(source: Any, options: ReadOptions) -> Table:
     kind = "text" if options.sep and kind in TEXT_STARTS else kind
     module, function = _READERS[kind]
     table = getattr(import_module(f"{__package__}.{module}"), function)(path, options)
-    return table if kind in _SELF_ORIENTING else oriented(table, options)
+    return transposed([table]) if options.transpose and kind not in _SELF_ORIENTING else table
 
 
 def is_streamed(path: Path, options: ReadOptions) -> bool:

@@ -18,7 +18,7 @@ from steermap.tables.formats.errors import damage_errors, import_extra
 from steermap.tables.formats.matrices import compact_matrix
 from steermap.tables.options import ReadOptions
 from steermap.tables.table import Table, distinct_names, require_table_memory
-from steermap.tables.transposing import TRANSPOSED, warn_about_barcodes
+from steermap.tables.transposing import TRANSPOSED
 from steermap.validation.parameters import nearest_match
 
 ROW_NAMES = "obs_names"
@@ -89,8 +89,6 @@ def _table(
     if per_gene and matrix.shape[1] != len(var):
         raise ValueError(f"{name} has {matrix.shape[1]:,} columns for {len(var):,} genes")
     genes = distinct_names(map(str, var.index)) if per_gene else None
-    if genes and not options.transpose:
-        warn_about_barcodes(genes)
     return Table(
         _frame(obs),
         matrix,

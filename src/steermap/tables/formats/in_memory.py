@@ -12,7 +12,7 @@ from steermap.tables.formats.npy import array_table
 from steermap.tables.formats.parquet_types import with_plain_types
 from steermap.tables.options import COLUMN_LISTS, ReadOptions
 from steermap.tables.table import Table, distinct_names, match_column
-from steermap.tables.transposing import oriented
+from steermap.tables.transposing import transposed
 from steermap.validation.matrix import without_mask
 
 
@@ -33,7 +33,7 @@ def memory_table(data: Any, options: ReadOptions) -> Table:
         raise ValueError(
             f"expected a path, a data frame, an AnnData or a matrix; got a {type(data).__name__}"
         )
-    return oriented(table, options)
+    return transposed([table]) if options.transpose else table
 
 
 def described(data: Any) -> str:

@@ -1,6 +1,7 @@
 """MATLAB files, up to version 7."""
 
 import math
+import re
 import zlib
 from pathlib import Path
 from typing import Any
@@ -44,7 +45,19 @@ def read_matlab(path: Path, options: ReadOptions) -> Table:
     matrix = compact_matrix(arrays[name], f"{name} in {path.name}")
     del shapes[name]
     note = f"MATLAB variable {name!r}."
-    return described_table(matrix, note, shapes, arrays, options.transpose, _LABEL_NAMES)
+    transpose = options.transpose
+    if arrays[name].ndim > 2:
+        matrix = arrays[name]
+        transpose ^= _is_stacked_last(matrix.shape, stored.get("__header__", b""))
+    return described_table(matrix, note, shapes, arrays, transpose, _LABEL_NAMES)
+
+
+def _is_stacked_last(shape: tuple[int, ...], header: bytes) -> bool:
+    """MATLAB stacks images along the last axis, but Python along the first."""
+    if shape[0] == shape[1] or shape[1] == shape[2]:  # Square images show where they lie.
+        return shape[0] == shape[1]
+    by_scipy = re.search(rb"Platform: (posix|nt),", header)
+    return not by_scipy or shape[-1] > shape[0]
 
 
 def _plain(value: Any) -> Any:

@@ -7,7 +7,6 @@ import numpy as np
 import polars as pl
 
 from steermap.runtime.arguments import argument
-from steermap.runtime.notices import warn
 from steermap.runtime.wording import listed
 from steermap.tables.table import Table, distinct_names
 from steermap.tables.transposing import TRANSPOSED, transposed_matrix
@@ -30,35 +29,55 @@ def matrix_name(shapes: Shapes, asked: str | None) -> str:
 
 
 def described_table(
-    matrix: Matrix,
+    array: Matrix,
     note: str,
     others: Shapes,
     arrays: Mapping[str, Any],
     transpose: bool,
     label_names: Sequence[str] = LABEL_NAMES,
 ) -> Table:
-    """`others` holds the shapes of the `arrays` that may describe the matrix."""
-    matrix = transposed_matrix(matrix) if transpose else matrix
-    n_rows, n_features = matrix.shape
+    """`others` holds the shapes of the `arrays` that may describe `array`.
+
+    The samples lie along the first axis, or with `transpose` along the last. Classes that fit
+    only the other axis overrule that, unless the user has asked to turn a matrix.
+    """
     lengths = {
         name: shape[0] for name, shape in others.items() if shape and shape[1:] in [(), (1,)]
     }
+    ends, notes = (array.shape[0], array.shape[-1]), [note]
+    fitting = {lengths[name]: name for name in reversed(label_names) if name in lengths}
+    other = None if ends[transpose] in fitting else fitting.get(ends[not transpose])
+    # Without a repeat, they may be the names of the features.
+    if other and (array.ndim > 2 or not (transpose or _are_distinct(arrays[other]))):
+        transpose = not transpose
+        notes.append(f"The length of {other} shows which axis holds the samples.")
+    if array.ndim > 2:
+        notes.append(
+            f"The samples lie along the {'last' if transpose else 'first'} axis of {array.shape}."
+        )
+        stack = np.moveaxis(array, -1, 0) if transpose else array
+        matrix = stack.reshape(len(stack), -1)
+    else:
+        matrix = transposed_matrix(array) if transpose else array
+        notes += [TRANSPOSED] * transpose
+    n_rows, n_features = matrix.shape
     described = [name for name, length in lengths.items() if length == n_rows]
     per_feature = [name for name, length in lengths.items() if length == n_features != n_rows]
-    label = next((name for name in label_names if name in described), None)
-    turn = f"If each column is a sample, pass {argument('transpose')}."
     if "y" in others and "y" not in described:
+        turn = f" If each column is a sample, pass {argument('transpose')}."
         raise ValueError(
             f"y has shape {others['y']}, but the matrix has {n_rows:,} rows. Save one label per "
-            f"row.{f' {turn}' * ('y' in per_feature and not transpose)}"
+            f"row.{turn * ('y' in per_feature and not transpose)}"
         )
-    if not (label or transpose) and (misfits := [n for n in label_names if n in per_feature]):
-        warn(f"{misfits[0]} has a value for each column of the matrix, not for each row. {turn}")
+    label = fitting.get(n_rows)
     frame = pl.DataFrame([as_column(name, arrays[name].reshape(-1)) for name in described])
     vectors = (as_column(name, arrays[name].reshape(-1)) for name in per_feature * transpose)
     names = next((distinct_names(column) for column in vectors if column.dtype == pl.String), None)
-    notes = [note, *[TRANSPOSED] * transpose]
     return Table(frame, matrix, names, named=bool(names), default_label=label, notes=notes)
+
+
+def _are_distinct(values: Array) -> bool:
+    return bool(np.unique(values).size == values.size)
 
 
 def as_column(name: str, values: Array) -> pl.Series:

@@ -55,7 +55,9 @@ def read_npz(path: Path, options: ReadOptions) -> Table:
             parts = (name, *_SPARSE_PARTS) if stored_sparse else (name,)
             others = {other: shape for other, shape in shapes.items() if other not in parts}
             note = f"Array {name!r}{', sparse' * stored_sparse}."
-            return described_table(matrix, note, others, arrays, options.transpose)
+            return described_table(
+                stored if stored.ndim > 2 else matrix, note, others, arrays, options.transpose
+            )
 
 
 def _shapes(archive: zipfile.ZipFile, path: Path) -> dict[str, tuple[int, ...]]:

@@ -28,11 +28,14 @@ _SUFFIXES = {".npy": "npy", ".npz": "npz", ".parquet": "parquet", ".h5ad": "hdf5
 _LIBSVM_PAIR = r"[ \t]+(qid|\d+):[-+.\w]+"
 _LIBSVM_END = r"[ \t]*(#.*)?\n"
 _LIBSVM_BARE = rf"([-+.,\deE]*{_LIBSVM_END})"
+# A whole line. Its first item tells it from a row that NumPy printed, which has no commas.
+_JSON_ARRAY = r'\[ *(["[{]|[-+.\w]+ *(?=[],]))[^\t\n]*\] *'
 # Formats that are text, but not a table of cells.
 TEXT_STARTS = {
     "matrix_market": r"(?i)\s*%%MatrixMarket",
     "arff": r"(?i)(\s*%.*\n)*+\s*@relation\s",
-    "json_lines": r'(\s*(#|//|```).*\n)*+\s*\{\s*"',
+    "json_lines": rf'(\s*(#|//|```).*\n|null\n)*+\s*(\{{\s*"|{_JSON_ARRAY}\n\s*(\[|null))',
+    "series_matrix": r'([^\w!\n]*\n|"?!.*\n)*"?!(Series_title|series_matrix_table_begin)',
     "libsvm": rf"{_LIBSVM_BARE}*+[ \t]*[-+.,\deE]+({_LIBSVM_PAIR})++{_LIBSVM_END}",
 }
 # Enough to pass the comments that describe a data set.

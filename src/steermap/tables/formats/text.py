@@ -30,7 +30,7 @@ from steermap.tables.formats.text_blocks import (
 from steermap.tables.options import ReadOptions
 from steermap.tables.stacking import stacked_table
 from steermap.tables.table import Table, match_column, require_table_memory
-from steermap.tables.transposing import transposed, warn_about_barcodes
+from steermap.tables.transposing import transposed
 
 # Polars parses this many blocks while the next one is read and checked.
 _BLOCKS_AHEAD = 2
@@ -87,8 +87,6 @@ def _stored_batches(
         dialect = _detect_dialect(_head(first.text, n_lines + (options.header or 0)), options)
         layout, lines = dialect.layout, LineCount()
         convention = layout.convention
-        if not options.transpose:
-            warn_about_barcodes(layout.names)
         body = first._replace(text=first.text[_line_start(first.text, layout.first_line) :])
         for block, frame, is_last in _parse_ahead(chain([body], blocks), dialect):
             require_table_memory(keep * block.remaining / 2, f"reading {path.name}")
