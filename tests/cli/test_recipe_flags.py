@@ -110,12 +110,16 @@ def test_new_files_are_read_with_the_recipe_that_was_named():
     assert open_model("out/model.steermap").preparation.options.recipe == "none"
 
 
-def test_a_missing_marker_gets_the_training_median():
+def test_a_missing_marker_is_an_error():
     preparation = read_dataset("events.csv", ReadOptions(recipe="cytometry")).preparation
-    with pytest.warns(UserWarning, match="lack 1 of the model's 4 markers: CD8"):
-        found = preparation.matrix(EVENTS.drop("CD8"))
-    expected = np.arcsinh(EVENTS.with_columns(pl.col("CD8").median()).to_numpy() / 150)
-    np.testing.assert_allclose(found, expected)
+    with pytest.raises(ValueError, match=r"lacks 1 column .*: CD8"):
+        preparation.matrix(EVENTS.drop("CD8"))
+
+
+def test_the_model_stores_a_cofactor_for_new_rows():
+    run_map("events.csv --cofactor 40 --compensate no")
+    found = open_model("out/model.steermap").preparation.matrix(EVENTS)
+    np.testing.assert_allclose(40 * np.sinh(found), EVENTS.to_numpy(), rtol=1e-5)
 
 
 def test_counts_in_another_table_get_a_warning_and_none_reads_them_as_they_are():

@@ -1,5 +1,8 @@
 """FCS files are written byte by byte here, and the expected values come from the true signals."""
 
+from dataclasses import replace
+from itertools import product
+
 import flowio
 import numpy as np
 import polars as pl
@@ -7,12 +10,13 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.utils.estimator_checks import check_estimator
 
-from steermap.preprocessing.channels import is_marker
+from steermap.preprocessing.channels import is_marker, usual_features
 from steermap.preprocessing.cytometry import CytometryRecipe
 from steermap.tables.columns.selection import select
-from steermap.tables.cytometry_files import adapted_to, cytometry_for
+from steermap.tables.cytometry_files import adapted_to, fitted_cytometry
 from steermap.tables.formats.fcs import read_fcs
 from steermap.tables.options import ReadOptions
+from steermap.tables.reading import read
 from steermap.tables.table import Table
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -27,20 +31,30 @@ OTHERS = np.c_[np.arange(300) * 1.5, RNG.normal(9e4, 1e4, 300)]
 EXPECTED = np.log(SIGNAL / 150 + np.sqrt((SIGNAL / 150) ** 2 + 1))
 
 
-def write(path, values, channels, keywords=(), dtype="<f4"):
-    data, size = np.asarray(values).astype(dtype).tobytes(), np.dtype(dtype).itemsize
-    text = {
+def fcs_bytes(data, n_events, channels, keywords, version="3.1", supplement=""):
+    """A keyword that is None is left out."""
+    end = 1999 + len(data)
+    text = {"$BYTEORD": "1,2,3,4", "$DATATYPE": "F", "$MODE": "L", "$PAR": len(channels)}
+    text |= {"$TOT": n_events, "$BEGINDATA": 2000, "$ENDDATA": end}
+    if supplement:
+        text |= {"$BEGINSTEXT": end + 1, "$ENDSTEXT": end + len(supplement)}
+    bits = 8 * len(data) // n_events // len(channels)
+    for n, name in enumerate(channels, 1):
+        text |= {f"$P{n}N": name, f"$P{n}B": bits, f"$P{n}R": 1024}
+    pairs = ((key, value) for key, value in (text | dict(keywords)).items() if value is not None)
+    segment = "|" + "".join(f"{key}|{value}|" for key, value in pairs)
+    offsets = (58, 57 + len(segment), 2000, end, 0, 0)
+    header = f"FCS{version}    " + "".join(f"{offset:8}" for offset in offsets)
+    return (header + segment).ljust(2000).encode() + data + supplement.encode()
+
+
+def write(path, values, channels, keywords=(), dtype="<f4", **layout):
+    stored = {
         "$BYTEORD": "1,2,3,4" if dtype[0] == "<" else "4,3,2,1",
         "$DATATYPE": {"f4": "F", "f8": "D", "u2": "I"}[dtype[1:]],
-        **{"$MODE": "L", "$PAR": len(channels), "$TOT": len(values)},
-        **{"$BEGINDATA": 2000, "$ENDDATA": 1999 + len(data)},
     }
-    for n, name in enumerate(channels, 1):
-        text |= {f"$P{n}N": name, f"$P{n}B": 8 * size, f"$P{n}E": "0,0", f"$P{n}R": 1024}
-    segment = "|" + "".join(f"{key}|{value}|" for key, value in (text | dict(keywords)).items())
-    offsets = (58, 57 + len(segment), 2000, 1999 + len(data), 0, 0)
-    header = "FCS3.1    " + "".join(f"{offset:8}" for offset in offsets)
-    path.write_bytes((header + segment).ljust(2000).encode() + data)
+    data = np.asarray(values).astype(dtype).tobytes()
+    path.write_bytes(fcs_bytes(data, len(values), channels, stored | dict(keywords), **layout))
     return path
 
 
@@ -55,15 +69,15 @@ def flow_file(folder, markers, spill=SPILL, channels=CHANNELS, key="$SPILLOVER")
     return write(folder / "flow.fcs", np.c_[OTHERS, markers], channels, keywords)
 
 
-def for_file(recipe, table):
-    return adapted_to(recipe, table, table.frame[MARKERS].to_numpy())
+def for_file(recipe, table, **options):
+    return adapted_to(recipe, table, table.frame[MARKERS].to_numpy(), ReadOptions(**options))
 
 
 def prepared(source, **options):
     options = ReadOptions(**options)
     table = source if isinstance(source, Table) else read_fcs(source, options)
     selection = select(table, options)
-    recipe = cytometry_for(table, selection.roles.features).fit(selection.matrix)
+    recipe = fitted_cytometry(table, selection.matrix, selection.roles.features, options)
     return recipe.transform(selection.matrix), selection.roles.features, recipe
 
 
@@ -107,9 +121,10 @@ def test_no_step_is_done_twice(tmp_path):
         (spill_text(SPILL, ["FITC-A", "PE-A", "BV421-A"]), "lacks: BV421-A"),
     ],
 )
-def test_a_spill_matrix_that_cannot_be_used_is_reported(tmp_path, spill, reason):
-    with pytest.warns(UserWarning, match=f"not compensated here.*{reason}"):
-        read_fcs(flow_file(tmp_path, SIGNAL, spill), ReadOptions())
+def test_a_spill_matrix_that_cannot_be_used_is_an_error(tmp_path, spill, reason):
+    with pytest.raises(ValueError, match=f"cannot be compensated.*{reason}.*compensate=False"):
+        read(path := flow_file(tmp_path, SIGNAL, spill))
+    assert_allclose(read(path, compensate=False).X, EXPECTED, atol=1e-4)
 
 
 def test_without_a_recipe_a_file_from_flowio_comes_back_whole(tmp_path):
@@ -160,8 +175,10 @@ def test_a_new_file_is_compensated_by_its_own_matrix(tmp_path):
     table = read_fcs(flow_file(tmp_path, SIGNAL @ SPILL.T, SPILL.T), ReadOptions())
     values = for_file(recipe, table).transform(table.frame[MARKERS].to_numpy())
     assert_allclose(values, EXPECTED, atol=1e-4)
-    with pytest.warns(UserWarning, match="no spill matrix"):
-        for_file(recipe, read_fcs(flow_file(tmp_path, SIGNAL, None), ReadOptions()))
+    bare = flow_file(tmp_path, SIGNAL, None)
+    with pytest.raises(ValueError, match=r"no spill matrix.*compensate=False"):
+        for_file(recipe, read_fcs(bare, ReadOptions()))
+    assert for_file(recipe, read_fcs(bare, ReadOptions(compensate=False))).arcsinh_
 
 
 @pytest.mark.parametrize("export", [False, True])
@@ -174,9 +191,134 @@ def test_raw_and_transformed_files_are_not_mixed_silently(tmp_path, export):
     )
     with pytest.raises(ValueError, match="holds raw intensities"):
         for_file(prepared(done)[2], raw)
-    with pytest.warns(UserWarning, match="already transformed.*cofactor 150"):
-        adapted = for_file(prepared(raw)[2], done)
+    with pytest.raises(ValueError, match=r"already transformed.*cofactor='?150"):
+        for_file(prepared(raw)[2], done)
+    with pytest.raises(ValueError, match="another cofactor"):
+        for_file(prepared(raw)[2], done, cofactor=5)
+    adapted = for_file(prepared(raw)[2], done, cofactor=150)
     assert_array_equal(adapted.transform(EXPECTED), EXPECTED)
+
+
+@pytest.mark.parametrize(
+    "keywords",
+    [
+        {"$COM": ""},
+        {"$P1S": "", "$P2S": "", "$P5S": ""},
+        {"$FIL": "||data||a||", "A||B": "c"},
+        {"$COM": "not|doubled"},
+        {"$MODE": None, "$TOT": None},
+        {"$BEGINDATA": None, "$ENDDATA": None},
+        {"$BEGINDATA": 0, "$ENDDATA": 0},
+        {"$ENDDATA": 99_999},
+    ],
+)
+def test_an_odd_header_hides_nothing(tmp_path, keywords):
+    keywords = keywords | {"$SPILLOVER": spill_text(SPILL), "$P3S": "CD3||CD28"}
+    data = read(write(tmp_path / "a.fcs", np.c_[OTHERS, SIGNAL @ SPILL], CHANNELS, keywords))
+    assert data.preparation.features == ["CD3|CD28", "PE-A", "APC-A"]
+    assert_allclose(data.X, EXPECTED, atol=1e-4)
+
+
+def test_supplemental_keywords_count(tmp_path):
+    supplement = f"|$SPILLOVER|{spill_text(SPILL)}|"
+    path = write(tmp_path / "a.fcs", SIGNAL @ SPILL, CHANNELS[2:], supplement=supplement)
+    assert_allclose(read(path).X, EXPECTED, atol=1e-4)
+
+
+@pytest.mark.parametrize(("order", "mark"), [("little", "<"), ("big", ">")])
+def test_each_channel_has_its_own_type_and_width(tmp_path, order, mark):
+    rows = [[1.5, 70_000, 3], [-200.25, 2**24 - 1, 1023]]
+    data = b"".join(
+        np.array(a, f"{mark}f4").tobytes() + b.to_bytes(3, order) + (c | 4096).to_bytes(2, order)
+        for a, b, c in rows
+    )
+    keywords = {"$P1B": 32, "$P2B": 24, "$P3B": 16, "$P2DATATYPE": "I", "$P3DATATYPE": "I"}
+    keywords |= {"$P2R": 2**24, "$BYTEORD": "1,2,3,4" if mark == "<" else "4,3,2,1"}
+    (path := tmp_path / "a.fcs").write_bytes(fcs_bytes(data, 2, "ABC", keywords, "3.2"))
+    assert_array_equal(read_fcs(path, ReadOptions()).frame, rows)
+
+
+def test_a_second_data_set_is_read_only_if_it_has_the_same_events(tmp_path):
+    coarse = np.c_[OTHERS[:, 0], np.log(SIGNAL + 500) * 80]
+    first = write(
+        tmp_path / "a", coarse, ["Time", *"ABC"], {"$NEXTDATA": 5000}, "<u2", version="2.0"
+    )
+
+    def followed_by(markers):
+        second = write(tmp_path / "b", np.c_[OTHERS, markers], CHANNELS).read_bytes()
+        (path := tmp_path / "a.lmd").write_bytes(first.read_bytes().ljust(5000) + second)
+        return read(path)
+
+    assert_allclose(followed_by(SIGNAL).X, EXPECTED, atol=1e-4)
+    with pytest.raises(ValueError, match="several data sets"):
+        followed_by(SIGNAL[::-1])
+
+
+@pytest.mark.parametrize(
+    ("markers", "others"),
+    [
+        ("FITC-A,PE-H", "HDR-CE,HDR-V,BSC-A,Violet SSC-A,FITC-H,FITC-W,PE-W,SampleID,tSNE1"),
+        ("FL1 INT LOG,Vimentin", "FL1 PEAK LOG,TIME1,TLSW,TMSW,Elapsed Time,AcqTime,Event Time"),
+        ("Comp-PE-A,<APC-A>,FITC-A", "PE-A,PE-H,Comp-PE-H,APC-A"),
+        ("142Nd_CD19,154Sm_DNAM-1,160Gd_BCL2", "102Pd_BC1,140Ce_Bead,191Ir_DNA1,195Pt_Viability"),
+        ("CD3,Ki67,DNA-PK,p38", "Event_length,BC1,DNA2,Cisplatin,I127Di,138Ba,beadDist"),
+        ("Nd142Di,Sm154Di", "Time,Pd102Di,Ce140Di,Ir191Di"),
+    ],
+)
+def test_only_markers_are_mapped_by_default(markers, others):
+    names = f"{markers},{others}".split(",")
+    assert np.array(names)[usual_features(names, names)].tolist() == markers.split(",")
+
+
+def test_a_mass_channel_that_is_added_is_transformed_too(tmp_path):
+    counts, stains = RNG.poisson(40, (50, 3)), {"$P1S": "CD19", "$P2S": "DNA1"}
+    path = write(tmp_path / "a.fcs", counts, ["Nd142Di", "Ir191Di", "Dy161Di"], stains)
+    assert read(path).preparation.features == ["CD19"]
+    assert_allclose(5 * np.sinh(read(path, columns="CD19,DNA1").X), counts[:, :2])
+
+
+def test_the_cofactor_suits_the_range(tmp_path):
+    def cofactor(source, **options):
+        return prepared(source, **options)[2].cofactor_
+
+    path, dim = tmp_path / "a.fcs", np.abs(SIGNAL) / 50
+    logged = {f"$P{n}E": "4,1" for n in (1, 2, 3)}
+    assert cofactor(write(path, dim, MARKERS, logged, "<u2")) == 5
+    assert cofactor(write(path, dim, MARKERS)) == 5
+    assert cofactor(path, cofactor=2) == 2
+    assert cofactor(write(path, RNG.normal(50, 60, (300, 3)), MARKERS)) == 150
+    assert cofactor(Table(pl.DataFrame(dim, MARKERS)), recipe="cytometry") == 5
+    assert cofactor(Table(pl.DataFrame(SIGNAL, MARKERS)), recipe="cytometry") == 150
+    with pytest.raises(ValueError, match=r"may be channel numbers.*cofactor"):
+        read(write(path, 250 + 120 * EXPECTED, MARKERS, dtype="<u2"))
+    with pytest.raises(ValueError, match="already transformed"):
+        read(write(path, EXPECTED, MARKERS), cofactor=5)
+
+
+@pytest.mark.parametrize("name", ["SampleID", "Donor", "Pseudo"])
+def test_stray_events_and_added_columns_do_not_make_a_file_raw(tmp_path, name):
+    values = EXPECTED.astype("f4")
+    values[[3, 70, 200], 1] = 23.5, 41, 9e4
+    added = np.arange(300) % 40 + 0.5 * (name == "Pseudo")
+    keywords = {"$SPILLOVER": spill_text(SPILL)}
+    path = write(tmp_path / "a.fcs", np.c_[values, added], [*CHANNELS[2:], name], keywords)
+    assert_array_equal(read(path).X, values)
+
+
+@pytest.mark.parametrize("stains", [[], ["CD3", "CD19", "CD14"]])
+def test_markers_are_matched_across_raw_and_compensated_copies(tmp_path, stains):
+    raw = CHANNELS[2:]
+    done = [f"Comp-{name}" for name in raw]
+    forms = (SIGNAL @ SPILL, raw), (np.c_[SIGNAL @ SPILL, SIGNAL], raw + done), (SIGNAL, done)
+    keywords = {f"$P{n}S": stain for n, stain in enumerate(2 * stains, 1)}
+    keywords["$SPILLOVER"] = spill_text(SPILL)
+    paths = [write(tmp_path / f"{n}.fcs", *form, keywords) for n, form in enumerate(forms)]
+    preparations = [read(path).preparation for path in paths]
+    if stains:  # A model of a file in which the stains were repeats.
+        names = [f"{stain} ({channel})" for stain, channel in zip(stains, done, strict=True)]
+        preparations.append(replace(preparations[1], features=names, columns=names))
+    for preparation, path in product(preparations, paths):
+        assert_allclose(preparation.matrix(read_fcs(path, ReadOptions())), EXPECTED, atol=1e-4)
 
 
 def test_the_transformer_gives_a_row_the_same_bits_in_any_batch():

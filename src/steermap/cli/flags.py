@@ -111,6 +111,10 @@ _INPUT_FLAGS = {
         "auto|counts|cytometry|none",
         "The usual steps for raw counts or cytometry. auto chooses by the file's format.",
     ),
+    "cofactor": Annotated[
+        float | None, Option(metavar="C", help="Transform cytometry data by arcsinh(x / C).")
+    ],
+    "compensate": _text("auto|yes|no", "Whether to apply an FCS file's spill matrix."),
     "pca": Annotated[
         int | None, Option(min=1, metavar="N", help="Reduce the data to N principal components.")
     ],
@@ -128,7 +132,7 @@ _INPUT_FLAGS = {
 # Those that apply to a file whose features a model has already chosen.
 NEW_ROW_FLAGS = (
     *("id", "columns", "exclude", "keep", "header", "sep", "decimal", "encoding"),
-    *("sheet", "missing", "use_rep", "transpose"),
+    *("sheet", "missing", "use_rep", "transpose", "cofactor", "compensate"),
 )
 
 
@@ -166,6 +170,8 @@ def _as_options(flags: dict[str, Any]) -> dict[str, Any]:
             given[name] = words.get(given[name].lower(), given[name])
     if "labels" in given:
         given["labels"] = str(user_path(given["labels"]))
+    if "compensate" in given:
+        given["compensate"] = _HEADERS.get(given["compensate"].lower(), given["compensate"])
     if "header" in given:
         given["header"] = _as_header(given["header"].lower())
     return given

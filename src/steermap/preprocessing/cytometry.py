@@ -8,15 +8,17 @@ import numpy as np
 from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from steermap.preprocessing.channels import are_isotopes, is_marker, look_raw, look_transformed
+from steermap.preprocessing.channels import are_isotopes, is_marker
+from steermap.preprocessing.intensities import (
+    NARROW_COFACTOR,
+    likely_cofactor,
+    look_raw,
+    look_transformed,
+)
 from steermap.preprocessing.spillover import compensated, look_compensated, unmixing_matrix
 from steermap.runtime.notices import warn
 from steermap.runtime.wording import counted
 from steermap.validation.matrix import Array
-
-FLOW_COFACTOR, MASS_COFACTOR = 150.0, 5.0
-# Ion counts are often exactly zero, and are randomised to no less than -1. Fluorescence is not.
-_MIN_ZERO_SHARE, _MIN_ION_COUNT = 0.1, -1
 
 
 class CytometryRecipe(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
@@ -30,12 +32,12 @@ class CytometryRecipe(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         The spill matrix, in the order of the columns. Row i is the signal that dye i gives in
         each channel, as in an FCS header. Without it, nothing is compensated.
     cofactor : float or "auto", default="auto"
-        Values below it stay about linear. "auto" is 150, or 5 for mass cytometry, which is
-        recognised by isotopes in the column names or by many exact zeros.
+        Values below it stay about linear. "auto" is 150, or 5 for ion counts and other data of
+        a narrow range, which are recognised by isotopes in the column names or by the values.
     compensate : bool or "auto", default="auto"
         "auto" compensates unless the values are transformed, or lack the matrix's spillover.
     arcsinh : bool or "auto", default="auto"
-        "auto" transforms unless the markers look transformed: fractions, all within ±20.
+        "auto" transforms unless the markers look transformed: fractions, nearly all within ±20.
     linear : list of int, optional
         The positions of columns that are not markers, such as scatter. They are only scaled to
         the markers' mean standard deviation. By default they are found by a data frame's names.
@@ -106,8 +108,7 @@ class CytometryRecipe(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         done = look_transformed(markers)
         self.arcsinh_ = not done if self.arcsinh == "auto" else bool(self.arcsinh)
         if self.cofactor == "auto":
-            mass = are_isotopes(list(filter(is_marker, names))) or _are_ion_counts(markers)
-            self.cofactor_ = MASS_COFACTOR if mass else FLOW_COFACTOR
+            self.cofactor_ = NARROW_COFACTOR if are_isotopes(names) else likely_cofactor(markers)
         else:
             self.cofactor_ = float(self.cofactor)
         self.unmixing_ = self._unmixing(values, done)
@@ -204,8 +205,3 @@ class CytometryRecipe(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
 
 def not_markers(names: Sequence[str]) -> list[int]:
     return [position for position, name in enumerate(names) if not is_marker(name)]
-
-
-def _are_ion_counts(markers: Array) -> bool:
-    many_zeros = np.count_nonzero(markers == 0) > _MIN_ZERO_SHARE * markers.size
-    return bool(many_zeros and not np.any(markers < _MIN_ION_COUNT))

@@ -185,6 +185,7 @@ def _unfitted_preparation(table: Table, selection: Selection, options: ReadOptio
         scale="none" if precomputed else options.scale,
         use_rep=table.representation or options.use_rep,
         recipe=options.recipe,
+        compensate=options.compensate,
         precomputed=precomputed,
     )
     single = raw.dtype.itemsize == 1 or (raw.dtype.kind == "f" and raw.dtype.itemsize <= 4)

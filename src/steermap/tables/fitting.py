@@ -17,7 +17,7 @@ from steermap.runtime.notices import warn
 from steermap.runtime.wording import counted, listed
 from steermap.spectral.principal import reduction_axes
 from steermap.tables.columns.features import column_medians, missing_values_error
-from steermap.tables.cytometry_files import cytometry_for
+from steermap.tables.cytometry_files import fitted_cytometry
 from steermap.tables.options import ReadOptions
 from steermap.tables.preparation import Preparation
 from steermap.tables.table import Table
@@ -67,8 +67,9 @@ def fit_steps(
     if recipe == "counts":
         matrix = _fit_counts(preparation, matrix, options.pca, notes)
     elif recipe == "cytometry":
-        steps.cytometry = cytometry_for(table, preparation.feature_names)
-        matrix = np.asarray(steps.cytometry.fit_transform(to_dense(matrix, preparation.dtype)))
+        events = to_dense(matrix, preparation.dtype)
+        steps.cytometry = fitted_cytometry(table, events, preparation.feature_names, options)
+        matrix = np.asarray(steps.cytometry.transform(events))
         notes += steps.cytometry.notes_
     matrix = matrix.astype(preparation.dtype, copy=False)
     if matrix.shape[1] and (recipe == "none" or options.scale == "standard"):

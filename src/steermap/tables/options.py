@@ -2,6 +2,7 @@
 
 import os
 from dataclasses import dataclass, field, fields
+from numbers import Real
 from typing import Any, Literal, get_args
 
 import numpy as np
@@ -44,6 +45,9 @@ class ReadOptions:
     labels: str | None = None
     use_rep: str | None = None
     recipe: Recipe = "auto"
+    # Of the cytometry recipe's arcsinh, and whether an FCS file's spill matrix is applied.
+    cofactor: float | None = None
+    compensate: bool | None = None
     # The number of principal components to keep.
     pca: int | None = None
     categorical: list[str] = field(default_factory=list)
@@ -86,6 +90,15 @@ class ReadOptions:
         check_choice(argument("scale"), self.scale, get_args(Scale))
         check_choice(argument("missing"), self.missing, get_args(Missing))
         check_choice(argument("recipe"), self.recipe, get_args(Recipe))
+        if not isinstance(self.compensate, bool | None):
+            yes, no = argument("compensate", True), argument("compensate", False)
+            raise ValueError(f"give {yes} or {no}; got {self.compensate!r}")
+        if self.cofactor is not None:
+            if not (isinstance(self.cofactor, Real) and 0 < self.cofactor < np.inf):
+                raise ValueError(f"{argument('cofactor')} must be above 0; got {self.cofactor!r}")
+            if self.recipe not in ("auto", "cytometry"):
+                raise ValueError(f"{argument('cofactor')} needs {argument('recipe', 'cytometry')}.")
+            object.__setattr__(self, "recipe", "cytometry")
         if self.pca is not None:
             check_whole(argument("pca"), self.pca)
         if not isinstance(self.header, bool | None):

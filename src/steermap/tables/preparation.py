@@ -20,7 +20,7 @@ from steermap.tables.columns.features import (
     missing_values_error,
 )
 from steermap.tables.columns.numbers import as_text
-from steermap.tables.cytometry_files import adapted_to
+from steermap.tables.cytometry_files import adapted_to, renamed_markers
 from steermap.tables.options import ReadOptions
 from steermap.tables.table import Table, find_column, positional_name
 from steermap.validation.matrix import Array, Matrix, to_dense
@@ -124,7 +124,7 @@ class Preparation:
         return row_ids(table, name)
 
     def _numbers(self, table: Table) -> Matrix:
-        raw, absent = self._from_frame(table) if table.matrix is None else self._from_array(table)
+        raw, _ = self._from_frame(table) if table.matrix is None else self._from_array(table)
         missing = find_missing(raw, self.feature_names, table.first_row)
         if missing is not None:
             if not self._can_impute:
@@ -137,21 +137,9 @@ class Preparation:
                 warn("the model was fitted on raw counts, but the new rows are not whole numbers")
             matrix = np.asarray(self.steps.counts.transform(matrix))
         elif self.steps.cytometry is not None:
-            matrix = self._events(to_dense(matrix, self.dtype), to_dense(raw), absent, table)
+            recipe = adapted_to(self.steps.cytometry, table, to_dense(raw), self.options)
+            matrix = np.asarray(recipe.transform(to_dense(matrix, self.dtype)))
         return self.scaled(matrix)
-
-    def _events(self, events: Array, observed: Array, absent: list[int], table: Table) -> Array:
-        """Replay the cytometry recipe. `observed` is not imputed. `absent` markers get medians."""
-        assert self.steps.cytometry is not None
-        recipe = adapted_to(self.steps.cytometry, table, observed)
-        if not absent:
-            return np.asarray(recipe.transform(events))
-        medians = np.array([self.fill], self.dtype)
-        events[:, absent] = medians[:, absent]
-        events = np.array(recipe.transform(events))
-        # The new file may be compensated otherwise, or be transformed already.
-        events[:, absent] = np.asarray(self.steps.cytometry.transform(medians))[:, absent]
-        return events
 
     def _categories(self, table: Table) -> pl.DataFrame:
         sources = self._sources(table)
@@ -163,11 +151,9 @@ class Preparation:
         return self.fill is not None and self.options.missing != "error"
 
     def _absent(self, wanted: list[str], sources: dict[str, str], names: list[str]) -> list[int]:
-        """Return the positions of the features that new rows lack. Only a recipe allows any."""
+        """Return the positions of the features that new rows lack. Only counts may lack any."""
         if self.steps.counts is not None and not self.vector_widths:
             report_absent(wanted, sources, names, "gene", ABSENT_GENES)
-        elif self.steps.cytometry is not None and self._can_impute and not self.vector_widths:
-            report_absent(wanted, sources, names, "marker", "They get the training medians.")
         else:
             require_all(wanted, sources, names)
         return [position for position, name in enumerate(wanted) if name not in sources]
@@ -178,7 +164,10 @@ class Preparation:
         if table.matrix is not None:
             return by_name(others, names)
         if self.named and table.named:
-            return by_name([*self.features, *self.columns, *others], names)
+            sources = by_name([*self.features, *self.columns, *others], names)
+            if self.steps.cytometry is not None:
+                sources |= renamed_markers(self.features, self.columns, table)
+            return sources
         needed = {*self.features, *self.categorical}
         targets = self.label, self.target, self.color
         unlabelled = [name for name in self.columns if name not in targets]

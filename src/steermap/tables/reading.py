@@ -44,7 +44,7 @@ def read(source: Any, **keywords: Any) -> Dataset:
           the columns that no result may hold, and more for the report to hold. Each is a name,
           a pattern or a list.
         - `labels`: a file of labels. `unlabelled`: the labels that mean "no label".
-        - `scale`, `missing`, `recipe`, `pca`: the preprocessing.
+        - `scale`, `missing`, `recipe`, `cofactor`, `compensate`, `pca`: the preprocessing.
         - `header`, `sep`, `decimal`, `encoding`, `sheet`, `use_rep`, `transpose`: the layout.
         - `precomputed`: whether the numbers are distances between the rows.
 

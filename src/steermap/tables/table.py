@@ -26,14 +26,16 @@ class Instrument:
     The spill matrix is not here, as the reader applies it while it still has every channel.
     """
 
-    # Mass cytometry, and not flow cytometry.
-    mass: bool
+    # The cofactor that suits the instrument's scale.
+    cofactor: float
     # Whether the markers are already on a logarithm-like scale.
     transformed: bool
     # Whether spillover is known to be removed, by the reader or before.
     compensated: bool
     # The columns of time, scatter and pulse shape.
     not_markers: list[str]
+    # The channel ($PnN) of each column.
+    channels: dict[str, str]
 
 
 @dataclass(frozen=True)

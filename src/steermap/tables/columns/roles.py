@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 import polars as pl
 
-from steermap.preprocessing.channels import is_marker
+from steermap.preprocessing.channels import usual_features
 from steermap.runtime.arguments import argument
 from steermap.runtime.notices import warn
 from steermap.runtime.wording import listed
@@ -106,7 +106,8 @@ def check_categorical(names: list[str], frame: pl.DataFrame, given: dict[str, st
 def marked_columns(table: Table, options: ReadOptions, names: list[str]) -> set[str]:
     """Return the columns that are features only if the user names them."""
     if options.recipe == "cytometry" and not table.instrument:
-        return {*table.metadata, *(name for name in names if not is_marker(name))}
+        usual = zip(names, usual_features(names, names), strict=True)
+        return {*table.metadata, *(name for name, use in usual if not use)}
     return {*table.metadata, *bookkeeping_columns(names)}
 
 
