@@ -13,6 +13,7 @@ from steermap.methods.compatibility import check_compatibility, compatibility_fi
 from steermap.methods.docstrings import completed_docstring
 from steermap.methods.estimator import Transformer
 from steermap.methods.state import OPTIONAL, state_names
+from steermap.methods.steered import remember_steering
 from steermap.neighbors.precomputed import PrecomputedSpace
 from steermap.neighbors.search import make_space
 from steermap.neighbors.space import Metric, Space
@@ -22,7 +23,7 @@ from steermap.placement.rows import NewRows, Placement, interpolate
 from steermap.runtime.notices import warn
 from steermap.runtime.threads import using_threads
 from steermap.validation.labels import Labels
-from steermap.validation.matrix import Array, Matrix, as_matrix
+from steermap.validation.matrix import Array, Matrix, as_matrix, as_rows
 from steermap.validation.parameters import Seed, as_generator, check_flag, check_whole
 from steermap.validation.targets import required_classes
 
@@ -137,7 +138,7 @@ class Embedding(Transformer):
         (150, 2)
         """
         self._check_parameters()
-        matrix = as_matrix(X, metric=self._metric)
+        matrix = as_matrix(X := as_rows(X), metric=self._metric)
         if (n_rows := matrix.shape[0]) < MIN_ROWS:
             raise ValueError(f"a map needs at least {MIN_ROWS} rows; got n_samples={n_rows}")
         labels, graph = self._labels(y, n_rows), self._graph(graph, n_rows)
@@ -155,6 +156,7 @@ class Embedding(Transformer):
                 vars(self).pop(name, None)
             with using_threads(self.n_jobs):
                 yield
+            remember_steering(self)
         except BaseException:
             self.__dict__ = earlier
             raise
@@ -344,7 +346,7 @@ class Embedding(Transformer):
 
     def _new_rows(self, X: Any) -> NewRows:
         check_is_fitted(self, "embedding_")
-        matrix = as_matrix(X, metric=self._metric)
+        matrix = as_matrix(X := as_rows(X), metric=self._metric)
         validate_data(self, X, reset=False, skip_check_array=True)
         if sparse.issparse(self._training_rows):
             matrix = sparse.csr_array(matrix)

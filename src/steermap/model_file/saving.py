@@ -12,6 +12,7 @@ from steermap.methods.base import Embedding
 from steermap.methods.compatibility import parameters_to_show
 from steermap.methods.registry import METHODS, make_method
 from steermap.methods.state import fitted_state, restore_state
+from steermap.methods.steered import remember_steering
 from steermap.model_file.archive import (
     ModelFileError,
     damaged,
@@ -191,6 +192,7 @@ def read_model(file: IO[bytes], name: str) -> SavedModel:
     try:
         model = _rebuild(document["method"], decode_fields(document["parameters"], arrays), name)
         restore_state(model, decode_fields(document["state"], arrays))
+        remember_steering(model)
         labels, preparation = document["labels"], document["preparation"]
         return bundle(
             model,

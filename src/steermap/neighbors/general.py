@@ -52,7 +52,9 @@ class GeneralSpace(Space):
         if self.metric != "manhattan" or not all(map(sparse.issparse, matrices)):
             matrices = tuple(map(to_dense, matrices))
         if callable(self.metric):
-            return np.array([[self.metric(a, b) for b in matrices[1]] for a in matrices[0]], float)
+            return np.array(
+                [[_distance(self.metric(a, b)) for b in matrices[1]] for a in matrices[0]], float
+            )
         metric, parameters = self.metric, self._estimates
         if isinstance(metric, MetricWithParameters):
             parameters, metric = metric.parameters, metric.name
@@ -66,3 +68,8 @@ class GeneralSpace(Space):
         space = type(self)(self.matrix[rows], self.metric)
         space._estimates = self._estimates
         return space
+
+
+def _distance(result: Any) -> Any:
+    """umap-learn's metrics may return the distance and its gradient."""
+    return result[0] if isinstance(result, tuple) else result

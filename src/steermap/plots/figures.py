@@ -7,6 +7,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import PowerNorm
 from matplotlib.ticker import PercentFormatter
+from sklearn.utils.validation import check_is_fitted
 
 from steermap.analysis.comparison_result import Comparison
 from steermap.groups.islands import Islands
@@ -15,6 +16,8 @@ from steermap.indicators.curves import Curves
 from steermap.indicators.names import TERMS
 from steermap.indicators.quality import Quality
 from steermap.indicators.scores import Indicator
+from steermap.methods.base import Embedding
+from steermap.methods.steered import remember_steering, steered_by
 from steermap.plots import comparison_figures
 from steermap.plots.canvas import axes_for, draw_band, style_curve_axes
 from steermap.plots.dots import draw_ratios
@@ -58,9 +61,9 @@ def plot(
 
     Parameters
     ----------
-    Z : array-like of shape (n_samples, n_components), or Comparison
-        A map from any tool; only its first two dimensions are drawn. Given the result of
-        `compare`, the methods' maps are drawn side by side.
+    Z : array-like of shape (n_samples, n_components), estimator or Comparison
+        A map from any tool, or a fitted estimator; only the first two dimensions are drawn. Given
+        the result of `compare`, the methods' maps are drawn side by side.
     y : array-like of shape (n_samples,), optional
         A class or a number for each row. Rows without one are grey. For a comparison, the default
         is the column that it was scored on.
@@ -83,8 +86,10 @@ def plot(
         lists the names in a key. "none" leaves the map bare. "auto" uses only a legend for up to
         six classes; for more, it takes "map" if all names fit, and otherwise "key".
     steered : Quality, optional
-        For a map that was fitted with `y`, the result of `assess(X, Z, y)`. A caption then says
-        that the map was steered, and gives the accuracy or R² in the map and in the data.
+        For a map that was fitted with `y`, the result of `assess(X, Z, y)`. The caption then
+        gives the accuracy or R² in the map and in the data. Without it, the caption still says
+        that the map was steered if `Z` is the estimator, or its whole, unchanged map and this
+        process fitted or loaded it.
     caption : str, optional
         Small print under the map, which is drawn as plain text.
 
@@ -109,7 +114,12 @@ def plot(
         raise ValueError(f"islands must be the result of islands; got {type(islands).__name__}")
     if not isinstance(steered, Quality | None):
         raise ValueError(f"steered must be the result of assess(X, Z, y); got {steered!r}")
-    captions = [steering_caption(steered) if steered else None, caption]
+    if isinstance(Z, Embedding):
+        check_is_fitted(Z, "embedding_")
+        remember_steering(Z)  # It may have been fitted in another process.
+        Z = Z.embedding_
+    by = None if isinstance(Z, Comparison) else steered_by(as_map(Z, len(Z)))
+    captions = [steering_caption(steered) if steered else by and f"Steered by {by}.", caption]
     options: dict[str, Any] = {
         "highlight": as_names(highlight),
         "style": check_choice("names", names, get_args(NameStyle)),

@@ -15,7 +15,7 @@ Matrix: TypeAlias = Any
 
 def as_matrix(X: Any, name: str = "X", metric: Any = None) -> Matrix:
     """Check X. A `metric` that is a function gets booleans and integers as they are."""
-    X = without_mask(X)
+    X = without_mask(as_rows(X))
     if callable(metric) and (own := check_array(X, "csr", input_name=name)).dtype.kind in "biu":
         return sparse.csr_array(own, copy=True) if sparse.issparse(own) else np.asarray(own)
     small = getattr(X, "dtype", None) in (np.float16, np.uint8, np.int8, np.bool_)
@@ -30,6 +30,25 @@ def as_matrix(X: Any, name: str = "X", metric: Any = None) -> Matrix:
     matrix = sparse.csr_array(matrix, copy=True)
     matrix.sum_duplicates()
     return matrix
+
+
+def as_rows(X: Any) -> Any:
+    """Return one column of vectors as a matrix, and anything else as it is."""
+    shape = getattr(X, "shape", ())
+    if sparse.issparse(X) or not shape or not shape[0] or shape[1:] not in ((), (1,)):
+        return X
+    cells = np.asarray(X)
+    if cells.size > shape[0]:  # Polars has stacked them already.
+        return cells
+    if cells.dtype != object or not any(map(np.ndim, cells.flat)):
+        return X
+    shapes = [np.shape(cell) for cell in cells.flat]
+    if odd := next((row for row, own in enumerate(shapes) if own != shapes[0]), None):
+        raise ValueError(
+            f"a column of vectors must hold equally long ones, but row 0 has the shape {shapes[0]} "
+            f"and row {odd} has {shapes[odd]}"
+        )
+    return np.stack(list(cells.flat))
 
 
 def without_mask(values: Any) -> Any:
