@@ -11,6 +11,7 @@ from steermap.validation.matrix import Array, without_mask
 from steermap.validation.parameters import check_range
 
 DEFAULT_HOLD = 0.5
+_FLAT = 1e-3  # An axis that is this much shorter than the longest shows nothing.
 
 
 @dataclass(frozen=True)
@@ -38,7 +39,10 @@ class EarlierMap:
             without_mask(like), dtype=np.float64, ensure_all_finite="allow-nan", input_name="like"
         )
         is_free = np.isnan(positions).any(axis=1)
-        return None if is_free.all() else cls(np.where(is_free[:, None], np.nan, positions), hold)
+        if is_free.all():
+            return None
+        _check_extent(positions[~is_free])
+        return cls(np.where(is_free[:, None], np.nan, positions), hold)
 
     @cached_property
     def is_held(self) -> Array:
@@ -56,6 +60,18 @@ class EarlierMap:
     def moved(self, positions: Array) -> Array:
         """How far each row is from its earlier place, over the radius. It is NaN for a free row."""
         return np.linalg.norm(positions - self.positions, axis=1) / (self.radius or 1)
+
+
+def _check_extent(positions: Array) -> None:
+    """Rows that are held at a point or on a line could not spread out."""
+    spreads = np.linalg.svd(positions - positions[0], compute_uv=False)
+    n_axes = int(np.sum(spreads > _FLAT * spreads[0]))
+    if n_axes < positions.shape[1]:
+        found = {0: "no extent", 1: "only one dimension"}.get(n_axes, f"only {n_axes} dimensions")
+        raise ValueError(
+            f"the earlier map has {found}, so a map that stayed near it would be squashed. Give "
+            f"positions that spread in {positions.shape[1]} dimensions, or leave out like."
+        )
 
 
 @dataclass(frozen=True)

@@ -19,6 +19,7 @@ from steermap.validation.matrix import Array
 _JOINING_STEPS, _SETTLING_STEPS, _MANY_ROWS, _MAX_STEP_FACTOR = 10, 28, 70_000, 4
 # If more than this share of the rows is free, the fit is mostly a new one, and needs its steps.
 _USUAL_FREE_SHARE = 0.2
+_SMALL_UPDATE = 0.03  # The share of new rows below which old rows are held more firmly.
 _DECAYS = (0.85, 0.9)
 # The first step of each phase, over the map's radius. Held rows take shorter steps, or they would
 # be shaken into other arrangements that are no better.
@@ -60,7 +61,7 @@ def near_earlier_map(problem: Problem, earlier: EarlierMap, settings: Settings) 
     )
     settling = Stage(
         round(factor * _SETTLING_STEPS),
-        Adam(_DECAYS, sizes=np.where(is_free, 1, _HELD_STEP * (earlier.hold < 1))),
+        Adam(_DECAYS, sizes=np.where(is_free, 1, _HELD_STEP * _freedom(earlier))),
         _SETTLING_RATE * radius,
         exaggeration=settings.exaggeration,
         refinement=settings.refinement,
@@ -71,6 +72,17 @@ def near_earlier_map(problem: Problem, earlier: EarlierMap, settings: Settings) 
     if earlier.hold == 1:  # Exactly, though the steps were taken in single precision.
         positions[earlier.is_held] = earlier.positions[earlier.is_held]
     return solution._replace(positions=positions)
+
+
+def _freedom(earlier: EarlierMap) -> float:
+    """How much of their usual room held rows get, from 0 to 1.
+
+    Old rows give way to the loss at every update, and the next holds them where they ended. So a
+    few new rows get only their share, and many small updates add up to about one large one.
+    """
+    if not earlier.is_own or earlier.hold in (0, 1):
+        return float(earlier.hold < 1)
+    return min(1.0, float(np.mean(~earlier.is_held)) / _SMALL_UPDATE)
 
 
 def _natural_scale(problem: Problem, start: Array, radius: float, settings: Settings) -> float:
@@ -95,6 +107,6 @@ def _natural_scale(problem: Problem, start: Array, radius: float, settings: Sett
 
 def _springs(problem: Problem, earlier: EarlierMap, homes: Array, radius: float) -> Springs:
     scale = _BINARY_SCALE if problem.coupling.prior is Prior.BINARY else 4 / len(homes)
-    odds = earlier.hold / (1 - earlier.hold) if earlier.hold < 1 else 0
+    odds = earlier.hold / (1 - earlier.hold) / _freedom(earlier) if earlier.hold < 1 else 0
     strengths = earlier.is_held * np.float32(_STIFFNESS * scale * odds)
     return Springs(homes.astype(np.float32), strengths, _REACH * radius)
