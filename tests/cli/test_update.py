@@ -57,11 +57,11 @@ def test_update_adds_rows_with_their_ids_labels_and_texts(table, capsys, monkeyp
     assert re.search(r"1, of 40 rows.*\n +words of group 0 +cedar\n", capsys.readouterr().out)
     assert 'see the 40 new rows, and by "new_group" for the 1 new group.' in seen[0].notes[-1]
 
-    table[:5].drop("kind", "note").write_csv("again.csv")
+    table[:5].drop("kind", "note").with_columns(id="s" + pl.col("id")).write_csv("again.csv")
     assert main(["update", "new", "again.csv", "-o", "third", *QUICK]) == 0
     assert pl.read_csv("third/map.csv")["label"].null_count() == 5
-    messages = capsys.readouterr().err
-    assert "already has 5 ids" in messages and "The new rows have no labels" in messages
+    assert "The new rows have no labels" in capsys.readouterr().err
+    assert pl.read_csv("third/map.csv")["note"][:120].equals(rows["note"])
 
 
 def test_rows_numbered_from_zero_follow_the_largest_old_id(table, capsys):

@@ -1,6 +1,7 @@
 """`update` and `like=`: maps that grow, and stay put."""
 
 import pickle
+from copy import deepcopy
 
 import numpy as np
 import pandas as pd
@@ -172,7 +173,32 @@ def test_a_like_without_positions_is_an_ordinary_fit_and_a_wrong_one_is_refused(
     model = sm.TSNE().fit(X, like=X[:, :2]).fit(X, like=np.full((120, 2), np.nan))
     np.testing.assert_array_equal(model.embedding_, sm.TSNE().fit_transform(X))
     assert not hasattr(model, "moved_") and not hasattr(model, "new_groups_")
-    assert np.isfinite(sm.TSNE().fit_transform(X, like=np.zeros((120, 2)))).all()
     for like in X[:80, :2], X[:, :3], np.full((120, 2), np.inf):
         with pytest.raises(ValueError, match="like"):
             model.fit(X, like=like)
+
+
+@pytest.mark.parametrize("method", [sm.SteerMap, sm.TSNE, sm.UMAP])
+def test_an_earlier_map_without_two_dimensions_is_refused(three_classes, method):
+    X = three_classes[0]
+    with pytest.raises(ValueError, match="no extent"):
+        method().fit(X, like=np.full((120, 2), 0.1))
+    for direction in [1, 0], [1, -2]:
+        with pytest.raises(ValueError, match="only one dimension"):
+            method().fit(X, like=5 + X[:, :1] * direction)
+
+
+def test_many_small_updates_move_old_rows_about_as_far_as_one():
+    X = load_digits().data[:510]
+    many = sm.SteerMap().fit(X[:500])
+    old, once = many.embedding_.copy(), deepcopy(many).update(X[500:])
+    for row in range(500, 510):
+        many.update(X[[row]])
+    moves = [np.median(np.linalg.norm(m.embedding_[:500] - old, axis=1)) for m in (many, once)]
+    assert moves[0] < 2 * moves[1]
+
+
+def test_minus_one_stays_a_class_once_it_is_one(three_classes):
+    X = three_classes[0]
+    model = sm.SteerMap().fit(X[:80], [-1, 1] * 40).update(X[80:83], [-1, 1, 2])
+    assert model._classes[model._label_codes].tolist() == [-1, 1] * 41 + [2]

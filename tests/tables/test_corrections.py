@@ -4,6 +4,7 @@ import numpy as np
 import polars as pl
 import pytest
 
+import steermap as sm
 from steermap.tables.csv_writer import write_csv
 from steermap.tables.options import ReadOptions
 from steermap.tables.reading import read_dataset
@@ -59,3 +60,59 @@ def test_names_from_another_file_are_kept(read):
 def test_corrections_that_do_not_fit_are_refused(read, ids, message):
     with pytest.raises(ValueError, match=message):
         read(ids, ["x", "y"], label="kind")
+
+
+@pytest.fixture
+def corrected(tmp_path):
+    X = np.random.default_rng(0).normal(size=(60, 2))
+    table = pl.DataFrame(X, ["a", "b"]).with_columns(kind=np.resize(["p", "q"], 60))
+
+    def corrected(*texts, ids=None):
+        (table if ids is None else table.with_columns(id=pl.Series(ids))).write_csv(
+            tmp_path / "t.csv"
+        )
+        paths = [tmp_path / f"{number}.csv" for number in range(len(texts))]
+        for path, text in zip(paths, texts, strict=True):
+            path.write_text(text + "\n")
+        return np.asarray(sm.read(tmp_path / "t.csv", label="kind", labels=paths).labels).tolist()
+
+    return corrected
+
+
+@pytest.mark.parametrize(
+    "header", ["ID,Corrected_Label", "id,corrected label", '"Id", CorrectedLabel']
+)
+def test_the_header_may_have_any_case_and_spacing(corrected, header):
+    assert corrected(f"{header}\n1,x")[:3] == ["p", "x", "p"]
+
+
+def test_ids_are_found_without_their_zeros(corrected):
+    ids = [f"{row:03}" for row in range(50, 110)]
+    labels = corrected("id,corrected_label\n50,x\n52,y\n109,z", ids=ids)
+    assert (labels[:3], labels[-1]) == (["x", "q", "y"], "z")
+
+
+def test_several_files_are_applied_in_order(corrected):
+    files = "id,corrected_label\n0,x\n1,x", "id,corrected_label\n1,y\n2,y"
+    assert corrected(*files)[:4] == ["x", "y", "y", "q"]
+    assert corrected("kind" + "\nk\nl" * 30, files[1])[:4] == ["k", "y", "y", "l"]
+    with pytest.raises(ValueError, match="only the first"):
+        corrected(files[0], "kind" + "\nk\nl" * 30)
+
+
+@pytest.mark.parametrize("ids", [range(50), range(70), [f"mouse{row}" for row in range(60)]])
+def test_the_corrections_of_another_table_are_refused(corrected, ids):
+    lines = [f"{name},{'xy'[row % 2]}" for row, name in enumerate(ids)]
+    with pytest.raises(ValueError, match="shares no label with this table, and has other rows"):
+        corrected("\n".join(["id,corrected_label", *lines]))
+
+
+def test_corrections_under_another_header_are_told_the_right_one(corrected):
+    with pytest.raises(ValueError, match="need the header id,corrected_label"):
+        corrected("id,label\nr1,x", ids=[f"r{row}" for row in range(60)])
+
+
+def test_a_labels_file_with_other_ids_is_not_taken_in_order(corrected):
+    lines = [f"r{row}-1,{'xy'[row % 2]}" for row in range(60)]
+    with pytest.raises(ValueError, match="'r0-1' and the data's id 'r0'"):
+        corrected("\n".join(["id,kind", *lines]), ids=[f"r{row}" for row in range(60)])

@@ -9,24 +9,29 @@ import numpy as np
 import polars as pl
 
 from steermap.analysis.excluding import kept_names, without_excluded
-from steermap.analysis.texts import joined_texts
+from steermap.analysis.texts import saved_rows, saved_texts
 from steermap.model_file.saving import SavedModel
+from steermap.neighbors.copies import RowFinder
 from steermap.runtime.arguments import argument
-from steermap.runtime.notices import warn
 from steermap.runtime.wording import counted
-from steermap.tables.columns.labels import column_labels
+from steermap.tables.columns.labels import column_labels, further_labels
 from steermap.tables.columns.numbers import as_text, is_missing
 from steermap.tables.columns.selection import select
 from steermap.tables.columns.target import column_values
 from steermap.tables.dataset import Dataset
 from steermap.tables.formats.detection import read_table
+from steermap.tables.ids import comparable, paired, paired_by_value, respelled, row_numbers
 from steermap.tables.matching import plain_preparation, refuse_column_choice
-from steermap.tables.options import ReadOptions
+from steermap.tables.options import ROLES, ReadOptions
 from steermap.tables.originals import Originals
 from steermap.tables.preparation import Preparation
 from steermap.tables.table import Table, find_column, match_column
-from steermap.validation.matrix import Matrix, stacked_rows, to_dense
-from steermap.validation.targets import Measurements, joined_targets
+from steermap.validation.labels import Labels
+from steermap.validation.matrix import Array, Matrix, stacked_rows, to_dense
+from steermap.validation.targets import Measurements, Target, joined_targets
+
+# Rows without ids are told by their values only if nearly all differ.
+_DISTINCT_ROWS = 0.8
 
 
 def grown_dataset(saved: SavedModel, beside: Path, path: Path, reading: dict[str, Any]) -> Dataset:
@@ -37,8 +42,11 @@ def grown_dataset(saved: SavedModel, beside: Path, path: Path, reading: dict[str
             "update needs features, but the model was fitted on distances. Map the distances "
             f"between all rows with {argument('like')} instead."
         )
+    _check_is_whole(saved, beside)
     options = replace(saved.preparation.options if saved.preparation else ReadOptions(), **reading)
-    table = read_table(path, options)
+    # A column with a role is read as it is written, so that 1.10 does not become 1.1.
+    roles: dict[str, Any] = {role: getattr(saved.preparation, role, None) for role in ROLES}
+    table = read_table(path, replace(options, **roles | options.roles))
     if not table.n_rows:
         raise ValueError(f"{path} has no rows to add")
     saved = without_excluded(saved, table, options)
@@ -46,22 +54,34 @@ def grown_dataset(saved: SavedModel, beside: Path, path: Path, reading: dict[str
         refuse_column_choice(options)
     preparation = saved.preparation or plain_preparation(model, table, options)
     replaying = replace(preparation, options=options) if saved.preparation else preparation
-    matrix = stacked_rows([model._training_rows, replaying.matrix(table)])
-    given_ids = replaying.ids(table)
-    ids = _joined_ids(saved, given_ids)
+    rows, given_ids = replaying.matrix(table), replaying.ids(table)
+    old_ids = row_numbers(n_old) if saved.ids is None else pl.Series("id", saved.ids, pl.String)
+    known = _known_rows(model._training_rows, old_ids, rows, given_ids)
+    if not len(new := np.flatnonzero(known < 0)):
+        raise ValueError(f"{path.name} has no rows to add: the map has all of them already")
+    matrix = stacked_rows([model._training_rows, rows[new]])
+    ids = pl.concat([old_ids, _new_ids(old_ids, given_ids, new)])
+    kept = np.r_[:n_old, n_old + new]
 
     columns = _new_columns(table, preparation, options)
+    texts = _joined_texts(preparation.text, columns.get("text"), beside, old_ids, table.n_rows)
     names = {role: column.name for role, column in columns.items() if role != "color"}
     preparation = replace(preparation, **names)  # type: ignore[arg-type]
     # A model's own labels came from the label column, or else from a column that only colours.
     role = "color" if preparation.color and not preparation.label else "label"
     classes = _joined_classes(saved, columns.get(role), table.n_rows, options)
+    values = _joined_values(saved, columns.get("target"), table, options)
+    for column in filter(None, [classes, values]):
+        _check_unchanged(column, known, given_ids)
+    classes, values = (column and column.take(kept) for column in (classes, values))
     if classes and role == "label":
         preparation = replace(preparation, label=preparation.label or "label")
-    is_named = saved.ids is not None or not ids.equals(_numbers(len(ids)), check_names=False)
+    is_named = saved.ids is not None or not ids.equals(row_numbers(len(ids)), check_names=False)
     preparation = replace(preparation, id=preparation.id or ("id" if is_named else None))
-    notes = [f"The model has {counted(n_old, 'row')}, and {path.name} adds {table.n_rows:,}."]
-    if ids[n_old] != given_ids[0]:
+    notes = [f"The model has {counted(n_old, 'row')}, and {path.name} adds {len(new):,}."]
+    if n_known := table.n_rows - len(new):
+        notes.append(f"Skipped {counted(n_known, 'row')} that the map has already.")
+    if ids[n_old] != given_ids[int(new[0])]:
         notes.append(f"Id: the new rows are numbered on from {ids[n_old]}.")
     notes += [f"{each.capitalize()}: {name}." for each, name in names.items()]
     if saved.labels and role not in columns:
@@ -72,38 +92,91 @@ def grown_dataset(saved: SavedModel, beside: Path, path: Path, reading: dict[str
         labels=classes if role == "label" else None,
         kept=pl.DataFrame(
             [
-                as_text(table.frame[n]).extend_constant(None, n_old).shift(n_old)
+                as_text(table.frame[n]).extend_constant(None, n_old).shift(n_old).gather(kept)
                 for n in kept_names(saved, table, options)
             ]
         ),
         preparation=preparation,
         notes=[*table.notes, *notes],
-        target=_joined_values(saved, columns.get("target"), table, options),
+        target=values,
         color=classes if role == "color" else None,
-        text=joined_texts(columns.get("text"), beside / "map.csv", ids[:n_old]),
+        text=None if texts is None else texts.gather(kept),
         name=f"{counted(n_old, 'row')} and {path.name}",
         load_originals=partial(_unscaled, preparation, matrix),
     )
 
 
-def _numbers(count: int, first: int = 0) -> pl.Series:
-    return pl.int_range(first, first + count, eager=True).cast(pl.String).alias("id")
-
-
-def _joined_ids(saved: SavedModel, new: pl.Series) -> pl.Series:
-    """New rows that are only numbered from 0 are numbered on from the largest old number."""
-    n_old = len(saved.model.embedding_)
-    old = _numbers(n_old) if saved.ids is None else pl.Series("id", saved.ids, pl.String)
-    if new.equals(_numbers(len(new))):
-        largest: Any = old.cast(pl.Int32, strict=False).max()
-        new = _numbers(len(new), first=max(n_old, (largest or 0) + 1))
-    if len(known := new.filter(new.is_in(old.implode()))):
-        warn(
-            f"the map already has {counted(len(known), 'id')} of the new rows, such as "
-            f"{known[0]!r}, and now has them twice. To replace rows, map the whole table with "
-            f"{argument('like')}."
+def _check_is_whole(saved: SavedModel, beside: Path) -> None:
+    """The rows that a model lacks would be missing from the new map."""
+    n_held, is_small = len(saved.model.embedding_), saved.model._gaps is not None
+    if not (is_small or (beside / "sample.csv").is_file()):
+        return
+    n_mapped = len(saved_rows(beside / "map.csv"))
+    if is_small or n_mapped > n_held:
+        rows = f"{n_mapped:,} rows" if n_mapped > n_held else "rows"
+        raise ValueError(
+            f"this model holds only {n_held:,} of the map's {rows}, so the others would be lost. "
+            f"Map the whole table with {argument('like')}, or place the new rows with apply."
         )
-    return pl.concat([old, new])
+
+
+def _known_rows(old: Matrix, old_ids: pl.Series, rows: Matrix, ids: pl.Series) -> Array:
+    """Return the old row that each of the file's rows is, or -1."""
+    known = paired(respelled(comparable(ids), comparable(old_ids)), comparable(old_ids))
+    at = np.flatnonzero(known >= 0)
+    # Preparing a row again may round it differently.
+    tolerance = 1e-5 * (abs(old[known[at]]) + abs(rows[at])).sum(axis=1)
+    changed = at[abs(old[known[at]] - rows[at]).sum(axis=1) > tolerance]
+    are_numbers = ids.equals(row_numbers(len(ids)))
+    if are_numbers and (len(changed) > len(at) / 2 or not len(at)):  # They only count the rows.
+        known = paired_by_value(rows, old)
+        is_repeat = np.sum(known >= 0) > min(len(ids), len(old_ids)) / 2
+        are_distinct = len(set(RowFinder(old).firsts)) > _DISTINCT_ROWS * len(old_ids)
+        return known if is_repeat and are_distinct else np.full(len(ids), -1)
+    if len(changed):
+        raise _changed_row(ids[int(changed[0])], "other values")
+    return known
+
+
+def _check_unchanged(joined: Target, known: Array, ids: pl.Series) -> None:
+    """`joined` has the old rows, and then all those of the file."""
+    at, n_old = np.flatnonzero(known >= 0), len(joined.known) - len(known)
+    values = joined.codes if isinstance(joined, Labels) else joined.values
+    if len(changed := at[joined.known[n_old + at] & (values[n_old + at] != values[known[at]])]):
+        raise _changed_row(ids[int(changed[0])], "another label or target")
+
+
+def _changed_row(name: str, difference: str) -> ValueError:
+    return ValueError(
+        f"the map already has the id {name!r}, with {difference}. Give a new row an id of its "
+        f"own. To change old rows, map the whole table with {argument('like')}."
+    )
+
+
+def _new_ids(old: pl.Series, given: pl.Series, new: Array) -> pl.Series:
+    """Rows that are only numbered from 0 are numbered on from the largest old number."""
+    if not given.equals(row_numbers(len(given))):
+        return given.gather(new)
+    largest: Any = old.cast(pl.Int32, strict=False).max()
+    return row_numbers(len(new), first=max(len(old), (largest or 0) + 1))
+
+
+def _joined_texts(
+    name: str | None, new: pl.Series | None, beside: Path, old_ids: pl.Series, n_new: int
+) -> pl.Series | None:
+    """`name` is the text column of the model's table. The model itself holds no texts."""
+    if name is None and new is None:
+        return None
+    old = pl.repeat("", len(old_ids), eager=True)
+    if name and (old := saved_texts(beside / "map.csv", name, old_ids)).has_nulls():
+        raise ValueError(
+            f"a model holds no texts, so those of the old rows are looked for in the column "
+            f"{name!r} of {beside / 'map.csv'}, but that of the id "
+            f"{old_ids.filter(old.is_null())[0]!r} is not there. Put the map's own map.csv "
+            f"there, or leave the texts out with {argument('exclude', name)}."
+        )
+    new = pl.repeat("", n_new, eager=True).alias(str(name)) if new is None else as_text(new)
+    return pl.concat([old, new]).alias(new.name)
 
 
 def _new_columns(
@@ -132,7 +205,11 @@ def _joined_classes(
         column is None or column.name == getattr(saved.preparation, "color", None)
     ):
         return None
-    new = None if column is None else column_labels(column, "label", options.unlabelled)
+    new: Any = None
+    if column is not None and saved.labels:
+        new = further_labels(column, saved.labels, options.unlabelled)
+    elif column is not None:
+        new = column_labels(column, "label", options.unlabelled)
     old = [saved.labels] if saved.labels else []
     return joined_targets(old, len(saved.model.embedding_), new, n_new, "classes")[0]
 

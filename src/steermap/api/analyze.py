@@ -11,7 +11,9 @@ from typing import Any
 from steermap.analysis.cell_names import describe_cell
 from steermap.analysis.choosing import check_can_grow, choose_model, used_settings
 from steermap.analysis.controls import control_tests, unsteered_map
+from steermap.analysis.earlier_map import read_earlier_map
 from steermap.analysis.fitting import as_y, declare_target
+from steermap.analysis.given_map import best_fitting_form, form_as_made, own_model
 from steermap.analysis.of_data import shared_graph
 from steermap.api.arrays import as_dataset
 from steermap.api.result import Analysis
@@ -25,14 +27,14 @@ from steermap.optimize.earlier import DEFAULT_HOLD
 from steermap.plots.targets import name_of
 from steermap.runtime.arguments import argument
 from steermap.runtime.files import user_path
-from steermap.runtime.notices import recorded_warnings, warn
+from steermap.runtime.notices import held_back, recorded_warnings, warn
 from steermap.runtime.threads import using_threads
-from steermap.tables.coordinates import read_earlier_map, read_map
+from steermap.tables.coordinates import in_data_order, read_map
 from steermap.tables.dataset import Dataset
 from steermap.tables.reading import read
 from steermap.tables.row_images import row_images
 from steermap.validation.extremes import describing_cells
-from steermap.validation.matrix import as_map, as_matrix
+from steermap.validation.matrix import Array, as_map, as_matrix
 from steermap.validation.parameters import check_whole
 
 log = logging.getLogger(__name__)
@@ -73,7 +75,8 @@ def analyze(
     method : str or estimator, optional
         A method's name, such as "umap", or a steermap estimator to copy. By default, SteerMap.
     embedding : array-like of shape (n_samples, n_components) or path-like, optional
-        A map from any tool, or a file of it, to judge in place of fitting one.
+        A map from any tool, or a file of it, to judge in place of fitting one. A table is
+        prepared as it was for steermap's own map.csv, or else in the form that the map fits.
     map_columns : list of str, optional
         The coordinates in that file; for h5ad, a key of `obsm`. By default they are detected.
     metric : str or callable, optional
@@ -123,7 +126,10 @@ def analyze(
         raise ValueError("embedding is a finished map, so it does not go with method or like")
     if like is None and hold != DEFAULT_HOLD:
         warn(f"{argument('hold')} has no effect without an earlier map in {argument('like')}")
-    data = _as_dataset(data, y, metric or getattr(method, "metric", None), reading)
+    if embedding is None:
+        data = _as_dataset(data, y, metric or getattr(method, "metric", None), reading)
+    else:
+        data, positions, metric = _as_mapped(data, y, embedding, map_columns or [], metric, reading)
     metric = metric or ("precomputed" if data.precomputed else None)
     images = row_images(data, images) if isinstance(images, str | None) else images
     shared: dict[str, Any] = {"k": k, "random_state": random_state}
@@ -131,13 +137,13 @@ def analyze(
 
     with analyzing(data, getattr(method, "n_jobs", None) or n_jobs) as warnings:
         if embedding is not None:
-            result = _given_map(data, embedding, map_columns or [], metric or "euclidean", shared)
+            result = _given_map(data, embedding, positions, metric or "euclidean", shared)
         else:
             model, near = choose_model(method, data, metric, random_state), {}
             if like is not None:
                 check_can_grow(model, argument("like"))
                 if isinstance(like, str | os.PathLike):
-                    like, note = read_earlier_map(user_path(like), data)
+                    like, note = read_earlier_map(user_path(like), data, model._metric)
                     data = _noted(data, note)
                 near = {"like": like, "hold": hold}
             searched = _fit(model, data, k, graph, near)
@@ -220,16 +226,57 @@ def _fit(
     return searched
 
 
+def _as_mapped(
+    source: Any,
+    y: Any,
+    embedding: Any,
+    columns: list[str],
+    metric: Metric | None,
+    reading: dict[str, Any],
+) -> tuple[Dataset, Array, Metric | None]:
+    """Return the data in the form that a given map was made from, its positions, and the metric."""
+    with held_back():
+        data = _as_dataset(source, y, metric, dict(reading))
+    saved, notes, files = None, [], []
+    if isinstance(embedding, str | os.PathLike):
+        path = user_path(embedding)
+        id_name = data.preparation and data.preparation.id
+        found = read_map(path, columns, argument("map", path.name), id_name)
+        embedding, note = in_data_order(found, data)
+        saved, notes, files = own_model(found), [note], [path]
+    positions = as_map(embedding, len(data.ids)).copy()
+    if saved and saved.model._metric != "precomputed":
+        metric = metric or saved.model._metric
+
+    form: dict[str, Any] = {}
+    if data.preparation and not isinstance(source, Dataset):
+        form = form_as_made(saved and saved.preparation, data.preparation)
+        why = "as it was for this map"
+        if not form and all(reading.get(name) is None for name in ("scale", "recipe", "pca")):
+            form = best_fitting_form(data, positions, metric or "euclidean")
+            why = "in the form that the map fits best"
+    if form:
+        given = {name: value for name, value in reading.items() if value is not None}
+        data = _as_dataset(source, y, metric, form | given)
+        if not form.keys() & given.keys():
+            notes.append(f"The table is prepared {why}.")
+    elif not isinstance(source, Dataset):
+        for warning in data.warnings:
+            warn(warning)
+        for note in data.notes:
+            log.info(note)
+    for note in notes:
+        data = _noted(data, note)
+    return replace(data, files=[*data.files, *files]), positions, metric
+
+
 def _given_map(
-    data: Dataset, embedding: Any, columns: list[str], metric: Metric, shared: dict[str, Any]
+    data: Dataset, embedding: Any, positions: Array, metric: Metric, shared: dict[str, Any]
 ) -> Analysis:
     title, settings = f"A map of {data.name}", {"metric": metric}
     if isinstance(embedding, str | os.PathLike):
-        path = user_path(embedding)
-        embedding, note = read_map(path, data, columns)
-        data = replace(_noted(data, note), files=[*data.files, path])
-        title, settings = f"{path.name}, a map of {data.name}", {"map": path.name, **settings}
-    positions = as_map(embedding, len(data.ids)).copy()
+        name = user_path(embedding).name
+        title, settings = f"{name}, a map of {data.name}", {"map": name, **settings}
     return Analysis(
         data=data, embedding=positions, metric=metric, settings=settings, title=title, **shared
     )

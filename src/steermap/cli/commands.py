@@ -122,7 +122,7 @@ def update(
     model = model_path(model)
     options: dict[str, Any] = {"hold": hold, "shuffle_test": shuffle_test, "unsteered": unsteered}
     make = partial(update.update, model, input, reading, k=k, random_state=seed, **options)
-    inputs = [model, input, reading.get("labels")]
+    inputs = [model, input, *reading.get("labels", [])]
     Output(output, figure or [], highlight or [], model_rows).write(make, inputs)
 
 
@@ -157,7 +157,7 @@ def assess(
     options: dict[str, Any] = {"metric": metric, "k": k, "random_state": seed, "images": images}
     options |= with_metric(reading, metric)
     make = partial(analyze, input, embedding=map_path, map_columns=map_columns, **options)
-    inputs = [input, reading.get("labels"), map_path]
+    inputs = [input, *reading.get("labels", []), map_path]
     Output(output, figure or [], highlight or []).write(make, inputs, "rows.csv")
 
 

@@ -43,7 +43,7 @@ def compare_file(
         make_method(name)
     if not names and parameters.keys() - {"metric"}:
         raise ValueError("--set needs to know the methods. List them with --methods.")
-    inputs = map(Path, filter(None, [path, reading.get("labels")]))
+    inputs = map(Path, filter(None, [path, *reading.get("labels", [])]))
     with results_folder(output, _FILES, inputs) as unfinished:
         data = read(path, **with_metric(reading, parameters.get("metric")))
         metric = parameters.get("metric", "precomputed" if data.precomputed else "euclidean")

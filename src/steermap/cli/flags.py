@@ -103,9 +103,14 @@ _INPUT_FLAGS = {
     "sheet": _text("SHEET", "The sheet of a workbook: a name, or a position from 0."),
     "scale": _text("auto|standard|none", "auto standardises columns whose units differ widely."),
     "missing": _text("median|error", "Fill missing values with the column's median, or stop."),
-    "labels": _text(
-        "FILE", "A file with a label or a name for each row, or the report's corrections."
-    ),
+    "labels": Annotated[
+        list[str] | None,
+        Option(
+            metavar="FILE",
+            help="A file with a label or a name for each row, or the report's corrections. May be "
+            "repeated, to apply corrections in order.",
+        ),
+    ],
     "use_rep": _text("NAME", "The matrix to use in an h5ad or npz file, such as X or X_pca."),
     "recipe": _text(
         "auto|counts|cytometry|none",
@@ -169,7 +174,7 @@ def _as_options(flags: dict[str, Any]) -> dict[str, Any]:
         if name in given:
             given[name] = words.get(given[name].lower(), given[name])
     if "labels" in given:
-        given["labels"] = str(user_path(given["labels"]))
+        given["labels"] = [str(user_path(path)) for path in given["labels"]]
     if "compensate" in given:
         given["compensate"] = _HEADERS.get(given["compensate"].lower(), given["compensate"])
     if "header" in given:

@@ -106,7 +106,7 @@ def map_file(
         show(f"Placed {counted(n, 'row')} in map.csv.")
 
     if fit_sample is None:
-        return output.write(make, [path, reading.get("labels")])
+        return output.write(make, [path, *reading.get("labels", [])])
     if reading.get("labels") or reading.get("precomputed"):
         raise ValueError("--fit-sample needs features and labels in one table, without --labels")
     if path.is_dir() and output.folder.resolve().is_relative_to(path.resolve()):

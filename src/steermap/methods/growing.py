@@ -158,6 +158,11 @@ class GrowingEmbedding(DensityEmbedding):
                 "update needs features, but the model was fitted on distances. Call fit with the "
                 "distances between all rows, and like=, with NaN for the new rows."
             )
+        if self._gaps is not None:
+            raise ValueError(
+                f"update needs the whole model, but this small one holds only "
+                f"{len(self.embedding_):,} of the map's rows. Fit all rows with like= instead."
+            )
         if self.n_components != (n_axes := self.embedding_.shape[1]):
             raise ValueError(f"n_components is {self.n_components}, but the map has {n_axes} axes")
         positions = np.vstack([self.embedding_, np.full((new.shape[0], n_axes), np.nan)])

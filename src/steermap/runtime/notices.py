@@ -1,5 +1,6 @@
 """Warnings that point at the caller's line, however deep they are raised."""
 
+import logging
 import sys
 import warnings
 from collections.abc import Iterable, Iterator
@@ -18,6 +19,18 @@ def recorded_warnings(earlier: Iterable[str] = ()) -> Iterator[list[str]]:
         yield _record.get()
     finally:
         _record.reset(token)
+
+
+@contextmanager
+def held_back() -> Iterator[None]:
+    """Show no warning or note of a trial, whose result may not be used."""
+    earlier = logging.root.manager.disable
+    logging.disable(logging.INFO)
+    try:
+        with warnings.catch_warnings(action="ignore"), recorded_warnings():
+            yield
+    finally:
+        logging.disable(earlier)
 
 
 def warn(message: str | UserWarning) -> None:

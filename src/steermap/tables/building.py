@@ -86,7 +86,9 @@ def prepare(
         load_originals=originals,
         name=source.absolute().name if isinstance(source, Path) else described(source),
         files=[
-            Path(file) for file in (source, options.labels) if file is not None and is_path(file)
+            Path(file)
+            for file in (source, *options.label_files)
+            if file is not None and is_path(file)
         ],
     )
 
@@ -186,6 +188,7 @@ def _unfitted_preparation(table: Table, selection: Selection, options: ReadOptio
         use_rep=table.representation or options.use_rep,
         recipe=options.recipe,
         compensate=options.compensate,
+        unlabelled=options.unlabelled,
         precomputed=precomputed,
     )
     single = raw.dtype.itemsize == 1 or (raw.dtype.kind == "f" and raw.dtype.itemsize <= 4)

@@ -1,23 +1,22 @@
 """Read an existing map: steermap's own map.csv, or any tool's coordinates."""
 
 import re
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 import polars as pl
 
 from steermap.runtime.arguments import argument
-from steermap.runtime.notices import warn
 from steermap.runtime.wording import counted, listed
 from steermap.tables.columns.features import find_missing
 from steermap.tables.columns.selection import select
 from steermap.tables.dataset import Dataset
 from steermap.tables.formats.detection import read_table
-from steermap.tables.ids import comparable, positions_in
+from steermap.tables.ids import comparable, positions_in, respelled, row_numbers, unmatched_ids
 from steermap.tables.options import ReadOptions
 from steermap.tables.preparation import row_ids
-from steermap.tables.table import Table
+from steermap.tables.table import Table, match_column
 from steermap.validation.matrix import Array, to_dense
 
 _OWN_AXIS = re.compile(r"map_\d+")
@@ -33,67 +32,44 @@ def coordinate_columns(positions: Array) -> dict[str, Array]:
     return {f"map_{axis + 1}": values for axis, values in enumerate(positions.T)}
 
 
-def read_map(path: Path, dataset: Dataset, columns: list[str]) -> tuple[Array, str]:
+@dataclass(frozen=True)
+class MapFile:
+    path: Path
+    positions: Array
+    ids: pl.Series | None
+    axes: str  # Their names, for a note.
+
+
+def in_data_order(found: MapFile, dataset: Dataset) -> tuple[Array, str]:
     """Return the positions of the dataset's rows, and a note on where they came from."""
-    where = argument("map", path.name)
-    positions, ids, axes = _read_positions(path, columns, where)
-    if len(positions) != len(dataset.ids):
+    where = argument("map", found.path.name)
+    if len(found.positions) != len(dataset.ids):
         raise ValueError(
-            f"{where} has {counted(len(positions), 'row')}, but the data has "
+            f"{where} has {counted(len(found.positions), 'row')}, but the data has "
             f"{len(dataset.ids):,}. Give a map of all the rows of this table."
         )
-    order = None if ids is None else _order_by_id(ids, dataset)
-    source = f"Map: {axes} of {path.name}, matched"
+    order = None if found.ids is None else _order_by_id(found.ids, dataset, where)
+    source = f"Map: {found.axes} of {found.path.name}, matched"
     if order is None:
-        return positions, f"{source} to the rows in order."
-    return positions[order], f"{source} to the rows by id."
+        return found.positions, f"{source} to the rows in order."
+    return found.positions[order], f"{source} to the rows by id."
 
 
-def read_earlier_map(path: Path, dataset: Dataset) -> tuple[Array, str]:
-    """Return each row's place in a map of other rows, or NaN if it has none; and a note."""
-    where = argument("like", str(path))
-    name = path.resolve().name  # Notes go into the results, which hold no path.
-    if path.is_dir() and not (path := path / "map.csv").exists():
-        raise ValueError(
-            f"{where}: the folder has no map.csv. Give a folder that `steermap map` wrote, or a "
-            "file of coordinates."
-        )
-    positions, ids, _ = _read_positions(path, [], where)
-    if ids is None:
-        ids = pl.int_range(len(positions), eager=True).cast(pl.String)
-    ours, theirs = comparable(dataset.ids), comparable(ids)
-    if ours.equals(theirs):
-        return positions, f"Staying near {name}, which has the same rows."
-    for column, whose in (ours, "the data"), (theirs, "that map"):
-        if len(repeated := column.filter(column.is_duplicated())):
-            raise ValueError(
-                f"{where}: rows are matched by id, but {repeated[0]!r} occurs twice in {whose}. "
-                f"Choose a column of unique names with {argument('id')}."
-            )
-    rows = positions_in(ours, theirs).fill_null(-1).to_numpy()
-    if not (n_shared := int(np.sum(rows >= 0))):
-        raise ValueError(
-            f"{where}: no id is in both. That map has ids like {theirs[0]!r}, and the data like "
-            f"{ours[0]!r}. Name the same column as before with {argument('id')}."
-        )
-    if not dataset._has_ids:
-        warn("the table has no ids, so its rows are matched with the earlier map's by their order")
-    note = f"Staying near {name}, which has {n_shared:,} of the {counted(len(rows), 'row')}."
-    return np.where(rows[:, None] >= 0, positions[rows], np.nan), note
-
-
-def _read_positions(
-    path: Path, columns: list[str], where: str
-) -> tuple[Array, pl.Series | None, str]:
-    """Return a file's coordinates, its ids if it has any, and the names of its axes."""
+def read_map(path: Path, columns: list[str], where: str, id_name: str | None = None) -> MapFile:
+    """`where` names the file in a message, and `id_name` is the data's column of ids."""
     representation = columns[0] if columns and path.suffix.lower() in (".h5ad", ".npz") else None
     if path.suffix.lower() == ".h5ad":
         representation = representation or "X_umap"
     options = ReadOptions(use_rep=representation, columns=[] if representation else columns)
     try:
-        table = read_table(path, options)
+        table = read_table(path, replace(options, id="id"))  # Ids stay as they are written.
         chosen = options.columns or _named_axes(table)
-        selection = select(table, replace(options, columns=chosen))
+        # Ids with a blank or a repeat among them would not be recognised by their values.
+        names = [name for name in table.frame.columns if name not in chosen]
+        named = (match_column(name, names) for name in (id_name, "id") if name)
+        selection = select(
+            table, replace(options, columns=chosen, id=next(filter(None, named), None))
+        )
         axes = selection.roles.features
         if find_missing(selection.matrix, axes * selection.matrix.shape[1]) is not None:
             raise ValueError("some rows have no position. Give every row its coordinates.")
@@ -107,7 +83,7 @@ def _read_positions(
         )
     id_name = selection.roles.id
     ids = row_ids(Table(selection.rest, positions), id_name) if id_name else None
-    return positions, ids, representation or listed(axes)
+    return MapFile(path, positions, ids, representation or listed(axes))
 
 
 def _named_axes(table: Table) -> list[str]:
@@ -118,12 +94,19 @@ def _named_axes(table: Table) -> list[str]:
     return []
 
 
-def _order_by_id(theirs: pl.Series, dataset: Dataset) -> Array | None:
-    """Return the map's row for each row of the data, if both have the same unique ids."""
-    ours, theirs = comparable(dataset.ids), comparable(theirs)
+def _order_by_id(theirs: pl.Series, dataset: Dataset, where: str) -> Array | None:
+    """Return the map's row for each row of the data, or None if only their order can tell."""
+    ours = comparable(dataset.ids)
+    theirs = respelled(comparable(theirs), ours)
     if ours.n_unique() == len(ours) and ours.sort().equals(theirs.sort()):
         return positions_in(ours, theirs).to_numpy()
-    consecutive = theirs.cast(pl.Int64, strict=False).diff().eq(1).sum() == len(ours) - 1
-    if dataset._has_ids and not consecutive and not ours.equals(theirs):
-        warn("the map's ids differ from the data's, so the rows are matched in order")
-    return None
+    own_numbers, numbers = (ids.cast(pl.Int64, strict=False) for ids in (ours, theirs))
+    are_other_ids = theirs.is_in(ours.implode()).sum() <= len(ours) / 2
+    only_count = numbers.diff().eq(1).sum() == len(ours) - 1
+    if ours.equals(theirs) or (are_other_ids and not dataset._has_ids):
+        return None
+    if only_count and (are_other_ids or own_numbers.is_sorted()):
+        return None
+    if are_other_ids and theirs.sort().equals(row_numbers(len(ours)).sort()):
+        return positions_in(row_numbers(len(ours)), theirs).to_numpy()
+    raise unmatched_ids(where, theirs, ours)

@@ -42,7 +42,8 @@ class ReadOptions:
     sheet: str | None = None
     scale: Scale = "auto"
     missing: Missing = "median"
-    labels: str | None = None
+    # A file of labels, files of corrections, or the first and then the others.
+    labels: str | list[str] | None = None
     use_rep: str | None = None
     recipe: Recipe = "auto"
     # Of the cytometry recipe's arcsinh, and whether an FCS file's spill matrix is applied.
@@ -76,15 +77,20 @@ class ReadOptions:
                     raise ValueError(f"{argument(name)} must be one name or position.")
                 given[name] = str(value)
             elif name == "labels":
-                if not isinstance(value, str | os.PathLike):
+                paths = value if isinstance(value, list | tuple) else [value]
+                if not all(isinstance(path, str | os.PathLike) for path in paths):
                     raise ValueError(f"{argument(name)} must be the path of a file of labels.")
-                given[name] = str(user_path(value))
+                given[name] = [str(user_path(path)) for path in paths]
         return cls(**given)
 
     @property
     def roles(self) -> dict[str, str]:
         """The column that was given for each of `ROLES`, as it was typed."""
         return {role: typed for role in ROLES if (typed := getattr(self, role))}
+
+    @property
+    def label_files(self) -> list[str]:
+        return [self.labels] if isinstance(self.labels, str) else self.labels or []
 
     def __post_init__(self) -> None:
         check_choice(argument("scale"), self.scale, get_args(Scale))

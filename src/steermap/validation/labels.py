@@ -36,6 +36,12 @@ class Labels:
     def counts(self) -> Array:
         return np.bincount(self.codes[self.known], minlength=len(self.classes))
 
+    @property
+    def spellings(self) -> list[str]:
+        """The classes as text, with whole numbers written without a point."""
+        suffix = ".0" if self.classes.dtype.kind == "f" else ""
+        return [str(name).removesuffix(suffix) for name in self.classes.tolist()]
+
     def take(self, rows: Array) -> "Labels":
         return Labels(self.codes[rows], self.classes)
 
@@ -55,9 +61,9 @@ class Labels:
         return np.array([*self.classes.tolist(), None], dtype=object)[codes]
 
 
-def as_labels(y: Any, n_rows: int) -> Labels:
-    """None and NaN mean unlabelled; so does -1, unless it is one of several signed labels."""
-    labels = y if isinstance(y, Labels) else _encode(as_column(y))
+def as_labels(y: Any, n_rows: int, signed: bool = False) -> Labels:
+    """None and NaN mean unlabelled; so does -1, unless the labels are, or seem to be, `signed`."""
+    labels = y if isinstance(y, Labels) else _encode(as_column(y), signed)
     if len(labels.codes) != n_rows:
         raise ValueError(f"y has {len(labels.codes)} labels, but the data has {n_rows} rows")
     return labels
@@ -82,7 +88,7 @@ def is_missing(value: Any) -> bool:
         return True
 
 
-def _encode(values: Array) -> Labels:
+def _encode(values: Array, signed: bool) -> Labels:
     if values.dtype == object:
         known = ~np.array([is_missing(value) for value in values], dtype=bool)
         present = values[known].tolist()
@@ -92,7 +98,7 @@ def _encode(values: Array) -> Labels:
         known = values == values
         present = values[known]
     classes, found = np.unique(present, return_inverse=True)
-    if _minus_one_is_unlabelled(classes):
+    if not signed and _minus_one_is_unlabelled(classes):
         classes, found = classes[1:], found - 1
     codes = np.full(len(values), UNLABELLED, dtype=np.int32)
     codes[known] = found

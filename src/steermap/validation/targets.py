@@ -112,13 +112,17 @@ def _after_unlabelled(target: Target, n_rows: int) -> Target:
 def _joined(old: Target, y: Any, n_new: int) -> Target:
     if isinstance(old, Measurements):
         return Measurements(np.r_[old.values, _as_measurements(y, n_new).values])
-    new = as_labels(y, n_new)
-    # Among numbered classes, whether -1 is one depends on the others, so they are read together.
-    is_numbered = old.classes.dtype.kind in "if" and not isinstance(y, Labels)
-    values = (as_column(y) if is_numbered else new.decode(new.codes)).tolist()
-    if old.classes.dtype.kind == "i":  # One NaN makes floats of a column of whole numbers.
+    new = as_labels(y, n_new, signed=True)
+    names, values = old.classes.tolist(), new.classes.tolist()
+    # A -1 is a class if it has been one, or if it would be one among all the labels.
+    signed = "-1" in old.spellings or (isinstance(y, Labels) and "-1" in y.spellings)
+    if "U" in (old.classes.dtype.kind, new.classes.dtype.kind):
+        new = as_labels(y, n_new, signed)
+        names, values = old.spellings, new.spellings
+    elif old.classes.dtype.kind == "i":  # One NaN makes floats of a column of whole numbers.
         values = [int(v) if isinstance(v, float) and v.is_integer() else v for v in values]
-    both = as_labels([*old.classes.tolist(), *values], len(old.classes) + n_new)
+    rows = np.array([*values, None], object)[new.codes]
+    both = as_labels([*names, *rows], len(names) + n_new, signed)
     renumbered, new_codes = np.split(both.codes, [len(old.classes)])
     old_codes = np.append(renumbered, np.int32(UNLABELLED))[old.codes]
     return Labels(np.r_[old_codes, new_codes], both.classes)

@@ -62,6 +62,19 @@ def column_labels(column: pl.Series, role: str, unlabelled: Sequence[str] = ()) 
     return labels
 
 
+def further_labels(column: pl.Series, old: Labels, unlabelled: Sequence[str]) -> np.ndarray:
+    """Read the labels of new rows as they would be read among the `old` ones. None is no label."""
+    text = as_text(column).str.normalize("NFC").str.strip_chars()
+    missing = [word for word in MISSING_LABELS if word not in old.spellings]
+    text = text.replace([*missing, *_named_spellings(text, unlabelled, "new rows")], None)
+    if old.classes.dtype.kind in "if":
+        text = text.str.replace(r"^(-?\d+)\.0*$", "${1}")
+        spellings = pl.concat([text.drop_nulls(), pl.Series(old.spellings)]).unique()
+        if (classes := _as_classes(spellings)).dtype.kind in "if":
+            text = text.replace_strict(spellings, pl.Series(classes), default=None)
+    return np.array(text.to_list(), object)
+
+
 def _named_spellings(text: pl.Series, unlabelled: Sequence[str], role: str) -> list[str]:
     """Find the labels that the user named, in any letter case. An item may be `a,b,c`."""
     if not unlabelled:
@@ -96,7 +109,8 @@ def _as_classes(spellings: pl.Series) -> np.ndarray:
             return numbers.cast(pl.Int64).to_numpy()
     if spellings.str.contains(r"^-?(0|[1-9]\d{0,8})(\.\d+)?$").all():
         numbers = spellings.cast(pl.Float64)
-        if numbers.n_unique() == len(numbers):  # Sections 1.1 and 1.10 are two classes.
+        # Section 1.10 is not section 1.1, so it stays as it is written.
+        if numbers.n_unique() == len(numbers) and not spellings.str.contains(r"\.\d+0$").any():
             return numbers.to_numpy()
     return np.array(spellings.to_list())
 

@@ -16,23 +16,33 @@ from steermap.tables.columns.numbers import any_numbers, as_text
 from steermap.tables.formats.detection import file_format, read_table
 from steermap.tables.formats.records import split_records
 from steermap.tables.formats.text_blocks import decoding_errors, encoding_notes, text_blocks
-from steermap.tables.ids import comparable, positions_in
+from steermap.tables.ids import comparable, positions_in, respelled, row_numbers, unmatched_ids
 from steermap.tables.options import ReadOptions
-from steermap.tables.table import distinct_names
+from steermap.tables.table import distinct_names, find_column
 
 
 def read_corrections(path: Path, options: ReadOptions) -> pl.DataFrame | None:
     """Return the file's rows if it has the header of the report's corrections."""
-    if file_format(path) != "text":
+    if file_format(path) == "text":
+        text, _ = _read_text(path, options.encoding)
+        if not set(HEADER) <= set(map(_plain_name, re.split(r"[,;\t]", text.partition("\n")[0]))):
+            return None
+        names, *rows = (cells for cells in _split(text, path) if any(cells))
+        if len(names) < len(HEADER):
+            raise ValueError(f"every line of {path.name} must hold an id and a label, and no more")
+        frame = _text_frame(rows, distinct_names(names))
+    else:
         frame = _read_other(path)
-        return frame.select(map(as_text, frame)).fill_null("") if frame.columns == HEADER else None
-    text, _ = _read_text(path, options.encoding)
-    if re.findall(r"\w+", text[:100].partition("\n")[0]) != HEADER:
+    columns = {_plain_name(column.name): column for column in frame}
+    if not set(HEADER) <= columns.keys():
         return None
-    rows = [cells for cells in _split(text, path) if any(cells)]
-    if len(rows[0]) != len(HEADER):
-        raise ValueError(f"every line of {path.name} must hold an id and a label, and no more")
-    return _text_frame(rows[1:], HEADER)
+    return pl.DataFrame({name: as_text(columns[name]) for name in HEADER}).fill_null("")
+
+
+def _plain_name(name: str) -> str:
+    """Return a name of the corrections' header for any way to write it, such as CorrectedLabel."""
+    letters = re.sub(r"[\W_]", "", name.lower())
+    return next((own for own in HEADER if own.replace("_", "") == letters), name)
 
 
 def read_labels_file(
@@ -44,8 +54,10 @@ def read_labels_file(
         frame = _as_frame(_split(text, path), path, n_rows, ids)
     else:
         frame, notes = _read_other(path), []
+    _check_has_label(frame, path, options.label)
     if ids is not None and (key := _key_column(frame, ids)):
         notes.append(f"Matched the rows of {path.name} by the ids in its column {key!r}.")
+        frame = frame.with_columns(respelled(as_text(frame[key]), comparable(ids)).alias(key))
         used = frame.filter(comparable(frame[key]).is_in(comparable(ids).implode()))
         if unused := frame.height - used.height:
             notes.append(f"Ignored {counted(unused, 'row')} of {path.name} with other ids.")
@@ -53,12 +65,35 @@ def read_labels_file(
         if absent := rows.null_count():
             warn(f"{path.name} lacks {counted(absent, 'id')} of the data, which stay unlabelled")
         return used.select(pl.all().gather(rows)), key, notes
+    if ids is not None:
+        _check_same_order(frame, path, ids)
     if frame.height != n_rows:
         raise ValueError(
             f"{argument('labels')}: {path.name} has {counted(frame.height, 'row')}, but the data "
             f"has {n_rows:,}. Give one line per row, in order, or a column of the data's ids."
         )
     return frame, None, notes
+
+
+def _check_has_label(frame: pl.DataFrame, path: Path, label: str | None) -> None:
+    try:
+        if label:
+            find_column(label, frame.columns, "label", f" in {path.name}")
+    except ValueError as error:
+        raise ValueError(
+            f"{error} To change the table's own labels, corrections need the header "
+            f"{','.join(HEADER)}."
+        ) from None
+
+
+def _check_same_order(frame: pl.DataFrame, path: Path, ids: pl.Series) -> None:
+    """A column of ids that cannot be matched is no reason to trust the order of the rows."""
+    for column in frame if frame.width > 1 and frame.height == len(ids) else []:
+        if normalized(column.name) in (normalized(ids.name), "id"):
+            ours, theirs = comparable(ids), comparable(column)
+            counts = [row_numbers(len(ids), first) for first in (0, 1)]
+            if not any(map(theirs.equals, [ours, *counts])):
+                raise unmatched_ids(path.name, theirs, ours)
 
 
 def _read_other(path: Path) -> pl.DataFrame:
@@ -112,7 +147,8 @@ def _has_header(rows: list[list[str]], n_rows: int, ids: pl.Series | None) -> bo
             # Another id above a class that recurs is an extra row.
             recurs = any(column[0] and column[0] in column[1:] for column in frame)
             numbered = rows[0][frame.columns.index(key)] == ""  # As by pandas: ",0".
-            return comparable(frame[key])[0] not in comparable(ids) and (numbered or not recurs)
+            first = respelled(comparable(frame[key]), comparable(ids))[0]
+            return first not in comparable(ids) and (numbered or not recurs)
     return len(rows) == n_rows + 1
 
 
@@ -135,7 +171,7 @@ def _key_column(frame: pl.DataFrame, ids: pl.Series) -> str | None:
     for column in frame if frame.width > 1 else []:
         if column.dtype.is_nested():
             continue
-        keys = comparable(column)
+        keys = respelled(comparable(column), wanted)
         if not is_distinct(keys.filter(keys != "")):
             continue
         found = wanted.is_in(keys.implode())

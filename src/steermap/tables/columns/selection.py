@@ -10,7 +10,7 @@ from scipy import sparse
 
 from steermap.runtime.arguments import argument
 from steermap.runtime.notices import warn
-from steermap.tables.columns.corrections import CORRECTED_LABEL, corrected_labels
+from steermap.tables.columns.corrections import CORRECTED_LABEL, check_same_table, corrected_labels
 from steermap.tables.columns.features import feature_matrix
 from steermap.tables.columns.kinds import Kind, infer_type, is_distinct, name_words
 from steermap.tables.columns.labels_file import read_corrections, read_labels_file
@@ -32,6 +32,7 @@ from steermap.tables.columns.roles import (
     with_likely_id,
 )
 from steermap.tables.csv_writer import unescape_formulas
+from steermap.tables.ids import comparable, respelled
 from steermap.tables.options import ReadOptions
 from steermap.tables.stacking import GrowingMatrix, stacked_frame
 from steermap.tables.table import Table, find_column, match_column, positional_name, select_columns
@@ -62,9 +63,15 @@ def select(table: Table, options: ReadOptions, later: Iterable[Table] = ()) -> S
     """`later` are any further batches of a text file. They take the roles found in `table`."""
     if table.n_rows == 0:
         raise ValueError("the file has no rows of data")
-    path = Path(options.labels or "")
-    if options.labels and (corrections := read_corrections(path, options)) is not None:
-        return _corrected(select(table, replace(options, labels=None), later), corrections, path)
+    *earlier, last = options.label_files or [""]
+    path = Path(last)
+    if last and (corrections := read_corrections(path, options)) is not None:
+        return _corrected(select(table, replace(options, labels=earlier), later), corrections, path)
+    if earlier:
+        raise ValueError(
+            f"only the first {argument('labels')} may be a file of labels. {path.name} comes "
+            f"later, so it must hold corrections, under the header id,{CORRECTED_LABEL}."
+        )
     typed = options.roles
     if options.labels:  # That file has the label, and any target or colour that the table lacks.
         names = [*table.frame.columns, *(table.matrix_names or [])]
@@ -221,15 +228,15 @@ def _corrected(selection: Selection, corrections: pl.DataFrame, path: Path) -> S
     rest, roles, n_rows = selection.rest, selection.roles, selection.matrix.shape[0]
     assigned = {"label": CORRECTED_LABEL} | roles.assigned
     ids = rest[roles.id] if roles.id else pl.int_range(n_rows, eager=True).cast(pl.String)
-    has_other_ids = not corrections["id"].is_in(ids.implode()).all()
-    if has_other_ids and not roles.id and len(corrections) == n_rows:
+    old = rest.get_column(assigned["label"], default=None)
+    are_row_numbers = respelled(comparable(corrections["id"]), ids).is_in(ids.implode())
+    if not are_row_numbers.all() and not roles.id and len(corrections) == n_rows:
         # The rows were named by another file, and the corrections repeat those names in order.
+        check_same_table(corrections, path, old)
         assigned["id"] = f"id ({path.name})"
         ids = unescape_formulas(corrections["id"]).alias(assigned["id"])
         rest = pl.DataFrame([*rest, ids])
-    labels, note = corrected_labels(
-        corrections, path, ids, rest.get_column(assigned["label"], default=None)
-    )
+    labels, note = corrected_labels(corrections, path, ids, old)
     rest = pl.DataFrame(rest.to_dict() | {assigned["label"]: labels})
     return replace(
         selection,
