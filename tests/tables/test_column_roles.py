@@ -41,7 +41,12 @@ def test_unlabelled_values_that_match_nothing_or_everything():
         column_labels(column, "label", ["a", "b"])
 
 
-@pytest.mark.parametrize("word", ["Unlabeled", "unlabelled", "unknown", "Not assigned"])
+@pytest.mark.parametrize("word", ["Unlabeled", "unlabelled", "no label"])
+def test_a_label_that_says_unlabelled_is_no_class(word):
+    assert column_labels(pl.Series("y", ["a", word, None]), "label").codes.tolist() == [0, -1, -1]
+
+
+@pytest.mark.parametrize("word", ["unknown", "Not assigned"])
 def test_a_label_that_means_no_label_draws_a_warning(word):
     with pytest.warns(UserWarning, match=f"2 rows.*unlabelled='{word}'"):
         assert column_labels(pl.Series("y", ["a", word, word]), "label").known.all()

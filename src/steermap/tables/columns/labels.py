@@ -13,9 +13,11 @@ from steermap.tables.columns.numbers import as_text
 from steermap.tables.columns.target import holds_measurements
 from steermap.validation.labels import MISSING_LABELS, UNLABELLED, Labels, as_labels
 
+# These can only mean that a row has no label. Those of `_NO_LABEL` may also be a class.
+_SAYS_UNLABELLED = r"(?i)^((un|not[ _-]?|non[ _-]?)label+ed|no[ _-]?label)$"
 _NO_LABEL = (
-    r"(?i)^(un|not[ _-]?|non[ _-]?)(label+ed|known|assigned|annotated|classified|gated|identified"
-    r"|determined|defined)$|^no[ _-]?label$"
+    r"(?i)^(un|not[ _-]?|non[ _-]?)(known|assigned|annotated|classified|gated|identified"
+    r"|determined|defined)$"
 )
 
 
@@ -31,6 +33,8 @@ def column_labels(column: pl.Series, role: str, unlabelled: Sequence[str] = ()) 
         text = text.replace(dropped, None)
         if text.null_count() == len(text):
             raise ValueError(f"{argument('unlabelled')} names every label in {column.name!r}")
+    if not declared:
+        text = text.set(text.str.contains(_SAYS_UNLABELLED).fill_null(False), None)
     spellings = text.drop_nulls().unique().sort()
     classes = as_labels(_as_classes(spellings), len(spellings))
     if declared and not classes.known.all():
