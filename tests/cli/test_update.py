@@ -25,7 +25,7 @@ def table(three_classes, tmp_path, monkeypatch):
     table = pl.DataFrame(X * [1, 1, 1, 1, 1, 1000]).with_columns(id=ids, kind=y, note=notes)
     table[:80].write_csv("old.csv")
     table[80:].select(table.columns[::-1]).write_csv("new.csv")
-    assert main(["map", "old.csv", "--label", "kind", "-o", "old", *QUICK]) == 0
+    assert main(["map", "old.csv", "--label", "kind", "--text", "note", "-o", "old", *QUICK]) == 0
     return table
 
 
@@ -67,7 +67,24 @@ def test_update_adds_rows_with_their_ids_labels_and_texts(table, capsys, monkeyp
 def test_rows_numbered_from_zero_follow_the_largest_old_id(table, capsys):
     table[:80].with_columns(id=np.arange(0, 160, 2)).write_csv("old.csv")
     table[80:].with_columns(id=np.arange(40)).write_csv("new.csv")
-    assert main(["map", "old.csv", "--id", "id", "--label", "kind", "-o", "old", *QUICK]) == 0
+    assert (
+        main(
+            [
+                "map",
+                "old.csv",
+                "--id",
+                "id",
+                "--label",
+                "kind",
+                "--text",
+                "note",
+                "-o",
+                "old",
+                *QUICK,
+            ]
+        )
+        == 0
+    )
     assert main(["update", "old", "new.csv", "-o", "new", *QUICK]) == 0
     assert pl.read_csv("new/map.csv")["id"][80:].to_list() == list(range(159, 199))
     messages = capsys.readouterr().err

@@ -25,12 +25,13 @@ def test_a_fifth_of_the_rows_places_new_ones_nearly_as_well(tmp_path, method):
     assert 0.02 < np.mean(small.novelty(X[1::2]) > 0.95) < 0.1
 
 
-def test_a_rare_class_keeps_a_row_and_the_small_model_can_grow(three_classes, tmp_path):
+def test_a_rare_class_keeps_a_row_and_the_small_model_cannot_grow(three_classes, tmp_path):
     X, _, y = three_classes
     sm.save(sm.SteerMap(perplexity=5).fit(X[:81], y[:81]), tmp_path / "m", max_rows=12)
     small = sm.load(tmp_path / "m")
     assert np.bincount(small._label_codes).tolist() == [5, 6, 1]
-    assert small.update(X[81:], y[81:]).embedding_.shape == (51, 2)
+    with pytest.raises(ValueError, match="holds only 12 of the map's rows"):
+        small.update(X[81:], y[81:])
 
 
 def test_what_cannot_be_made_small_is_refused(three_classes, tmp_path):

@@ -30,7 +30,7 @@ def read_earlier_map(path: Path, data: Dataset, metric: Metric) -> tuple[Array, 
             f"{where}: the folder has no map.csv. Give a folder that `steermap map` wrote, or a "
             "file of coordinates."
         )
-    found = read_map(path, [], where, data.preparation and data.preparation.id)
+    found = read_map(path, [], where, data.preparation.id if data.preparation else None)
     numbers = row_numbers(len(found.positions))
     ours = comparable(row_numbers(len(data.ids)) if found.ids is None else data.ids)
     theirs = numbers if found.ids is None else respelled(comparable(found.ids), ours)

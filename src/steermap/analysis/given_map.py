@@ -47,6 +47,9 @@ def form_as_made(made: Preparation | None, now: Preparation) -> dict[str, Any]:
     elif made.features != now.features:
         others = now.label, now.target, now.color
         form["columns"] = [name for name in made.features if name not in others]
+    if (events := made.steps.cytometry) is not None:
+        form["compensate"] = made.options.compensate
+        form["cofactor"] = None if events.cofactor == "auto" else events.cofactor
     if made.steps.components is not None:
         form["pca"] = len(made.steps.components.axes)
     elif made.steps.counts is not None:

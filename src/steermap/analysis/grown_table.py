@@ -46,7 +46,8 @@ def grown_dataset(saved: SavedModel, beside: Path, path: Path, reading: dict[str
     options = replace(saved.preparation.options if saved.preparation else ReadOptions(), **reading)
     # A column with a role is read as it is written, so that 1.10 does not become 1.1.
     roles: dict[str, Any] = {role: getattr(saved.preparation, role, None) for role in ROLES}
-    table = read_table(path, replace(options, **roles | options.roles))
+    roles |= options.roles
+    table = read_table(path, replace(options, **roles))
     if not table.n_rows:
         raise ValueError(f"{path} has no rows to add")
     saved = without_excluded(saved, table, options)

@@ -240,7 +240,7 @@ def _as_mapped(
     saved, notes, files = None, [], []
     if isinstance(embedding, str | os.PathLike):
         path = user_path(embedding)
-        id_name = data.preparation and data.preparation.id
+        id_name = data.preparation.id if data.preparation else None
         found = read_map(path, columns, argument("map", path.name), id_name)
         embedding, note = in_data_order(found, data)
         saved, notes, files = own_model(found), [note], [path]
@@ -250,7 +250,7 @@ def _as_mapped(
 
     form: dict[str, Any] = {}
     if data.preparation and not isinstance(source, Dataset):
-        form = form_as_made(saved and saved.preparation, data.preparation)
+        form = form_as_made(saved.preparation if saved else None, data.preparation)
         why = "as it was for this map"
         if not form and all(reading.get(name) is None for name in ("scale", "recipe", "pca")):
             form = best_fitting_form(data, positions, metric or "euclidean")
