@@ -1,12 +1,14 @@
 """Matrix Market files, sparse or dense."""
 
 import re
+from io import BytesIO
 from pathlib import Path
 
 import numpy as np
 import polars as pl
 from scipy import io
 
+from steermap.runtime.wording import counted
 from steermap.tables.formats.errors import damage_errors
 from steermap.tables.formats.matrices import compact_matrix
 from steermap.tables.formats.whole_text import warn_if_unfinished, whole_text
@@ -17,6 +19,10 @@ from steermap.validation.matrix import Matrix
 # An entry as it is parsed, and then in compressed rows.
 _BYTES_PER_ENTRY = 28
 _BANNER_BYTES = 1024
+_NUMBERS_PER_VALUE = {"pattern": 0, "complex": 2}
+_HEADER = re.compile(rb"(?:\s*%.*\n)*+\s*.*\n?")
+_NUMBER = rb"[-+]?+(?:(?:\d++\.?+\d*+|\.\d++)(?:[eE][-+]?+\d++)?+|(?i:nan|inf(?:inity)?))"
+_FORTRAN_EXPONENTS = bytes.maketrans(b"dD", b"ee")
 
 
 def read_matrix_market(path: Path, options: ReadOptions) -> Table:
@@ -27,10 +33,11 @@ def read_matrix_market(path: Path, options: ReadOptions) -> Table:
 
 def market_matrix(path: Path, encoding: str | None, transpose: bool) -> Matrix:
     text = whole_text(path, encoding)
-    _refuse_commas(text.getvalue(), path)
     with damage_errors(path, "Matrix Market", ValueError, OverflowError):
         n_rows, _, n_entries, layout, field, symmetry = io.mminfo(text)
         require_table_memory(_BYTES_PER_ENTRY * n_entries, f"reading {path.name}")
+    _check_numbers(text, 2 * (layout == "coordinate") + _NUMBERS_PER_VALUE.get(field, 1), path)
+    with damage_errors(path, "Matrix Market", ValueError, OverflowError):
         if field == "integer":  # R writes 100000 as 1e+05, which SciPy would read as the integer 1.
             text.seek(text.getvalue()[:_BANNER_BYTES].lower().index(b"integer"))
             text.write(b"real   ")
@@ -46,16 +53,25 @@ def market_matrix(path: Path, encoding: str | None, transpose: bool) -> Matrix:
     return compact_matrix(stored.T if transpose else stored, path.name)
 
 
-def _refuse_commas(text: bytes, path: Path) -> None:
-    """SciPy ignores the rest of a line after a number, so it would read 1,5 as 1."""
-    if (comma := text.rfind(b",")) < 0:
+def _check_numbers(text: BytesIO, per_line: int, path: Path) -> None:
+    """SciPy ignores whatever follows a number, so it would read 1,5 and 1.5D+02 as 1 and 1.5."""
+    whole = text.getvalue()
+    start = header.end() if (header := _HEADER.match(whole)) else 0
+    rest = whole.translate(None, b"0123456789")[len(whole[:start].translate(None, b"0123456789")) :]
+    if not rest.replace(b" " * (per_line - 1) + b"\n", b""):  # Plain counts, which may be huge.
         return
-    line = text[text.rfind(b"\n", 0, comma) + 1 : text.find(b"\n", comma)]
-    if b"%" not in line:
+    body = whole[start:].translate(_FORTRAN_EXPONENTS)
+    entry = rb"[ \t]++".join([_NUMBER] * per_line)
+    valid = re.match(rb"(?:\s*+(?:%b[ \t\r]*+)?(?:%%.*)?(?:\n|\Z))*+" % entry, body)
+    if valid and valid.end() < len(body):
+        line = whole[start + valid.end() :][:60].strip().splitlines()[0].decode(errors="replace")
         raise ValueError(
-            f"{path.name} has a comma in the line {line[:60].decode(errors='replace')!r}. "
-            "Save it with decimal points, and spaces between the numbers."
+            f"{path.name} has {'a comma in ' * (',' in line)}the line {line!r}, where "
+            f"{counted(per_line, 'number')} should be. Check that it is not cut short, and save "
+            "it with decimal points, and spaces between the numbers."
         )
+    text.seek(start)
+    text.write(body)
 
 
 def _require_triangle(text: bytes, side: int) -> None:
