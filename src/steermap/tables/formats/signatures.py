@@ -13,7 +13,7 @@ from steermap.validation.parameters import nearest_match
 
 # What zipfile raises, depending on where the damage lies.
 ARCHIVE_ERRORS = (zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError)
-TENX_MATRIX = re.compile(r"(?P<prefix>[^.].*)?matrix\.mtx(\.gz)?")
+_TENX_MATRIX = re.compile(r"(?P<prefix>[^.].*)?matrix(?P<suffix>.*)\.mtx(\.gz)?")
 
 _BINARY_STARTS = {
     "npy": rb"\x93NUMPY",
@@ -73,7 +73,7 @@ def _folder_format(path: Path) -> str:
     names = [file.name for file in path.iterdir()]
     if {"zarr.json", ".zgroup", ".zarray"}.intersection(names):
         return "zarr"
-    return "10x" if any(map(TENX_MATRIX.fullmatch, names)) else "parquet"
+    return "10x" if tenx_matrices(path) else "parquet"
 
 
 def _archive_format(path: Path) -> str:
@@ -98,13 +98,31 @@ def _text_format(path: Path) -> str:
     return "10x" if kind == "matrix_market" and all(tenx_names(path)) else kind
 
 
+def tenx_matrices(folder: Path) -> list[Path]:
+    """Return a folder's matrices, or else its subfolders': Cell Ranger 2 has one for a genome."""
+    for pattern in "*.mtx*", "[!.]*/*.mtx*":
+        if found := [file for file in folder.glob(pattern) if _TENX_MATRIX.fullmatch(file.name)]:
+            return sorted(found)
+    return []
+
+
 def tenx_names(matrix: Path) -> tuple[Path | None, Path | None]:
-    """Return the barcodes and the features beside a matrix. GEO gives all three one prefix."""
-    if not (match := TENX_MATRIX.fullmatch(matrix.name)):
+    """Return the barcodes and the features beside a matrix.
+
+    They are named as it is, with another word for "matrix". Samples may share the features.
+    """
+    if not (match := _TENX_MATRIX.fullmatch(matrix.name)):
         return None, None
+    files = {file.name.removesuffix(".gz"): file for file in matrix.parent.glob("[!.]*")}
 
-    def find(*stems: str) -> Path | None:
-        names = (f"{match['prefix'] or ''}{stem}.tsv{end}" for stem in stems for end in ("", ".gz"))
-        return next(filter(Path.is_file, map(matrix.with_name, names)), None)
+    def find(kinds: list[tuple[str, str]], may_share: bool) -> Path | None:
+        own = [f"{match['prefix'] or ''}{word}{match['suffix']}{end}" for word, end in kinds]
+        shared = {
+            name for name in files for word, end in kinds if word in name and name.endswith(end)
+        }
+        names = [*own, *(shared if may_share and len(shared) == 1 else [])]
+        return next((files[name] for name in names if name in files), None)
 
-    return find("barcodes"), find("features", "genes")
+    is_alone = sum(name.endswith(".mtx") for name in files) == 1
+    features = [("features", ".tsv"), ("genes", ".tsv"), ("peaks", ".bed")]
+    return find([("barcodes", ".tsv")], is_alone), find(features, True)

@@ -1,26 +1,23 @@
 """The count matrices of 10x Genomics' Cell Ranger: a folder, or an HDF5 file."""
 
-from collections import Counter
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import polars as pl
 from scipy import sparse
 
-from steermap.preprocessing.names import normalized
 from steermap.runtime.arguments import argument
 from steermap.runtime.wording import counted, listed
+from steermap.tables.formats.feature_types import GENES, features_of_type, named_type
 from steermap.tables.formats.matrices import compact_matrix
 from steermap.tables.formats.matrix_market import market_matrix
-from steermap.tables.formats.signatures import TENX_MATRIX, tenx_names
+from steermap.tables.formats.signatures import tenx_matrices, tenx_names
 from steermap.tables.formats.whole_text import decoded_text
 from steermap.tables.options import ReadOptions
 from steermap.tables.table import Table, distinct_names, require_table_memory
 from steermap.validation.matrix import Matrix
 
-_GENES = "Gene Expression"
 # AnnData's name for the counts, so that a model fitted on either format applies to the other.
 _DEFAULT = "X"
 
@@ -28,10 +25,10 @@ _DEFAULT = "X"
 def read_tenx(path: Path, options: ReadOptions) -> Table:
     """Read a folder, or the matrix in it. Its columns are the cells, whatever `transpose` says."""
     if path.is_dir():
-        names = sorted(file.name for file in path.iterdir() if TENX_MATRIX.fullmatch(file.name))
+        names = [file.relative_to(path).as_posix() for file in tenx_matrices(path)]
         if len({name.removesuffix(".gz") for name in names}) > 1:
             raise ValueError(
-                f"{path} holds several samples: {listed(names)}. Name one of the files."
+                f"{path} holds several samples or genomes: {listed(names)}. Name one of the files."
             )
         path /= names[0]
     barcodes, genes = tenx_names(path)
@@ -44,8 +41,10 @@ def read_tenx(path: Path, options: ReadOptions) -> Table:
     matrix = market_matrix(path, options.encoding, transpose=True)
     cells = _lines(barcodes, matrix.shape[0], "columns", options)
     features = _lines(genes, matrix.shape[1], "rows", options)
+    if ".bed" in genes.suffixes:
+        features = [[f"{row[0]}:{'-'.join(row[1:3])}"] for row in features]
     symbols = [row[1] if len(row) > 1 and row[1] else row[0] for row in features]
-    types = [row[2] if len(row) > 2 else _GENES for row in features]
+    types = [row[2] if len(row) > 2 else GENES for row in features]
     return _table(matrix, [row[0] for row in cells], symbols, types, options.use_rep)
 
 
@@ -67,7 +66,7 @@ def read_tenx_hdf5(file: Any, options: ReadOptions) -> Table:
     barcodes = _texts(group["barcodes"])
     symbols = _texts(group["features/name" if "features" in group else "gene_names"])
     types = (
-        _texts(group["features/feature_type"]) if "features" in group else [_GENES] * len(symbols)
+        _texts(group["features/feature_type"]) if "features" in group else [GENES] * len(symbols)
     )
     if tuple(group["shape"]) != (len(symbols), len(barcodes)):
         raise KeyError("the matrix does not have a row for each gene and a column for each cell")
@@ -99,33 +98,18 @@ def _lines(path: Path, expected: int, axis: str, options: ReadOptions) -> list[l
 def _table(
     matrix: Matrix, barcodes: list[str], symbols: list[str], types: list[str], asked: str | None
 ) -> Table:
-    """Antibodies, guides and peaks are counted on other scales, so one type of feature is read."""
-    sizes = Counter(types)
-    by_name = {normalized(kind): kind for kind in sizes}
-    if asked in (None, _DEFAULT) and (_GENES in sizes or len(sizes) == 1):
-        kind, representation = _GENES if _GENES in sizes else types[0], _DEFAULT
-    elif normalized(asked or "") in by_name:
-        kind = representation = by_name[normalized(asked or "")]
-    else:
-        raise ValueError(
-            f"the file has no features of type {asked or _GENES!r}. Choose one with "
-            f"{argument('use_rep')}: {listed(list(sizes))}."
-        )
-    notes = ["10x Genomics counts, with a row for each cell."]
-    if others := [f"{n:,} of {other}" for other, n in sizes.items() if other != kind]:
-        kept = np.flatnonzero([found == kind for found in types])
+    asked = None if asked == _DEFAULT else asked
+    kept, notes = features_of_type(types, asked)
+    notes = ["10x Genomics counts, with a row for each cell.", *notes]
+    if kept is not None:
         matrix, symbols = matrix[:, kept], [symbols[index] for index in kept]
-        notes.append(
-            f"Read the features of type {kind}, and not {listed(others)}, which "
-            f"{argument('use_rep')} can name."
-        )
     if n_repeats := len(symbols) - len(set(symbols)):
         notes.append(f"Numbered {counted(n_repeats, 'repeated gene symbol')}, as in NAME_2.")
     return Table(
         pl.DataFrame({"barcode": barcodes}),
         matrix,
         distinct_names(symbols),
-        representation=representation,
+        representation=named_type(types, asked) or _DEFAULT,
         usual_recipe="counts",
         notes=notes,
     )
