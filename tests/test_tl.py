@@ -10,6 +10,7 @@ from scipy.spatial.distance import cdist
 from sklearn import config_context
 from sklearn.datasets import make_blobs
 from sklearn.manifold import trustworthiness
+from sklearn.neighbors import kneighbors_graph
 
 import steermap as sm
 from steermap.neighbors.dense import DenseSpace
@@ -343,3 +344,67 @@ def test_islands_are_stored_and_named_by_their_genes(tmp_path):
     adata.write_h5ad(tmp_path / "cells.h5ad")
     names = anndata.read_h5ad(tmp_path / "cells.h5ad").obs["mds_island_name"]
     assert [name[:5] for name in names] == [f"gene{each}" for each in kind]
+
+
+@pytest.fixture
+def corrected():
+    rng = np.random.default_rng(0)
+    adata = anndata.AnnData(rng.normal(size=(200, 60)))
+    adata.obsm = {"X_pca": rng.normal(size=(200, 8)), "X_fixed": rng.normal(size=(200, 8))}
+    distances = kneighbors_graph(adata.obsm["X_fixed"], 14, mode="distance")
+    adata.obsp["distances"] = distances
+    adata.uns["neighbors"] = {"params": {"use_rep": "X_fixed", "n_neighbors": 15}}
+    return adata
+
+
+@pytest.mark.parametrize(
+    ("method", "asked"),
+    [("tsne", {}), *(("umap", {k: v}) for k, v in [("n_neighbors", 30), ("metric", "cosine")])],
+)
+def test_a_new_search_is_in_the_graphs_representation(corrected, method, asked):
+    sm.tl.embed(corrected, method, **asked)
+    model = {"tsne": sm.TSNE, "umap": sm.UMAP}[method](**asked)
+    assert np.array_equal(
+        corrected.obsm[f"X_{method}"], model.fit_transform(corrected.obsm["X_fixed"])
+    )
+
+
+def test_n_pcs_selects_from_the_graphs_representation(corrected):
+    sm.tl.embed(corrected, "umap", n_pcs=3, a=1.0, b=1.0)
+    params = corrected.uns["umap"]["params"]
+    assert [params[name] for name in ("use_rep", "n_pcs", "a", "b")] == ["X_fixed", 3, 1, 1]
+
+
+@pytest.mark.parametrize("key", [None, "neighbors"])
+def test_what_is_left_of_a_graph_is_not_used(corrected, key):
+    some = corrected[:80].copy()
+    sm.tl.embed(some, "umap", neighbors_key=key)
+    assert np.array_equal(some.obsm["X_umap"], sm.UMAP().fit_transform(some.obsm["X_fixed"]))
+
+
+def test_bbknns_graph_is_used_and_never_dropped_in_silence(corrected):
+    corrected.uns["neighbors"]["params"] |= {"metric": "angular", "n_pcs": 50, "bbknn": {}}
+    sm.tl.embed(corrected, "umap")
+    params = corrected.uns["umap"]["params"]
+    assert (params["metric"], params["neighbors_key"]) == ("cosine", "neighbors")
+    with pytest.raises(ValueError, match="BBKNN corrected"):
+        sm.tl.embed(corrected, "tsne")
+
+
+@pytest.mark.parametrize("key", ["pca", "mine"])
+def test_components_are_found_under_any_key(key):
+    adata = anndata.AnnData(np.random.default_rng(0).normal(size=(60, 20)))
+    sc.pp.pca(adata, 5, key_added=key)
+    sm.tl.embed(adata, "mds", k=5)
+    assert adata.uns["mds"]["params"]["use_rep"] == key
+
+
+@pytest.mark.parametrize("recipe", ["auto", "none"])
+def test_raw_counts_go_through_the_recipe(recipe):
+    rng = np.random.default_rng(0)
+    counts = rng.poisson(rng.lognormal(0, 1, 80) * rng.lognormal(0, 1, (60, 1))).astype(float)
+    adata = anndata.AnnData(counts.copy())
+    sm.tl.embed(adata, "pca", k=5, recipe=recipe)
+    mapped = sm.CountsRecipe().fit_transform(counts) if recipe == "auto" else counts
+    assert np.allclose(adata.obsm["X_pca"], sm.PCA().fit_transform(mapped))
+    assert np.array_equal(adata.X, counts)

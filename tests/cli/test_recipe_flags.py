@@ -91,14 +91,16 @@ def test_genes_are_matched_by_name_in_any_format_and_on_dask(capsys):
         sm.apply("out/model.steermap", "reversed.h5ad", "dask.csv", scheduler=client)
     assert_array_equal(positions("dask.csv"), positions("out/map.csv"))
 
-    write_cells("zeroed.h5ad", COUNTS * (np.arange(120) >= 5))
-    sm.apply("out/model.steermap", "zeroed.h5ad", "zeroed.csv")
+    with pytest.warns(UserWarning, match="lack 5"):
+        recipe = sm.CountsRecipe().fit(pl.DataFrame(COUNTS, GENES))
+        scores = recipe.transform(pl.DataFrame(COUNTS[:, 5:], GENES[5:]))
+    expected = sm.load("out/model.steermap").transform(scores)
     write_cells("fewer.h5ad", COUNTS[:, 5:], GENES[5:])
     pl.DataFrame(COUNTS[:, 5:], GENES[5:]).write_csv("fewer.csv")
     for name in "fewer.h5ad", "fewer.csv":
         assert main(["apply", "out/model.steermap", name]) == 0
         assert "lack 5 of the model's 120 genes" in capsys.readouterr().err
-        assert_array_equal(positions("placed.csv"), positions("zeroed.csv"))
+        np.testing.assert_allclose(positions("placed.csv"), expected, atol=1e-3)
 
     write_cells("other.h5ad", COUNTS, [f"ENSG{number}" for number in range(120)])
     assert main(["apply", "out/model.steermap", "other.h5ad"]) == 2
@@ -122,13 +124,15 @@ def test_the_model_stores_a_cofactor_for_new_rows():
     np.testing.assert_allclose(40 * np.sinh(found), EVENTS.to_numpy(), rtol=1e-5)
 
 
-def test_counts_in_another_table_get_a_warning_and_none_reads_them_as_they_are():
-    with pytest.warns(UserWarning, match="recipe='counts'"):
-        assert_array_equal(read_dataset("counts.csv", ReadOptions(scale="none")).X, COUNTS)
-    dataset = read_dataset("cells.h5ad", ReadOptions(recipe="none"))
-    assert_array_equal(dataset.X.toarray(), COUNTS)
-    with pytest.warns(UserWarning, match="looks like raw counts"):
-        sm.tl.embed(anndata.read_h5ad("cells.h5ad"), "pca", k=5)
+def test_counts_get_the_recipe_in_any_table_and_none_reads_them_as_they_are():
+    assert_array_equal(sm.read("counts.csv").X, sm.read("cells.h5ad").X)
+    assert_array_equal(sm.read("cells.h5ad", recipe="none").X.toarray(), COUNTS)
+
+
+def test_a_model_of_counts_refuses_logged_rows():
+    preparation = sm.read("counts.csv").preparation
+    with pytest.raises(ValueError, match="Give their raw counts"):
+        preparation.matrix(pl.DataFrame(np.log1p(COUNTS), GENES))
 
 
 def test_originals_keep_units_gaps_and_categories():

@@ -8,7 +8,6 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from scipy.spatial.distance import pdist
 from sklearn.compose import make_column_transformer
-from sklearn.datasets import load_digits
 from sklearn.decomposition import PCA
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -16,7 +15,6 @@ from sklearn.utils.estimator_checks import check_estimator
 
 import steermap as sm
 from steermap.preprocessing import components, rows
-from steermap.preprocessing.counts import looks_like_counts
 from steermap.spectral import principal
 
 rng = np.random.default_rng(0)
@@ -66,17 +64,42 @@ def test_genes_are_matched_by_name(frame):
     table = frame(COUNTS, columns=GENES)
     recipe = sm.CountsRecipe().fit(table)
     assert_array_equal(recipe.transform(table[GENES[::-1]]), recipe.transform(table))
-    zeroed = frame(COUNTS * (np.arange(120) >= 3), columns=GENES)
-    with pytest.warns(UserWarning, match="lack 3 of the model's 120 genes"):
-        assert_array_equal(recipe.transform(table[GENES[3:]]), recipe.transform(zeroed))
     with pytest.raises(ValueError, match="lack 118 of"):
         recipe.transform(table[GENES[:2]])
 
 
-def test_only_counts_look_like_counts():
-    assert looks_like_counts(COUNTS) and looks_like_counts(sparse.csr_array(COUNTS))
-    pixels, genotypes = np.tile(load_digits().data, 2), rng.binomial(2, 0.1, (50, 200))
-    assert not any(map(looks_like_counts, [pixels, genotypes, np.log1p(COUNTS), COUNTS[:, :9]]))
+def test_absent_genes_are_estimated_from_the_others():
+    rng = np.random.default_rng(1)
+    kinds, names = np.arange(450) % 3, [f"g{number}" for number in range(1000)]
+    rates = rng.lognormal(0, 1, 1000) * rng.lognormal(0, 0.7, (3, 1000))
+    cells = pd.DataFrame(rng.poisson(rates[kinds] * rng.uniform(0.5, 2, (450, 1))), columns=names)
+    recipe = sm.CountsRecipe().fit(cells[:300])
+    model, whole = sm.PCA().fit(recipe.transform(cells[:300])), recipe.transform(cells[300:])
+    for n_genes in 500, 105:
+        with pytest.warns(UserWarning, match="placed by the genes that they have"):
+            found = recipe.transform(cells[300:][names[:n_genes]])
+        zeroed = recipe.transform(cells[300:] * (np.arange(1000) < n_genes))
+        assert np.linalg.norm(found - whole) < np.linalg.norm(zeroed - whole)
+        assert_array_equal(kinds[model.place(found).neighbors[:, 0]], kinds[300:])
+        assert np.all(model.new_groups(found) == -1)
+
+
+@pytest.mark.filterwarnings("ignore:the new rows lack")
+def test_cells_without_the_genes_that_tell_them_apart_are_refused():
+    table = pd.DataFrame(COUNTS, columns=GENES)
+    recipe = sm.CountsRecipe(n_genes=40).fit(table)
+    with pytest.raises(ValueError, match="too few to place them"):
+        recipe.transform(table.drop(columns=table.columns[recipe.genes_]))
+
+
+@pytest.mark.filterwarnings("ignore:the new rows lack")
+def test_an_older_recipe_takes_only_a_few_absent_genes_as_zero():
+    table = pd.DataFrame(COUNTS, columns=GENES)
+    recipe = sm.CountsRecipe().fit(table)
+    del recipe.shares_, recipe.variances_
+    assert_array_equal(recipe.transform(table[GENES[1:]]), recipe.transform(table.assign(g0=0)))
+    with pytest.raises(ValueError, match="Fit the map again"):
+        recipe.transform(table[GENES[60:]])
 
 
 def test_a_column_of_categories_counts_as_one_standardised_column():

@@ -31,7 +31,7 @@ from steermap.runtime.notices import held_back, recorded_warnings, warn
 from steermap.runtime.threads import using_threads
 from steermap.tables.coordinates import in_data_order, read_map
 from steermap.tables.dataset import Dataset
-from steermap.tables.reading import read
+from steermap.tables.reading import read, with_metric
 from steermap.tables.row_images import row_images
 from steermap.validation.extremes import describing_cells
 from steermap.validation.matrix import Array, as_map, as_matrix
@@ -202,7 +202,8 @@ def _as_dataset(source: Any, y: Any, metric: Any, reading: dict[str, Any]) -> Da
             raise ValueError(f"the data is already read, so give {next(iter(reading))}= to read")
         data = source
     elif reading or is_table or hasattr(source, "obsm"):
-        data = read(source, **({"precomputed": True} if metric == "precomputed" else {}) | reading)
+        # An estimator's default metric does not say that a square table holds features.
+        data = read(source, **with_metric(reading, None if metric == "euclidean" else metric))
     else:
         matrix = as_matrix(source, metric=metric or "euclidean").copy()
         targets = labels_and_values(y, matrix.shape[0], kind)

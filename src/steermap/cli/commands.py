@@ -152,7 +152,8 @@ def assess(
 ) -> None:
     """Score a map from any tool against its table, and write a report."""
     from steermap.api.analyze import analyze
-    from steermap.cli.mapping import Output, with_metric
+    from steermap.cli.mapping import Output
+    from steermap.tables.reading import with_metric
 
     options: dict[str, Any] = {"metric": metric, "k": k, "random_state": seed, "images": images}
     options |= with_metric(reading, metric)

@@ -14,7 +14,7 @@ from steermap.analysis.output import results_folder
 from steermap.analysis.summary import comparison_summary
 from steermap.api.analyze import analyzing
 from steermap.cli.console import log, show
-from steermap.cli.mapping import show_location, with_metric
+from steermap.cli.mapping import show_location
 from steermap.cli.settings import models_with_settings, refuse_target_setting
 from steermap.coupling.affinities import Entropic
 from steermap.html.page import comparison_page
@@ -23,7 +23,7 @@ from steermap.methods.registry import make_method
 from steermap.plots.images import write_comparison_images
 from steermap.tables.coordinates import coordinate_columns
 from steermap.tables.csv_writer import write_csv
-from steermap.tables.reading import read
+from steermap.tables.reading import read, with_metric
 
 _FILES = ("comparison.csv", "maps.csv", "maps.png", "curves.png", "tradeoffs.png", "report.html")
 

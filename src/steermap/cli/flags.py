@@ -114,7 +114,7 @@ _INPUT_FLAGS = {
     "use_rep": _text("NAME", "The matrix to use in an h5ad or npz file, such as X or X_pca."),
     "recipe": _text(
         "auto|counts|cytometry|none",
-        "The usual steps for raw counts or cytometry. auto chooses by the file's format.",
+        "The usual steps for raw counts or cytometry. auto chooses by format and values.",
     ),
     "cofactor": Annotated[
         float | None, Option(metavar="C", help="Transform cytometry data by arcsinh(x / C).")

@@ -17,7 +17,7 @@ from steermap.plots.groups import find_names
 from steermap.plots.wording import class_names
 from steermap.runtime.wording import counted
 from steermap.tables.digits import digits_table
-from steermap.tables.reading import read, read_sample
+from steermap.tables.reading import read, read_sample, with_metric
 from steermap.validation.labels import Labels
 
 # The options that a model file does not store, because a new file may need other values.
@@ -55,11 +55,6 @@ class Output:
 
 def show_location(folder: Path) -> None:
     show(f"The results are in {folder}. Open {folder / 'report.html'} in a browser.")
-
-
-def with_metric(reading: dict[str, Any], metric: str | None) -> dict[str, Any]:
-    """A metric that the user names decides whether a square table holds distances."""
-    return reading if metric is None else reading | {"precomputed": metric == "precomputed"}
 
 
 def map_digits(folder: Path) -> None:

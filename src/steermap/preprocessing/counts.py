@@ -18,13 +18,12 @@ from steermap.spectral.principal import reduction_axes
 from steermap.validation.matrix import Array, Matrix
 from steermap.validation.parameters import check_whole
 
-ABSENT_GENES = "They count as zero."
+ABSENT_GENES = "The cells are placed by the genes that they have."
 
-# Fewer columns of whole numbers are more often answers or measurements than genes or words.
-_MIN_COUNT_COLUMNS = 100
-# Counts have a long tail. Pixels, genotypes and ratings stay within this multiple of their median.
-_MIN_TAIL = 5
-_VALUES_PER_CHECK = 1 << 20
+# New cells are placed only if their genes carry this share of what all the genes tell.
+_MIN_SIGNAL = 0.5
+# An older model cannot estimate absent genes, and counts up to this share of them as zero.
+_MAX_ZEROED = 0.1
 
 
 class CountsRecipe(TransformerMixin, BaseEstimator):
@@ -50,6 +49,10 @@ class CountsRecipe(TransformerMixin, BaseEstimator):
         Their means, after scaling and the logarithm.
     components_ : ndarray of shape (n_components, n_kept)
         The principal axes. They are fitted on at most 50,000 random rows.
+    variances_ : ndarray of shape (n_components,)
+        The variance along each axis.
+    shares_ : ndarray of shape (n_features_in_,)
+        Each column's share of all counts.
     n_features_in_ : int
         The number of columns seen in `fit`.
     feature_names_in_ : ndarray of shape (n_features_in_,)
@@ -96,10 +99,14 @@ class CountsRecipe(TransformerMixin, BaseEstimator):
         rows = choose_rows(n_rows, MAX_FITTED_ROWS)
 
         def sampled(start: int, stop: int) -> Matrix:
-            return self._logged(counts[rows[start:stop]], 0, stop - start, self.genes_)
+            return self._logged(counts[rows[start:stop]], 0, stop - start, self.total_, self.genes_)
 
         sample = sparse.vstack(run_chunks(sampled, len(rows), step), format="csr")
         self.mean_, self.components_ = reduction_axes(sample, count, np.float32)
+        scores = Components(self.mean_, self.components_).transform(sample)
+        self.variances_ = scores.var(axis=0, dtype=np.float64)
+        sums = np.ravel(counts.sum(axis=0, dtype=np.float64))
+        self.shares_ = (sums / sums.sum()).astype(np.float32)
         return self
 
     def transform(self, X: Any) -> Array:
@@ -109,7 +116,7 @@ class CountsRecipe(TransformerMixin, BaseEstimator):
         ----------
         X : {array-like, sparse matrix} of shape (n_cells, n_features)
             Non-negative counts. If both this and the training data are data frames, genes are
-            matched by name, and missing ones count as zero, with a warning.
+            matched by name, and cells that lack some are placed by the others, with a warning.
 
         Returns
         -------
@@ -117,12 +124,7 @@ class CountsRecipe(TransformerMixin, BaseEstimator):
             The components, as float32. A row's values do not depend on the other rows.
         """
         check_is_fitted(self)
-        counts, components = self._matched(X), Components(self.mean_, self.components_)
-
-        def scores(start: int, stop: int) -> Array:
-            return components.transform(self._logged(counts, start, stop, self.genes_))
-
-        return np.vstack(run_chunks(scores, counts.shape[0], block_rows(counts)))
+        return self._scores(*self._matched(X))
 
     def get_feature_names_out(self, input_features: Any = None) -> Array:
         """Return the names of the components.
@@ -146,20 +148,60 @@ class CountsRecipe(TransformerMixin, BaseEstimator):
         tags.transformer_tags.preserves_dtype = ["float32"]
         return tags
 
-    def _matched(self, X: Any) -> Matrix:
+    def _matched(self, X: Any) -> tuple[Matrix, list[int]]:
+        """Return the counts in the training order, and the positions of the absent genes."""
         if not (hasattr(X, "columns") and hasattr(self, "feature_names_in_")):
-            return validate_data(self, X, accept_sparse="csr", reset=False)
+            return validate_data(self, X, accept_sparse="csr", reset=False), []
         names, wanted = list(map(str, X.columns)), list(self.feature_names_in_)
         sources = by_name(wanted, names)
         report_absent(wanted, sources, names, "gene", ABSENT_GENES)
         present = list(sources.values())
         counts = check_array(X[present], accept_sparse="csr")
-        return in_wanted_order(counts, present, wanted, sources)
+        absent = [position for position, name in enumerate(wanted) if name not in sources]
+        return in_wanted_order(counts, present, wanted, sources), absent
 
-    def _logged(self, counts: Matrix, start: int, stop: int, genes: Array | None = None) -> Matrix:
+    def _scores(self, counts: Matrix, absent: list[int]) -> Array:
+        """The columns of the `absent` genes hold zeros."""
+        total, axes = self._without(absent) if absent else (self.total_, self.components_)
+        components = Components(self.mean_, axes)
+
+        def scores(start: int, stop: int) -> Array:
+            return components.transform(self._logged(counts, start, stop, total, self.genes_))
+
+        return np.vstack(run_chunks(scores, counts.shape[0], block_rows(counts)))
+
+    def _without(self, absent: list[int]) -> tuple[float, Array]:
+        """Return the total and the axes that estimate a cell's components from its other genes.
+
+        Each absent gene takes its expected value under probabilistic PCA (Tipping and Bishop
+        1999), with the last component's variance as the noise.
+        """
+        lacking = f"the new rows lack {len(absent):,} of the model's {self.n_features_in_:,} genes"
+        if not hasattr(self, "shares_"):
+            if len(absent) > _MAX_ZEROED * self.n_features_in_:
+                raise ValueError(f"{lacking}, which this older model needs. Fit the map again.")
+            return self.total_, self.components_
+        axes = self.components_.astype(np.float64)
+        seen = axes * ~np.isin(self.genes_, absent)
+        noise = max(self.variances_.min(), 1e-3 * self.variances_.mean(), 1e-12)
+        signal = np.maximum(self.variances_ - noise, 1e-3 * noise)
+        inverse = np.linalg.inv(seen @ seen.T + np.diag(noise / signal))
+        recovered = np.sum(signal - noise * inverse.diagonal())
+        if recovered < _MIN_SIGNAL * np.sum(signal**2 / (signal + noise)):
+            raise ValueError(
+                f"{lacking}, and the others are too few to place them. Give more of the genes, "
+                "or fit the map on the genes that both have."
+            )
+        estimating = seen + (axes - seen) @ axes.T @ inverse @ seen
+        total = self.total_ * float(np.delete(self.shares_, absent).sum())
+        return total, estimating.astype(np.float32)
+
+    def _logged(
+        self, counts: Matrix, start: int, stop: int, total: float, genes: Array | None = None
+    ) -> Matrix:
         block, totals = _block(counts, start, stop)
         block = block if genes is None else block[:, genes]
-        factors = self.total_ / np.where(totals > 0, totals, 1)
+        factors = total / np.where(totals > 0, totals, 1)
         block.data *= np.repeat(factors.astype(np.float32), np.diff(block.indptr))
         np.log1p(block.data, out=block.data)
         return block
@@ -168,7 +210,7 @@ class CountsRecipe(TransformerMixin, BaseEstimator):
         n_rows, width = counts.shape
 
         def sums(start: int, stop: int) -> Array:
-            block = self._logged(counts, start, stop)
+            block = self._logged(counts, start, stop, self.total_)
             return np.array([np.bincount(block.indices, block.data**p, width) for p in (1, 2)])
 
         means, mean_squares = np.sum(run_chunks(sums, n_rows, block_rows(counts)), axis=0) / n_rows
@@ -193,28 +235,3 @@ def empty_rows(counts: Matrix) -> Array:
         return np.ravel((counts[start:stop] > 0).sum(axis=1)) == 0
 
     return np.concatenate(run_chunks(are_empty, counts.shape[0], block_rows(counts)))
-
-
-def are_counts(matrix: Matrix, allow_empty: bool = False) -> bool:
-    """Whether every value that is present is whole and non-negative, and some are positive."""
-    values = matrix.data[:, None] if sparse.issparse(matrix) else matrix
-    step, has_positive = max(1, _VALUES_PER_CHECK // max(values.shape[1], 1)), allow_empty
-    for start in range(0, len(values), step):
-        block = values[start : start + step]
-        if np.any(block < 0) or (block.dtype.kind == "f" and np.any(block > np.floor(block))):
-            return False
-        has_positive = has_positive or bool(np.any(block > 0))
-    return has_positive
-
-
-def looks_like_counts(matrix: Matrix) -> bool:
-    """Whether a table of unknown origin has many columns of counts with zeros and a long tail."""
-    if matrix.shape[1] < _MIN_COUNT_COLUMNS:
-        return False
-    sample = matrix[:: max(1, matrix.size // _VALUES_PER_CHECK)]
-    if not are_counts(sample):
-        return False
-    values = sample.data if sparse.issparse(sample) else sample
-    positive = values[values > 0]
-    has_zeros = len(positive) < np.prod(sample.shape)
-    return bool(has_zeros and positive.max() > _MIN_TAIL * np.median(positive))

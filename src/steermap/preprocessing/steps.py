@@ -25,7 +25,7 @@ class Steps:
     """Counts or cytometry come before the scaling. Categories, then components, come after it."""
 
     counts: CountsRecipe | None = None
-    # Whether the training counts were whole numbers, so that fractions in new rows are suspect.
+    # Whether the training values were counts, so that logged values in new rows are a mistake.
     whole_counts: bool = False
     cytometry: CytometryRecipe | None = None
     categories: CategoricalRecipe | None = None

@@ -26,7 +26,7 @@ from steermap.tables.fitting import fit_steps
 from steermap.tables.formats.in_memory import described
 from steermap.tables.options import ROLES, ReadOptions
 from steermap.tables.originals import stored_genes, table_originals
-from steermap.tables.preparation import STORED_COMPONENTS, Preparation, row_ids
+from steermap.tables.preparation import Preparation, row_ids
 from steermap.tables.table import Table, is_path, require_table_memory, select_columns
 from steermap.validation.labels import Labels
 from steermap.validation.matrix import Array, Matrix
@@ -69,7 +69,7 @@ def prepare(
         names = listed(unshown.columns, 40)
         summary.append(f"Not in the results, unless {argument('keep')} names them: {names}.")
     originals = partial(table_originals, preparation, raw, categories)
-    if table.representation == STORED_COMPONENTS and source is not None:
+    if table.axes is not None and source is not None:
         originals = partial(stored_genes, source, options, table.sampled_rows, originals)
     return Dataset(
         matrix,

@@ -8,9 +8,10 @@ from scipy import sparse
 
 from steermap.preprocessing.categories import CategoricalRecipe
 from steermap.preprocessing.components import Components
-from steermap.preprocessing.counts import CountsRecipe, are_counts, looks_like_counts
+from steermap.preprocessing.count_signs import are_counts, are_logged, judge_counts
+from steermap.preprocessing.counts import CountsRecipe
 from steermap.preprocessing.rows import MAX_FITTED_ROWS, sample_rows
-from steermap.preprocessing.scaling import fit_scaling
+from steermap.preprocessing.scaling import COMPONENT_NAME, fit_scaling
 from steermap.preprocessing.steps import Steps
 from steermap.runtime.arguments import argument
 from steermap.runtime.notices import warn
@@ -24,8 +25,11 @@ from steermap.tables.table import Table
 from steermap.validation.matrix import Array, Matrix, to_dense
 
 
-def _choose_recipe(table: Table, raw: Matrix, options: ReadOptions, precomputed: bool) -> str:
+def _choose_recipe(
+    preparation: Preparation, table: Table, raw: Matrix, options: ReadOptions
+) -> str:
     """Return "counts", "cytometry" or "none"."""
+    precomputed = preparation.options.precomputed
     is_named = options.recipe not in ("auto", "none")
     if precomputed and (is_named or options.pca or options.categorical):
         raise ValueError(
@@ -40,13 +44,16 @@ def _choose_recipe(table: Table, raw: Matrix, options: ReadOptions, precomputed:
         return "none"
     if table.usual_recipe == "cytometry" or (table.usual_recipe == "counts" and are_counts(raw)):
         return table.usual_recipe
-    if looks_like_counts(raw):
-        warn(
-            "the numbers look like raw counts, whose map mostly shows each row's total. "
-            f"{argument('recipe', 'counts')} normalises them, and "
-            f"{argument('recipe', 'none')} maps them as they are, without this warning."
+    if all(map(COMPONENT_NAME.fullmatch, preparation.feature_names)):
+        return "none"
+    verdict = judge_counts(raw)
+    if verdict == "unclear" and options.scale == "auto":
+        raise ValueError(
+            "the numbers may be counts or measurements, which need different steps. "
+            f"{argument('recipe', 'counts')} divides each row by its total and takes logarithms, "
+            f"as for genes or words. {argument('recipe', 'none')} maps them as measurements."
         )
-    return "none"
+    return "counts" if verdict == "counts" else "none"
 
 
 def fit_steps(
@@ -59,7 +66,8 @@ def fit_steps(
 ) -> tuple[Matrix, list[str]]:
     """Fit the steps into `preparation`, in the order of their replay. Say what each did."""
     steps, precomputed = preparation.steps, bool(preparation.options.precomputed)
-    recipe = _choose_recipe(table, raw, options, precomputed)
+    recipe = _choose_recipe(preparation, table, raw, options)
+    preparation.axes = table.axes.record() if table.axes else None
     notes = _fit_medians(preparation, raw, missing)
     matrix = preparation.imputed(raw, missing)
     if precomputed:
@@ -104,9 +112,9 @@ def _fit_counts(
     preparation: Preparation, counts: Matrix, pca: int | None, notes: list[str]
 ) -> Array:
     recipe = (CountsRecipe(pca) if pca else CountsRecipe()).fit(counts)
-    if not (whole := are_counts(counts)):
+    if logged := are_logged(counts):
         warn(
-            "the counts recipe was given fractions. If the numbers are already normalised and "
+            "the counts recipe was given small fractions. If they are already normalised and "
             f"logged, use {argument('recipe', 'none')} with {argument('pca', 50)}."
         )
     n_kept, n_genes = len(recipe.genes_), counts.shape[1]
@@ -120,7 +128,7 @@ def _fit_counts(
     if preparation.named and not preparation.options.use_rep:
         # A new AnnData file may hold components of its own.
         preparation.options = replace(preparation.options, use_rep="X")
-    preparation.steps.counts, preparation.steps.whole_counts = recipe, whole
+    preparation.steps.counts, preparation.steps.whole_counts = recipe, not logged
     preparation.dtype = "float32"
     return np.asarray(recipe.transform(counts))
 

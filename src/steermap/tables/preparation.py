@@ -7,10 +7,12 @@ import numpy as np
 import polars as pl
 
 from steermap.preprocessing.components import component_names
-from steermap.preprocessing.counts import ABSENT_GENES, are_counts
+from steermap.preprocessing.count_signs import are_logged
+from steermap.preprocessing.counts import ABSENT_GENES
 from steermap.preprocessing.names import by_name, in_wanted_order, report_absent, require_all
 from steermap.preprocessing.scaling import scaled
 from steermap.preprocessing.steps import Steps
+from steermap.runtime.arguments import argument
 from steermap.runtime.notices import warn
 from steermap.runtime.wording import counted
 from steermap.tables.columns.features import (
@@ -55,6 +57,8 @@ class Preparation:
     scale: list[float] | None = None
     dtype: str = "float64"
     steps: Steps = field(default_factory=Steps)
+    # For an AnnData file's stored components, the record of their axes.
+    axes: dict[str, Any] | None = None
     # How to read a new file: pass it to `read_batches`, with that file's own options replaced.
     options: ReadOptions = field(default_factory=ReadOptions)
 
@@ -124,7 +128,9 @@ class Preparation:
         return row_ids(table, name)
 
     def _numbers(self, table: Table) -> Matrix:
-        raw, _ = self._from_frame(table) if table.matrix is None else self._from_array(table)
+        if self.axes and table.axes:
+            table.axes.require_same(self.axes, table.representation)
+        raw, absent = self._from_frame(table) if table.matrix is None else self._from_array(table)
         missing = find_missing(raw, self.feature_names, table.first_row)
         if missing is not None:
             if not self._can_impute:
@@ -133,9 +139,13 @@ class Preparation:
             warn("missing values are filled with the medians of the training data")
         matrix = self.imputed(raw, missing)
         if self.steps.counts is not None:
-            if self.steps.whole_counts and not are_counts(raw, allow_empty=True):
-                warn("the model was fitted on raw counts, but the new rows are not whole numbers")
-            matrix = np.asarray(self.steps.counts.transform(matrix))
+            if self.steps.whole_counts and are_logged(raw):
+                raise ValueError(
+                    "the model was fitted on raw counts, but the new rows are small fractions, as "
+                    f"after a logarithm. Give their raw counts; {argument('use_rep')} can name "
+                    "the raw or a layer of an AnnData file."
+                )
+            matrix = self.steps.counts._scores(matrix, absent)
         elif self.steps.cytometry is not None:
             recipe = adapted_to(self.steps.cytometry, table, to_dense(raw), self.options)
             matrix = np.asarray(recipe.transform(to_dense(matrix, self.dtype)))

@@ -7,6 +7,7 @@ from functools import partial
 from itertools import chain
 from typing import Any
 
+from steermap.preprocessing.count_signs import METRICS_OF_COUNTS
 from steermap.preprocessing.rows import choose_rows
 from steermap.runtime.files import user_path
 from steermap.runtime.notices import recorded_warnings
@@ -64,6 +65,13 @@ def read(source: Any, **keywords: Any) -> Dataset:
     ((150, 4), [0, 0, 0])
     """
     return _logged(partial(read_dataset, source, ReadOptions.from_keywords(keywords)))
+
+
+def with_metric(reading: dict[str, Any], metric: Any) -> dict[str, Any]:
+    """A metric that the user names says whether the numbers are distances, or to be left raw."""
+    if metric in METRICS_OF_COUNTS and reading.get("recipe") in (None, "auto"):
+        reading = reading | {"recipe": "none"}
+    return reading if metric is None else reading | {"precomputed": metric == "precomputed"}
 
 
 def read_sample(path: Any, size: int, seed: int, **keywords: Any) -> Dataset:

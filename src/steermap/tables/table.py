@@ -12,6 +12,7 @@ from steermap.preprocessing.names import normalized
 from steermap.runtime.arguments import argument
 from steermap.runtime.memory import require_memory
 from steermap.runtime.wording import listed
+from steermap.tables.stored_axes import StoredAxes
 from steermap.validation.matrix import Array, Matrix
 from steermap.validation.parameters import nearest_match
 
@@ -63,6 +64,8 @@ class Table:
     hidden: list[str] = field(default_factory=list)
     # The part of an AnnData file that `matrix` is.
     representation: str | None = None
+    # Set if that part is in obsm, so that its columns are not the file's genes.
+    axes: StoredAxes | None = None
     # The recipe that the format calls for, if its values turn out to be raw.
     usual_recipe: str | None = None
     # What the header of a cytometry file says.

@@ -7,7 +7,6 @@ import polars as pl
 
 from steermap.analysis.fitting import accepts_continuous_target
 from steermap.api.analyze import analyze
-from steermap.coupling.kernels import Power
 from steermap.methods.compatibility import parameters_to_show
 from steermap.methods.registry import make_method
 from steermap.methods.umap import UMAP
@@ -15,7 +14,7 @@ from steermap.tables.dataset import Dataset
 from steermap.tables.originals import Originals
 from steermap.tl._islands import island_columns, pair_columns, stored_genes
 from steermap.tl._metrics import without_keywords
-from steermap.tl._source import Source, adopt_graph_settings, choose_source, warn_of_raw_counts
+from steermap.tl._source import Source, adopt_graph_settings, choose_source, reduced_counts
 from steermap.tl._storing import as_categorical, check_keys, check_writable, storable, store_scores
 from steermap.validation.labels import Labels, as_labels
 from steermap.validation.parameters import check_choice
@@ -41,6 +40,7 @@ def embed(
     key_added: str | None = None,
     copy: bool = False,
     k: int = 30,
+    recipe: Literal["auto", "none"] = "auto",
     **parameters: Any,
 ) -> Any:
     """Map the cells of an AnnData object, and score the map.
@@ -62,11 +62,11 @@ def embed(
         "steermap" it may hold a number for each cell, such as pseudotime; pass `target` to say
         which it is. Other methods treat it as classes.
     use_rep : str, optional
-        "X", or a key of ``obsm`` or ``layers``. The default is the representation of a reused
-        graph; otherwise "X_pca" if it is stored; otherwise "X".
+        "X", or a key of ``obsm`` or ``layers``. The default is the representation of the stored
+        neighbour graph; otherwise the stored principal components; otherwise "X".
     n_pcs : int, optional
-        The number of leading columns to use of a representation in ``obsm``. By default, all.
-        As in scanpy, it is ignored for genes.
+        The number of leading columns to use of a representation in ``obsm``. By default, those
+        of the stored graph, or all. As in scanpy, it is ignored for genes.
     neighbors_key : str, optional
         The ``key_added`` of ``sc.pp.neighbors``, to fit on that graph. By default, UMAP reuses
         ``uns["neighbors"]`` unless that graph conflicts with the other arguments.
@@ -76,6 +76,9 @@ def embed(
         Whether to return a changed copy and leave `adata` unchanged.
     k : int, default=30
         The neighbourhood size of the scores.
+    recipe : {"auto", "none"}, default="auto"
+        By default, raw counts in ``X`` or a layer go through `CountsRecipe`, which leaves
+        `adata` as it is. "none" maps them as they are.
     **parameters
         Parameters of the estimator, such as `perplexity` or `random_state`.
 
@@ -102,6 +105,8 @@ def embed(
     y = _target(adata, label, model)
     labels = y if isinstance(y, Labels) else None
 
+    check_choice("recipe", recipe, ("auto", "none"))
+    graph_is_named = neighbors_key is not None
     asked = Source(use_rep, n_pcs, parameters.get("metric"))
     source, graph, neighbors_key = choose_source(adata, name, asked, neighbors_key, parameters)
     key, map_key = key_added or name, key_added or f"X_{name}"
@@ -109,14 +114,16 @@ def embed(
     if copy:
         adata = adata.to_memory(copy=True) if adata.isbacked else adata.copy()
     check_writable(adata)
-    if graph is not None:
-        adopt_graph_settings(model, source, graph, parameters)
+    adopt_graph_settings(model, source, graph, parameters)
     settings = parameters_to_show(model) | {"method": name, "label": label}
     settings.pop("precomputed_knn", None)
     settings |= {"use_rep": source.use_rep, "n_pcs": source.n_pcs, "neighbors_key": neighbors_key}
 
     matrix, metric = source.matrix(adata), model._metric
-    warn_of_raw_counts(adata, source, matrix, metric)
+    as_stored = recipe == "none" or graph_is_named or source.metric_kwds
+    if not as_stored and (reduced := reduced_counts(adata, source, matrix, metric)) is not None:
+        matrix, graph = reduced, None
+        settings |= {"recipe": "counts", "neighbors_key": None}
     if source.metric_kwds and hasattr(model, "metric"):
         matrix, metric = without_keywords(matrix, metric, source.metric_kwds)
         model.set_params(metric=metric)
@@ -149,7 +156,7 @@ def _fitted_settings(model: Any) -> dict[str, Any]:
     if not isinstance(model, UMAP):
         return {"steering_": getattr(model, "steering_", None)}
     # sc.tl.ingest reads these three, and takes only a number as the seed.
-    kernel = Power.fitted(model.min_dist, model.spread)
+    kernel = model._kernel()
     seed = model.random_state if isinstance(model.random_state, Integral) else None
     return {"a": kernel.a, "b": kernel.b, "random_state": seed}
 

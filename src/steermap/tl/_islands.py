@@ -10,10 +10,12 @@ from steermap.tables.originals import Originals
 
 
 def stored_genes(adata: Any) -> Originals | None:
-    """Return X and the names of its genes, if it is in memory."""
-    names = list(map(str, adata.var_names))
-    in_memory = isinstance(adata.X, np.ndarray) or sparse.issparse(adata.X)
-    return Originals(adata.X, names) if in_memory else None
+    """Return the first of X, raw and the layers that is in memory, and the names of its genes."""
+    stored = [(each.X, each) for each in (adata, adata.raw) if each is not None]
+    for values, owner in [*stored, *((layer, adata) for layer in adata.layers.values())]:
+        if isinstance(values, np.ndarray) or sparse.issparse(values):
+            return Originals(values, list(map(str, owner.var_names)))
+    return None
 
 
 def island_columns(found: Islands) -> list[Any]:

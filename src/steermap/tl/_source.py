@@ -7,10 +7,13 @@ import numpy as np
 from scipy import sparse
 
 from steermap.neighbors.graph import NeighborGraph
-from steermap.preprocessing.counts import are_counts
+from steermap.preprocessing.count_signs import METRICS_OF_COUNTS, are_gene_counts
+from steermap.preprocessing.counts import CountsRecipe
 from steermap.runtime.notices import warn
+from steermap.tables.formats.feature_types import features_of_type
+from steermap.tables.formats.h5ad import components_key, feature_types
 from steermap.tl._storing import holds_our_map
-from steermap.validation.matrix import Matrix, as_matrix
+from steermap.validation.matrix import Array, Matrix, as_matrix
 from steermap.validation.parameters import check_choice, check_whole
 
 # These reuse scanpy's neighbour graph by default, as `sc.tl.umap` does.
@@ -54,16 +57,18 @@ def choose_source(
     adata: Any, method: str, asked: Source, key: str | None, parameters: dict[str, Any]
 ) -> tuple[Source, NeighborGraph | None, str | None]:
     """Return the data to map, and its stored graph and that graph's key if one is to be used."""
-    is_optional = key is None
-    if is_optional and (method not in _ON_STORED_GRAPH or _distances(adata, "neighbors") is None):
-        return _without_graph(adata, asked), None, None
-    key = key or "neighbors"
+    is_optional, key = key is None, key or "neighbors"
     if (distances := _distances(adata, key)) is None:
+        if is_optional:
+            return _without_graph(adata, asked), None, None
         raise ValueError(
             f"uns[{key!r}] names no matrix of distances in obsp. "
             f"Run sc.pp.neighbors(adata, key_added={key!r}) first."
         )
-    graph, built = NeighborGraph.from_sparse(distances), _graph_source(adata, key)
+    built, takes_graph = _graph_source(adata, key), method in _ON_STORED_GRAPH or not is_optional
+    if not takes_graph or _has_lost_cells(adata, key, distances):
+        return _afresh(adata, key, asked, built, takes_graph, parameters), None, None
+    graph = NeighborGraph.from_sparse(distances)
     offered = vars(built) | {"n_neighbors": graph.n_neighbors + 1}
     wanted = vars(_demands(adata, asked)) | {
         "n_neighbors": max(offered["n_neighbors"], _requested_neighbors(parameters)),
@@ -77,7 +82,7 @@ def choose_source(
     if not conflicts:
         return built, graph, key
     if is_optional:
-        return _without_graph(adata, asked), None, None
+        return _afresh(adata, key, asked, built, takes_graph, parameters), None, None
     name = conflicts[0]
     raise ValueError(
         f"{name} is {wanted[name]!r}, but the graph {key!r} has {offered[name]!r}. "
@@ -85,30 +90,75 @@ def choose_source(
     )
 
 
-def warn_of_raw_counts(adata: Any, source: Source, matrix: Matrix, metric: Any) -> None:
-    """A matrix of 0 and 1, or one of distances, is not counts."""
+def reduced_counts(adata: Any, source: Source, matrix: Matrix, metric: Any) -> Array | None:
+    """Return the principal components of the matrix, if it holds raw counts of genes."""
     has_genes = source.use_rep == "X" or source.use_rep not in adata.obsm
-    if has_genes and metric != "precomputed" and are_counts(matrix) and matrix.max() > 1:
-        warn(
-            f"{source.use_rep} looks like raw counts, whose map mostly shows sequencing depth. "
-            "Normalise and reduce them first, with scanpy or with "
-            'adata.obsm["X_pca"] = steermap.CountsRecipe().fit_transform(adata.X).'
+    if not (has_genes and are_gene_counts(matrix)) or metric in ("precomputed", *METRICS_OF_COUNTS):
+        return None
+    genes, _ = features_of_type(feature_types(adata.var), None)
+    counts = matrix if genes is None else matrix[:, genes]
+    return np.asarray(CountsRecipe().fit(counts).transform(counts))
+
+
+def _has_lost_cells(adata: Any, key: str, distances: Any) -> bool:
+    """Whether the graph is what is left of a larger one, after the cells were subsetted."""
+    lengths, size = np.diff(distances.tocsr().indptr), _recorded(adata, key, "n_neighbors")
+    if size is None:
+        return not lengths.all()
+    full = min(size, adata.n_obs) - 1  # scanpy counts the cell itself.
+    return bool(lengths.min() < full / 2 or lengths.mean() < 0.85 * full)
+
+
+def _afresh(
+    adata: Any,
+    key: str,
+    asked: Source,
+    built: Source,
+    with_metric: bool,
+    parameters: dict[str, Any],
+) -> Source:
+    """Return the data for a new search: that of the stored graph, but for what was asked."""
+    if asked.use_rep or asked.n_pcs == 0:
+        return _without_graph(adata, asked)
+    if "bbknn" in adata.uns[key].get("params", {}):
+        raise ValueError(
+            "BBKNN corrected the batches only in its graph, which this call would not use. Pass "
+            f"neighbors_key={key!r}, after running BBKNN on exactly these cells; or "
+            f"use_rep={built.use_rep!r} to map them uncorrected."
         )
+    if built.use_rep not in ("X", *adata.obsm, *adata.layers):
+        raise ValueError(
+            f"the graph {key!r} was built on {built.use_rep!r}, which is no longer stored. "
+            "Name the data to map with use_rep."
+        )
+    if built.use_rep == "X" and asked.n_pcs:
+        return _without_graph(adata, asked)
+    own_metric = asked.metric or parameters.get("metric_kwds") or parameters.get("metric_params")
+    source = (
+        built
+        if with_metric and not own_metric
+        else replace(built, metric=asked.metric, metric_kwds={})
+    )
+    return replace(source, n_pcs=asked.n_pcs or built.n_pcs)
 
 
 def _demands(adata: Any, asked: Source) -> Source:
     """Return what a graph must match: `asked`, less an `n_pcs` that would be ignored."""
     if asked.use_rep or asked.n_pcs == 0:
         return asked.with_default(adata, "X")
-    return asked if "X_pca" in adata.obsm else replace(asked, n_pcs=None)
+    return asked if adata.obsm else replace(asked, n_pcs=None)
 
 
 def _without_graph(adata: Any, asked: Source) -> Source:
-    """A map that `embed` stored as X_pca is not data."""
-    has_components = "X_pca" in adata.obsm and not holds_our_map(adata, "X_pca")
-    if asked.n_pcs and not (asked.use_rep or has_components):
+    components = _components(adata)
+    if asked.n_pcs and not (asked.use_rep or components):
         warn("n_pcs is ignored, as no principal components are stored. Run sc.pp.pca first.")
-    return asked.with_default(adata, "X_pca" if has_components else "X")
+    return asked.with_default(adata, components or "X")
+
+
+def _components(adata: Any) -> str | None:
+    """A map that `embed` stored as X_pca is not data."""
+    return components_key([key for key in adata.obsm if not holds_our_map(adata, key)], adata.varm)
 
 
 def _requested_neighbors(parameters: dict[str, Any]) -> int:
@@ -126,22 +176,31 @@ def _distances(adata: Any, key: str) -> Any:
     return distances if distances is None or sparse.issparse(distances) else None
 
 
+def _recorded(adata: Any, key: str, name: str) -> Any:
+    """Old files hold each setting of a graph as an array of one value."""
+    return np.ravel(adata.uns[key].get("params", {}).get(name)).tolist()[0]
+
+
 def _graph_source(adata: Any, key: str) -> Source:
-    recorded = adata.uns[key].get("params", {})
-    # Old files hold each setting as an array of one value.
     use_rep, n_pcs, metric = (
-        np.ravel(recorded.get(name)).tolist()[0] for name in ("use_rep", "n_pcs", "metric")
+        _recorded(adata, key, name) for name in ("use_rep", "n_pcs", "metric")
     )
-    on_components = "X_pca" in adata.obsm and adata.n_vars > _MAX_GENES_WITHOUT_PCA
-    source = Source(use_rep, n_pcs, metric or "euclidean", dict(recorded.get("metric_kwds", {})))
-    return source.with_default(adata, "X_pca" if on_components else "X")
+    # BBKNN records Annoy's name for the cosine, and 50 components even if there are fewer.
+    metric = "cosine" if metric == "angular" else metric or "euclidean"
+    keywords = dict(adata.uns[key].get("params", {}).get("metric_kwds", {}))
+    on_components = adata.n_vars > _MAX_GENES_WITHOUT_PCA and _components(adata)
+    source = Source(use_rep, n_pcs, metric, keywords).with_default(adata, on_components or "X")
+    if source.n_pcs:
+        return replace(source, n_pcs=min(source.n_pcs, adata.obsm[source.use_rep].shape[1]))
+    return source
 
 
 def adopt_graph_settings(
-    model: Any, source: Source, graph: NeighborGraph, parameters: dict[str, Any]
+    model: Any, source: Source, graph: NeighborGraph | None, parameters: dict[str, Any]
 ) -> None:
     """Take the graph's metric, and for UMAP its size, which counts the cell itself."""
-    if hasattr(model, "metric"):
+    if source.metric and hasattr(model, "metric"):
         model.set_params(metric=source.metric)
-    if type(model).__name__.lower() in _ON_STORED_GRAPH and "n_neighbors" not in parameters:
+    is_umap = type(model).__name__.lower() in _ON_STORED_GRAPH
+    if graph is not None and is_umap and "n_neighbors" not in parameters:
         model.set_params(n_neighbors=graph.n_neighbors + 1)

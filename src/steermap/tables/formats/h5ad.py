@@ -1,9 +1,11 @@
 """AnnData, as h5ad or zarr. Only `obs`, `var` and one representation are loaded."""
 
 import math
+import re
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -11,17 +13,37 @@ import numpy as np
 import polars as pl
 from scipy import sparse
 
+from steermap.preprocessing.count_signs import are_gene_counts, are_logged
 from steermap.runtime.arguments import argument
 from steermap.runtime.wording import listed
 from steermap.tables.columns.numbers import as_text
 from steermap.tables.formats.errors import damage_errors, import_extra
+from steermap.tables.formats.feature_types import GENES, features_of_type, named_type
 from steermap.tables.formats.matrices import compact_matrix
 from steermap.tables.options import ReadOptions
+from steermap.tables.stored_axes import StoredAxes
 from steermap.tables.table import Table, distinct_names, require_table_memory
 from steermap.tables.transposing import TRANSPOSED
+from steermap.validation.matrix import Matrix
 from steermap.validation.parameters import nearest_match
 
 ROW_NAMES = "obs_names"
+
+
+@dataclass(frozen=True)
+class _Parts:
+    """The parts of an AnnData object or file, still unread. `load` reads one of them."""
+
+    load: Callable[[Any], Any]
+    obs: Any
+    var: Any
+    X: Any
+    raw_var: Any
+    raw: Any
+    layers: dict[str, Any]
+    obsm: dict[str, Any]
+    varm: dict[str, Any]
+    graph_rep: Any
 
 
 def read_h5ad(path: Path, file: Any, options: ReadOptions) -> Table:
@@ -36,12 +58,15 @@ def read_h5ad(path: Path, file: Any, options: ReadOptions) -> Table:
 
 
 def anndata_table(adata: Any, options: ReadOptions) -> Table:
-    name, values = _choose(options, adata.X, adata.obsm, adata.layers)
-    if hasattr(values, "to_memory"):  # A sparse matrix that is backed by a file.
-        values = values.to_memory()
-    elif sparse.issparse(values):  # It is compacted in place.
-        values = values.copy()
-    return _table(name, values, adata.obs, adata.var, "X_pca" in adata.obsm, options)
+    def load(part: Any) -> Any:
+        if hasattr(part, "to_memory"):  # A sparse matrix that is backed by a file.
+            return part.to_memory()
+        return part.copy() if sparse.issparse(part) else part  # It is compacted in place.
+
+    raw = (None, None) if adata.raw is None else (adata.raw.var, adata.raw.X)
+    groups = dict(adata.layers), dict(adata.obsm), dict(adata.varm)
+    parts = _Parts(load, adata.obs, adata.var, adata.X, *raw, *groups, _graph_rep(adata.uns))
+    return _table(parts, options)
 
 
 def read_zarr(path: Path, options: ReadOptions) -> Table:
@@ -49,21 +74,40 @@ def read_zarr(path: Path, options: ReadOptions) -> Table:
     zarr = import_extra("zarr", "anndata", "zarr folders")
     with _damage_errors(path):
         root = zarr.open(path, mode="r")
-    if root.attrs.get("encoding-type") != "anndata":
+    if root.attrs.get("encoding-type") == "anndata":
+        return _read_group(anndata, path, root, options)
+    if not (hasattr(root, "keys") and "obs" in root and "var" in root):
         raise ValueError(f"{path.name} is zarr, but not AnnData. Save it with write_zarr.")
-    return _read_group(anndata, path, root, options)
+    _require_memory([root])  # The old layout can only be read whole.
+    with _damage_errors(path):
+        adata = anndata.read_zarr(path)
+    return anndata_table(adata, options)
 
 
 def _read_group(anndata: Any, path: Path, root: Any, options: ReadOptions) -> Table:
+    def load(part: Any) -> Any:
+        _require_memory([part])
+        with _damage_errors(path):
+            return anndata.io.read_elem(part)
+
     with _damage_errors(path):
-        X, obs, var = root.get("X"), root["obs"], root["var"]
-        groups = root.get("obsm", {}), root.get("layers", {})
-        obsm, layers = ({name: group[name] for name in group} for group in groups)
-    name, stored = _choose(options, X, obsm, layers)
-    _require_memory([obs, var, stored])
-    with _damage_errors(path):
-        obs, var, values = map(anndata.io.read_elem, [obs, var, stored])
-    return _table(name, values, obs, var, "X_pca" in obsm, options)
+        layers, obsm, varm = (_members(root, name) for name in ("layers", "obsm", "varm"))
+        raw, graph_rep = _members(root, "raw"), _graph_rep(root.get("uns"))
+        own = root["obs"], root["var"], root.get("X")
+    parts = _Parts(load, *own, raw.get("var"), raw.get("X"), layers, obsm, varm, graph_rep)
+    return _table(parts, options)
+
+
+def _members(root: Any, name: str) -> dict[str, Any]:
+    group = root.get(name)
+    return {key: group[key] for key in group} if hasattr(group, "keys") else {}
+
+
+def _graph_rep(node: Any) -> Any:
+    """Return the part of `uns` that names the representation of scanpy's neighbour graph."""
+    for key in "neighbors", "params", "use_rep":
+        node = node.get(key) if hasattr(node, "get") else None
+    return node
 
 
 @contextmanager
@@ -73,46 +117,90 @@ def _damage_errors(path: Path) -> Iterator[None]:
         yield
 
 
-def _table(
-    name: str, values: Any, obs: Any, var: Any, has_components: bool, options: ReadOptions
-) -> Table:
-    per_gene = name == "X" or name.startswith("layers/")
+def _table(parts: _Parts, options: ReadOptions) -> Table:
+    obs, var = parts.load(parts.obs), parts.load(parts.var)
+    kind = named_type(feature_types(var), options.use_rep)
+    name, stored = _choose(parts, "X" if kind else options.use_rep, options)
+    values = parts.load(stored)
     values = values if sparse.issparse(values) else np.asarray(values)
-    notes = [f"AnnData, using {name}."]
+    is_raw, in_obsm = name == "raw" or (name == "X" and parts.X is None), name in parts.obsm
+    var = parts.load(parts.raw_var) if is_raw else var
+    notes = [f"AnnData, using {'raw/X' if is_raw else name}."]
     if options.transpose:
-        if not per_gene:
+        if in_obsm:
             raise ValueError(f"{argument('transpose')} applies to X or a layer, not to {name}")
         values, obs, var, notes = values.T, var, obs, [*notes, TRANSPOSED]
-    matrix = compact_matrix(values, name)
+    matrix, genes = compact_matrix(values, name), distinct_names(map(str, var.index))
     if matrix.shape[0] != len(obs):
         raise ValueError(f"{name} has {matrix.shape[0]:,} rows for {len(obs):,} cells")
-    if per_gene and matrix.shape[1] != len(var):
+    table = Table(_frame(obs), matrix, named=False, representation=kind or name, notes=notes)
+    if in_obsm:
+        return replace(table, axes=_axes(parts, name, matrix, genes))
+
+    if matrix.shape[1] != len(var):
         raise ValueError(f"{name} has {matrix.shape[1]:,} columns for {len(var):,} genes")
-    genes = distinct_names(map(str, var.index)) if per_gene else None
-    return Table(
-        _frame(obs),
-        matrix,
-        genes,
-        named=bool(genes),
-        representation=name,
-        usual_recipe="counts" if per_gene and not has_components else None,
-        notes=notes,
+    kept, type_notes = features_of_type(feature_types(var), kind)
+    if kept is not None:
+        matrix, genes = matrix[:, kept], distinct_names(map(str, var.index[kept]))
+    if options.recipe == "counts" and not (options.use_rep or is_raw):
+        _require_counts(matrix, parts)
+    return replace(
+        table,
+        matrix=matrix,
+        matrix_names=genes,
+        named=True,
+        usual_recipe="counts" if are_gene_counts(matrix) else None,
+        notes=[*notes, *type_notes],
     )
 
 
-def _choose(options: ReadOptions, X: Any, obsm: Any, layers: Any) -> tuple[str, Any]:
-    """Return a representation and its name. The default is X_pca if stored, as in scanpy."""
-    stored = {} if X is None else {"X": X}
-    stored |= {**obsm, **{f"layers/{name}": layers[name] for name in layers if name}}
-    needs_genes = options.transpose or options.recipe not in ("auto", "none")
-    wanted = options.use_rep or ("X_pca" if "X_pca" in stored and not needs_genes else "X")
-    for name in wanted, f"X_{wanted}", f"layers/{wanted}":
+def feature_types(var: Any) -> list[str]:
+    """Return each feature's type as Cell Ranger gives it, or nothing if there are no types."""
+    if "feature_types" in var:
+        return list(map(str, var["feature_types"]))
+    types = list(map(str, var.get("feature_type", [])))  # CELLxGENE has biotypes by this name.
+    return types if GENES in types else []
+
+
+def components_key(obsm: Collection[str], varm: Collection[str]) -> str | None:
+    """Find scanpy's principal components. Its `key_added` names scores and loadings alike."""
+    return next((key for key in ("X_pca", "pca", *varm) if key in obsm), None)
+
+
+def _choose(parts: _Parts, asked: str | None, options: ReadOptions) -> tuple[str, Any]:
+    """Return a representation and its name. The default is what scanpy's own maps would show."""
+    stored = {"X": parts.raw if parts.X is None else parts.X, "raw": parts.raw, **parts.obsm}
+    stored |= {f"layers/{name}": layer for name, layer in parts.layers.items() if name}
+    stored = {name: part for name, part in stored.items() if part is not None}
+    if not (asked or options.transpose or options.recipe not in ("auto", "none")):
+        # Old files hold each setting as an array of one value.
+        of_graph = parts.graph_rep is not None and np.ravel(parts.load(parts.graph_rep)).tolist()[0]
+        asked = of_graph if of_graph in parts.obsm else components_key(parts.obsm, parts.varm)
+    wanted = asked or "X"
+    for name in wanted, f"X_{wanted}", f"layers/{wanted}", wanted.removesuffix("/X"):
         if name in stored:
             return name, stored[name]
     raise ValueError(
         f"the file has no representation {wanted!r}.{nearest_match(wanted, stored)} "
-        f"Choose one with {argument('use_rep')}: {listed(list(stored))}."
+        f"Choose one with {argument('use_rep')}: {listed(list(stored)) or 'there is none'}."
     )
+
+
+def _axes(parts: _Parts, name: str, scores: Matrix, genes: list[str]) -> StoredAxes:
+    """Corrected components, such as X_pca_harmony, lie on the axes of the plain ones."""
+    if sparse.issparse(scores) or not (name in parts.varm or re.search("(?i)pca|harmony", name)):
+        return StoredAxes({})
+    loadings = parts.varm.get(name, parts.varm.get("PCs"))
+    return StoredAxes.of(scores, genes, None if loadings is None else parts.load(loadings))
+
+
+def _require_counts(matrix: Matrix, parts: _Parts) -> None:
+    others = ["raw"] * (parts.raw is not None) + list(filter(None, parts.layers))
+    if others and (matrix.min() < 0 or are_logged(matrix)):
+        raise ValueError(
+            "X is already logged or scaled, and the counts recipe needs raw counts. Name them "
+            f"with {' or '.join(argument('use_rep', name) for name in others)}."
+        )
 
 
 def _require_memory(parts: list[Any]) -> None:
