@@ -22,7 +22,7 @@ def table(tmp_path, monkeypatch):
     labels = np.array(["x", "y"])[KIND ^ (np.arange(120) == 4)]
     ids = [f"r{row}" for row in range(120)]
     return pl.DataFrame(X, list("abc")).with_columns(
-        id=pl.Series(ids), kind=labels, note=pl.Series(TEXTS)
+        id=pl.Series(ids), kind=labels, text=pl.Series(TEXTS)
     )
 
 
@@ -30,9 +30,9 @@ def test_map_names_islands_and_lists_suspects_with_their_text(table, tmp_path, c
     table.write_csv("t.csv")
     assert main(["map", "t.csv", "--label", "kind", "--method", "pca", "-o", "out"]) == 0
     rows, islands, suspects = (pl.read_csv(f"out/{n}.csv") for n in ("map", "islands", "suspects"))
-    assert rows.columns[-4:] == ["island", "error_score", "outlier_score", "note"]
+    assert rows.columns[-4:] == ["island", "error_score", "outlier_score", "text"]
     assert sorted(islands.select("name", "label").rows()) == [("cat", "x"), ("dog", "y")]
-    assert suspects.select("id", "label", "suggested_label", "note").rows() == [
+    assert suspects.select("id", "label", "suggested_label", "text").rows() == [
         ("r4", "y", "x", "'" + TEXTS[4])
     ]
     assert rows["error_score"].is_null().arg_true().to_list() == [7]
@@ -46,8 +46,9 @@ def test_map_names_islands_and_lists_suspects_with_their_text(table, tmp_path, c
 
 @pytest.mark.filterwarnings("ignore:every feature is missing")
 def test_text_is_guessed_only_if_one_column_is_prose(table):
-    table.with_columns(reply=pl.col("note")).write_csv("t.csv")
+    vectors = pl.Series(["[1.5, 2, 3]"] * len(table))
+    table.rename({"text": "ask"}).with_columns(reply="ask", vector=vectors).write_csv("t.csv")
     dataset = read_dataset("t.csv", ReadOptions())
-    assert dataset.text is None and any("note, reply" in line for line in dataset.notes)
+    assert dataset.text is None and any("ask, reply" in line for line in dataset.notes)
     assert read_dataset("t.csv", ReadOptions(text="kind")).text.name == "kind"
-    assert read_dataset("t.csv", ReadOptions(exclude=["note"])).text.name == "reply"
+    assert read_dataset("t.csv", ReadOptions(exclude=["ask"])).text.name == "reply"

@@ -80,7 +80,7 @@ def test_where_the_output_goes(arguments, written):
         ("m.steermap narrow.csv", "lacks 1 column"),
         ("m.steermap stray.csv", "row 60 holds 'dear'"),
         ("m.steermap new.csv --id nmae", "Did you mean 'name'?"),
-        ("m.steermap new.csv --exclude mass", "omit --columns and --exclude"),
+        ("m.steermap new.csv --exclude mass", "the model was made from 'mass'"),
     ],
 )
 def test_bad_input_exits_2_and_changes_nothing(arguments, message, capsys):

@@ -22,7 +22,7 @@ def table(three_classes, tmp_path, monkeypatch):
     X, _, y = three_classes
     notes = pl.Series([f"=a note about the {name} number {row}" for row, name in enumerate(y)])
     ids = pl.Series([f"-r{row}" for row in range(120)])
-    table = pl.DataFrame(X * [1, 1, 1, 1, 1, 1000]).with_columns(id=ids, kind=y, note=notes)
+    table = pl.DataFrame(X * [1, 1, 1, 1, 1, 1000]).with_columns(id=ids, kind=y, text=notes)
     table[:80].write_csv("old.csv")
     table[80:].select(table.columns[::-1]).write_csv("new.csv")
     assert main(["map", "old.csv", "--label", "kind", "--text", "note", "-o", "old", *QUICK]) == 0
@@ -40,10 +40,10 @@ def test_update_adds_rows_with_their_ids_labels_and_texts(table, capsys, monkeyp
         main(["update", "old/model.steermap", "new.csv", "-o", "new", "--hold", "1", *QUICK]) == 0
     )
     rows = pl.read_csv("new/map.csv")
-    assert rows.columns[-4:] == ["note", "rows", "moved", "new_group"]
+    assert rows.columns[-4:] == ["text", "rows", "moved", "new_group"]
     for name, column in (
         ("id", "'" + table["id"]),
-        ("note", "'" + table["note"]),
+        ("text", "'" + table["text"]),
         ("label", table["kind"]),
     ):
         assert rows[name].to_list() == column.to_list()
@@ -57,11 +57,11 @@ def test_update_adds_rows_with_their_ids_labels_and_texts(table, capsys, monkeyp
     assert re.search(r"1, of 40 rows.*\n +words of group 0 +cedar\n", capsys.readouterr().out)
     assert 'see the 40 new rows, and by "new_group" for the 1 new group.' in seen[0].notes[-1]
 
-    table[:5].drop("kind", "note").with_columns(id="s" + pl.col("id")).write_csv("again.csv")
+    table[:5].drop("kind", "text").with_columns(id="s" + pl.col("id")).write_csv("again.csv")
     assert main(["update", "new", "again.csv", "-o", "third", *QUICK]) == 0
     assert pl.read_csv("third/map.csv")["label"].null_count() == 5
     assert "The new rows have no labels" in capsys.readouterr().err
-    assert pl.read_csv("third/map.csv")["note"][:120].equals(rows["note"])
+    assert pl.read_csv("third/map.csv")["text"][:120].equals(rows["text"])
 
 
 def test_rows_numbered_from_zero_follow_the_largest_old_id(table, capsys):
@@ -89,7 +89,7 @@ def test_rows_numbered_from_zero_follow_the_largest_old_id(table, capsys):
     assert pl.read_csv("new/map.csv")["id"][80:].to_list() == list(range(159, 199))
     messages = capsys.readouterr().err
     assert "numbered on from 159" in messages and "already has" not in messages
-    assert "Text: note." in messages and "Left out" not in messages
+    assert "Text: text." in messages and "Left out" not in messages
 
 
 def test_apply_takes_a_folder_and_shows_the_texts_of_old_and_new_rows(table, capsys, monkeypatch):
@@ -97,11 +97,11 @@ def test_apply_takes_a_folder_and_shows_the_texts_of_old_and_new_rows(table, cap
     monkeypatch.setattr(placed_views, "report", lambda *_, **named: seen.update(named))
     monkeypatch.setattr(placed_views, "_write_picture", lambda *_: None)
     assert main(["apply", "old", "new.csv", "--report"]) == 0
-    assert seen["text"].to_list() == table["note"].to_list()
+    assert seen["text"].to_list() == table["text"].to_list()
     assert seen["title"] == "new.csv, placed on the map in old/"
     assert seen["feature_names"] is None  # Names such as column_0 would make poor markers.
-    notes = pl.read_csv("placed_new_groups.csv")["note"]
-    assert notes.to_list() == ("'" + table["note"][80:]).to_list()
+    notes = pl.read_csv("placed_new_groups.csv")["text"]
+    assert notes.to_list() == ("'" + table["text"][80:]).to_list()
 
 
 def test_update_takes_a_model_from_python_and_a_file_of_labels(three_classes, table):

@@ -79,8 +79,10 @@ def test_each_column_left_out_is_named_with_its_reason(read):
 
 
 def test_numbers_with_units_are_not_dropped_in_silence(read):
-    with pytest.warns(UserWarning, match="'mass' is left out.* first in row 1"):
+    with pytest.raises(ValueError, match="'mass' has a unit"):
         read({"mass": [f"{i} kg" for i in range(N)]})
+    with pytest.warns(UserWarning, match="'dose' is left out.* first in row 1"):
+        read({"dose": ["5 mg", "10 mg"] * (N // 2)})
 
 
 def test_columns_are_chosen_by_name_position_or_pattern(read):

@@ -36,7 +36,7 @@ def test_a_private_column_is_held_only_if_it_is_named(name, values, first):
     table = NUMBERS.clone().insert_column(0 if first else 4, pl.Series(name, values))
     data = sm.read(table)
     assert (data.preparation.id, data.text, data.kept.columns) == (None, None, [])
-    assert f"unless `keep=` names them: {name}." in " ".join(data.notes)
+    assert f"or `keep=` names them: {name}." in " ".join(data.notes)
     assert sm.read(table, keep=name).kept[name].to_list() == values
 
 
@@ -65,6 +65,15 @@ def test_a_labels_file_is_matched_by_names_that_are_not_shown(tmp_path):
     data = sm.read(NUMBERS.with_columns(names), labels=tmp_path / "l.csv", exclude="site")
     assert np.asarray(data.labels).tolist() == labels["kind"].to_list()
     assert (data.preparation.id, data.kept.columns) == (None, [])
+
+
+@pytest.mark.parametrize("exclude", [[], ["name"]])
+def test_a_map_is_matched_by_names_that_are_not_shown(tmp_path, exclude):
+    table = NUMBERS.with_columns(name=pl.Series(WORDS))
+    table.select("name", x="a", y="b").reverse().write_csv(tmp_path / "m.csv")
+    result = sm.analyze(table, embedding=tmp_path / "m.csv", exclude=exclude, k=5, scale="none")
+    np.testing.assert_array_equal(result.embedding, X[:, :2])
+    assert result.rows["id"][0] == "0"
 
 
 def test_hidden_columns_are_read_only_if_they_are_named(tmp_path):

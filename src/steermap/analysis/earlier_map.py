@@ -31,6 +31,7 @@ def read_earlier_map(path: Path, data: Dataset, metric: Metric) -> tuple[Array, 
             "file of coordinates."
         )
     found = read_map(path, [], where, data.preparation.id if data.preparation else None)
+    data = data._keyed_like(found.ids)
     numbers = row_numbers(len(found.positions))
     ours = comparable(row_numbers(len(data.ids)) if found.ids is None else data.ids)
     theirs = numbers if found.ids is None else respelled(comparable(found.ids), ours)

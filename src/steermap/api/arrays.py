@@ -10,6 +10,7 @@ from scipy import sparse
 from steermap.groups.markers import Features
 from steermap.html.columns import as_column, as_texts
 from steermap.runtime.wording import counted
+from steermap.tables.columns.privacy import holds_addresses
 from steermap.tables.dataset import Dataset
 from steermap.tables.originals import Originals
 from steermap.validation.labels import Labels
@@ -35,6 +36,8 @@ def as_dataset(
     n_rows, n_columns = matrix.shape
     if ids is None:
         ids = X.index if hasattr(X, "iloc") else np.arange(n_rows)
+        if holds_addresses(as_texts(as_column("ids", ids, n_rows))):
+            ids = np.arange(n_rows)
     if text is not None:
         name = getattr(text, "name", None)
         text = as_texts(as_column("text", text, n_rows)).alias(

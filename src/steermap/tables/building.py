@@ -66,8 +66,8 @@ def prepare(
         selection, [c for c in spare if c.name != preparation.text], options
     )
     if unshown.width:
-        names = listed(unshown.columns, 40)
-        summary.append(f"Not in the results, unless {argument('keep')} names them: {names}.")
+        flags = f"{listed([*map(argument, ['id', 'text', 'images'])])} or {argument('keep')}"
+        summary.append(f"In no result, unless {flags} names them: {listed(unshown.columns, 40)}.")
     originals = partial(table_originals, preparation, raw, categories)
     if table.axes is not None and source is not None:
         originals = partial(stored_genes, source, options, table.sampled_rows, originals)
@@ -77,6 +77,7 @@ def prepare(
         labels=labels,
         kept=kept,
         _unshown=unshown,
+        _withheld=pl.DataFrame([column for column in rest if column.name in roles.withheld]),
         preparation=preparation,
         notes=[*selection.notes, *summary, *steps],
         target=target,
@@ -117,7 +118,7 @@ def _text_column(
 ) -> tuple[pl.Series | None, list[str]]:
     """Sentences are guessed to be the text only under that name, or beside their vectors."""
     roles, prose = selection.roles, [column.name for column in spare if holds_prose(column)]
-    found = [name for name in prose if name.lower() in ("text", "texts")]
+    found = [c.name for c in spare if c.name.lower() in ("text", "texts") and c.dtype == pl.String]
     if "text" in roles.assigned:
         found = [roles.assigned["text"]]
     elif roles.vector_widths and not found:

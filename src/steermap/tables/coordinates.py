@@ -10,6 +10,7 @@ import polars as pl
 from steermap.runtime.arguments import argument
 from steermap.runtime.wording import counted, listed
 from steermap.tables.columns.features import find_missing
+from steermap.tables.columns.kinds import is_distinct
 from steermap.tables.columns.selection import select
 from steermap.tables.dataset import Dataset
 from steermap.tables.formats.detection import read_table
@@ -48,7 +49,11 @@ def in_data_order(found: MapFile, dataset: Dataset) -> tuple[Array, str]:
             f"{where} has {counted(len(found.positions), 'row')}, but the data has "
             f"{len(dataset.ids):,}. Give a map of all the rows of this table."
         )
-    order = None if found.ids is None else _order_by_id(found.ids, dataset, where)
+    order = (
+        None
+        if found.ids is None
+        else _order_by_id(found.ids, dataset._keyed_like(found.ids), where)
+    )
     source = f"Map: {found.axes} of {found.path.name}, matched"
     if order is None:
         return found.positions, f"{source} to the rows in order."
@@ -81,7 +86,9 @@ def read_map(path: Path, columns: list[str], where: str, id_name: str | None = N
             f"{where} has {len(axes):,} columns of numbers: {listed(axes)}. "
             f"Name the coordinates with {argument('map_columns')}."
         )
-    id_name = selection.roles.id
+    # Names are not guessed as ids that results would hold, but here they only match rows.
+    texts = (c.name for c in selection.rest if c.dtype == pl.String and is_distinct(c))
+    id_name = selection.roles.id or next(texts, None)
     ids = row_ids(Table(selection.rest, positions), id_name) if id_name else None
     return MapFile(path, positions, ids, representation or listed(axes))
 

@@ -1,7 +1,7 @@
 """The record of data that is ready to be mapped."""
 
 from collections.abc import Callable
-from dataclasses import KW_ONLY, dataclass, field
+from dataclasses import KW_ONLY, dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -86,6 +86,8 @@ class Dataset:
     _names: dict[str, str] = field(default_factory=dict)
     # The columns that no result holds, and that were not excluded. One may name image files.
     _unshown: pl.DataFrame = field(default_factory=pl.DataFrame)
+    # Those that were excluded or hidden. They only serve to match the rows of another file.
+    _withheld: pl.DataFrame = field(default_factory=pl.DataFrame)
 
     def __post_init__(self) -> None:
         if not len(self.blank_rows):
@@ -123,6 +125,19 @@ class Dataset:
     def _has_ids(self) -> bool:
         """Whether the ids are more than the rows' numbers."""
         return bool(self.preparation and self.preparation.id)
+
+    def _keyed_like(self, ids: pl.Series | None) -> "Dataset":
+        """For matching rows only: take as the ids a private column that holds most of `ids`."""
+        if ids is None or self.preparation is None or self._has_ids:
+            return self
+        if not ids.cast(pl.Int64, strict=False).has_nulls():  # They may be the rows' numbers.
+            return self
+        for column in *self._unshown, *self._withheld:
+            if column.dtype == pl.String and ids.is_in(column.implode()).sum() > len(ids) / 2:
+                return replace(
+                    self, ids=column, preparation=replace(self.preparation, id=column.name)
+                )
+        return self
 
     def _name_of(self, column: Target | None) -> str:
         role = "color" if column is self.color else "label" if column is self.labels else "target"

@@ -51,6 +51,8 @@ class ColumnType:
     width: int = 1
     # The warning to give if the column is left out.
     warning: str | None = None
+    # Whether it is plainly a measurement, with one unit typed beside each number.
+    has_unit: bool = False
 
 
 def infer_type(column: pl.Series, *, first: bool = False) -> ColumnType:
@@ -115,7 +117,10 @@ def _by_text(column: pl.Series) -> ColumnType:
         f"column {column.name!r} is left out, as it has text among its numbers, first in row "
         f"{row + 1:,}. To make it a feature, leave only numbers in it."
     )
-    return ColumnType(Kind.TEXT, warning=warning)
+    units = cells.filter(with_unit).str.extract(r"(\D+)$").str.strip_chars()
+    # Doses and times such as 5mg and 24h are categories, and repeat.
+    has_unit = units.n_unique() == 1 and min(len(units), cells.n_unique()) > len(cells) / 2
+    return ColumnType(Kind.TEXT, warning=warning, has_unit=has_unit)
 
 
 def _by_lengths(cells: pl.Series) -> ColumnType:

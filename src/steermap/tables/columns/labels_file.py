@@ -99,7 +99,7 @@ def _check_same_order(frame: pl.DataFrame, path: Path, ids: pl.Series) -> None:
 def _read_other(path: Path) -> pl.DataFrame:
     table = read_table(path, ReadOptions())
     if table.matrix is None or table.frame.width:
-        return table.frame
+        return table.frame.drop(table.hidden)
     if table.matrix.shape[1] != 1:
         raise ValueError(f"the labels file {path.name} holds a matrix. Save one label per row.")
     return pl.DataFrame({"label": table.matrix[:, 0]})

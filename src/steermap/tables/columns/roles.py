@@ -71,8 +71,7 @@ def assign_roles(
         kept = select_columns(options.keep, names, "keep", required=False)
         others = {n: found for n, found in candidates.items() if n not in kept and not _is_class(n)}
         features = _likely_features(others) or _likely_features(candidates)
-        for warning in filter(None, (found.warning for found in others.values())):
-            warn(warning)
+        _report_spoilt_numbers(others)
     if not features and not categorical:
         raise ValueError(_no_features_message(types))
     taken = set(features)
@@ -165,6 +164,17 @@ def _require_numeric(features: list[str], types: dict[str, ColumnType]) -> None:
                 f"{argument('columns')}: {name!r} is {types[name].kind.value}, and only numbers "
                 f"can be listed there. Remove it, or name it in {argument('categorical')}."
             )
+
+
+def _report_spoilt_numbers(types: dict[str, ColumnType]) -> None:
+    for name, found in types.items():
+        if found.has_unit:
+            raise ValueError(
+                f"column {name!r} has a unit beside its numbers. To make it a feature, leave only "
+                f"numbers in it. To map without it, pass {argument('exclude', name)}."
+            )
+        if found.warning:
+            warn(found.warning)
 
 
 def _is_class(name: str) -> bool:

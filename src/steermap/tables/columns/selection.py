@@ -264,7 +264,9 @@ def _add_labels_file(selection: Selection, path: Path, options: ReadOptions) -> 
     excluded = select_columns(by_name, extra.columns, "exclude", required=False)
     refuse_excluded_roles(given, excluded)
     extra = extra.drop(excluded)
-    others = [c for c in extra if c.name not in given.values() and not is_private(c)]
+    others = [column for column in extra if column.name not in given.values()]
+    if extra.width > 1:  # A file's only column is as good as named.
+        others = [column for column in others if not is_private(column)]
     distinct = [c for c in others if as_text(c).n_unique() > _DISTINCT_NAMES * n_rows]
     names = [column.name for column in distinct if infer_type(column).kind is not Kind.DATES]
     classes = [column.name for column in others if column.name not in names]

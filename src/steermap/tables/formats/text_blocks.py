@@ -55,8 +55,8 @@ def decoding_errors(path: Path) -> Iterator[None]:
         yield
     except UnicodeError as error:
         raise ValueError(
-            f"{path.name} cannot be decoded ({error}). Name its encoding with "
-            f"{argument('encoding')}, or save it as UTF-8."
+            f"{path.name} cannot be decoded ({error}). It is not text, or has another encoding: "
+            f"name that with {argument('encoding')}, or save it as UTF-8."
         ) from error
 
 
