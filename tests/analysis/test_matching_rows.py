@@ -110,9 +110,12 @@ def test_a_small_model_is_not_updated():
 
 
 @pytest.mark.parametrize("rows", [ORDER, ORDER[:120], np.arange(1, 178)])
-def test_like_matches_rows_without_ids_by_their_values(rows):
-    old = mapped(TABLE[:150], method="pca").embedding
-    like, note = read_earlier_map(Path("old").resolve(), sm.read(TABLE[rows]), "euclidean")
+@pytest.mark.parametrize("options", [{}, {"categorical": "site"}, {"pca": 4}])
+def test_like_matches_rows_without_ids_by_their_values(rows, options):
+    table = TABLE.with_columns(site=np.resize(["north", "south"], 178))
+    old = mapped(table[:150], method="pca", **options).embedding
+    data = sm.read(table[rows], **options)
+    like, note = read_earlier_map(Path("old").resolve(), data, "euclidean")
     np.testing.assert_allclose(like, np.vstack([old, np.full((28, 2), np.nan)])[rows])
     assert note.startswith("Staying near old,")
 

@@ -1,5 +1,6 @@
 """Find the rows of a table in an earlier map: by id, or else by their values."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -59,14 +60,16 @@ def _places(positions: Array, rows: Array) -> Array:
 def _by_value(saved: SavedModel, data: Dataset) -> Array | None:
     """Return the places of the rows that the model holds too, if those are most of either."""
     old, rows = saved.model._training_rows, data.X
-    if saved.preparation:  # The same row is scaled differently in another table.
+    if made := saved.preparation:  # The same row is scaled differently in another table.
         table = Table(pl.DataFrame(), data.originals.values, data.originals.names)
         try:
             with held_back():
-                rows = saved.preparation.matrix(table)
+                rows = replace(made, categorical=[]).matrix(table)
         except ValueError:  # The features have changed.
             return None
-    if old is None or old.shape[1] != rows.shape[1]:
+        if made.categorical and old is not None:  # The numbers come first, and tell rows apart.
+            old = old[:, : rows.shape[1]]
+    if old is None or not rows.shape[1] or old.shape[1] != rows.shape[1]:
         return None
     found = paired_by_value(rows, old)
     are_most = np.sum(found >= 0) > min(len(found), old.shape[0]) / 2
