@@ -23,6 +23,7 @@ from steermap.analysis.placing import PartTask, PlacedPart, place_part
 from steermap.methods.base import Embedding
 from steermap.model_file.saving import SavedModel, bundle, open_model, write_model
 from steermap.runtime.files import destination, user_path
+from steermap.runtime.forks import fork_safe
 from steermap.runtime.notices import warn
 from steermap.runtime.wording import counted
 from steermap.tables.csv_writer import write_csv
@@ -48,6 +49,7 @@ class _ReadArguments(TypedDict, total=False):
     transpose: bool
 
 
+@fork_safe
 def apply(
     model: Embedding | str | os.PathLike[str],
     data: Any,

@@ -27,6 +27,7 @@ from steermap.optimize.earlier import DEFAULT_HOLD
 from steermap.plots.targets import name_of
 from steermap.runtime.arguments import argument
 from steermap.runtime.files import user_path
+from steermap.runtime.forks import fork_safe
 from steermap.runtime.notices import held_back, recorded_warnings, warn
 from steermap.runtime.threads import using_threads
 from steermap.tables.coordinates import in_data_order, read_map
@@ -40,6 +41,7 @@ from steermap.validation.parameters import check_whole
 log = logging.getLogger(__name__)
 
 
+@fork_safe
 def analyze(
     data: Any,
     y: Any = None,

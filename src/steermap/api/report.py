@@ -22,11 +22,13 @@ from steermap.neighbors.graph import NeighborGraph
 from steermap.neighbors.space import Metric
 from steermap.plots.series import first_maps
 from steermap.plots.targets import name_of, read_targets
+from steermap.runtime.forks import fork_safe
 from steermap.runtime.threads import using_threads
 from steermap.validation.matrix import as_map
 from steermap.validation.targets import TargetKind
 
 
+@fork_safe
 def report(
     X: Any,
     Z: Any,

@@ -8,6 +8,7 @@ from scipy import ndimage
 from scipy.cluster.hierarchy import DisjointSet
 from scipy.spatial import KDTree
 
+from steermap.neighbors.copies import RowFinder
 from steermap.validation.matrix import Array
 
 # The blur is half the distance to the (√N/2)th neighbour, so that it shrinks as a map fills up.
@@ -27,7 +28,11 @@ class Basins(NamedTuple):
 
 
 def find_basins(positions: Array) -> Basins:
-    points = _framed(positions)
+    """Copies are one dot to a reader, and the order of the rows does not show."""
+    finder = RowFinder(positions)
+    dots = np.empty(len(positions), np.intp)
+    dots[finder.distinct] = np.arange(len(finder.distinct))
+    points = _framed(positions[finder.distinct])
     cells, density = _picture(points)
     peaks, saddles = _watershed(density)
     heights, sizes = density.ravel(), np.bincount(peaks[cells], minlength=density.size)
@@ -43,7 +48,7 @@ def find_basins(positions: Array) -> Basins:
 
     owners = np.zeros(density.size, np.intp)
     owners[list(merged)] = [merged[peak] for peak in merged]
-    roots = _without_specks(points, owners[peaks[cells]], sizes >= min_size)
+    roots = _without_specks(points, owners[peaks[cells]], sizes >= min_size)[dots[finder.firsts]]
     kept, counts = np.unique(roots, return_counts=True)
     numbers = np.full(density.size, -1)
     numbers[kept[np.argsort(-counts, kind="stable")]] = np.arange(len(kept))
@@ -70,7 +75,7 @@ def _framed(positions: Array) -> Array:
 def _picture(points: Array) -> tuple[Array, Array]:
     """Return each point's cell, and the blurred counts. The outermost cells are empty."""
     n_rows, n_axes = points.shape
-    sample = points[np.random.default_rng(0).permutation(n_rows)[:_SAMPLED_ROWS]]
+    sample = points[:_SAMPLED_ROWS]
     k = max(_MIN_NEIGHBORS, _NEIGHBORS_PER_ROOT * np.sqrt(n_rows)) * len(sample) / n_rows
     k *= 4 if n_axes == 1 else 1  # On a line, there is no way round a chance gap.
     reach = KDTree(sample).query(sample[:500], [min(round(k) + 1, len(sample))])[0]

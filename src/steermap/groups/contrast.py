@@ -7,17 +7,15 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from steermap.groups.gaps import GapTest
 from steermap.groups.markers import Features, Moments, effect_table
-from steermap.groups.valleys import TESTED_ROWS, Sample, Valleys
 from steermap.groups.words import WordCounts, as_texts
 from steermap.indicators.inputs import data_space
 from steermap.neighbors.space import Metric
+from steermap.runtime.forks import fork_safe
 from steermap.runtime.threads import using_threads
-from steermap.validation.labels import as_labels
+from steermap.validation.labels import as_column
 from steermap.validation.matrix import Array
-
-_WANTED_ROWS = 300  # Of the smaller group. Large data is sampled no more thinly than gives these.
-_MAX_OTHER_GROUPS = 30
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,6 +56,7 @@ class Contrast:
     words: pl.DataFrame | None
 
 
+@fork_safe
 def contrast(
     X: Any,
     rows_a: Any,
@@ -77,12 +76,11 @@ def contrast(
     X : array-like or sparse matrix of shape (n_samples, n_features)
         The data, or the matrix of all its distances if `metric="precomputed"`.
     rows_a : array-like
-        The first group, as row numbers or a boolean mask.
+        The first group, as row numbers, or as a mask of booleans or of 0 and 1.
     rows_b : array-like, optional
         The second group. By default, all other rows.
     groups : array-like of shape (n_samples,), optional
-        The cluster or class of every row. A row outside both groups fills the valley only if it is
-        nearer to it than to the centre of its own cluster. By default, k-means clusters those rows.
+        The cluster or class of every row. `rows_a` and `rows_b` may then each be one of its values.
     text : array-like of shape (n_samples,), optional
         A text for each row, whose words are compared.
     feature_names : sequence of str, optional
@@ -111,20 +109,14 @@ def contrast(
     """
     with using_threads(n_jobs):
         space = data_space(X, metric, None)
-        n_rows, sides = space.n_rows, _sides(rows_a, rows_b, space.n_rows)
+        n_rows = space.n_rows
+        if groups is not None:
+            named = as_column(groups)
+            rows_a, rows_b = (named == r if np.isscalar(r) else r for r in (rows_a, rows_b))
+        sides = _sides(rows_a, rows_b, n_rows)
         columns = Features.of(X if features is None else features, feature_names, n_rows)
         texts = None if text is None else as_texts(text, n_rows)
-        given = None if groups is None else as_labels(groups, n_rows).codes + 1
-        smaller = np.bincount(sides)[:2].min()
-        sample = Sample.of(space, max(TESTED_ROWS, _WANTED_ROWS * n_rows // smaller))
-        tested = sides[sample.rows]
-        if (is_other := tested == 2).any():
-            tested[is_other] += (
-                _clusters(sample.points[is_other], np.sum(~is_other) / 2)
-                if given is None
-                else given[sample.rows][is_other]
-            )
-        valley = Valleys(sample, tested, max(2, tested.max() + 1)).between(0, 1)
+        valley = GapTest(space).between(np.flatnonzero(sides == 0), np.flatnonzero(sides == 1))
         rows = np.flatnonzero(sides < 2)
         effects = (each[0] for each in Moments.of(columns, rows, sides[rows], 2).against_rest())
         table = effect_table(columns, *effects)
@@ -147,8 +139,8 @@ def _sides(rows_a: Any, rows_b: Any, n_rows: int) -> Array:
 
 def _as_mask(name: str, rows: Any, n_rows: int) -> Array:
     rows = np.asarray(rows)
-    if rows.dtype == bool and rows.shape == (n_rows,):
-        return rows
+    if rows.shape == (n_rows,) and rows.dtype.kind in "biuf" and np.isin(rows, [0, 1]).all():
+        return rows.astype(bool)
     are_numbers = rows.ndim == 1 and (rows.dtype.kind in "iu" or not rows.size)
     if not (are_numbers and np.all((rows >= 0) & (rows < n_rows))):
         raise ValueError(
@@ -156,12 +148,3 @@ def _as_mask(name: str, rows: Any, n_rows: int) -> Array:
             f"{n_rows - 1:,}; got {rows.size:,} values of type {rows.dtype}"
         )
     return np.isin(np.arange(n_rows), rows)
-
-
-def _clusters(points: Array, size: float) -> Array:
-    """Cut the other rows into clusters of about the size of the two groups."""
-    from sklearn.cluster import KMeans  # Slow to import, and often not needed.
-
-    n_distinct = len(np.unique(points[:, 0]))
-    n_clusters = np.clip(round(len(points) / size), 1, min(_MAX_OTHER_GROUPS, n_distinct))
-    return KMeans(n_clusters, random_state=0).fit_predict(points)

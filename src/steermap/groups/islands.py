@@ -9,12 +9,13 @@ import polars as pl
 
 from steermap.groups import naming, verdicts
 from steermap.groups.basins import find_basins
+from steermap.groups.gaps import GapTest
 from steermap.groups.markers import Features
-from steermap.groups.valleys import Sample
 from steermap.groups.words import as_texts
 from steermap.indicators.inputs import data_space, optional_labels
 from steermap.neighbors.graph import NeighborGraph
 from steermap.neighbors.space import Metric
+from steermap.runtime.forks import fork_safe
 from steermap.runtime.threads import using_threads
 from steermap.tables.coordinates import coordinate_columns
 from steermap.validation.matrix import Array, as_map, group_means
@@ -26,7 +27,7 @@ class Islands:
 
     Attributes
     ----------
-    labels : ndarray of shape (n_samples,)
+    labels : ndarray of shape (n_tests,)
         The island of each row. Islands are numbered from 0, the largest first.
     names : list of str
         A different name for each island: its words, else its markers, else its commonest label.
@@ -82,6 +83,7 @@ class Islands:
         return self.pairs.filter(is_shown, distinct=False)
 
 
+@fork_safe
 def islands(
     X: Any,
     Z: Any,
@@ -100,17 +102,17 @@ def islands(
 
     Parameters
     ----------
-    X : array-like or sparse matrix of shape (n_samples, n_features)
+    X : array-like or sparse matrix of shape (n_tests, n_features)
         The data, or the matrix of all its distances if `metric="precomputed"`.
-    Z : array-like of shape (n_samples, n_components)
+    Z : array-like of shape (n_tests, n_components)
         A map of X, from any tool.
-    text : array-like of shape (n_samples,), optional
+    text : array-like of shape (n_tests,), optional
         A text for each row, whose words name the islands.
     feature_names : sequence of str, optional
         The names of the columns that may mark an island. By default, those of a data frame.
-    y : array-like of shape (n_samples,), optional
+    y : array-like of shape (n_tests,), optional
         The class of each row. Classes change no island, but are tested too.
-    features : array-like or sparse matrix of shape (n_samples, n_columns), optional
+    features : array-like or sparse matrix of shape (n_tests, n_columns), optional
         The columns to find markers in, in place of X, such as genes if X holds principal
         components. NaN is a missing value.
     metric : str or callable, default="euclidean"
@@ -144,10 +146,10 @@ def islands(
         if metric == "precomputed" and features is None:
             columns = Features(columns.values, None)
 
-        basins, sample = find_basins(positions), Sample.of(space)
-        pairs, continua = verdicts.island_pairs(sample, basins)
-        class_pairs = verdicts.class_pairs(sample, labels) if labels else None
-        split_classes = verdicts.split_classes(sample, labels, basins) if labels else None
+        basins, test = find_basins(positions), GapTest(space)
+        pairs, continua = verdicts.island_pairs(test, basins)
+        class_pairs = verdicts.class_pairs(test, labels) if labels else None
+        split_classes = verdicts.split_classes(test, labels, basins) if labels else None
         markers, phrases = naming.island_markers(basins.labels, columns)
     words = naming.island_words(basins.labels, texts)
     commonest = naming.commonest_labels(basins.labels, labels)

@@ -7,8 +7,8 @@ import polars as pl
 from scipy.cluster.hierarchy import DisjointSet
 
 from steermap.groups.basins import Basins
-from steermap.groups.valleys import MAX_VALLEY, MIN_LEVEL_ROWS, MIN_LINKS, Sample, Valley, Valleys
-from steermap.runtime.threads import run_chunks
+from steermap.groups.gaps import GapTest, Pair, Partition
+from steermap.groups.valleys import MAX_VALLEY, MIN_LEVEL_ROWS, MIN_LINKS, Valley, nearest_part
 from steermap.validation.labels import Labels
 from steermap.validation.matrix import Array
 
@@ -16,25 +16,26 @@ _PARTNERS = 8  # The most groups that one is tested against, apart from those th
 _MAX_TESTED_CLASSES = 300  # The largest. With more, most classes are too small for the test.
 _MIN_PART_SHARE, _MIN_PART_ROWS = 0.2, 10  # Of a class, for a part that lies apart to count.
 _SCHEMA = {"a": int, "b": int, "valley": float, "p_value": float, "distinct": bool, "verdict": str}
-Pair = tuple[int, int]
+_LEVEL_VALLEY = 0.6
+_FLAT_SHARE = 0.8  # Of the variance, in two directions.
 
 
-def island_pairs(sample: Sample, basins: Basins) -> tuple[pl.DataFrame, list[int | None]]:
+def island_pairs(test: GapTest, basins: Basins) -> tuple[pl.DataFrame, list[int | None]]:
     """Return the table of pairs, and for each island the lowest number in its continuum."""
     n_islands = basins.labels.max() + 1
-    valleys = Valleys(sample, basins.labels[sample.rows], n_islands)
-    tests = _tested(valleys, basins.touching | valleys.joined_pairs(_PARTNERS))
+    groups = Partition(test, basins.labels, n_islands)
+    tests = groups.valleys(basins.touching | groups.joined_pairs(_PARTNERS))
     continua = DisjointSet(range(n_islands))
     for pair, valley in tests.items():
-        if not continua.connected(*pair) and valleys.is_seamless(*pair, valley):
+        if not continua.connected(*pair) and _is_seamless(groups, *pair, valley):
             continua.merge(*pair)
-    closest = valleys.joined_pairs(1)
+    closest = groups.joined_pairs(1)
     verdicts = [
         _verdict(valley, pair in basins.touching, pair in closest, continua.connected(*pair))
         for pair, valley in tests.items()
     ]
     touching = [pair in basins.touching for pair in tests]
-    joined = [bool(valleys.links[pair] >= MIN_LINKS) for pair in tests]
+    joined = [bool(groups.links[pair] >= MIN_LINKS) for pair in tests]
     table = _table(tests, tests.values(), verdicts).select(
         pl.exclude("distinct", "verdict"),
         distinct=pl.col("verdict") == "distinct",
@@ -56,21 +57,28 @@ def _verdict(
     return "distinct" if valley.is_distinct else "too few rows"
 
 
-def _tested(valleys: Valleys, pairs: Iterable[Pair]) -> dict[Pair, Valley]:
-    ordered = sorted(pairs)
+def _is_seamless(islands: Partition, a: int, b: int, valley: Valley) -> bool:
+    """Whether there is evidence of one continuum, and not only a lack of evidence of a gap."""
+    if islands.links[a, b] < MIN_LINKS or valley.is_distinct:
+        return False
+    if valley.ratio >= _LEVEL_VALLEY and valley.peak >= MIN_LEVEL_ROWS:
+        return True
+    # On a curve or a sheet, neighbours are truly near. So links alone show that it goes on.
+    sample, whole = islands.test.sample, (islands.spots[a], islands.spots[b])
+    near = nearest_part(sample, *whole), nearest_part(sample, *whole[::-1])
+    return any(_is_flat(sample.points[np.concatenate(spots)]) for spots in (near, whole))
 
-    def test(start: int, stop: int) -> list[Valley]:
-        return [valleys.between(*pair) for pair in ordered[start:stop]]
 
-    found = (valley for chunk in run_chunks(test, len(ordered), 16) for valley in chunk)
-    return dict(zip(ordered, found, strict=True))
+def _is_flat(points: Array) -> bool:
+    variances = np.linalg.eigvalsh(np.atleast_2d(np.cov(points, rowvar=False)))
+    return bool(variances[-2:].sum() >= _FLAT_SHARE * variances.sum())
 
 
-def class_pairs(sample: Sample, labels: Labels) -> pl.DataFrame:
+def class_pairs(test: GapTest, labels: Labels) -> pl.DataFrame:
     """Test the classes that the data's graph joins. The least distinct pairs come first."""
-    valleys = _class_valleys(sample, labels.codes, len(labels.classes))
+    groups = Partition(test, labels.codes, len(labels.classes))
     largest = set(np.argsort(-labels.counts, kind="stable")[:_MAX_TESTED_CLASSES].tolist())
-    tests = _tested(valleys, filter(largest.issuperset, valleys.joined_pairs(_PARTNERS // 2)))
+    tests = groups.valleys(filter(largest.issuperset, groups.joined_pairs(_PARTNERS // 2)))
     names = pl.Series(labels.classes.tolist())
     verdicts = ["no gap" if _verdict(each) == "torn" else _verdict(each) for each in tests.values()]
     table = _table(tests, tests.values(), verdicts)
@@ -78,7 +86,7 @@ def class_pairs(sample: Sample, labels: Labels) -> pl.DataFrame:
     return table.sort("valley", descending=True, maintain_order=True)
 
 
-def split_classes(sample: Sample, labels: Labels, basins: Basins) -> pl.DataFrame:
+def split_classes(test: GapTest, labels: Labels, basins: Basins) -> pl.DataFrame:
     """Find the classes whose two largest parts lie apart on the map, and test those parts."""
     n_classes, codes, found = len(labels.classes), labels.codes.copy(), {}
     for code in np.argsort(-labels.counts, kind="stable")[:_MAX_TESTED_CLASSES].tolist():
@@ -86,7 +94,7 @@ def split_classes(sample: Sample, labels: Labels, basins: Basins) -> pl.DataFram
         if parts := _two_parts(np.bincount(basins.labels[rows]), basins.touching):
             codes[rows[np.isin(basins.labels[rows], parts[1])]] += n_classes
             found[code, code + n_classes] = parts[0][0], parts[1][0]
-    tests = _tested(_class_valleys(sample, codes, n_classes), found)
+    tests = Partition(test, codes, 2 * n_classes).valleys(found)
     names = pl.Series("label", labels.classes.tolist()).gather([code for code, _ in tests])
     table = _table(map(found.__getitem__, tests), tests.values(), map(_verdict, tests.values()))
     return table.insert_column(0, names)
@@ -105,11 +113,6 @@ def _two_parts(counts: Array, touching: set[Pair]) -> list[list[int]]:
     )
     least = max(_MIN_PART_ROWS, _MIN_PART_SHARE * counts.sum())
     return ranked[:2] if len(ranked) > 1 and counts[ranked[1]].sum() >= least else []
-
-
-def _class_valleys(sample: Sample, codes: Array, n_classes: int) -> Valleys:
-    """The unlabelled rows are the last group, after the classes and their second parts."""
-    return Valleys(sample, codes[sample.rows] % (2 * n_classes + 1), 2 * n_classes + 1)
 
 
 def _table(pairs: Iterable[Pair], tests: Iterable[Valley], verdicts: Iterable[str]) -> pl.DataFrame:

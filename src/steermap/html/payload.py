@@ -11,7 +11,8 @@ from steermap.analysis.comparison_result import CurveBand
 from steermap.analysis.of_data import REPORTED_NEIGHBORS, DataAnalysis
 from steermap.analysis.of_map import MapAnalysis
 from steermap.analysis.votes import Votes
-from steermap.groups.valleys import MAX_P_VALUE, MAX_VALLEY, MIN_LINKS, TESTED_ROWS
+from steermap.groups.gaps import TESTED_ROWS
+from steermap.groups.valleys import MAX_P_VALUE, MAX_VALLEY, MIN_LINKS
 from steermap.groups.words import FUNCTION_WORDS
 from steermap.html.columns import (
     beside_target,

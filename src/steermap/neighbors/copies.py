@@ -11,18 +11,19 @@ from steermap.validation.matrix import Array, Matrix
 
 class RowFinder:
     def __init__(self, matrix: Matrix) -> None:
-        self._hashes, self._rows, which = np.unique(
-            _hash_rows(matrix), return_index=True, return_inverse=True
+        # The first of each set of equal rows, in the order of their hashes.
+        self._hashes, self.distinct, which = np.unique(
+            hash_rows(matrix), return_index=True, return_inverse=True
         )
-        self.firsts: Array = self._rows[which]
+        self.firsts: Array = self.distinct[which]
 
     def find(self, queries: Matrix) -> Array:
-        hashes = _hash_rows(queries)
+        hashes = hash_rows(queries)
         at = np.minimum(np.searchsorted(self._hashes, hashes), len(self._hashes) - 1)
-        return np.where(self._hashes[at] == hashes, self._rows[at], -1)
+        return np.where(self._hashes[at] == hashes, self.distinct[at], -1)
 
 
-def _hash_rows(matrix: Matrix) -> Array:
+def hash_rows(matrix: Matrix) -> Array:
     n_rows, n_columns = matrix.shape
     hashes = np.empty(n_rows, np.uint64)
 

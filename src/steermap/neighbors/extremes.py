@@ -7,7 +7,12 @@ from steermap.neighbors.metrics import MetricWithParameters
 from steermap.neighbors.search import make_space
 from steermap.neighbors.space import Space
 from steermap.runtime.notices import warn
-from steermap.validation.extremes import ExtremeValueWarning, cap_distances, narrow_gaps
+from steermap.validation.extremes import (
+    ExtremeCell,
+    ExtremeValueWarning,
+    cap_distances,
+    narrow_gaps,
+)
 
 # Under the other metrics, a row's distance from the rest is bounded.
 _UNBOUNDED = (
@@ -18,20 +23,24 @@ _UNBOUNDED = (
 
 def without_extremes(space: Space) -> Space:
     """Return the space itself, or warn and return one with its extreme values brought nearer."""
-    name = space.metric.name if isinstance(space.metric, MetricWithParameters) else space.metric
-    if name in _UNBOUNDED:
-        matrix, cell = narrow_gaps(space.matrix)
-    elif space.metric == "precomputed" and space.has_all_pairs:
-        matrix, cell = cap_distances(space.matrix)
-    else:
-        return space
+    nearer, cell = narrowed(space)
     if cell is None:
         return space
     warn(ExtremeValueWarning.about(cell))
-    narrowed = make_space(matrix, space.metric)
     if (graph := space.given_graph) is not None:
-        narrowed.given_graph = _capped(graph, narrowed.distances(np.array([cell.row])).max())
-    return narrowed
+        nearer.given_graph = _capped(graph, nearer.distances(np.array([cell.row])).max())
+    return nearer
+
+
+def narrowed(space: Space) -> tuple[Space, ExtremeCell | None]:
+    """Return the space with its extreme values brought nearer, and the most extreme cell."""
+    name = space.metric.name if isinstance(space.metric, MetricWithParameters) else space.metric
+    matrix, cell = space.matrix, None
+    if name in _UNBOUNDED:
+        matrix, cell = narrow_gaps(matrix)
+    elif space.metric == "precomputed" and space.has_all_pairs:
+        matrix, cell = cap_distances(matrix)
+    return space if cell is None else make_space(matrix, space.metric), cell
 
 
 def _capped(graph: NeighborGraph, limit: float) -> NeighborGraph:

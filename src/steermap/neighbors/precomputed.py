@@ -3,6 +3,7 @@
 import numpy as np
 from scipy import sparse
 
+from steermap.neighbors.copies import hash_rows
 from steermap.neighbors.graph import NeighborGraph, stored_lists
 from steermap.neighbors.space import Space
 from steermap.runtime.threads import run_chunks
@@ -71,8 +72,20 @@ class PrecomputedSpace(Space):
         if queries is not None:
             indices, distances = self.search(queries, 1)
             return np.where(distances[:, 0] == 0, indices[:, 0], -1)
-        nearest, own = self.neighbors(1), np.arange(self.n_rows)
+        own = np.arange(self.n_rows)
+        if self.has_all_pairs:
+            is_equal = self.matrix == 0
+            np.fill_diagonal(is_equal, True)
+            return np.asarray(is_equal.argmax(axis=1))
+        nearest = self.neighbors(1)
         return np.where(nearest.distances[:, 0] == 0, np.minimum(nearest.indices[:, 0], own), own)
+
+    def distinct_rows(self) -> Array:
+        rows = np.unique(self.equal_rows())
+        # Neither the order of the others nor their copies change a row's nearest distance.
+        matrix = self.matrix if self.has_all_pairs else self.neighbors(self.n_rows).distances
+        keys = np.min(matrix, axis=1, where=matrix > 0, initial=np.inf), matrix.max(axis=1)
+        return np.asarray(rows[np.argsort(hash_rows(np.column_stack(keys)[rows]), kind="stable")])
 
 
 def tabulated(space: Space) -> Space:

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -37,7 +38,6 @@ class Space(ABC):
         self.n_rows: int = matrix.shape[0]
         self.given_graph: NeighborGraph | None = None
         self._found_graph: NeighborGraph | None = None
-        self._finder: RowFinder | None = None
 
     @abstractmethod
     def distances_from(self, queries: Matrix) -> Array:
@@ -101,9 +101,15 @@ class Space(ABC):
 
     def equal_rows(self, queries: Matrix | None = None) -> Array:
         """The first row equal to each new row, or -1; without new rows, to each of its own."""
-        if self._finder is None:
-            self._finder = RowFinder(self.matrix)
         return self._finder.firsts if queries is None else self._finder.find(queries)
+
+    def distinct_rows(self) -> Array:
+        """One of each set of equal rows, in a random order that depends on their values alone."""
+        return self._finder.distinct
+
+    @cached_property
+    def _finder(self) -> RowFinder:
+        return RowFinder(self.matrix)
 
 
 def without_self(

@@ -10,6 +10,7 @@ from typing import Any
 from steermap.preprocessing.count_signs import METRICS_OF_COUNTS
 from steermap.preprocessing.rows import choose_rows
 from steermap.runtime.files import user_path
+from steermap.runtime.forks import fork_safe
 from steermap.runtime.notices import recorded_warnings
 from steermap.runtime.wording import counted
 from steermap.tables.building import prepare
@@ -27,6 +28,7 @@ from steermap.tables.table import Table, is_path
 _MIN_VALUES_FOR_TYPE = 200
 
 
+@fork_safe
 def read(source: Any, **keywords: Any) -> Dataset:
     """Read data as the command does: choose the features, fill missing values and preprocess.
 
