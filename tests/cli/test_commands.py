@@ -121,12 +121,13 @@ def test_invented_classes_draw_a_warning(run, tmp_path):
 
 
 @pytest.mark.usefixtures("no_pictures")
-def test_large_data_gets_the_shuffle_test_only_when_asked(run, monkeypatch):
+def test_large_data_is_tested_on_a_sample_unless_asked(monkeypatch):
     monkeypatch.setattr(controls, "_MAX_ROWS_TESTED", N - 1)
-    assert "shuffle test" not in run("map t.csv --label kind --method nca").out
-    assert "shuffle test" in run("map t.csv --label kind --method nca --shuffle-test").out
-    monkeypatch.setattr(controls, "_MAX_ROWS_TESTED", N)
-    assert "shuffle test" in run("map t.csv --label kind --method nca").out
+    monkeypatch.setattr(controls, "_SAMPLED_ROWS", 60)
+    method = sm.SteerMap(init=X[:, :2], perplexity=10)
+    for asked, n_rows in (None, 60), (True, N):
+        result = sm.analyze(X, KINDS, method=method, shuffle_test=asked)
+        assert len(result.shuffle.embedding) == len(result.twin.embedding) == n_rows
 
 
 @pytest.mark.usefixtures("no_pictures")
@@ -239,12 +240,13 @@ def test_a_label_and_a_target_steer_together_and_a_colour_is_scored_apart(run, t
 
 
 @pytest.mark.usefixtures("no_pictures")
-def test_a_colour_of_classes_is_scored_and_audited_but_does_not_steer(run, tmp_path):
+def test_a_colour_of_classes_is_scored_but_neither_audited_nor_steers(run, tmp_path):
     output = run("map t.csv --color kind -o out")
     Z = sm.SteerMap().fit_transform(X)
     np.testing.assert_array_equal(positions("out/map.csv"), Z)
     assert scores(tmp_path / "out")["knn_gain"] == sm.assess(X, Z, KINDS).knn_gain
-    assert pl.read_csv("out/map.csv")["label_suspicion"].null_count() == 0
+    assert pl.read_csv("out/map.csv")["suggested_label"].null_count() == N
+    assert not (tmp_path / "out/suspects.csv").exists()
     assert "shuffle" not in output.out
 
 

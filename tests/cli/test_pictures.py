@@ -37,6 +37,8 @@ def test_vector_figures_name_the_classes_and_say_that_labels_steered(table, tmp_
     assert (tmp_path / "out/map.pdf").read_bytes().startswith(b"%PDF")
     assert main(["map", "t.csv", "--color", "kind", *flags]) == 0
     assert "Steered" not in (tmp_path / "out/map.svg").read_text()
+    assert main(["map", "t.csv", "--method", "pca", "-o", "out"]) == 0
+    assert not {"map.svg", "map.pdf"} & {path.name for path in (tmp_path / "out").iterdir()}
 
 
 @pytest.mark.parametrize("flags", [["--figure", "jpg"], ["--highlight", "bech"], ["--images", "x"]])

@@ -28,14 +28,11 @@ def test_the_valley_between_two_gaussians_is_as_deep_as_their_density_says(n_col
 
 
 @pytest.mark.parametrize("n_columns", [50, 500])
-@pytest.mark.parametrize("is_told", [True, False])
-def test_clusters_cut_from_noise_are_not_distinct(n_columns, is_told):
+def test_clusters_cut_from_noise_are_not_distinct(n_columns):
     X = gaussians(0, 0, n_columns)
     groups = KMeans(5, random_state=0).fit_predict(X)
     for other in 1, 2, 3:
-        assert not sm.contrast(
-            X, groups == 0, groups == other, groups if is_told else None
-        ).distinct
+        assert not sm.contrast(X, 0, other, groups).distinct
 
 
 def test_two_halves_of_a_curved_sheet_are_not_distinct():

@@ -64,9 +64,7 @@ def test_a_sheet_that_a_map_cuts_up_is_one_continuum():
 
 
 def test_large_data_is_tested_on_a_sample(monkeypatch):
-    from steermap.groups.valleys import Sample
-
-    monkeypatch.setattr(Sample.of.__func__, "__defaults__", (600,))
+    monkeypatch.setattr("steermap.groups.gaps.TESTED_ROWS", 600)
     found = sm.islands(X, moved([-60, 0]))
     assert adjusted_rand_score(found.labels, KIND + 3 * IS_CUT) == 1
     assert found.false_gaps["verdict"].to_list() == ["torn"]

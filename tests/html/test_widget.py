@@ -117,3 +117,10 @@ def test_selections_and_labels_cross_between_jupyterlab_and_python(browser, note
     expect(selected).to_have_text([str(row) for row in range(110, 120)])
     expect(other.locator("#group")).to_be_hidden()
     page.close()
+
+
+def test_a_large_value_arrives_in_pieces(three_classes):
+    view = sm.explore(*three_classes)
+    for piece, is_last in ("[1, 2", False), ("3, 4]", True):
+        view._handle_custom_msg({"name": "selection", "piece": piece, "isLast": is_last}, [])
+    assert view.selection == [1, 23, 4]

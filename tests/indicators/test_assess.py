@@ -229,3 +229,10 @@ def test_to_dict_is_strict_json(blobs, n_labelled):
 def test_bad_input_is_named(blobs, change, message):
     with pytest.raises(ValueError, match=message):
         sm.assess(**dict(zip("XZy", blobs, strict=True)) | change)
+
+
+def test_sampled_scores_are_of_the_data_at_the_time_of_the_call(blobs):
+    X, Z = blobs[0].copy(), blobs[1]
+    quality = sm.assess(X, Z, sample_size=50)
+    np.random.default_rng(0).shuffle(X)
+    np.testing.assert_allclose(quality.false_neighbors, sm.assess(blobs[0], Z).false_neighbors)

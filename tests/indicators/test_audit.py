@@ -66,3 +66,15 @@ def test_tiny_data_lowers_the_perplexity(blobs, n_rows):
     with pytest.warns(UserWarning, match="perplexity is lowered"):
         found = sm.label_suspicion(blobs[0][:n_rows], np.arange(n_rows) % 2)
     assert np.all((found >= 0) & (found <= 1))
+
+
+@pytest.mark.parametrize("size", [3, 4, 8])
+def test_a_small_class_that_lies_apart_is_not_suspect(size):
+    y = np.repeat([0, 1, 2], [500, 500, size])
+    X = np.random.default_rng(0).normal(size=(len(y), 10))
+    X[y == 1, 0] += 1000
+    X[y == 2, 1] += 20
+    audit = sm.audit_labels(X, y)
+    assert not len(audit.suspects) and np.array_equal(audit.suggestions, y)
+    y[0] = 2
+    assert sm.audit_labels(X, y).suspects.tolist() == [0]

@@ -4,6 +4,7 @@ import logging
 from functools import partial
 from typing import Any
 
+import numpy as np
 from sklearn.base import clone
 
 from steermap.analysis.of_map import MapAnalysis
@@ -17,9 +18,10 @@ from steermap.runtime.background import in_background
 from steermap.runtime.threads import thread_count
 from steermap.tables.dataset import Dataset
 from steermap.validation.matrix import Array
+from steermap.validation.parameters import as_generator
 
-# Each control takes as long as the fit itself, so larger data gets them only on request.
-_MAX_ROWS_TESTED = 20_000
+# Each control takes as long as the fit itself, so larger data gets them in full only on request.
+_MAX_ROWS_TESTED, _SAMPLED_ROWS = 20_000, 5_000
 # A fit of so few rows cannot keep the cores busy, and is over too soon to need a progress bar.
 _MAX_ROWS_IN_PARALLEL = 5_000
 
@@ -29,11 +31,18 @@ log = logging.getLogger(__name__)
 def control_tests(
     result: MapAnalysis, asked: bool | None
 ) -> tuple[ShuffleTestResult | None, TwinTestResult | None]:
-    """Run both tests where they apply. If `asked` is None, the size of the data decides."""
+    """Run both tests where they apply. Unless they are asked for, large data gets a sample."""
     model, X, labels = result.model, result.data.X, result.data.labels
     if not _are_wanted(model, result.data, asked) or labels is None:
         return None, None
     graph = result.graph if neighbors_used(model) else None
+    if asked is None and X.shape[0] > _MAX_ROWS_TESTED:
+        log.info(f"The two tests use a sample of {_SAMPLED_ROWS:,} rows.")
+        rows = np.sort(as_generator(result.random_state).permutation(X.shape[0])[:_SAMPLED_ROWS])
+        X, labels, graph = result.space.subset(rows).matrix, labels.take(rows), None
+        model = _for_rows(model, rows)
+    if labels.known.sum() < 2:
+        return None, None
     given: dict[str, Any] = {"graph": graph, "random_state": result.random_state}
     run_shuffle: Any = partial(shuffle_test, X=X, y=labels, k=result.quality.k, **given)
     run_twin: Any = partial(twin_test, X=X, y=labels, **given)
@@ -47,6 +56,14 @@ def control_tests(
     quiet = clone(model).set_params(verbose=False, n_jobs=max(1, thread_count() // 2))
     with in_background(partial(run_twin, quiet)) as twin:
         return run_shuffle(quiet), twin.result()
+
+
+def _for_rows(model: Any, rows: Array) -> Any:
+    """Return a copy without the parameters that describe other rows."""
+    copy, parameters = clone(model), model.get_params()
+    if not isinstance(parameters.get("init", ""), str):
+        copy.set_params(init=np.asarray(parameters["init"])[rows])
+    return copy.set_params(precomputed_knn=None) if "precomputed_knn" in parameters else copy
 
 
 def unsteered_map(result: MapAnalysis, asked: bool | None) -> Array | None:
@@ -79,10 +96,8 @@ def _are_wanted(model: Any, data: Dataset, asked: bool | None) -> bool:
         why_not = "they need classes. Compare the two R² instead."
     elif data.labels is None:
         why_not = asked and f"there is no {argument('label')}."
-    elif asked is None and len(data.ids) > _MAX_ROWS_TESTED:
-        why_not = f"above {_MAX_ROWS_TESTED:,} rows, ask for them with {argument('shuffle_test')}."
     else:
-        return bool(data.labels.known.sum() > 1)
+        return True
     if why_not:
         log.info(f"No shuffle test or twin test: {why_not}")
     return False

@@ -77,15 +77,15 @@ class DataAnalysis:
     @cached_property
     def audit(self) -> LabelAudit | None:
         """The labels that are probably wrong, or None without labels."""
-        if self.classes is None:
+        if (labels := self.data.labels) is None:
             return None
         # A row without values says nothing of its own label, nor of any other.
-        codes = np.where(self.data.blank_rows, UNLABELLED, self.classes.codes)
+        codes = np.where(self.data.blank_rows, UNLABELLED, labels.codes)
         if np.sum(codes != UNLABELLED) < 2:
             return None
         return audit_labels(
             self.data.X,
-            replace(self.classes, codes=codes),
+            replace(labels, codes=codes),
             perplexity=min(PERPLEXITY, (len(codes) - 1) / 3),
             metric=self.metric,
             graph=self.graph,

@@ -86,8 +86,8 @@ def analyze(
     k : int, default=30
         The neighbourhood size of the scores.
     shuffle_test : bool, optional
-        Whether to run `shuffle_test` and `twin_test`. By default, they test a map of up to 20,000
-        rows that labels steer.
+        Whether to run `shuffle_test` and `twin_test`. By default, they test any map that labels
+        steer, on a sample above 20,000 rows.
     unsteered : bool, optional
         Whether to map the data without labels too, for the report. By default, that is done for a
         steered map of up to 20,000 rows.

@@ -33,6 +33,7 @@ from steermap.validation.parameters import check_choice
 if TYPE_CHECKING:
     from steermap.html.widget import View
 
+_FORMATS = ("png", "svg", "pdf")
 _SCORE_FILES = ("quality.json", tables.ISLANDS_FILE, tables.GAPS_FILE, tables.SUSPECTS_FILE)
 
 
@@ -249,10 +250,11 @@ def result_files(is_fitted: bool, figure: str | Sequence[str] = ()) -> list[str]
     """The files that an analysis can write, with that of its rows first."""
     # A map that was given often lies in map.csv, which must stay.
     own = ["map.csv", "sample.csv", MODEL_FILE] if is_fitted else ["rows.csv"]
-    return [*own, *_SCORE_FILES, *_figure_files(figure), "report.html"]
+    _figure_files(figure)  # A mistyped format shows before the work.
+    return [*own, *_SCORE_FILES, *_figure_files(_FORMATS), "report.html"]
 
 
 def _figure_files(formats: str | Sequence[str]) -> list[str]:
     typed = formats if isinstance(formats, str) else ",".join(formats)
     suffixes = dict.fromkeys(filter(None, ["png", *re.split(r"[,.\s]+", typed.lower())]))
-    return [f"map.{check_choice(argument('figure'), s, ('png', 'svg', 'pdf'))}" for s in suffixes]
+    return [f"map.{check_choice(argument('figure'), s, _FORMATS)}" for s in suffixes]

@@ -34,8 +34,8 @@ ShuffleTest = Annotated[
     Option(
         "--shuffle-test/--no-shuffle-test",
         help="Fit again on shuffled labels, and with one class split at random (the twin "
-        "test), to see whether the method invents classes. On by default for a map of up to "
-        "20,000 rows that --label steers.",
+        "test), to see whether the method invents classes. On by default for a map that "
+        "--label steers, on a sample above 20,000 rows.",
         show_default=False,
     ),
 ]

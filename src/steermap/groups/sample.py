@@ -16,6 +16,7 @@ from steermap.neighbors.space import Space
 from steermap.spectral.principal import leading_coordinates
 from steermap.validation.matrix import Array
 
+MIN_ROWS = 6  # Of a group, to give a mean and a spread.
 _AXES, _NEIGHBORS = 50, 15
 _SMOOTHING_STEPS = 2
 
@@ -39,7 +40,7 @@ class Sample(NamedTuple):
         if len(rows) < 2:
             points, neighbors = np.zeros((1, 1)), np.zeros((1, 0), np.int32)
         else:
-            tested = without_rounding(narrowed(space.subset(rows))[0])
+            tested = without_rounding(_without_extremes(space.subset(rows)))
             points = leading_coordinates(tested, _AXES)
             neighbors = make_space(points.astype(np.float32)).neighbors(_NEIGHBORS).indices
         graph = undirected(neighbors)
@@ -54,6 +55,12 @@ class Sample(NamedTuple):
         is_held = np.zeros(len(self.rows) + 1, bool)
         is_held[self.spots[rows]] = True
         return np.flatnonzero(is_held[:-1])
+
+
+def _without_extremes(space: Space) -> Space:
+    """Extreme rows that are too few to be a group keep no gap at all."""
+    nearer, cell = narrowed(space)
+    return narrowed(space, gap=0)[0] if cell and cell.n_rows < MIN_ROWS else nearer
 
 
 def undirected(neighbors: Array) -> sparse.csr_array:

@@ -10,13 +10,12 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import bdtr
 
-from steermap.groups.sample import Sample
+from steermap.groups.sample import MIN_ROWS, Sample
 from steermap.validation.matrix import Array
 
 MAX_VALLEY, MAX_P_VALUE = 0.5, 0.001
 MIN_LINKS = 5  # Two groups are joined if so many neighbours in the data lead from one to the other.
 MIN_LEVEL_ROWS = 10  # The least peak beside which a level passage counts as evidence.
-_MIN_ROWS = 6  # Of a group, to give a mean and a spread.
 _FITTED_ROWS = 1000  # Of a group. They settle the line, and all rows are counted along it.
 _MIN_SHRINKAGE, _TUBE_SHRINKAGE = 0.2, 0.5
 # Of each group's rows. A narrower tube cuts off the bend of a curved group.
@@ -52,7 +51,7 @@ def valley_between(sample: Sample, a: Array, b: Array) -> Valley:
     sorted spots.
     """
     a, b, n_shared = np.setdiff1d(a, b, True), np.setdiff1d(b, a, True), len(np.intersect1d(a, b))
-    if min(len(a), len(b)) < _MIN_ROWS:
+    if min(len(a), len(b)) < MIN_ROWS:
         return Valley(n_shared, n_shared, 1.0)
     a, b = (a, b) if a[0] < b[0] else (b, a)  # So that not even rounding depends on their order.
     whole = along_line(sample, a, b)
@@ -92,7 +91,7 @@ def along_line(sample: Sample, a: Array, b: Array) -> Valley:
 
     Without the rows of other groups that lie between the two, any gap would be empty.
     """
-    if (smaller := min(len(a), len(b))) < _MIN_ROWS:
+    if (smaller := min(len(a), len(b))) < MIN_ROWS:
         return UNTESTED
     overlapping = Valley(smaller, smaller, 1.0)  # Windows between them would hold too few rows.
     a, b = a[:_FITTED_ROWS], b[:_FITTED_ROWS]

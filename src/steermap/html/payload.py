@@ -122,12 +122,13 @@ def _of_every_row(result: DataAnalysis, maps: dict[str, Array]) -> Json:
         data["classes"] = class_column("label", labels, UNLABELLED_NAME) | {"colors": colors}
     if measurements is not None:
         data["target"] = target_column(result.data._name_of(measurements), measurements.values)
-    if labels and result.votes and audit:
+    if result.votes is not None:
+        data["confusion"] = _confusion(result.votes)
+    if labels and audit:
         scores = {name: getattr(audit, name) for name in _AUDIT_MEANINGS}
         scores["label_suspicion"] = audit.suspicion
         data["scores"] += [_score(k, v, Scale(0, 1)) for k, v in scores.items() if v is not None]
         suggested = Labels(labels.encode(audit.suggestions), labels.classes)
-        data["confusion"] = _confusion(result.votes)
         data["suspects"] = {
             "rows": pack_counts(audit.suspects),
             "suggested": class_column("suggested", suggested, "none") | {"key": "suggested_label"},

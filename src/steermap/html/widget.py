@@ -1,5 +1,6 @@
 """The widget that `explore` returns. Only this module needs anywidget."""
 
+import json
 from contextlib import suppress
 from typing import Any
 
@@ -32,6 +33,16 @@ class View(anywidget.AnyWidget):
         self._title, self._n_rows = page.title, n_rows
         self._given = Labels(np.full(n_rows, -1), np.array([])) if labels is None else labels
         super().__init__(_page=page.html.encode(errors="replace").decode(), selection=[])
+        self._pieces: list[str] = []
+        self.on_msg(self._receive)
+
+    def _receive(self, _: Any, message: dict[str, Any], buffers: Any) -> None:
+        """The page sends a value as JSON, in as many pieces as its size calls for."""
+        self._pieces.append(message["piece"])
+        if message["isLast"]:
+            text, self._pieces = "".join(self._pieces), []
+            name = "selection" if message["name"] == "selection" else "_corrections"
+            setattr(self, name, json.loads(text))
 
     def __repr__(self) -> str:
         return f"View(title={self._title!r})"

@@ -31,8 +31,8 @@ X : array-like or sparse matrix of shape (n_samples, n_features)
 y : array-like of shape (n_samples,)
     The class of each row. None and NaN mean unlabelled.
 perplexity : float, default=30
-    The effective number of neighbours; nearer ones get more weight. Keep it below the size of
-    the smallest class, or all of that class will look suspect.
+    The effective number of neighbours; nearer ones get more weight. A row of a smaller
+        class hears only its classmates, if they are its nearest neighbours.
 metric : str or callable, default="euclidean"
     The distance in the data: a scikit-learn metric, a function of two rows, or "precomputed".
 graph : NeighborGraph, optional

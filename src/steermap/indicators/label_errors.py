@@ -33,7 +33,10 @@ def error_scores(space: Space, labels: Labels, shares: Shares) -> tuple[Array, A
     """Return each label's error score, and the confidence in each suggestion."""
     margins, chances = _classify(space, labels, shares)
     by_neighbors = _RIVAL_WEIGHT * shares.rival - _OWN_WEIGHT * np.log(shares.own + _MIN_SHARE)
-    scores = squashed((margins + by_neighbors - _EVEN_ODDS) / _ODDS_UNIT)
+    evidence = (margins + by_neighbors - _EVEN_ODDS) / _ODDS_UNIT
+    # The classifier neglects small classes, so it cannot overrule the neighbours by itself.
+    is_backed = shares.own >= shares.rival
+    scores = squashed(np.where(is_backed, -np.logaddexp(0, -4 * evidence) / 4 - 1e-9, evidence))
     confidence = np.where(shares.suggested == UNLABELLED, np.nan, (shares.strongest + chances) / 2)
     return np.where(labels.known, scores, np.nan), confidence
 

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from typing import Any
 
 import numpy as np
@@ -225,7 +225,12 @@ def assess(
             labels = as_labels(values.values, space.n_rows)  # They may be class codes after all.
         inputs = scoring_inputs(space, Z, labels, values)
         k = usable_k(k, inputs.n_rows)
-        return compute_quality(inputs, k, sample_size, as_generator(random_state), n_jobs)
+        quality = compute_quality(inputs, k, sample_size, as_generator(random_state))
+    if not quality.sampled:
+        return quality
+    # The distortions are measured when first read, and by then the caller may have changed X.
+    inputs = replace(inputs, data=data_space(space.matrix.copy(), metric, graph))
+    return replace(quality, _distortions=LazyDistortions.by_search(inputs, k, n_jobs))
 
 
 def usable_k(k: int, n_rows: int) -> int:
@@ -234,11 +239,7 @@ def usable_k(k: int, n_rows: int) -> int:
 
 
 def compute_quality(
-    inputs: ScoringInputs,
-    k: int,
-    size: SampleSize,
-    rng: np.random.Generator,
-    n_jobs: int | None = None,
+    inputs: ScoringInputs, k: int, size: SampleSize, rng: np.random.Generator
 ) -> Quality:
     n_rows, labels = inputs.n_rows, inputs.labels
     tie_breakers = draw_tie_breakers(n_rows, rng)
@@ -248,7 +249,7 @@ def compute_quality(
     r2 = neighbor_r2(inputs, rows, scores, rng)
 
     if len(rows) < n_rows:
-        distortions = LazyDistortions.by_search(inputs, k, n_jobs)
+        distortions = LazyDistortions.by_search(inputs, k, None)
     else:
         neighbors = scores.data_neighbors[:, :k], scores.map_neighbors[:, :k]
         distortions = LazyDistortions(measure_distortions(inputs, *neighbors))

@@ -14,6 +14,7 @@ from steermap.validation.parameters import check_range
 
 # Bounds the temporary arrays of one thread to a few megabytes each.
 _ROWS_PER_CHUNK = 8192
+_APART_SHARE = 0.65
 
 
 class Shares(NamedTuple):
@@ -33,11 +34,19 @@ def neighbor_shares(space: Space, labels: Labels, perplexity: float) -> Shares:
     affinity = Entropic(check_range("perplexity", perplexity, least=1))
     space.given_graph = graph = nearest_rows(space, min(affinity.n_neighbors, space.n_rows - 1))
     perplexity = affinity.suited_to(space).perplexity
+    # A class smaller than the perplexity would be outvoted, however far from all others it lay. So
+    # a row whose classmates are its nearest neighbours hears no others.
+    sizes = np.append(labels.counts, 0)[labels.codes]
+    classmates = np.where((sizes > 1) & (sizes < perplexity), sizes - 1, np.inf)
 
     def work(start: int, stop: int) -> Shares:
         weights, _ = entropic_rows(graph.distances[start:stop], perplexity)
         codes = labels.codes[graph.indices[start:stop]]
-        weights = np.where(codes == UNLABELLED, 0.0, weights)
+        is_labelled = codes != UNLABELLED
+        is_near = is_labelled & (is_labelled.cumsum(axis=1) <= classmates[start:stop, None])
+        n_own = np.sum(is_near & (codes == labels.codes[start:stop, None]), axis=1)
+        is_apart = n_own > _APART_SHARE * classmates[start:stop]
+        weights = weights * np.where(is_apart[:, None], is_near, is_labelled)
         classes, totals = _class_totals(weights, codes, len(labels.classes))
         sums = totals.sum(axis=1)
         is_own = classes == labels.codes[start:stop, None]

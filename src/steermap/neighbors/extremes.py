@@ -8,6 +8,7 @@ from steermap.neighbors.search import make_space
 from steermap.neighbors.space import Space
 from steermap.runtime.notices import warn
 from steermap.validation.extremes import (
+    NARROWED_GAP,
     ExtremeCell,
     ExtremeValueWarning,
     cap_distances,
@@ -32,12 +33,12 @@ def without_extremes(space: Space) -> Space:
     return nearer
 
 
-def narrowed(space: Space) -> tuple[Space, ExtremeCell | None]:
+def narrowed(space: Space, gap: float = NARROWED_GAP) -> tuple[Space, ExtremeCell | None]:
     """Return the space with its extreme values brought nearer, and the most extreme cell."""
     name = space.metric.name if isinstance(space.metric, MetricWithParameters) else space.metric
     matrix, cell = space.matrix, None
     if name in _UNBOUNDED:
-        matrix, cell = narrow_gaps(matrix)
+        matrix, cell = narrow_gaps(matrix, gap)
     elif space.metric == "precomputed" and space.has_all_pairs:
         matrix, cell = cap_distances(matrix)
     return space if cell is None else make_space(matrix, space.metric), cell

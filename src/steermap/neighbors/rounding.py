@@ -24,7 +24,8 @@ def without_rounding(space: Space, like: Space | None = None) -> Space:
     is_continuous = space.points is not None or space.metric in ("manhattan", "chebyshev")
     if not is_continuous or space.matrix.shape[1] > _MAX_COLUMNS:
         return space
-    steps = _steps(to_dense((like or space).matrix[:_SAMPLED_ROWS], np.float64))
+    like = like or space
+    steps = _steps(to_dense(like.matrix[like.distinct_rows()[:_SAMPLED_ROWS]], np.float64))
     if not steps.any():
         return space
     values = np.array(to_dense(space.matrix), np.float64)
@@ -35,10 +36,11 @@ def without_rounding(space: Space, like: Space | None = None) -> Space:
 def _steps(values: Array) -> Array:
     """The usual distance between a column's neighbouring values, or 0 where it needs no care."""
     units = np.abs(values).max(axis=0) + np.finfo(float).tiny  # No square may overflow.
-    gaps = np.sort(np.diff(np.sort(values / units, axis=0), axis=0), axis=0)
+    ordered = np.sort(values / units, axis=0)
+    gaps = np.sort(np.diff(ordered, axis=0, prepend=ordered[:1]), axis=0)
     # The lower median of the gaps that are not 0, which come last.
-    steps = gaps[-1 - np.count_nonzero(gaps, axis=0) // 2 % len(gaps), np.arange(len(units))]
-    deviations = (values / units).std(axis=0)
+    steps = gaps[-1 - np.count_nonzero(gaps, axis=0) // 2, np.arange(len(units))]
+    deviations = ordered.std(axis=0)
     return units * steps * (steps > _MIN_STEP * deviations) * (steps <= _MAX_STEP * deviations)
 
 

@@ -5,6 +5,7 @@ from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 from scipy.special import bdtrc
 
+from steermap.neighbors.rounding import without_rounding
 from steermap.neighbors.search import make_space
 from steermap.neighbors.space import Space
 from steermap.neighbors.votes import majority
@@ -27,8 +28,19 @@ _CALIBRATION_ROWS, _RANKED_ROWS = 500, 200
 
 def find_new_groups(training: Space, new: Matrix) -> Array:
     """Return each new row's group, numbered from the largest, or NO_GROUP."""
+    added = make_space(new, training.metric)
+    distinct, old = added.distinct_rows(), training.distinct_rows()
+    # Copies are not more evidence, and the steps of rounded values are no gaps.
+    training = training if len(old) == training.n_rows else training.subset(old)
+    spread = without_rounding(added.subset(distinct), like=training).matrix
+    groups = np.empty(added.n_rows, np.intp)
+    groups[distinct] = _groups_of_distinct(without_rounding(training), spread)
+    return groups[added.equal_rows()]
+
+
+def _groups_of_distinct(training: Space, new: Matrix) -> Array:
     n_new, rng = new.shape[0], np.random.default_rng(0)
-    compared = np.sort(rng.permutation(n_new)[: int(_NEW_PER_OLD * training.n_rows)])
+    compared = np.arange(min(n_new, int(_NEW_PER_OLD * training.n_rows)))  # In a random order.
     if len(compared) < MIN_GROUP_ROWS:
         return np.full(n_new, NO_GROUP)
     nearest_old, to_old = training.search(new, _NEIGHBORS)

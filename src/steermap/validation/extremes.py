@@ -84,7 +84,7 @@ def typical_distance(matrix: Matrix) -> float:
         return 2 * unit * typical(pdist(sample / unit))
 
 
-def narrow_gaps(matrix: Matrix) -> tuple[Matrix, ExtremeCell | None]:
+def narrow_gaps(matrix: Matrix, gap: float = NARROWED_GAP) -> tuple[Matrix, ExtremeCell | None]:
     """Return the matrix with its wide gaps narrowed, and its most extreme cell if it had one."""
     scale = typical_distance(matrix)
     least, most = (to_dense(end(axis=0)).ravel() / 2 for end in (matrix.min, matrix.max))
@@ -101,7 +101,7 @@ def narrow_gaps(matrix: Matrix) -> tuple[Matrix, ExtremeCell | None]:
         return matrix, None
     rows = np.concatenate([tail.rows for _, tail in tails])
     # A row that is extreme in every column must not stay far away by the sum of its gaps.
-    width = NARROWED_GAP * scale / np.sqrt(np.bincount(rows).max())
+    width = gap * scale / np.sqrt(np.bincount(rows).max())
     narrowed = matrix.copy()
     for column, tail in tails:
         steps = np.diff(tail.values, prepend=tail.edge)

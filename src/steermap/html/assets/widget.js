@@ -2,6 +2,8 @@
 // the notebook or another widget. notebook.js is the other end of the messages.
 
 const SHARED = ["_corrections", "selection"];
+// In characters. Jupyter drops the connection at a message of 10 MiB.
+const PIECE = 1_000_000;
 
 function render({ model, el }) {
   const frame = document.createElement("iframe");
@@ -10,7 +12,7 @@ function render({ model, el }) {
   frame.style.cssText = "width: 100%; height: 720px; border: 0";
   frame.srcdoc = model.get("_page");
   let port = null;
-  let lastReceived = null;
+  const onPage = {};
 
   // A frame loads afresh whenever the notebook moves it, so this may happen several times.
   function connect({ source, data }) {
@@ -19,9 +21,11 @@ function render({ model, el }) {
     port = channel.port1;
     port.onmessage = ({ data: [name, value] }) => {
       if (!SHARED.includes(name)) return;
-      lastReceived = value;
-      model.set(name, value);
-      model.save_changes();
+      onPage[name] = JSON.stringify(value);
+      for (let start = 0; start < onPage[name].length; start += PIECE) {
+        const piece = onPage[name].slice(start, start + PIECE);
+        model.send({ name, piece, isLast: start + PIECE >= onPage[name].length });
+      }
     };
     source.postMessage("steermap widget", "*", [channel.port2]);
     for (const name of SHARED) port.postMessage([name, model.get(name)]);
@@ -29,7 +33,9 @@ function render({ model, el }) {
 
   for (const name of SHARED) {
     model.on(`change:${name}`, () => {
-      if (model.get(name) !== lastReceived) port?.postMessage([name, model.get(name)]);
+      const text = JSON.stringify(model.get(name));
+      if (text !== onPage[name]) port?.postMessage([name, model.get(name)]);
+      onPage[name] = text;
     });
   }
   window.addEventListener("message", connect);
