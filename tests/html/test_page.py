@@ -73,6 +73,7 @@ def test_results_at_hand_are_not_computed_again(three_classes, monkeypatch):
     X, Z, y = three_classes
     results = {"quality": sm.assess(X, Z, y), "curves": sm.curves(X, Z, y)}
     results |= {"audit": sm.audit_labels(X, y), "graph": sm.neighbor_graph(X)}
+    results["islands"] = sm.islands(X, Z, y=y)
     whole = sm.report(X, Z, y)
     monkeypatch.delattr(of_map, "compute_quality")
     monkeypatch.delattr(of_map, "compute_curves")

@@ -14,6 +14,7 @@ from python_calamine import (
     CalamineError,
     CalamineSheet,
     CalamineWorkbook,
+    MergedCellsNotSupported,
     SheetTypeEnum,
     SheetVisibleEnum,
 )
@@ -60,7 +61,7 @@ def read_spreadsheet(path: Path, options: ReadOptions) -> Table:
         with path.open("rb") as file:  # Given a path, calamine would trust its suffix.
             book = CalamineWorkbook.from_filelike(file)
         name, notes = (_named_sheet(book, options.sheet), []) if options.sheet else _choose(book)
-        sheet = book.get_sheet_by_name(name)
+        sheet = _with_merged_cells(book, name)
         rows: Rows = sheet.to_python()
         n_merged = _fill_merged_cells(sheet, rows)
         unseen = hidden_columns(path, book.sheet_names.index(name))
@@ -113,6 +114,13 @@ def _column_number(letters: bytes) -> int:
     return sum((letter - ord("A") + 1) * 26**place for place, letter in enumerate(letters[::-1]))
 
 
+def _with_merged_cells(book: CalamineWorkbook, name: str) -> CalamineSheet:
+    try:
+        return book.get_sheet_by_name(name, load_merged_cells=True)
+    except MergedCellsNotSupported:  # In OpenDocument files.
+        return book.get_sheet_by_name(name, load_merged_cells=False)
+
+
 def _named_sheet(book: CalamineWorkbook, typed: str) -> str:
     if (sheet := match_column(typed, names := book.sheet_names)) is None:
         raise ValueError(
@@ -132,7 +140,10 @@ def _choose(book: CalamineWorkbook) -> tuple[str, list[str]]:
         raise ValueError(" ".join(["the workbook has no visible sheet of cells.", *notes]))
     if len(sheets) == 1:
         return visible[0], notes
-    sizes = {name: _count_numbers(book.get_sheet_by_name(name)) for name in visible}
+    sizes = {
+        name: _count_numbers(book.get_sheet_by_name(name, load_merged_cells=False))
+        for name in visible
+    }
     if hidden and not any(sizes.values()):
         raise ValueError(f"no visible sheet holds a table of numbers. {notes[0]}")
     enough = min(_MIN_TABLE_CELLS, max(sizes.values()))
