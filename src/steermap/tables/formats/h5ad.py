@@ -63,9 +63,11 @@ def anndata_table(adata: Any, options: ReadOptions) -> Table:
             return part.to_memory()
         return part.copy() if sparse.issparse(part) else part  # It is compacted in place.
 
-    raw = (None, None) if adata.raw is None else (adata.raw.var, adata.raw.X)
+    raw_var, raw = (None, None) if adata.raw is None else (adata.raw.var, adata.raw.X)
     groups = dict(adata.layers), dict(adata.obsm), dict(adata.varm)
-    parts = _Parts(load, adata.obs, adata.var, adata.X, *raw, *groups, _graph_rep(adata.uns))
+    parts = _Parts(
+        load, adata.obs, adata.var, adata.X, raw_var, raw, *groups, _graph_rep(adata.uns)
+    )
     return _table(parts, options)
 
 
