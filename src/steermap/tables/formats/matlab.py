@@ -32,7 +32,7 @@ def read_matlab(path: Path, options: ReadOptions) -> Table:
             listing = matlab.whosmat(file)
             n_cells = sum(math.prod(shape) for _, shape, kind in listing if kind != "sparse")
             require_table_memory(8 * n_cells, f"unpacking {path.name}")
-            stored = matlab.loadmat(file)
+            stored = matlab.loadmat(file, spmatrix=False)
     plain = {name: _plain(value) for name, value in stored.items() if not name.startswith("__")}
     arrays = {name: value for name, value in plain.items() if value is not None}
     if not arrays:

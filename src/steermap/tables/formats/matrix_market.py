@@ -44,7 +44,7 @@ def market_matrix(path: Path, encoding: str | None, transpose: bool) -> Matrix:
         text.seek(0)
         if layout == "array" and symmetry != "general":
             _require_triangle(text.getvalue(), n_rows - (symmetry == "skew-symmetric"))
-        stored = io.mmread(text)
+        stored = io.mmread(text, spmatrix=False)
     warn_if_unfinished(path, text)
     text.close()
     if field == "integer" and layout == "coordinate":
