@@ -78,7 +78,7 @@ def test_a_shape_line_makes_node_numbers_the_ids(read):
     dataset = read(rows, " ")
     np.testing.assert_array_equal(dataset.X, X)
     assert dataset.ids.to_list() == list(map(str, nodes))
-    with pytest.warns(UserWarning, match="announces 12 rows, but the file has 10"):
+    with pytest.raises(ValueError, match="announces 12 rows, but the file has 10"):
         read(rows[:-2], " ")
 
 

@@ -238,8 +238,15 @@ def test_a_name_is_never_taken_for_a_pattern(read):
 
 
 def test_a_short_row_is_not_padded_in_silence(read):
-    with pytest.warns(UserWarning, match="too few cells in 1 row, the first being row 6"):
+    with pytest.warns(UserWarning, match="too few cells in 1 row, the first being row 2"):
+        read("a,b,c\n1.5,2,3\n4,5.5\n7,8,2\n3,1,9\n")
+
+
+@pytest.mark.filterwarnings("ignore:too few cells")
+def test_a_file_that_ends_inside_a_row_is_refused(read):
+    with pytest.raises(ValueError, match=r"row 6, has too few cells.*cut short"):
         read(table()[:-20])
+    assert read("a,b,c\n1.5,2,3\n4,5.5\n7,8,2\n2,6,4\n3,1\n").X.shape == (5, 3)
 
 
 def read_in_blocks(path, **given):

@@ -64,10 +64,9 @@ def anndata_table(adata: Any, options: ReadOptions) -> Table:
         return part.copy() if sparse.issparse(part) else part  # It is compacted in place.
 
     raw_var, raw = (None, None) if adata.raw is None else (adata.raw.var, adata.raw.X)
-    groups = dict(adata.layers), dict(adata.obsm), dict(adata.varm)
-    parts = _Parts(
-        load, adata.obs, adata.var, adata.X, raw_var, raw, *groups, _graph_rep(adata.uns)
-    )
+    layers, obsm, varm = dict(adata.layers), dict(adata.obsm), dict(adata.varm)
+    graph_rep = _graph_rep(adata.uns)
+    parts = _Parts(load, adata.obs, adata.var, adata.X, raw_var, raw, layers, obsm, varm, graph_rep)
     return _table(parts, options)
 
 

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 
-from steermap.runtime.notices import warn
 from steermap.runtime.wording import counted
 
 
@@ -17,6 +16,8 @@ class LineCount:
     # Lines that continue a quoted cell, and the first row, counted from 1, that has one.
     continued: int = 0
     first_continued: int = 0
+    # The first row, counted from 1, that has too few cells.
+    first_short: int = 0
 
     def check(self) -> None:
         if self.total != self.rows + self.empty + self.comments + self.continued:
@@ -26,11 +27,17 @@ class LineCount:
             )
 
     def report(self, declared_rows: int | None) -> list[str]:
-        """Return notes on the lines that are not rows. Comments have had their own warning."""
+        """Refuse a file that is cut short, and return notes on the lines that are not rows."""
         if declared_rows not in (None, self.rows):
-            warn(
+            raise ValueError(
                 f"the first line announces {declared_rows:,} rows, but the file has "
-                f"{self.rows:,}. Check that it is complete."
+                f"{self.rows:,}. If it is cut short, copy it again. If you removed or added rows, "
+                "correct that line."
+            )
+        if self.first_short == self.rows > 0:
+            raise ValueError(
+                f"only the last row, row {self.rows:,}, has too few cells, so the file seems cut "
+                "short. Copy it again, or else complete or delete that row."
             )
         notes = [f"Skipped {counted(self.empty, 'empty line')}."] if self.empty else []
         if self.continued:

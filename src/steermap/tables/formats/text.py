@@ -297,6 +297,7 @@ def _parse_by_line(text: bytes, dialect: _Dialect, lines: LineCount) -> pl.DataF
     if comments:
         warn(f"skipped {counted(len(comments), 'line')} with no data")
     if short:
+        lines.first_short = lines.first_short or short[0]
         warn(
             f"too few cells in {counted(len(short), 'row')}, the first being row {short[0]:,}: "
             "the last columns count as missing there. Check that the file is complete."
