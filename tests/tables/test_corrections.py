@@ -92,6 +92,18 @@ def test_ids_are_found_without_their_zeros(corrected):
     assert (labels[:3], labels[-1]) == (["x", "q", "y"], "z")
 
 
+def test_ids_may_be_stored_as_integers(corrected):
+    assert corrected("id,corrected_label\n51,x", ids=range(50, 110))[:3] == ["p", "x", "p"]
+
+
+def test_ids_may_be_integers_in_a_data_frame(tmp_path):
+    X = np.random.default_rng(0).normal(size=(8, 2))
+    table = pl.DataFrame(X).with_columns(id=np.arange(8) + 5, kind=np.arange(8) % 2)
+    (path := tmp_path / "c.csv").write_text("id,corrected_label\n5,1\n")
+    labels = sm.read(table, label="kind", labels=path).labels
+    assert np.asarray(labels).astype(int).tolist() == [1, 1, 0, 1, 0, 1, 0, 1]
+
+
 def test_several_files_are_applied_in_order(corrected):
     files = "id,corrected_label\n0,x\n1,x", "id,corrected_label\n1,y\n2,y"
     assert corrected(*files)[:4] == ["x", "y", "y", "q"]

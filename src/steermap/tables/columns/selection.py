@@ -229,8 +229,8 @@ def _corrected(selection: Selection, corrections: pl.DataFrame, path: Path) -> S
     assigned = {"label": CORRECTED_LABEL} | roles.assigned
     ids = rest[roles.id] if roles.id else pl.int_range(n_rows, eager=True).cast(pl.String)
     old = rest.get_column(assigned["label"], default=None)
-    are_row_numbers = respelled(comparable(corrections["id"]), ids).is_in(ids.implode())
-    if not are_row_numbers.all() and not roles.id and len(corrections) == n_rows:
+    may_name_rows = not roles.id and len(corrections) == n_rows
+    if may_name_rows and not set(respelled(comparable(corrections["id"]), ids)) <= set(ids):
         # The rows were named by another file, and the corrections repeat those names in order.
         check_same_table(corrections, path, old)
         assigned["id"] = f"id ({path.name})"
