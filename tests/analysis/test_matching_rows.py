@@ -176,3 +176,19 @@ def test_another_tools_map_is_scored_against_the_form_that_it_fits(X, form):
     Z = PCA(2).fit_transform(form(X))
     found = sm.analyze(pl.DataFrame(X), embedding=Z).quality.trustworthiness
     assert found == pytest.approx(trustworthiness(form(X), Z, n_neighbors=30), abs=1e-3)
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_forms_that_are_nearly_one_table_are_not_ambiguous(seed):
+    X = np.random.default_rng(seed).normal(size=(40, 10))
+    found = sm.analyze(pl.DataFrame(X), embedding=X[:, :2], k=10).quality.trustworthiness
+    assert found == pytest.approx(trustworthiness(X, X[:, :2], n_neighbors=10), abs=0.04)
+
+
+def test_update_keeps_a_column_for_the_old_rows_that_the_file_repeats():
+    table = NAMED.with_columns(site=pl.format("site of {}", "id"))
+    mapped(table[:100])
+    table[50:].reverse().write_csv("new.csv")
+    model, reading = Path("old/model.steermap"), {"keep": ["site"]}
+    data = update(model, Path("new.csv"), reading, hold=0.5, **QUICK).data
+    assert data.kept["site"].to_list() == [None] * 50 + [f"site of {i}" for i in data.ids[50:]]

@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+from scipy.spatial.distance import pdist
 
 from steermap.analysis.output import MODEL_FILE
 from steermap.indicators.quality import assess
@@ -20,6 +21,9 @@ _JUDGED_ROWS, _JUDGED_NEIGHBORS = 500, 10
 # A map fits a form clearly better if that leaves at most this share of the other's error.
 _CLEARLY_BETTER = 2 / 3
 _NEGLIGIBLE = 0.02  # A difference in the score that changes no conclusion.
+# Forms whose distances correlate more than this are nearly one table, so either may be taken.
+# Standardising 20 or more rows of columns that have equal spreads stays above it.
+_ALIKE = 0.85
 
 
 def own_model(found: MapFile) -> SavedModel | None:
@@ -67,13 +71,16 @@ def best_fitting_form(data: Dataset, positions: Array, metric: Metric) -> dict[s
     best = max(scores, key=scores.__getitem__)
     if 1 - scores[best] < _CLEARLY_BETTER * (1 - usual):
         return {"scale": best, "recipe": "none"}
-    if scores[best] > usual + _NEGLIGIBLE:
-        raise ValueError(
-            f"it is unclear which form of the table the map was made from: it scores about "
-            f"{usual:.2f} as steermap would prepare it, and {scores[best]:.2f} with "
-            f"{argument('scale', best)}. Choose with {argument('scale')} or {argument('recipe')}."
-        )
-    return {}
+    if scores[best] <= usual + _NEGLIGIBLE:
+        return {}
+    distances = pdist(to_dense(data.X[rows], np.float64)), pdist(others[best])
+    if np.corrcoef(*distances)[0, 1] > _ALIKE:
+        return {"scale": best, "recipe": "none"}
+    raise ValueError(
+        f"it is unclear which form of the table the map was made from: it scores about "
+        f"{usual:.2f} as steermap would prepare it, and {scores[best]:.2f} with "
+        f"{argument('scale', best)}. Choose with {argument('scale')} or {argument('recipe')}."
+    )
 
 
 def faithfulness(matrix: Matrix, positions: Array, metric: Metric) -> float:

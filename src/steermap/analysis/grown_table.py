@@ -63,6 +63,8 @@ def grown_dataset(saved: SavedModel, beside: Path, path: Path, reading: dict[str
     matrix = stacked_rows([model._training_rows, rows[new]])
     ids = pl.concat([old_ids, _new_ids(old_ids, given_ids, new)])
     kept = np.r_[:n_old, n_old + new]
+    in_file = np.r_[np.full(n_old, -1), new]  # Each row's place in the file, if it has one.
+    in_file[known[known >= 0]] = np.flatnonzero(known >= 0)
 
     columns = _new_columns(table, preparation, options)
     texts = _joined_texts(preparation.text, columns.get("text"), beside, old_ids, table.n_rows)
@@ -92,10 +94,8 @@ def grown_dataset(saved: SavedModel, beside: Path, path: Path, reading: dict[str
         ids,
         labels=classes if role == "label" else None,
         kept=pl.DataFrame(
-            [
-                as_text(table.frame[n]).extend_constant(None, n_old).shift(n_old).gather(kept)
-                for n in kept_names(saved, table, options)
-            ]
+            as_text(table.frame[name]).extend_constant(None, 1).gather(in_file)
+            for name in kept_names(saved, table, options)
         ),
         preparation=preparation,
         notes=[*table.notes, *notes],
