@@ -56,9 +56,10 @@ def _classify(space: Space, labels: Labels, shares: Shares) -> tuple[Array, Arra
     points = leading_coordinates(space, _AXES).astype(np.float32)
     support = (shares.own + 1e-9) / (shares.own + shares.rival + 1e-9)
     trust = np.clip(support / _FULL_TRUST, _MIN_TRUST, 1)
-    inverse_penalty = _INVERSE_PENALTY / len(rows) ** 0.5
-    model = LogisticRegression(C=inverse_penalty, tol=_TOLERANCE, max_iter=_MAX_STEPS)
-    model.fit(points[rows], labels.codes[rows], trust[rows])
+    # Scaling the weights sets the penalty, whose parameter scikit-learn renames in 1.10.
+    weights = trust[rows] * _INVERSE_PENALTY / len(rows) ** 0.5
+    model = LogisticRegression(tol=_TOLERANCE, max_iter=_MAX_STEPS)
+    model.fit(points[rows], labels.codes[rows], weights)
     own, suggested = np.searchsorted(model.classes_, [labels.codes, shares.suggested])
 
     def work(start: int, stop: int) -> Array:
