@@ -25,7 +25,7 @@ def table(three_classes, tmp_path, monkeypatch):
     table = pl.DataFrame(X * [1, 1, 1, 1, 1, 1000]).with_columns(id=ids, kind=y, text=notes)
     table[:80].write_csv("old.csv")
     table[80:].select(table.columns[::-1]).write_csv("new.csv")
-    assert main(["map", "old.csv", "--label", "kind", "--text", "note", "-o", "old", *QUICK]) == 0
+    assert main(["map", "old.csv", "--label", "kind", "--text", "text", "-o", "old", *QUICK]) == 0
     return table
 
 
@@ -77,7 +77,7 @@ def test_rows_numbered_from_zero_follow_the_largest_old_id(table, capsys):
                 "--label",
                 "kind",
                 "--text",
-                "note",
+                "text",
                 "-o",
                 "old",
                 *QUICK,
