@@ -37,14 +37,19 @@ def test_names_come_from_words_or_else_markers_or_else_labels():
     assert found.markers.filter(island=1)["mean"][0] == pytest.approx(X[KIND == 1, 1].mean())
 
 
-@pytest.mark.parametrize(("offset", "verdict"), [([-4.5, 0], "invented gap"), ([-60, 0], "torn")])
-def test_a_gap_that_only_the_map_has_is_reported(offset, verdict):
+@pytest.mark.parametrize(("offset", "touch"), [([-4.5, 0], True), ([-60, 0], False)])
+def test_a_gap_that_only_the_map_has_is_reported(offset, touch):
     found = sm.islands(X, moved(offset), y=KIND)
-    ((a, b, reported),) = found.false_gaps.select("a", "b", "verdict").rows()
-    assert reported == verdict and found.table["label"][[a, b]].to_list() == [0, 0]
-    assert found.table["continuum"].count() == 2
-    torn = [(0, "torn")] if verdict == "torn" else []
-    assert found.split_classes.select("label", "verdict").rows() == torn
+    ((a, b, touching),) = found.false_gaps.select("a", "b", "touching").rows()
+    assert touching == touch and found.table["label"][[a, b]].to_list() == [0, 0]
+    assert found.table["continuum"][[a, b]].to_list() == [0, 0]
+    assert found.torn_clusters.rows() == [(0, [a, b])] and found.merged_clusters.is_empty()
+    assert found.split_classes.select("label", "verdict").rows() == [(0, "no gap")] * (not touch)
+
+
+def test_clusters_that_the_map_drew_together_are_reported():
+    found = sm.islands(X, Z - (KIND == 1)[:, None] * np.array([30, 0]))
+    assert found.merged_clusters.rows() == [(0, [0, 1])] and found.torn_clusters.is_empty()
 
 
 def test_a_real_gap_is_distinct_and_classes_are_judged_by_the_data():
@@ -60,14 +65,14 @@ def test_a_sheet_that_a_map_cuts_up_is_one_continuum():
     roll = make_swiss_roll(1000, random_state=0)[0]
     found = sm.islands(roll, sm.TSNE(perplexity=10).fit_transform(roll))
     assert len(found.pairs) > 5 and found.pairs["distinct"].mean() <= 0.05
-    assert found.table["continuum"].eq_missing(0).mean() > 0.8
+    assert (found.table["continuum"] == 0).all()
 
 
 def test_large_data_is_tested_on_a_sample(monkeypatch):
     monkeypatch.setattr("steermap.groups.gaps.TESTED_ROWS", 600)
     found = sm.islands(X, moved([-60, 0]))
     assert adjusted_rand_score(found.labels, KIND + 3 * IS_CUT) == 1
-    assert found.false_gaps["verdict"].to_list() == ["torn"]
+    assert found.false_gaps["verdict"].to_list() == ["no gap"]
 
 
 @pytest.mark.parametrize("n_rows", [3, 40])

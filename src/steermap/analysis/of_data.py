@@ -9,7 +9,10 @@ import polars as pl
 
 from steermap.analysis.votes import Votes, take_votes
 from steermap.coupling.affinities import Entropic
+from steermap.groups.clusters import Clusters, find_clusters
+from steermap.groups.gaps import GapTest
 from steermap.groups.markers import Features
+from steermap.groups.naming import Traits
 from steermap.indicators.audit import PERPLEXITY, LabelAudit, audit_labels
 from steermap.indicators.inputs import data_space
 from steermap.neighbors.graph import NeighborGraph
@@ -73,6 +76,21 @@ class DataAnalysis:
         if self.metric == "precomputed" and originals.values is self.data.X:
             return None
         return Features.of(originals.values, originals.names, len(self.data.ids))
+
+    @cached_property
+    def gaps(self) -> GapTest:
+        """The valley test of any two groups of rows."""
+        return GapTest(self.space)
+
+    @cached_property
+    def clusters(self) -> Clusters:
+        """The groups that the data has."""
+        return find_clusters(self.gaps, self._traits)
+
+    @property
+    def _traits(self) -> Traits:
+        features = self.features if self.data.originals.have_names else None
+        return Traits(features, self.data.text, self.classes)
 
     @cached_property
     def audit(self) -> LabelAudit | None:

@@ -11,7 +11,7 @@ from steermap.analysis.growth import Growth
 from steermap.analysis.of_data import DataAnalysis
 from steermap.analysis.shuffle import ShuffleTestResult
 from steermap.analysis.twin import TwinTestResult
-from steermap.groups.islands import Islands, islands
+from steermap.groups.islands import Islands, find_islands
 from steermap.indicators.curves import Curves, compute_curves, figure_sample_size
 from steermap.indicators.inputs import ScoringInputs, scoring_inputs
 from steermap.indicators.quality import Quality, compute_quality, usable_k
@@ -53,17 +53,7 @@ class MapAnalysis(DataAnalysis):
     @cached_property
     def islands(self) -> Islands:
         """The map's islands, and whether the data supports the gaps between them."""
-        features = self.features if self.data.originals.have_names else None
-        return islands(
-            self.data.X,
-            self.embedding,
-            self.data.text,
-            features.names if features else None,
-            y=self.classes,
-            features=features.values if features else None,
-            metric=self.metric,
-            graph=self.graph,
-        )
+        return find_islands(self.gaps, self._traits, self.embedding, self.clusters.labels)
 
     @cached_property
     def growth(self) -> Growth | None:

@@ -97,7 +97,9 @@ def quality_document(result: MapAnalysis) -> dict[str, Any]:
         "false_gaps": found.false_gaps.sort("valley", descending=True, maintain_order=True)
         .select("a", "b", "valley", "verdict")
         .to_dicts(),
-        "torn_classes": None if split is None else split.filter(verdict="torn")["label"].to_list(),
+        "torn_classes": None
+        if split is None
+        else split.filter(verdict="no gap")["label"].to_list(),
         "indistinct_classes": None if pairs is None else _indistinct(pairs),
         "confused_classes": audit and audit.class_pairs.head(_LISTED_CLASS_PAIRS).to_dicts(),
         "n_suspects": audit and len(audit.suspects),

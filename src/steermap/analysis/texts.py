@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from steermap.groups.naming import island_words
+from steermap.groups.naming import group_words as words_of_groups
 from steermap.placement.groups import NO_GROUP
 from steermap.tables.columns.numbers import as_text
 from steermap.tables.csv_writer import unescape_formulas
@@ -53,5 +53,5 @@ def joined_texts(new: pl.Series | None, rows_file: Path, old_ids: pl.Series) -> 
 
 def group_words(groups: Array, texts: pl.Series | None) -> list[str]:
     """Return a few words for each new group, or empty strings if there are no texts."""
-    words = island_words(np.where(groups == NO_GROUP, 0, groups + 1), texts)
+    words = words_of_groups(np.where(groups == NO_GROUP, 0, groups + 1), texts)
     return [", ".join(own[:_WORDS_PER_GROUP]) for own in words[1:]]

@@ -33,6 +33,9 @@ class Contrast:
     distinct : bool
         Whether `valley` is below 0.5 and `p_value` below 0.001. False means that there is no
         evidence of a gap. The groups may still differ, as the two ends of a gradient do.
+    verdict : str
+        "distinct"; "shallow dip", if `valley` is below 0.75 with the same `p_value`; "no gap"; or
+        "too few rows", if the test cannot tell.
     features : polars.DataFrame
         Each `feature` with its `effect_size` (Cohen's d, positive if higher in the first group),
         and its `mean_a` and `mean_b` in its own units. The largest effects come first.
@@ -52,6 +55,7 @@ class Contrast:
     valley: float
     p_value: float
     distinct: bool
+    verdict: str
     features: pl.DataFrame
     words: pl.DataFrame | None
 
@@ -96,7 +100,7 @@ def contrast(
     Returns
     -------
     Contrast
-        With `valley`, `p_value`, `distinct`, `features` and `words`.
+        With `valley`, `p_value`, `verdict`, `features` and `words`.
 
     Examples
     --------
@@ -123,7 +127,7 @@ def contrast(
     words = None if texts is None else WordCounts.of(texts[rows], sides[rows], 2).against_rest(0)
     if metric == "precomputed" and features is None:
         table = table.clear()
-    return Contrast(valley.ratio, valley.p_value, valley.is_distinct, table, words)
+    return Contrast(valley.ratio, valley.p_value, valley.is_distinct, valley.verdict, table, words)
 
 
 def _sides(rows_a: Any, rows_b: Any, n_rows: int) -> Array:

@@ -6,50 +6,97 @@ from functools import cached_property
 import numpy as np
 from scipy import sparse
 
+from steermap.groups.communities import agglomerated, contracted, louvain, renumbered
 from steermap.groups.sample import Sample
-from steermap.groups.valleys import MIN_LINKS, Valley, valley_between
+from steermap.groups.valleys import MIN_LINKS, Valley, n_links, valley_between
 from steermap.neighbors.space import Space
 from steermap.runtime.threads import run_chunks
 from steermap.validation.matrix import Array, membership_matrix
 
 TESTED_ROWS = 20_000  # More rows would take longer, and seldom change a verdict.
 # A group with fewer rows than the first in that sample is tested among so many rows around it.
-_WANTED_ROWS, _NEARBY_ROWS = 30, 2000
+WANTED_ROWS, _NEARBY_ROWS = 30, 2000
 _CENTRAL_ROWS = 8  # The rows that stand for a small group in the search for those around it.
+PARTNERS = 3  # A cluster is tested against so many of the groups that it has the most links to.
+# For 1,000 rows. It grows with their root, so that pieces grow in both number and size.
+_RESOLUTION = 1.3
 
 Pair = tuple[int, int]
 
 
 class GapTest:
+    """Every verdict on two groups comes from here, so that no two results can disagree."""
+
     def __init__(self, space: Space) -> None:
-        if not space.has_all_pairs:
-            raise ValueError("the valley test needs features or all distances, not only a graph")
-        self.space, self._distinct = space, space.distinct_rows()
-        self.sample = Sample.of(space, self._distinct[:TESTED_ROWS])
+        self.space, self.distinct = space, space.distinct_rows()
+        self.sample = Sample.of(space, self.distinct[:TESTED_ROWS])
+        self._tested: dict[frozenset[bytes], Valley] = {}
+
+    @property
+    def is_sampled(self) -> bool:
+        return len(self.distinct) > len(self.sample.rows)
+
+    @property
+    def resolution(self) -> float:
+        """The resolution at which Louvain's communities are finer than the clusters."""
+        return max(1, _RESOLUTION * (len(self.sample.rows) / 1000) ** 0.5)
 
     def between(self, rows_a: Array, rows_b: Array, *spots: Array) -> Valley:
         """`spots` are those of the two groups in the sample, if they are known."""
-        spots = spots or tuple(map(self.sample.spots_of, (rows_a, rows_b)))
-        if len(self._distinct) <= TESTED_ROWS or min(map(len, spots)) >= _WANTED_ROWS:
-            return valley_between(self.sample, *spots)
-        sample = self._sample_around(rows_a, rows_b)
-        return valley_between(sample, sample.spots_of(rows_a), sample.spots_of(rows_b))
+        a, b = spots or map(self.sample.spots_of, (rows_a, rows_b))
+        if self.is_sampled and self.space.has_all_pairs and min(len(a), len(b)) < WANTED_ROWS:
+            near = self._sample_around(rows_a, rows_b)
+            return valley_between(near, near.spots_of(rows_a), near.spots_of(rows_b))
+        valley = self._valley(a, b)
+        # The straight line between two far parts of a curved cluster leaves the data.
+        if valley.dips and n_links(self.sample, a, b) < MIN_LINKS:
+            first, second = (np.bincount(self.spot_clusters[end]).argmax() for end in (a, b))
+            if first == second:
+                return Valley(valley.peak, valley.peak, 1.0)
+        return valley
+
+    @cached_property
+    def spot_clusters(self) -> Array:
+        """Cut the sample into small pieces, and merge those that no valley parts."""
+        pieces = louvain(self.sample.weights, self.resolution)
+        spots = _members(pieces, pieces.max() + 1)
+
+        def may_merge(*groups: list[int]) -> bool:
+            a, b = (np.sort(np.concatenate([spots[piece] for piece in each])) for each in groups)
+            return not self._valley(a, b).parts_clusters
+
+        links = contracted(self.sample.weights, pieces)
+        labels = agglomerated(links, may_merge=may_merge, patience=PARTNERS)[pieces]
+        # A group may have stopped asking before it reached a partner that the results will list.
+        while pair := self._unparted_partners(labels):
+            labels = renumbered(np.where(labels == pair[1], pair[0], labels))
+        return np.asarray(labels)
+
+    def _unparted_partners(self, labels: Array) -> Pair | None:
+        spots = _members(labels, labels.max() + 1)
+        pairs = sorted(joined_pairs(contracted(self.sample.graph, labels)))
+        unparted = (p for p in pairs if not self._valley(spots[p[0]], spots[p[1]]).parts_clusters)
+        return next(unparted, None)
+
+    def _valley(self, a: Array, b: Array) -> Valley:
+        key = frozenset(spots.astype(np.int32).tobytes() for spots in (a, b))
+        if key not in self._tested:
+            self._tested[key] = valley_between(self.sample, a, b)
+        return self._tested[key]
 
     def _sample_around(self, *groups: Array) -> Sample:
         """The smaller group, the rows nearest to it, and the other group's nearest rows."""
         is_held = np.zeros((2, self.space.n_rows), bool)
         for held, rows in zip(is_held, groups, strict=True):
             held[self.space.equal_rows()[rows]] = True
-        small, large = sorted(map(np.flatnonzero, is_held[:, self._distinct]), key=_size_then_first)
-        central = self._distinct[small[:_CENTRAL_ROWS]]
-        distances = self.space.distances(central).mean(axis=0)[self._distinct]
-        nearest = np.argpartition(distances, _NEARBY_ROWS)[:_NEARBY_ROWS]
-        facing = large[np.argsort(distances[large])[: _NEARBY_ROWS // 4]]
-        return Sample.of(self.space, self._distinct[np.unique(np.r_[small, nearest, facing])])
-
-
-def _size_then_first(places: Array) -> tuple[int, int]:
-    return len(places), places[0]
+        places = map(np.flatnonzero, is_held[:, self.distinct])
+        small, large = sorted(places, key=lambda own: (len(own), own[0]))
+        central = self.distinct[small[:_CENTRAL_ROWS]]
+        distances = self.space.distances(central).mean(axis=0)[self.distinct]
+        nearest = np.argsort(distances)
+        facing = nearest[np.isin(nearest, large)][: _NEARBY_ROWS // 4]
+        held = np.unique(np.r_[small, nearest[:_NEARBY_ROWS], facing])
+        return Sample.of(self.space, self.distinct[held])
 
 
 class Partition:
@@ -57,8 +104,7 @@ class Partition:
 
     def __init__(self, test: GapTest, codes: Array, n_groups: int) -> None:
         self.test = test
-        members = membership_matrix(codes % (n_groups + 1), n_groups + 1)
-        self.rows = np.split(members.indices, members.indptr[1:-1])[:n_groups]
+        self.rows = _members(codes % (n_groups + 1), n_groups + 1)[:n_groups]
         self.spots = list(map(test.sample.spots_of, self.rows))
 
     @cached_property
@@ -67,17 +113,7 @@ class Partition:
         spots, starts = np.concatenate(self.spots), np.cumsum([0, *map(len, self.spots)])
         shape = len(self.spots), len(self.test.sample.rows)
         members = sparse.csr_array((np.ones(len(spots)), spots, starts), shape)
-        return sparse.csr_array(members @ self.test.sample.graph @ members.T).sorted_indices()
-
-    def joined_pairs(self, partners: int) -> set[Pair]:
-        """Return each group with those that it has the most links to, the lower number first."""
-        pairs = set()
-        for group, (start, stop) in enumerate(np.c_[self.links.indptr[:-1], self.links.indptr[1:]]):
-            others, counts = self.links.indices[start:stop], self.links.data[start:stop]
-            order = np.argsort(-counts, kind="stable")
-            order = order[(counts[order] >= MIN_LINKS) & (others[order] != group)][:partners]
-            pairs |= {(min(group, other), max(group, other)) for other in others[order].tolist()}
-        return pairs
+        return sparse.csr_array(members @ self.test.sample.graph @ members.T)
 
     def valleys(self, pairs: Iterable[Pair]) -> dict[Pair, Valley]:
         ordered = sorted(pairs)
@@ -90,3 +126,19 @@ class Partition:
 
         found = (valley for chunk in run_chunks(test, len(ordered), 16) for valley in chunk)
         return dict(zip(ordered, found, strict=True))
+
+
+def joined_pairs(links: sparse.csr_array, partners: int = PARTNERS) -> set[Pair]:
+    """Return each group with those that it has the most links to, the lower number first."""
+    pairs, sizes = set(), links.diagonal()
+    for group, (start, stop) in enumerate(np.c_[links.indptr[:-1], links.indptr[1:]]):
+        others, counts = links.indices[start:stop], links.data[start:stop]
+        order = np.lexsort((others, sizes[others], -counts))
+        order = order[(counts[order] >= MIN_LINKS) & (others[order] != group)][:partners]
+        pairs |= {(min(group, other), max(group, other)) for other in others[order].tolist()}
+    return pairs
+
+
+def _members(labels: Array, n_groups: int) -> list[Array]:
+    members = membership_matrix(labels, n_groups)
+    return np.split(members.indices, members.indptr[1:-1])

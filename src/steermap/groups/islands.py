@@ -6,13 +6,14 @@ from typing import Any
 
 import numpy as np
 import polars as pl
+from scipy import sparse
 
-from steermap.groups import naming, verdicts
+from steermap.groups import verdicts
 from steermap.groups.basins import find_basins
 from steermap.groups.gaps import GapTest
-from steermap.groups.markers import Features
-from steermap.groups.words import as_texts
-from steermap.indicators.inputs import data_space, optional_labels
+from steermap.groups.hierarchy import Hierarchy
+from steermap.groups.naming import Traits
+from steermap.indicators.inputs import data_space
 from steermap.neighbors.graph import NeighborGraph
 from steermap.neighbors.space import Metric
 from steermap.runtime.forks import fork_safe
@@ -33,30 +34,27 @@ class Islands:
         A different name for each island: its words, else its markers, else its commonest label.
     table : polars.DataFrame
         Each `island` with its `name`, `n_rows`, centre, commonest `label` and `label_share`,
-        `words` and `markers`. Islands that the data joins into one stretch share a number in
-        `continuum`.
+        `words` and `markers`. `continuum` is the cluster of the data that most of its rows are in.
     markers : polars.DataFrame
         Up to ten rows for each `island`: a `feature`, its `effect_size` (Cohen's d), and its `mean`
         and `mean_elsewhere` in its own units. It is empty if the features have no names.
     pairs : polars.DataFrame
         The islands `a` and `b` that are `touching` on the map or `joined` by neighbours in the
-        data, with `valley`, `p_value` and `distinct` as in `Contrast`, and a `verdict`:
-
-        - "distinct": the data thins out between them.
-        - "invented gap": it does not, and they touch on the map.
-        - "torn": it does not, and no island is closer to one of them, yet the map parts them.
-        - "continuum": the data joins them by way of other islands.
-        - "too few rows": the test cannot tell.
+        data, with `valley`, `p_value`, `distinct` and `verdict` as in `Contrast`. They are
+        `closest` if one of them has more neighbours in the other than in any third island.
     class_pairs : polars.DataFrame or None
-        With labels, the classes `a` and `b` that are neighbours in the data, with `valley`,
-        `p_value`, `distinct` and a `verdict`: "distinct", "no gap" or "too few rows". Those that
-        the data tells apart least come first.
+        With labels, the classes `a` and `b` that are neighbours in the data, with the same test.
+        Those that the data tells apart least come first.
     split_classes : polars.DataFrame or None
         With labels, each `label` that lies in two places on the map, round the islands `a` and `b`,
-        with the test of those parts. The `verdict` is "torn" if the map tore the class, and
+        with the test of those parts. The `verdict` is "no gap" if the map tore the class, and
         "distinct" if the class really has two kinds of rows.
+    torn_clusters : polars.DataFrame
+        Each `cluster` that the map draws as several `islands`.
+    merged_clusters : polars.DataFrame
+        Each `island` that holds most of the rows of several `clusters`, the largest first.
     false_gaps : polars.DataFrame
-        The rows of `pairs` that are torn, or that touch on the map and are not distinct.
+        The rows of `pairs` that are touching or closest, and whose verdict is "no gap".
 
     Examples
     --------
@@ -75,12 +73,13 @@ class Islands:
     pairs: pl.DataFrame
     class_pairs: pl.DataFrame | None
     split_classes: pl.DataFrame | None
+    torn_clusters: pl.DataFrame
+    merged_clusters: pl.DataFrame
 
     @property
     def false_gaps(self) -> pl.DataFrame:
-        """The rows of `pairs` that are torn, or that touch on the map and are not distinct."""
-        is_shown = pl.col("touching") | (pl.col("verdict") == "torn")
-        return self.pairs.filter(is_shown, distinct=False)
+        """The rows of `pairs` that are touching or closest, and whose verdict is "no gap"."""
+        return self.pairs.filter(pl.col("touching") | pl.col("closest"), verdict="no gap")
 
 
 @fork_safe
@@ -139,31 +138,32 @@ def islands(
     """
     with using_threads(n_jobs):
         space = data_space(X, metric, graph)
-        n_rows = space.n_rows
-        positions, labels = as_map(Z, n_rows), optional_labels(y, n_rows)
-        texts = None if text is None else as_texts(text, n_rows)
-        columns = Features.of(X if features is None else features, feature_names, n_rows)
-        if metric == "precomputed" and features is None:
-            columns = Features(columns.values, None)
+        positions = as_map(Z, space.n_rows)
+        traits, test = Traits.of(space, X, text, feature_names, y, features), GapTest(space)
+        return find_islands(test, traits, positions, Hierarchy.of(test).cut())
 
-        basins, test = find_basins(positions), GapTest(space)
-        pairs, continua = verdicts.island_pairs(test, basins)
-        class_pairs = verdicts.class_pairs(test, labels) if labels else None
-        split_classes = verdicts.split_classes(test, labels, basins) if labels else None
-        markers, phrases = naming.island_markers(basins.labels, columns)
-    words = naming.island_words(basins.labels, texts)
-    commonest = naming.commonest_labels(basins.labels, labels)
-    names = naming.island_names(words, phrases, commonest["label"])
-    table = pl.DataFrame(
-        {
-            "island": np.arange(len(names)),
-            "name": names,
-            "n_rows": np.bincount(basins.labels),
-            **coordinate_columns(group_means(positions, basins.labels, len(names))),
-            **commonest.to_dict(),
-            "words": pl.Series([", ".join(own) or None for own in words], dtype=pl.String),
-            "markers": pl.Series([", ".join(own) or None for own in phrases], dtype=pl.String),
-            "continuum": pl.Series(continua, dtype=pl.Int64),
-        }
+
+def find_islands(test: GapTest, traits: Traits, positions: Array, clusters: Array) -> Islands:
+    basins, labels = find_basins(positions), traits.labels
+    table, markers = traits.describe(basins.labels, "island")
+    counts = sparse.csr_array((np.ones(len(clusters)), (basins.labels, clusters)))
+    cluster_of, island_of = counts.argmax(axis=1), counts.argmax(axis=0)
+    centres = coordinate_columns(group_means(positions, basins.labels, len(table)))
+    table = pl.DataFrame([*table[:, :3], *pl.DataFrame(centres), *table[:, 3:]])
+    return Islands(
+        basins.labels,
+        table["name"].to_list(),
+        table.with_columns(continuum=pl.Series(cluster_of, dtype=pl.Int64)),
+        markers,
+        verdicts.island_pairs(test, basins),
+        verdicts.class_pairs(test, labels) if labels else None,
+        verdicts.split_classes(test, labels, basins) if labels else None,
+        _shared(cluster_of, "cluster", "islands"),
+        _shared(island_of, "island", "clusters"),
     )
-    return Islands(basins.labels, names, table, markers, pairs, class_pairs, split_classes)
+
+
+def _shared(owners: Array, owner: str, owned: str) -> pl.DataFrame:
+    """List the owners that have several groups, which are numbered by their places in `owners`."""
+    table = pl.DataFrame({owner: owners, owned: np.arange(len(owners))}).cast(pl.Int64)
+    return table.group_by(owner).agg(owned).filter(pl.col(owned).list.len() > 1).sort(owner)

@@ -1,5 +1,6 @@
 """The features that set a group of rows apart, by effect size."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -7,6 +8,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 from scipy import sparse
+from scipy.spatial.distance import pdist, squareform
 from sklearn.utils import check_array
 
 from steermap.validation.matrix import Array, Matrix, membership_matrix, to_dense, without_mask
@@ -18,6 +20,10 @@ _MIN_COUNT_COLUMNS, _MAX_COUNT_DENSITY, _COUNT_TOTAL = 100, 0.4, 1e4
 _MIN_SPREAD = 0.05
 _MIN_MARKER_EFFECT = 0.5  # A medium effect, in Cohen's terms.
 _MAX_NARROW_COLUMNS = 60  # Among more, such as genes, a low value says little about a group.
+_ALIKE = 2  # The most similar groups, against which a marker is chosen.
+_SHARED_WEIGHT = 0.3  # A marker that those share still says what kind of group this is.
+# Ribosomal and mitochondrial genes tell more of a cell's state and depth than of its type.
+_HOUSEKEEPING = re.compile(r"(?i)M?RP[LS](\d+[AXYL]?\d?|P\d|A)$|RP[LS]-\d|MT-")
 
 
 @dataclass(frozen=True)
@@ -73,13 +79,28 @@ class Moments:
         moments[0] = np.bincount(groups, minlength=n_groups)[:, None] - moments[0]
         return cls(*moments)
 
+    def weighted(self, weights: Array) -> "Moments":
+        """Let each row of a group stand for so many."""
+        return Moments(*(self._layers * weights[:, None]))
+
     def against_rest(self) -> tuple[Array, Array, Array]:
         """Return Cohen's d of each group against all the others, its mean, and theirs."""
-        own = np.array([self.counts, self.totals, self.sums, self.squares])
+        return self._against(self._layers.sum(axis=1, keepdims=True) - self._layers)
+
+    def against(self, others: Array) -> Array:
+        """Return Cohen's d of each group against the one that `others` names for it."""
+        return self._against(self._layers[:, others])[0]
+
+    @property
+    def _layers(self) -> Array:
+        return np.array([self.counts, self.totals, self.sums, self.squares])
+
+    def _against(self, other: Array) -> tuple[Array, Array, Array]:
+        own = self._layers
         every = np.broadcast_to(own.sum(axis=1, keepdims=True), own.shape)
-        counts, totals, sums, squares = np.stack([own, every - own, every], axis=1)
+        counts, totals, sums, squares = np.stack([own, other, every], axis=1)
         with np.errstate(invalid="ignore", divide="ignore"):
-            # Each has three layers: the group, the rest, and all rows.
+            # Each has three layers: the group, the other, and all rows.
             means, centres = totals / counts, sums / counts
             variances = np.maximum(squares / counts - centres**2, 0)
             pooled = np.maximum(variances[:2].mean(axis=0), _MIN_SPREAD**2 * variances[2])
@@ -122,11 +143,22 @@ def effect_table(features: Features, effects: Array, mean_a: Array, mean_b: Arra
     return pl.DataFrame(columns, nan_to_null=True)[np.argsort(-np.abs(effects), kind="stable")]
 
 
-def strongest(effects: Array, most: int) -> Array:
-    """Return the columns that mark a group, the best first."""
-    strengths = effects if len(effects) > _MAX_NARROW_COLUMNS else np.abs(effects)
-    order = np.argsort(-strengths, kind="stable")[:most]
-    return order[strengths[order] >= _MIN_MARKER_EFFECT]
+def telling_markers(moments: Moments, names: list[str], most: int) -> list[Array]:
+    """Return the columns that mark each group, the best first.
+
+    A good marker sets a group apart from all rows, and also from the groups that are most like it.
+    """
+    effects = moments.against_rest()[0]
+    signs = 1 if len(names) > _MAX_NARROW_COLUMNS else np.sign(effects)
+    strengths = signs * effects
+    alike = np.argsort(squareform(pdist(effects)), axis=1, kind="stable")[:, 1 : 1 + _ALIKE]
+    least = np.min([strengths, *(signs * moments.against(others) for others in alike.T)], axis=0)
+    scores = least.clip(0) + _SHARED_WEIGHT * strengths
+    is_common = [bool(_HOUSEKEEPING.match(name)) for name in names]
+    orders = (np.lexsort((-own, is_common)) for own in scores)
+    return [
+        o[own[o] >= _MIN_MARKER_EFFECT][:most] for o, own in zip(orders, strengths, strict=True)
+    ]
 
 
 def marker_phrase(name: str, effect: float, n_columns: int) -> str:

@@ -13,7 +13,10 @@ from scipy.special import bdtr
 from steermap.groups.sample import MIN_ROWS, Sample
 from steermap.validation.matrix import Array
 
-MAX_VALLEY, MAX_P_VALUE = 0.5, 0.001
+# A significant valley below the first is a gap, below the second parts two clusters, and below the
+# third is still a dip.
+MAX_VALLEY, MAX_CLUSTER_VALLEY, MAX_DIP = 0.5, 0.6, 0.75
+MAX_P_VALUE = 0.001
 MIN_LINKS = 5  # Two groups are joined if so many neighbours in the data lead from one to the other.
 MIN_LEVEL_ROWS = 10  # The least peak beside which a level passage counts as evidence.
 _FITTED_ROWS = 1000  # Of a group. They settle the line, and all rows are counted along it.
@@ -24,7 +27,12 @@ _TUBE_SHARE, _ROUND_TUBE_SHARE = 0.9, 0.97
 # many standard deviations of a group.
 _WINDOW, _WINDOW_IN_DEVIATIONS, _MIN_WINDOW = 0.3, 1.5, 0.01
 _STEPS_PER_WINDOW, _OVERHANG = 12, 0.3
-_NEAR_SHARE = 0.4  # Of each group: the rows nearest to the other, which are tested again.
+_PATCH_FACTOR, _MIN_PATCH = 1.5, 50  # A patch is so many times as large as the smaller group.
+_CLOSER_SHARE = 0.4  # Of the smaller group, for a second look.
+_MIN_PART = 20  # Rows of a curved group.
+# A seam is sparse below this share, less a margin for chance over the root of its rows.
+_SPARSE_SHARE, _SPARSE_NOISE = 0.75, 1.8
+_LONG, _BENT = 0.3, 0.12  # As shares of the distance between the groups.
 
 
 class Valley(NamedTuple):
@@ -37,53 +45,107 @@ class Valley(NamedTuple):
         return self.floor / self.peak if self.peak else 1.0
 
     @property
+    def dips(self) -> bool:
+        return self.ratio < MAX_DIP and self.p_value < MAX_P_VALUE
+
+    @property
+    def parts_clusters(self) -> bool:
+        return self.dips and self.ratio < MAX_CLUSTER_VALLEY
+
+    @property
     def is_distinct(self) -> bool:
-        return self.ratio < MAX_VALLEY and self.p_value < MAX_P_VALUE
+        return self.dips and self.ratio < MAX_VALLEY
+
+    @property
+    def verdict(self) -> str:
+        if self.dips:
+            return "distinct" if self.is_distinct else "shallow dip"
+        is_level = self.ratio >= MAX_VALLEY and self.peak >= MIN_LEVEL_ROWS
+        return "no gap" if is_level else "too few rows"
 
 
 UNTESTED = Valley(0, 0, 1.0)
 
 
 def valley_between(sample: Sample, a: Array, b: Array) -> Valley:
-    """A valley must show between the whole groups, and again between their nearest parts.
-
-    The line between two long, curved groups misses the place where they meet. `a` and `b` are
-    sorted spots.
-    """
+    """Test two groups, given as sorted spots, where they meet."""
     a, b, n_shared = np.setdiff1d(a, b, True), np.setdiff1d(b, a, True), len(np.intersect1d(a, b))
     if min(len(a), len(b)) < MIN_ROWS:
         return Valley(n_shared, n_shared, 1.0)
-    a, b = (a, b) if a[0] < b[0] else (b, a)  # So that not even rounding depends on their order.
-    whole = along_line(sample, a, b)
-    if whole.ratio >= MAX_VALLEY or n_links(sample, a, b) < MIN_LINKS:
-        return whole
-    near_a, near_b = nearest_part(sample, a, b), nearest_part(sample, b, a)
-    if len(near_a) + len(near_b) > 2 * _NEAR_SHARE * (len(a) + len(b)):
-        return whole
-    if (near := along_line(sample, near_a, near_b)) is UNTESTED:
-        return whole
-    shallower = max(whole, near, key=lambda valley: valley.ratio)
-    return shallower._replace(p_value=max(whole.p_value, near.p_value))
+    a, b = sorted((a, b), key=lambda spots: (len(spots), spots[0]))
+    crossings = _crossings(sample, a, b)
+    if not len(seam := np.flatnonzero(crossings)):
+        return along_line(sample, a, b)
+    busiest = np.argmax(crossings[seam] + crossings[sample.neighbors[seam]].sum(axis=1))
+    centre = sample.smoothed[seam[busiest]]
+    # No one line shows a valley all round a large, varied group. So patches of the groups stand in.
+    ends = _patches(sample, a, b, centre, size := max(len(a), _MIN_PATCH))
+    valley = along_line(sample, *ends)
+    if not valley.parts_clusters and (smaller := int(_CLOSER_SHARE * len(a))) >= _MIN_PATCH:
+        closer = _patches(sample, a, b, centre, smaller)
+        if (again := along_line(sample, *closer)).is_distinct:
+            valley, ends, size = again, closer, smaller
+    if not valley.dips or _is_sparse(sample, seam, ends):
+        return valley
+    # A straight line finds a valley in any curved stretch. A true one shows in shorter parts too.
+    reach = np.median(sample.distances[seam, -1])
+    while valley.dips and size >= 2 * _MIN_PART and _is_bent(sample, seam, ends, reach):
+        size //= 2
+        ends = _nearest(sample, a, centre, size), _nearest(sample, b, centre, size)
+        valley, seam = along_line(sample, *ends), np.intersect1d(seam, np.r_[ends])
+        # The seam may be the thinnest of many such places.
+        valley = valley._replace(p_value=min(1, valley.p_value * len(sample.rows) / size))
+    return valley
 
 
 def n_links(sample: Sample, a: Array, b: Array) -> int:
-    a, b = sorted((a, b), key=len)
-    return int((sample.graph[a] @ _indicator(sample, b)).sum())
+    return int(_crossings(sample, a, b).sum()) // 2
 
 
-def nearest_part(sample: Sample, group: Array, other: Array) -> Array:
-    """Spread from the other group along the graph's edges."""
-    edges, is_reached = sample.graph[group], _indicator(sample, other)
-    n_reached = -1
-    while n_reached < (n_reached := is_reached[group].sum()) < _NEAR_SHARE * len(group):
-        is_reached[group[edges @ is_reached > 0]] = 1
-    return group[is_reached[group] > 0]
+def _crossings(sample: Sample, a: Array, b: Array) -> Array:
+    """For each spot, the number of its edges that run between the two groups."""
+    sides, both = np.zeros(len(sample.rows), np.int8), np.r_[a, b]
+    sides[a], sides[b] = 1, -1
+    heads, slots = np.nonzero(sides[sample.neighbors[both]] == -sides[both, None])
+    ends = np.r_[both[heads], sample.neighbors[both[heads], slots]]
+    return np.bincount(ends, minlength=len(sides))
 
 
-def _indicator(sample: Sample, spots: Array) -> Array:
-    is_held = np.zeros(len(sample.rows), np.float32)
-    is_held[spots] = 1
-    return is_held
+def _patches(sample: Sample, a: Array, b: Array, centre: Array, size: int) -> tuple[Array, Array]:
+    """A compact part of each group, which starts at the seam and settles on its own centre."""
+
+    def patch(spots: Array, count: int) -> Array:
+        part = _nearest(sample, spots, centre, count)
+        for _ in range(2 * (count < len(spots))):
+            part = _nearest(sample, spots, sample.smoothed[part].mean(axis=0), count)
+        return part
+
+    return patch(a, size), patch(b, int(_PATCH_FACTOR * size))
+
+
+def _nearest(sample: Sample, spots: Array, centre: Array, count: int) -> Array:
+    if count >= len(spots):
+        return spots
+    distances = (sample.squares - 2 * (sample.smoothed @ centre))[spots]
+    return np.sort(spots[np.argpartition(distances, count)[:count]])
+
+
+def _is_sparse(sample: Sample, seam: Array, ends: tuple[Array, Array]) -> bool:
+    """Whether the seam has few neighbours within the distance that holds them all in the groups."""
+    usual = max(np.median(sample.distances[end, -1]) for end in ends)
+    share = np.mean(sample.distances[seam] <= usual)
+    return bool(share < _SPARSE_SHARE - _SPARSE_NOISE / np.sqrt(len(seam)))
+
+
+def _is_bent(sample: Sample, seam: Array, ends: tuple[Array, Array], reach: float) -> bool:
+    """Whether the groups are long beside a neighbour's `reach`, and meet off the line."""
+    start, stop = (sample.smoothed[end].mean(axis=0) for end in ends)
+    length = np.linalg.norm(stop - start)
+    if not len(seam) or reach >= _LONG * length:
+        return False
+    offsets = sample.smoothed[seam] - start
+    squares = np.sum(offsets**2, axis=1) - (offsets @ (stop - start) / length) ** 2
+    return bool(np.sort(squares)[len(seam) // 4] >= (_BENT * length) ** 2)
 
 
 def along_line(sample: Sample, a: Array, b: Array) -> Valley:

@@ -1,0 +1,127 @@
+"""Communities of a weighted, undirected graph: Louvain's method, and merging pair by pair."""
+
+import heapq
+from collections.abc import Callable, Iterator
+
+import numpy as np
+from scipy import sparse
+
+from steermap.runtime.jit import compiled
+from steermap.validation.matrix import Array, membership_matrix
+
+_MAX_SWEEPS = 12
+_SETTLED_SHARE = 0.002  # Sweeps end once fewer of the nodes than this move.
+
+
+def louvain(graph: sparse.csr_array, resolution: float) -> Array:
+    """Return each node's community. Nodes are polished at every level, on the way back down."""
+    labels = polished(graph, np.arange(graph.shape[0]), resolution)
+    if labels.max() + 1 == len(labels):
+        return labels
+    return polished(graph, louvain(contracted(graph, labels), resolution)[labels], resolution)
+
+
+def louvain_levels(graph: sparse.csr_array, resolution: float) -> Iterator[Array]:
+    """Yield ever coarser communities of the nodes."""
+    labels = np.arange(graph.shape[0])
+    while (found := polished(graph, np.arange(graph.shape[0]), resolution)).max() + 1 < len(found):
+        graph, labels = contracted(graph, found), found[labels]
+        yield labels
+
+
+def polished(graph: sparse.csr_array, labels: Array, resolution: float = 1.0) -> Array:
+    """Move single nodes for as long as that raises the modularity."""
+    labels, degrees = labels.astype(np.int32), graph.sum(axis=1, dtype=np.float64)
+    volumes, scratch = np.bincount(labels, degrees), np.zeros(labels.max() + 1)
+    edges = graph.indptr.astype(np.int64), graph.indices.astype(np.int32, copy=False)
+    weights, penalty = graph.data.astype(np.float32, copy=False), resolution / (degrees.sum() or 1)
+    for _ in range(_MAX_SWEEPS):
+        n_moved = _sweep(*edges, weights, degrees, penalty, labels, volumes, scratch)
+        if n_moved <= _SETTLED_SHARE * len(labels):
+            break
+    return renumbered(labels)
+
+
+@compiled
+def _sweep(
+    starts: Array,
+    ends: Array,
+    weights: Array,
+    degrees: Array,
+    penalty: float,
+    labels: Array,
+    volumes: Array,
+    links: Array,
+) -> int:
+    n_moved = 0
+    for node in range(len(labels)):
+        own = best = labels[node]
+        volumes[own] -= degrees[node]
+        for edge in range(starts[node], starts[node + 1]):
+            links[labels[ends[edge]]] += weights[edge] * (ends[edge] != node)
+        most = links[own] - penalty * degrees[node] * volumes[own] + 1e-9
+        for edge in range(starts[node], starts[node + 1]):
+            other = labels[ends[edge]]
+            gain = links[other] - penalty * degrees[node] * volumes[other]
+            if gain > most and links[other] > 0:
+                best, most = other, gain
+            links[other] = 0
+        labels[node] = best
+        volumes[best] += degrees[node]
+        n_moved += best != own
+    return n_moved
+
+
+def renumbered(labels: Array) -> Array:
+    """Number the labels from 0 without holes, in their order."""
+    return np.asarray(np.cumsum(np.bincount(labels) > 0) - 1)[labels]
+
+
+def contracted(graph: sparse.csr_array, labels: Array) -> sparse.csr_array:
+    """The graph of the communities. Their inner edges become loops."""
+    members = membership_matrix(labels, labels.max() + 1).astype(graph.dtype)
+    return sparse.csr_array(members @ graph @ members.T)
+
+
+def agglomerated(
+    graph: sparse.csr_array,
+    n_groups: int = 1,
+    may_merge: Callable[[list[int], list[int]], bool] = lambda a, b: True,
+    volumes: Array | None = None,
+    patience: float = np.inf,
+) -> Array:
+    """Merge linked nodes, the closest pair first, and return each node's group.
+
+    Closeness is the weight between two groups over the product of their volumes (Bonald et al.,
+    2018). A group that `may_merge` has refused `patience` times stops asking larger groups.
+    """
+    sizes = (graph.sum(axis=1) if volumes is None else volumes).tolist()
+    members = {node: [node] for node in range(len(sizes))}
+    links: dict[int, dict[int, float]] = {node: {} for node in members}
+    edges = graph.tocoo()
+    for a, b, weight in zip(*(e.tolist() for e in (*edges.coords, edges.data)), strict=True):
+        if a != b and weight > 0:
+            links[a][b] = weight
+    queue = [(-w / sizes[a] / sizes[b], a, b) for a in links for b, w in links[a].items() if a < b]
+    heapq.heapify(queue)
+    refusals = [0] * (2 * len(sizes))
+    while queue and len(members) > n_groups:
+        _, a, b = heapq.heappop(queue)
+        smaller = a if sizes[a] <= sizes[b] else b
+        if a not in members or b not in members or refusals[smaller] >= patience:
+            continue
+        if not may_merge(members[a], members[b]):
+            refusals[smaller] += 1
+            continue
+        new = len(sizes)
+        sizes.append(sizes[a] + sizes[b])
+        members[new], links[new] = members.pop(a) + members.pop(b), {}
+        for other, weight in [*links.pop(a).items(), *links.pop(b).items()]:
+            if other in members:
+                links[new][other] = links[other][new] = links[new].get(other, 0) + weight
+        for other, weight in links[new].items():
+            heapq.heappush(queue, (-weight / sizes[new] / sizes[other], other, new))
+    groups = np.empty(graph.shape[0], np.intp)
+    for number, nodes in enumerate(sorted(members.values(), key=min)):
+        groups[nodes] = number
+    return groups
