@@ -188,7 +188,9 @@ def test_one_search_serves_the_fit_and_the_audit(adata, monkeypatch):
     search, searched = DenseSpace._search_graph, []
     monkeypatch.setattr(DenseSpace, "_search_graph", lambda *a: searched.append(a) or search(*a))
     sm.tl.embed(adata, "umap", label="kind")
-    assert [space.matrix.shape for space, _ in searched] == [(100, 8)]
+    assert [space.matrix.shape for space, _ in searched if space.matrix.dtype == float] == [
+        (100, 8)
+    ]
 
 
 @pytest.mark.parametrize("label", [None, "kind", "time"])

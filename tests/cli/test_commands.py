@@ -151,7 +151,8 @@ def test_the_data_is_searched_for_neighbours_once(run, monkeypatch):
     widths, search = [], DenseSpace._search_graph
 
     def counting(space, k):
-        widths.append(space.matrix.shape[1])
+        if space.matrix.dtype == X.dtype:  # The valley test searches its own sample, in float32.
+            widths.append(space.matrix.shape[1])
         return search(space, k)
 
     monkeypatch.setattr(DenseSpace, "_search_graph", counting)

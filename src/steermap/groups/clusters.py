@@ -174,7 +174,7 @@ def _described(
             (min(p), max(p)) for p in zip(alone, distances.argmin(axis=1).tolist(), strict=True)
         }
     valleys = groups.valleys(pairs)
-    boundaries = ["gap" if each.parts_clusters else "convenience" for each in valleys.values()]
+    boundaries = ["gap" if each.is_distinct else "convenience" for each in valleys.values()]
     tested = verdict_table(valleys).with_columns(boundary=pl.Series(boundaries, dtype=pl.String))
     names = table["name"].to_list()
     return Clusters(labels, names, table, markers, tested, test, hierarchy, traits)

@@ -19,7 +19,7 @@ WANTED_ROWS, _NEARBY_ROWS = 30, 2000
 _CENTRAL_ROWS = 8  # The rows that stand for a small group in the search for those around it.
 PARTNERS = 3  # A cluster is tested against so many of the groups that it has the most links to.
 # For 1,000 rows. It grows with their root, so that pieces grow in both number and size.
-_RESOLUTION = 1.3
+_RESOLUTION = 0.8
 
 Pair = tuple[int, int]
 
@@ -63,7 +63,7 @@ class GapTest:
 
         def may_merge(*groups: list[int]) -> bool:
             a, b = (np.sort(np.concatenate([spots[piece] for piece in each])) for each in groups)
-            return not self._valley(a, b).parts_clusters
+            return not self._valley(a, b).is_distinct
 
         links = contracted(self.sample.weights, pieces)
         labels = agglomerated(links, may_merge=may_merge, patience=PARTNERS)[pieces]
@@ -75,7 +75,7 @@ class GapTest:
     def _unparted_partners(self, labels: Array) -> Pair | None:
         spots = _members(labels, labels.max() + 1)
         pairs = sorted(joined_pairs(contracted(self.sample.graph, labels)))
-        unparted = (p for p in pairs if not self._valley(spots[p[0]], spots[p[1]]).parts_clusters)
+        unparted = (p for p in pairs if not self._valley(spots[p[0]], spots[p[1]]).is_distinct)
         return next(unparted, None)
 
     def _valley(self, a: Array, b: Array) -> Valley:

@@ -24,7 +24,7 @@ def rare_groups(test: GapTest, graph: NeighborGraph, clusters: Array) -> list[Ar
         rest = np.setdiff1d(host, rows, assume_unique=True)
         if is_taken[rows].any() or len(rest) < len(rows):  # It is a cluster already.
             continue
-        if test.between(rows, rest).parts_clusters:
+        if test.between(rows, rest).is_distinct:
             found.append(rows)
             is_taken[rows] = True
         elif (n_failures := n_failures + 1) == _MAX_FAILURES:

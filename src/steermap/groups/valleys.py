@@ -13,9 +13,7 @@ from scipy.special import bdtr
 from steermap.groups.sample import MIN_ROWS, Sample
 from steermap.validation.matrix import Array
 
-# A significant valley below the first is a gap, below the second parts two clusters, and below the
-# third is still a dip.
-MAX_VALLEY, MAX_CLUSTER_VALLEY, MAX_DIP = 0.5, 0.6, 0.75
+MAX_VALLEY, MAX_DIP = 0.5, 0.75  # A significant valley below these is a gap, or still a dip.
 MAX_P_VALUE = 0.001
 MIN_LINKS = 5  # Two groups are joined if so many neighbours in the data lead from one to the other.
 MIN_LEVEL_ROWS = 10  # The least peak beside which a level passage counts as evidence.
@@ -28,7 +26,7 @@ _TUBE_SHARE, _ROUND_TUBE_SHARE = 0.9, 0.97
 _WINDOW, _WINDOW_IN_DEVIATIONS, _MIN_WINDOW = 0.3, 1.5, 0.01
 _STEPS_PER_WINDOW, _OVERHANG = 12, 0.3
 _PATCH_FACTOR, _MIN_PATCH = 1.5, 50  # A patch is so many times as large as the smaller group.
-_CLOSER_SHARE = 0.4  # Of the smaller group, for a second look.
+_CLOSER_SHARE, _CLOSER_P_VALUE = 0.4, 1e-4  # A second look, at this share of the smaller group.
 _MIN_PART = 20  # Rows of a curved group.
 # A seam is sparse below this share, less a margin for chance over the root of its rows.
 _SPARSE_SHARE, _SPARSE_NOISE = 0.75, 1.8
@@ -46,11 +44,7 @@ class Valley(NamedTuple):
 
     @property
     def dips(self) -> bool:
-        return self.ratio < MAX_DIP and self.p_value < MAX_P_VALUE
-
-    @property
-    def parts_clusters(self) -> bool:
-        return self.dips and self.ratio < MAX_CLUSTER_VALLEY
+        return bool(self.ratio < MAX_DIP and self.p_value < MAX_P_VALUE)
 
     @property
     def is_distinct(self) -> bool:
@@ -81,9 +75,10 @@ def valley_between(sample: Sample, a: Array, b: Array) -> Valley:
     # No one line shows a valley all round a large, varied group. So patches of the groups stand in.
     ends = _patches(sample, a, b, centre, size := max(len(a), _MIN_PATCH))
     valley = along_line(sample, *ends)
-    if not valley.parts_clusters and (smaller := int(_CLOSER_SHARE * len(a))) >= _MIN_PATCH:
+    if not valley.is_distinct and (smaller := int(_CLOSER_SHARE * len(a))) >= _MIN_PATCH:
         closer = _patches(sample, a, b, centre, smaller)
-        if (again := along_line(sample, *closer)).is_distinct:
+        again = along_line(sample, *closer)
+        if again.is_distinct and again.p_value < _CLOSER_P_VALUE:
             valley, ends, size = again, closer, smaller
     if not valley.dips or _is_sparse(sample, seam, ends):
         return valley
