@@ -8,6 +8,7 @@ def main() -> None:
     # Imported here, because every measuring process imports this file and must stay small.
     from benchmarks import (
         answers,
+        clusters,
         commands,
         cores,
         density,
@@ -28,7 +29,8 @@ def main() -> None:
         *(trust.overlap, trust.genomes, trust.numbers, schedules.schedules),
         *(fits.tsne, fits.steermap, fits.umap, fits.embeddings, fits.small, fits.other_peers),
         *(fits.growth, cores.cores, commands.commands, commands.cliff),
-        *(answers.valleys, answers.islands, answers.audit, answers.answer_times),
+        *(clusters.clusters, clusters.no_clusters, clusters.rare_clusters, clusters.cluster_times),
+        *(answers.valleys, answers.audit, answers.answer_times),
         *(updates.updates, updates.update_times, updates.ten_updates, updates.changed_labels),
         *(updates.new_groups, updates.small_models),
         *(density.density, density.inverse),

@@ -6,14 +6,13 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from sklearn.cluster import HDBSCAN, KMeans
+from sklearn.cluster import KMeans
 from sklearn.datasets import load_digits, make_swiss_roll
 from sklearn.linear_model import LogisticRegression
-from sklearn.metrics import adjusted_mutual_info_score, average_precision_score
+from sklearn.metrics import average_precision_score
 from sklearn.model_selection import cross_val_predict
 
 import steermap as sm
-from benchmarks.contenders import contender
 from benchmarks.data import FASHION, load
 from benchmarks.harness import alternate
 from benchmarks.results import record
@@ -55,21 +54,6 @@ def valleys(folder: Path) -> None:
 def _all_pairs(X: Any, groups: Any) -> list[bool]:
     pairs = combinations(np.unique(groups), 2)
     return [sm.contrast(X, groups == a, groups == b, groups).distinct for a, b in pairs]
-
-
-def islands(folder: Path) -> None:
-    """The peer gets the best of three cluster sizes, chosen with the true classes."""
-    rows = []
-    for data in "banking", "worm", FASHION:
-        X, y = load(folder, data)
-        found = sm.islands(X, sm.SteerMap().fit_transform(X))
-        Z = contender("umap-learn, default", {})(X, None)
-        clusterings = (HDBSCAN(size, 15, copy=True).fit_predict(Z) for size in (15, 50, 150))
-        row = {"data": data, "islands": len(found.names)}
-        row["AMI"] = adjusted_mutual_info_score(y, found.labels)
-        row["umap-learn and HDBSCAN"] = max(adjusted_mutual_info_score(y, c) for c in clusterings)
-        rows.append(row)
-    record("islands", rows)
 
 
 def with_errors(X: Any, y: Any, kind: str, seed: int) -> tuple[Any, Any]:

@@ -3,17 +3,19 @@
 import gzip
 import tempfile
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import polars as pl
 from scipy import sparse
-from sklearn.datasets import load_diabetes
+from sklearn.datasets import load_diabetes, load_digits
 from sklearn.decomposition import PCA, TruncatedSVD
 from sklearn.feature_extraction.text import TfidfTransformer
 from sklearn.preprocessing import normalize, scale
 
+import steermap as sm
 from steermap.runtime.files import whole_file
 
 FASHION = "fashion_pca50"
@@ -78,6 +80,15 @@ def _wine(folder: Path) -> tuple[Any, Any]:
     return scale(table.drop("quality").to_numpy()), table["quality"].to_numpy()
 
 
+def _labelled(
+    name: str, folder: Path, labels: str | None = None, **reading: Any
+) -> tuple[Any, Any]:
+    """The labelled rows of a table, as the command reads it."""
+    tables = folder / "tables"
+    data = sm.read(tables / name, labels=labels and tables / labels, **reading)
+    return data.X[data.labels.known], data.labels.codes[data.labels.known]
+
+
 _PREPARED: dict[str, Callable[[Path], tuple[Any, Any]]] = {
     "banking": _banking,
     "dblp": _dblp,
@@ -85,6 +96,12 @@ _PREPARED: dict[str, Callable[[Path], tuple[Any, Any]]] = {
     "worm": _worm,
     "genomes": _genomes,
     "wine": _wine,
+    "digits": lambda folder: load_digits(return_X_y=True),
+    "beans": partial(_labelled, "Dry_Bean_Dataset.xlsx", label="Class"),
+    "flowsom": partial(_labelled, "flowsom.fcs", labels="flowsom_gates.csv"),
+    "pbmc": partial(_labelled, "pbmc68k_reduced.h5ad", label="bulk_labels"),
+    "mice": partial(_labelled, "Data_Cortex_Nuclear.csv", label="class"),
+    "penguins": partial(_labelled, "penguins.csv", label="species"),
     "diabetes": lambda folder: load_diabetes(return_X_y=True),
 }
 

@@ -19,7 +19,7 @@ WANTED_ROWS, _NEARBY_ROWS = 30, 2000
 _CENTRAL_ROWS = 8  # The rows that stand for a small group in the search for those around it.
 PARTNERS = 3  # A cluster is tested against so many of the groups that it has the most links to.
 # For 1,000 rows. It grows with their root, so that pieces grow in both number and size.
-_RESOLUTION = 0.8
+_RESOLUTION = 0.7
 
 Pair = tuple[int, int]
 

@@ -30,6 +30,8 @@ _CLOSER_SHARE, _CLOSER_P_VALUE = 0.4, 1e-4  # A second look, at this share of th
 _MIN_PART = 20  # Rows of a curved group.
 # A seam is sparse below this share, less a margin for chance over the root of its rows.
 _SPARSE_SHARE, _SPARSE_NOISE = 0.75, 1.8
+# Four times the neighbours reach twice as far on a sheet, and 1.6 times in three dimensions.
+_FLAT_GROWTH = 1.7
 _LONG, _BENT = 0.3, 0.12  # As shares of the distance between the groups.
 
 
@@ -83,7 +85,8 @@ def valley_between(sample: Sample, a: Array, b: Array) -> Valley:
     if not valley.dips or _is_sparse(sample, seam, ends):
         return valley
     # A straight line finds a valley in any curved stretch. A true one shows in shorter parts too.
-    reach = np.median(sample.distances[seam, -1])
+    near, reach = np.median(sample.distances[seam][:, [sample.distances.shape[1] // 4, -1]], axis=0)
+    reach *= reach < _FLAT_GROWTH * near  # On a sheet, even short parts can be curved.
     while valley.dips and size >= 2 * _MIN_PART and _is_bent(sample, seam, ends, reach):
         size //= 2
         ends = _nearest(sample, a, centre, size), _nearest(sample, b, centre, size)
