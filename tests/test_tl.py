@@ -92,6 +92,8 @@ def test_copy_and_key_added(adata):
         "mine_missed_neighbors",
         "mine_island",
         "mine_island_name",
+        "mine_cluster",
+        "mine_cluster_name",
     ]
     assert list(adata.obs) == ["kind"] and list(adata.obsm) == ["X_pca"] and not adata.uns
 
@@ -106,6 +108,8 @@ def test_a_run_without_a_label_removes_the_earlier_audit(adata):
         "mds_missed_neighbors",
         "mds_island",
         "mds_island_name",
+        "mds_cluster",
+        "mds_cluster_name",
     ]
 
 

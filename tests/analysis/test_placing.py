@@ -53,7 +53,9 @@ def positions(result):
 
 def test_the_columns_match_transform_novelty_and_a_plain_vote(model, folder):
     result = placed(model, folder, labels=y)
-    assert result.columns == ["id", "map_1", "map_2", "novelty", "neighbor_label", "neighbor_share"]
+    assert " ".join(result.columns) == (
+        "id map_1 map_2 novelty neighbor_label neighbor_share cluster cluster_name"
+    )
     assert result["id"].to_list() == [str(row) for row in range(120)]
     np.testing.assert_array_equal(positions(result), model.transform(TABLE))
     np.testing.assert_array_equal(result["novelty"], model.novelty(TABLE))

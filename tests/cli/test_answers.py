@@ -30,7 +30,9 @@ def test_map_names_islands_and_lists_suspects_with_their_text(table, tmp_path, c
     table.write_csv("t.csv")
     assert main(["map", "t.csv", "--label", "kind", "--method", "pca", "-o", "out"]) == 0
     rows, islands, suspects = (pl.read_csv(f"out/{n}.csv") for n in ("map", "islands", "suspects"))
-    assert rows.columns[-4:] == ["island", "error_score", "outlier_score", "text"]
+    assert (
+        " ".join(rows.columns[-6:]) == "island error_score outlier_score text cluster cluster_name"
+    )
     assert sorted(islands.select("name", "label").rows()) == [("cat", "x"), ("dog", "y")]
     assert suspects.select("id", "label", "suggested_label", "text").rows() == [
         ("r4", "y", "x", "'" + TEXTS[4])

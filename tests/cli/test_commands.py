@@ -27,7 +27,7 @@ X, CODES = make_blobs(N, 5, centers=3, cluster_std=3, random_state=0)
 KINDS = np.array(["=1+1", "$a_b$", "</script>é"])[CODES]
 IDS = [f"-r{row}" for row in range(N)]
 MAP_FILES = {"map.csv", "quality.json", "map.png", "report.html", "model.steermap"}
-MAP_FILES |= {"islands.csv", "gaps.csv", "suspects.csv"}
+MAP_FILES |= {"clusters.csv", "islands.csv", "gaps.csv", "suspects.csv"}
 
 
 @pytest.fixture(autouse=True)
@@ -75,7 +75,7 @@ def test_map_writes_what_the_library_computes(run, table, tmp_path):
     rows, quality = pl.read_csv("out/map.csv"), scores(tmp_path / "out")
     assert " ".join(rows.columns) == (
         "id map_1 map_2 label false_neighbors missed_neighbors label_suspicion suggested_label"
-        " island error_score outlier_score"
+        " island error_score outlier_score cluster cluster_name"
     )
     y = [None, None, *KINDS[2:]]
     Z = sm.SteerMap(perplexity=20).fit_transform(X, y)

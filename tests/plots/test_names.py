@@ -166,7 +166,7 @@ def test_an_unknown_highlight_is_answered_with_near_names():
     Z, y = blobs(3)[0], np.repeat(["card_arrival", "top_up", "refund"], 30)
     with pytest.raises(ValueError, match=r"'card_arival'.*nearest names are 'card_arrival'"):
         drawn(Z, y, highlight="card_arival")
-    with pytest.raises(ValueError, match="without classes or islands"):
+    with pytest.raises(ValueError, match="without classes or clusters"):
         drawn(Z, highlight="refund")
 
 

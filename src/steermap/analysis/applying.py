@@ -12,6 +12,7 @@ from itertools import chain
 from pathlib import Path
 from typing import Any, Literal, TypedDict, Unpack
 
+import numpy as np
 from rich.console import Console
 from rich.progress import Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
 
@@ -20,6 +21,7 @@ from steermap.analysis.output import made_folder
 from steermap.analysis.part_store import PartStore
 from steermap.analysis.placed_rows import PlacedSample, sample_placed
 from steermap.analysis.placing import PartTask, PlacedPart, place_part
+from steermap.groups.clusters import clusters
 from steermap.methods.base import Embedding
 from steermap.model_file.saving import SavedModel, bundle, open_model, write_model
 from steermap.runtime.files import destination, user_path
@@ -29,8 +31,10 @@ from steermap.runtime.wording import counted
 from steermap.tables.csv_writer import write_csv
 from steermap.tables.matching import plain_preparation, refuse_column_choice
 from steermap.tables.options import Missing, ReadOptions
+from steermap.tables.originals import Originals
 from steermap.tables.parts import Part, cut
 from steermap.tables.table import is_path
+from steermap.validation.labels import Labels
 from steermap.validation.parameters import check_choice
 
 
@@ -75,7 +79,8 @@ def apply(
         the model and the data have names, and are prepared as the model file specifies.
     output : str or path-like
         The ``.csv`` or ``.parquet`` file to write. It gets one row for each input row, in order,
-        with `id`, `map_1`, `map_2`, `novelty`, `neighbor_label` and `neighbor_share`.
+        with `id`, `map_1`, `map_2`, `novelty`, `neighbor_label`, `neighbor_share`, `cluster`
+        and `cluster_name`.
     labels : array-like of shape (n_training_samples,), optional
         The label of each training row, for `neighbor_label`. By default, the model's own.
     new_groups : str or path-like, optional
@@ -120,7 +125,8 @@ def apply(
     data = user_path(data) if is_path(data) else data
     output = _checked_output(user_path(output), inputs)
     saved = open_model(model) if isinstance(model, str | os.PathLike) else SavedModel(model)
-    saved = bundle(saved.model, saved.labels if labels is None else labels, saved.preparation)
+    labels = saved.labels if labels is None else labels
+    saved = bundle(saved.model, labels, saved.preparation, clusters=saved.clusters)
     options = _options(saved, reading)
 
     if new_groups is not None:
@@ -135,6 +141,7 @@ def apply(
         from steermap.analysis.cluster import while_workers_remain
 
         saved, parts = while_workers_remain(scheduler, start)
+    saved = replace(saved, clusters=saved.clusters or _training_clusters(saved))
     with made_folder(output.parent):
         store = PartStore(output)
         with closing(_place(saved, parts, store.digests, scheduler)) as placed:
@@ -194,6 +201,18 @@ def _for_job(saved: SavedModel, first: Part, options: ReadOptions) -> SavedModel
     model = copy(saved.model).set_params(verbose=False)
     vars(model).pop("feature_names_in_", None)
     return replace(saved, model=model, preparation=preparation)
+
+
+def _training_clusters(saved: SavedModel) -> Labels | None:
+    """Find the clusters of a model's rows. A model of precomputed distances holds no rows."""
+    model, rows = saved.model, saved.model._training_rows
+    if rows is None:
+        return None
+    assert saved.preparation is not None
+    features = Originals(rows, saved.preparation.matrix_names)
+    names = features.names if features.have_names else None
+    found = clusters(rows, feature_names=names, metric=model._metric, n_jobs=model.n_jobs)
+    return Labels(found.labels, np.array(found.names))
 
 
 def _place(

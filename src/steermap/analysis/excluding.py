@@ -2,6 +2,8 @@
 
 from dataclasses import replace
 
+import numpy as np
+
 from steermap.model_file.saving import SavedModel
 from steermap.runtime.arguments import argument
 from steermap.tables.columns.privacy import refuse_excluded_roles
@@ -28,6 +30,9 @@ def without_excluded(saved: SavedModel, table: Table, options: ReadOptions) -> S
     given = {role: match_column(name, table.frame.columns) for role, name in options.roles.items()}
     refuse_excluded_roles({role: name for role, name in given.items() if name}, here)
     lost = {role: None for role, name in roles.items() if name in excluded}
+    if "text" in lost and (clusters := saved.clusters):  # Their names are words of that column.
+        numbered = np.array([f"cluster {number}" for number in range(len(clusters.classes))])
+        saved = replace(saved, clusters=replace(clusters, classes=numbered))
     return replace(
         saved,
         preparation=replace(old, excluded=excluded, **lost),  # type: ignore[arg-type]

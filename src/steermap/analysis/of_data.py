@@ -36,6 +36,8 @@ class DataAnalysis:
     metric: Metric = "euclidean"
     k: int = 30
     random_state: int = 0
+    # The number of clusters that was asked for, if any.
+    n_clusters: int | None = None
     # How the map was made.
     settings: dict[str, Any] = field(default_factory=dict)
     warnings: list[str] = field(default_factory=list)
@@ -84,8 +86,9 @@ class DataAnalysis:
 
     @cached_property
     def clusters(self) -> Clusters:
-        """The groups that the data has."""
-        return find_clusters(self.gaps, self._traits)
+        """The groups that the data has, or as many as were asked for."""
+        found = find_clusters(self.gaps, self._traits)
+        return found if self.n_clusters is None else found.cut(self.n_clusters)
 
     @property
     def _traits(self) -> Traits:
@@ -139,10 +142,11 @@ class DataAnalysis:
         text = [] if data.text is None else [data.text.name]
         features = ["the distances" if self.metric == "precomputed" else "the features"]
         others = [column.name for column in self.columns] + ["pictures"] * (self.images is not None)
+        words = [f"the words of {name} that name clusters" for name in text]
         return {
             "report": [*features, *ids, *classes, *values, *text, *others],
             "tables": [*ids, *classes, *text],
-            "model": [*features, *ids, *classes, *(values if data.target else [])],
+            "model": [*features, *ids, *classes, *(values if data.target else []), *words],
         }
 
 

@@ -1,4 +1,4 @@
-"""The work on one part of a job: read its rows, place them, and predict their labels."""
+"""The work on one part of a job: read and place its rows, and predict their labels and clusters."""
 
 import hashlib
 import threading
@@ -72,7 +72,15 @@ def _place_rows(saved: SavedModel, matrix: Matrix) -> pl.DataFrame:
     label, share = _neighbor_vote(saved.labels, placement.neighbors)
     return pl.DataFrame(
         {**axes, "novelty": placement.novelty, "neighbor_label": label, "neighbor_share": share}
-    )
+    ).hstack(_voted_clusters(saved.clusters, placement.neighbors))
+
+
+def _voted_clusters(clusters: Labels | None, neighbors: Array) -> pl.DataFrame:
+    schema = {"cluster": pl.Int64, "cluster_name": pl.String}
+    if clusters is None:
+        return pl.DataFrame(schema=schema).clear(len(neighbors))
+    winners = majority(clusters.codes[neighbors])
+    return pl.DataFrame([winners, clusters.classes[winners]], schema, orient="col")
 
 
 def _neighbor_vote(labels: Labels | None, neighbors: Array) -> tuple[pl.Series, pl.Series]:

@@ -8,11 +8,13 @@ import polars as pl
 from steermap import __version__
 from steermap.analysis.of_data import as_series
 from steermap.analysis.of_map import MapAnalysis
+from steermap.groups.clusters import Clusters
 from steermap.groups.islands import Islands
 from steermap.indicators.audit import LabelAudit
 from steermap.indicators.outliers import outlier_scores
 from steermap.tables.coordinates import coordinate_columns
 
+CLUSTERS_FILE = "clusters.csv"
 ISLANDS_FILE = "islands.csv"
 GAPS_FILE = "gaps.csv"
 SUSPECTS_FILE = "suspects.csv"
@@ -38,17 +40,31 @@ def rows_table(result: MapAnalysis) -> pl.DataFrame:
         nan_to_null=True,
     )
     added = result.growth.columns if result.growth else pl.DataFrame()
+    clusters = pl.Series("cluster", result.clusters.labels)
+    added = added.hstack([clusters, pl.Series("cluster_name", result.clusters.names)[clusters]])
     return _with_text(rows, result.data.text, added.columns).hstack(added)
+
+
+def clusters_table(found: Clusters) -> pl.DataFrame:
+    """Return the clusters, each with its nearest others by the kind of boundary between them."""
+    return found.table.with_columns(
+        _partners(found.pairs.filter(boundary=kind), len(found.names)).alias(column)
+        for kind, column in [("gap", "gap_to"), ("convenience", "convenience_to")]
+    )
 
 
 def islands_table(found: Islands) -> pl.DataFrame:
     """Return the islands, each with those from which a false gap parts it."""
-    others: list[list[int]] = [[] for _ in found.names]
-    for a, b in found.false_gaps.select("a", "b").rows():
+    return found.table.with_columns(false_gaps_to=_partners(found.false_gaps, len(found.names)))
+
+
+def _partners(pairs: pl.DataFrame, n_groups: int) -> pl.Series:
+    """Return the numbers of the groups that each one is paired with, as text."""
+    others: list[list[int]] = [[] for _ in range(n_groups)]
+    for a, b in pairs.select("a", "b").rows():
         others[a].append(b)
         others[b].append(a)
-    listed = [" ".join(map(str, sorted(own))) or None for own in others]
-    return found.table.with_columns(false_gaps_to=pl.Series(listed, dtype=pl.String))
+    return pl.Series([" ".join(map(str, sorted(own))) or None for own in others], dtype=pl.String)
 
 
 def gaps_table(found: Islands) -> pl.DataFrame:
@@ -84,6 +100,7 @@ def quality_document(result: MapAnalysis) -> dict[str, Any]:
     """Return what quality.json records. What needs labels is None without them."""
     found, audit = result.islands, result.audit
     split, pairs = found.split_classes, found.class_pairs
+    untested = found.pairs.filter(pl.col("touching") | pl.col("closest"), verdict="too few rows")
     return result.quality.to_dict() | {
         "n_unlabelled": result.quality.n_rows - result.quality.n_labelled,
         "shuffle_test": result.shuffle and result.shuffle.to_dict(),
@@ -93,10 +110,14 @@ def quality_document(result: MapAnalysis) -> dict[str, Any]:
         "steermap": __version__,
         "twin_test": result.twin and result.twin.to_dict(),
         "color": result.color_quality and result.color_quality.to_dict(),
+        "n_clusters": len(result.clusters.names),
+        "torn_clusters": found.torn_clusters.to_dicts(),
+        "merged_clusters": found.merged_clusters.to_dicts(),
         "n_islands": len(found.names),
         "false_gaps": found.false_gaps.sort("valley", descending=True, maintain_order=True)
         .select("a", "b", "valley", "verdict")
         .to_dicts(),
+        "untested_gaps": untested.select("a", "b").to_dicts(),
         "torn_classes": None
         if split is None
         else split.filter(verdict="no gap")["label"].to_list(),

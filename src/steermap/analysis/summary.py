@@ -7,14 +7,21 @@ import polars as pl
 from steermap.analysis.comparison_result import Comparison
 from steermap.analysis.growth import Growth
 from steermap.analysis.of_map import MapAnalysis
-from steermap.analysis.result_tables import GAPS_FILE, ISLANDS_FILE, SUSPECTS_FILE, quality_document
+from steermap.analysis.result_tables import (
+    CLUSTERS_FILE,
+    GAPS_FILE,
+    ISLANDS_FILE,
+    SUSPECTS_FILE,
+    quality_document,
+)
 from steermap.analysis.shuffle import ShuffleTestResult
 from steermap.analysis.texts import group_words
 from steermap.analysis.twin import MAX_TWIN_PURITY, TwinTestResult
 from steermap.indicators.names import TERMS
 from steermap.indicators.quality import Quality
+from steermap.runtime.wording import counted
 
-_LISTED_GROUPS = 6
+_LISTED_GROUPS, _NAMED_CLUSTERS = 6, 4
 _NEIGHBOR_SCORES = (
     "trustworthiness",
     "continuity",
@@ -26,7 +33,7 @@ _NEIGHBOR_SCORES = (
 
 def map_summary(result: MapAnalysis) -> str:
     quality, shuffle, twin = result.quality, result.shuffle, result.twin
-    lines = {
+    lines = _answer_lines(result) | {
         TERMS[score].title.lower(): f"{value:.3f}"
         for score in _NEIGHBOR_SCORES
         if (value := getattr(quality, score)) is not None
@@ -46,7 +53,6 @@ def map_summary(result: MapAnalysis) -> str:
         lines["twin test"] = f"{purity}: {_verdict(twin)}"
         if twin.purity > MAX_TWIN_PURITY and not twin.invents_classes:
             lines["twin test"] += f", as luck can do that in a class of {twin.n_split:,} rows"
-    lines |= _answer_lines(result)
     if result.growth:
         lines |= _growth_lines(result.growth, result.data.text)
     for result_kind, columns in result.contents.items():
@@ -75,13 +81,17 @@ def comparison_summary(comparison: Comparison, title: str, n_rows: int) -> str:
 
 def _answer_lines(result: MapAnalysis) -> dict[str, str]:
     found = quality_document(result)
-    gaps = [f"{gap['a']}–{gap['b']}" for gap in found["false_gaps"]]
-    lines = {
-        "islands": f"{found['n_islands']:,}, named in {ISLANDS_FILE}",
-        "gaps that the data lacks": f"{len(gaps):,}: {_first(gaps, 6)} (see {GAPS_FILE})"
-        if gaps
-        else "none",
-    }
+    lines = _cluster_lines(result) | {"islands": f"{found['n_islands']:,}, in {ISLANDS_FILE}"}
+    if found["n_islands"] > 1:
+        torn = [each["cluster"] for each in found["torn_clusters"]]
+        lines["clusters that the map tore"] = _first(torn, _LISTED_GROUPS) or "none"
+    if found["n_clusters"] > 1:
+        merged = ["+".join(map(str, each["clusters"])) for each in found["merged_clusters"]]
+        lines["clusters that it drew together"] = _first(merged, 4) or "none"
+    if found["n_islands"] > 1:
+        lines["gaps that the data lacks"] = _gaps(found["false_gaps"])
+    if found["untested_gaps"]:
+        lines["gaps too small to test"] = _gaps(found["untested_gaps"])
     if found["torn_classes"]:
         lines["classes that the map tore"] = _first(found["torn_classes"], 3)
     if found["n_suspects"] is not None:
@@ -89,6 +99,29 @@ def _answer_lines(result: MapAnalysis) -> dict[str, str]:
         lines["most confused classes"] = "; ".join(confused[:3]) or "none"
         lines["suspect labels"] = f"{found['n_suspects']:,}, listed in {SUSPECTS_FILE}"
     return lines
+
+
+def _cluster_lines(result: MapAnalysis) -> dict[str, str]:
+    found = result.clusters
+    count = f"{len(found.names):,}, in {CLUSTERS_FILE}"
+    if result.n_clusters is not None:
+        n_gaps = len(found.pairs.filter(boundary="gap"))
+        count = f"{len(found.names):,}, as asked; boundaries that are gaps: {n_gaps:,}"
+        count += f" of {len(found.pairs):,} (see {CLUSTERS_FILE})"
+    if len(found.names) == 1:
+        why = ", as asked" if result.n_clusters else ": the data has no gap"
+        return {"clusters": f"one group{why}"}
+    table = found.table.head(_NAMED_CLUSTERS)
+    if table["words"].count() + table["markers"].count() == 0:  # Their names are only numbers.
+        sizes = [f"{size:,}" for size in found.table["n_rows"]]
+        return {"clusters": count, "  rows in each": _first(sizes, 10)}
+    largest = table.select("cluster", "n_rows", "name").rows()
+    return {"clusters": count} | {f"  {at}: {counted(n, 'row')}": name for at, n, name in largest}
+
+
+def _gaps(pairs: list[dict[str, Any]]) -> str:
+    listed = _first([f"{pair['a']}–{pair['b']}" for pair in pairs], 4)
+    return f"{len(pairs):,}: islands {listed} (see {GAPS_FILE})" if pairs else "none"
 
 
 def _growth_lines(change: Growth, texts: pl.Series | None) -> dict[str, str]:

@@ -14,7 +14,7 @@ from steermap.validation.matrix import Array
 
 _WORDS_PER_GROUP = 4
 # A text column with one of these names is called "text" in map.csv.
-_OWN_COLUMNS = ("label", "island", "rows")
+_OWN_COLUMNS = ("label", "island", "rows", "cluster", "cluster_name")
 
 
 def saved_texts(rows_file: Path, name: str, ids: pl.Series) -> pl.Series:

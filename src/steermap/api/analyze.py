@@ -51,6 +51,7 @@ def analyze(
     map_columns: list[str] | None = None,
     metric: Metric | None = None,
     k: int = 30,
+    clusters: int | None = None,
     shuffle_test: bool | None = None,
     unsteered: bool | None = None,
     like: Any = None,
@@ -62,7 +63,7 @@ def analyze(
     n_jobs: int | None = None,
     **reading: Any,
 ) -> Analysis:
-    """Map data, score the map, test its gaps and audit the labels, as ``steermap map`` does.
+    """Map data, find its clusters, score the map and audit the labels, as ``steermap map`` does.
 
     Progress and notes go to the logger "steermap", at the level INFO.
 
@@ -85,6 +86,9 @@ def analyze(
         The distance in the data. By default the estimator's own, or else Euclidean.
     k : int, default=30
         The neighbourhood size of the scores.
+    clusters : int, optional
+        Cut the data into this many clusters, as `Clusters.cut` does. Every result then refers to
+        that cut. By default, there are as many as the data has.
     shuffle_test : bool, optional
         Whether to run `shuffle_test` and `twin_test`. By default, they test any map that labels
         steer, on a sample above 20,000 rows.
@@ -112,8 +116,8 @@ def analyze(
     Returns
     -------
     Analysis
-        With `embedding`, `quality`, `islands` and `audit`, and the methods `plot`, `report`,
-        `explore` and `write`.
+        With `embedding`, `clusters`, `quality`, `islands` and `audit`, and the methods `plot`,
+        `report`, `explore` and `write`.
 
     Examples
     --------
@@ -134,7 +138,8 @@ def analyze(
         data, positions, metric = _as_mapped(data, y, embedding, map_columns or [], metric, reading)
     metric = metric or ("precomputed" if data.precomputed else None)
     images = row_images(data, images) if isinstance(images, str | None) else images
-    shared: dict[str, Any] = {"k": k, "random_state": random_state}
+    check_cluster_count(clusters, data)
+    shared: dict[str, Any] = {"k": k, "random_state": random_state, "n_clusters": clusters}
     shared["images"] = None if images is None else as_images(images, len(data.ids))
 
     with analyzing(data, getattr(method, "n_jobs", None) or n_jobs) as warnings:
@@ -153,6 +158,13 @@ def analyze(
         result.title, result.warnings = title or result.title, warnings
         complete(result, shuffle_test, unsteered)
     return with_cautions(result)
+
+
+def check_cluster_count(n_clusters: int | None, data: Dataset) -> None:
+    """A mistake shows before the fit."""
+    name = argument("clusters")
+    if n_clusters is not None and check_whole(name, n_clusters) > len(data.ids):
+        raise ValueError(f"{name} is {n_clusters:,}, but there are only {len(data.ids):,} rows")
 
 
 @contextmanager

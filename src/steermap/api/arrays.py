@@ -82,10 +82,10 @@ def _as_frame(table: Any, n_rows: int) -> pl.DataFrame:
 
 
 def check_same_rows(n_rows: int, **results: Any) -> None:
-    """Refuse a result that belongs to other data. Islands have a label for each row."""
+    """Refuse a result that belongs to other data. Groups have a label for each row."""
     for name, result in results.items():
         if result is None or result is False:
             continue
-        found = len(result.labels) if name == "islands" else result.n_rows
+        found = len(result.labels) if name in ("islands", "clusters") else result.n_rows
         if found != n_rows:
             raise ValueError(f"{name} was computed on {found} rows, but the data has {n_rows}")

@@ -10,7 +10,8 @@ from steermap.analysis.of_map import MapAnalysis
 from steermap.analysis.shuffle import ShuffleTestResult
 from steermap.analysis.twin import TwinTestResult
 from steermap.api.arrays import as_dataset, check_same_rows
-from steermap.groups.islands import Islands
+from steermap.groups.clusters import Clusters
+from steermap.groups.islands import Islands, judged_against
 from steermap.html.page import comparison_page, map_page
 from steermap.html.rendering import Report
 from steermap.html.thumbnails import as_images
@@ -52,6 +53,7 @@ def report(
     settings: Mapping[str, Any] | None = None,
     title: str | None = None,
     islands: Islands | Literal[False] | None = None,
+    clusters: Clusters | None = None,
     text: Any = None,
     features: Any = None,
     images: Any = None,
@@ -112,7 +114,10 @@ def report(
         The heading of the page.
     islands : Islands or False, optional
         The result of `islands` for this map. By default it is computed, except for a comparison.
-        False leaves islands out.
+        False leaves islands out, and clusters too.
+    clusters : Clusters, optional
+        The result of `clusters` for this data, or a cut of it, to show in place of those that
+        would be found. The islands are judged against it.
     text : array-like of shape (n_samples,), optional
         A text for each row, to show, to search, and to describe groups by their words.
     features : array-like or sparse matrix of shape (n_samples, n_columns), optional
@@ -146,7 +151,14 @@ def report(
         space = data_space(X, metric, graph)
         n_rows, is_comparison = space.n_rows, isinstance(Z, Comparison)
         maps = [as_map(each, n_rows) for each in (first_maps(Z).values() if is_comparison else [Z])]
-        check_same_rows(n_rows, quality=quality, curves=curves, audit=audit, islands=islands)
+        if not isinstance(clusters, Clusters | None):
+            raise ValueError(f"clusters must be the result of clusters; got {clusters!r}")
+        groups: dict[str, Any] = {"islands": islands, "clusters": clusters}
+        check_same_rows(n_rows, quality=quality, curves=curves, audit=audit, **groups)
+        if islands is False:
+            groups["clusters"] = False
+        elif islands and clusters:
+            groups["islands"] = judged_against(islands, clusters.labels)
         data = as_dataset(
             X,
             space.matrix,
@@ -176,7 +188,7 @@ def report(
                 twin=twin,
                 unsteered=None if unsteered is None else as_map(unsteered, n_rows),
                 **shared,
-            )._reusing(quality=quality, curves=curves, islands=islands, **known)
+            )._reusing(quality=quality, curves=curves, **groups, **known)
             page = map_page(result, color_by)
     if path is not None:
         page.save(path)

@@ -12,6 +12,7 @@ from io import BytesIO
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 import polars as pl
 
 from steermap.analysis import result_tables as tables
@@ -34,7 +35,11 @@ if TYPE_CHECKING:
     from steermap.html.widget import View
 
 _FORMATS = ("png", "svg", "pdf")
-_SCORE_FILES = ("quality.json", tables.ISLANDS_FILE, tables.GAPS_FILE, tables.SUSPECTS_FILE)
+_MARKERS_FILE = "markers.png"
+_SCORE_FILES = (
+    *("quality.json", tables.CLUSTERS_FILE, tables.ISLANDS_FILE),
+    *(tables.GAPS_FILE, tables.SUSPECTS_FILE),
+)
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -53,6 +58,8 @@ class Analysis(MapAnalysis):
         The fitted estimator, or None if the map was given.
     quality : Quality
         The map's scores.
+    clusters : Clusters
+        The groups that the data has, or as many as were asked for.
     islands : Islands
         The map's islands, and whether the data supports the gaps between them.
     audit : LabelAudit or None
@@ -66,7 +73,7 @@ class Analysis(MapAnalysis):
     cautions : list of str
         Any reasons to doubt the classes or the trend that the map shows.
     rows : polars.DataFrame
-        Each row's id, position, label and scores, as in map.csv.
+        Each row's id, position, label, scores and cluster, as in map.csv.
 
     Examples
     --------
@@ -79,11 +86,11 @@ class Analysis(MapAnalysis):
 
     @cached_property
     def rows(self) -> pl.DataFrame:
-        """Each row's id, position, label and scores, as in map.csv."""
+        """Each row's id, position, label, scores and cluster, as in map.csv."""
         return tables.rows_table(self)
 
     def plot(self, **options: Any) -> Any:
-        """Draw the map, with its classes or its islands named.
+        """Draw the map, with its classes or its clusters named.
 
         Parameters
         ----------
@@ -103,14 +110,17 @@ class Analysis(MapAnalysis):
         'Iris'
         """
         from steermap.plots.figures import plot  # Matplotlib is slow to import.
+        from steermap.plots.groups import as_names
 
         y = options.get("y", self.data.shown)
-        shows_classes = isinstance(y, Labels) and not options.get("highlight")
+        highlights = bool(as_names(options.get("highlight")))
+        shows_clusters = (highlights or not isinstance(y, Labels)) and "islands" not in options
         own: dict[str, Any] = {
             "y": y,
             "title": self.title,
             "target_name": self.data._name_of(y) if y is self.data.shown else None,
-            "islands": None if shows_classes else self.islands,
+            "clusters": self.clusters if shows_clusters else None,
+            "islands": self.islands if highlights else None,
             "steered": self.quality if self.is_steered else None,
         }
         return plot(self.embedding, **(own | options))
@@ -179,7 +189,7 @@ class Analysis(MapAnalysis):
         figure : {"svg", "pdf"} or list of these, default=()
             The formats in which to write the figure, besides PNG.
         highlight : name or sequence of names, optional
-            The classes, or the islands, to colour and name in the figure.
+            The classes, or the clusters, to colour and name in the figure.
         model_rows : int, optional
             Keep only this many representative rows in the model file.
 
@@ -206,10 +216,11 @@ class Analysis(MapAnalysis):
     ) -> None:
         beside, data = rows_file.with_name, self.data
         figures = list(map(beside, _figure_files(figure)))
-        with in_background(partial(self._write_figure, figures, highlight)):
+        with in_background(partial(self._write_figures, figures, highlight)):
             if self.model is not None:
                 self._write_model(beside(MODEL_FILE), model_rows)
             write_csv(self.rows, rows_file)
+            write_csv(tables.clusters_table(self.clusters), beside(tables.CLUSTERS_FILE))
             write_csv(tables.islands_table(self.islands), beside(tables.ISLANDS_FILE))
             write_csv(tables.gaps_table(self.islands), beside(tables.GAPS_FILE))
             if self.audit is not None:
@@ -222,17 +233,22 @@ class Analysis(MapAnalysis):
 
     def _write_model(self, path: Path, max_rows: int | None) -> None:
         ids = self.data.ids.to_list() if self.data._has_ids else None
+        clusters = Labels(self.clusters.labels, np.array(self.clusters.names))
         try:
-            save_bundle(
-                bundle(self.model, self.classes, self.data.preparation, ids), path, max_rows
-            )
+            saved = bundle(self.model, self.classes, self.data.preparation, ids, clusters)
+            save_bundle(saved, path, max_rows)
         except ValueError as error:  # Such as a function as the metric. The rest is still wanted.
             warn(f"{MODEL_FILE} is not written: {error}")
 
-    def _write_figure(self, paths: list[Path], highlight: Any = None) -> None:
+    def _write_figures(self, paths: list[Path], highlight: Any = None) -> None:
+        from steermap.plots.canvas import OFFSCREEN
         from steermap.plots.images import map_axes, write_figure
+        from steermap.plots.markers import plot_markers
 
         write_figure(paths, self.plot(ax=map_axes(), highlight=highlight))
+        if len(self.clusters.markers):
+            dots = plot_markers(self.clusters, ax=OFFSCREEN)
+            write_figure([paths[0].with_name(_MARKERS_FILE)], dots)
 
     def __repr__(self) -> str:
         return map_summary(self)
@@ -251,7 +267,7 @@ def result_files(is_fitted: bool, figure: str | Sequence[str] = ()) -> list[str]
     # A map that was given often lies in map.csv, which must stay.
     own = ["map.csv", "sample.csv", MODEL_FILE] if is_fitted else ["rows.csv"]
     _figure_files(figure)  # A mistyped format shows before the work.
-    return [*own, *_SCORE_FILES, *_figure_files(_FORMATS), "report.html"]
+    return [*own, *_SCORE_FILES, *_figure_files(_FORMATS), _MARKERS_FILE, "report.html"]
 
 
 def _figure_files(formats: str | Sequence[str]) -> list[str]:

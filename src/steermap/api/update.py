@@ -9,7 +9,7 @@ import numpy as np
 from steermap.analysis.choosing import check_can_grow
 from steermap.analysis.fitting import as_y, declare_target
 from steermap.analysis.grown_table import grown_dataset
-from steermap.api.analyze import analyzing, complete, of_model, with_cautions
+from steermap.api.analyze import analyzing, check_cluster_count, complete, of_model, with_cautions
 from steermap.api.result import Analysis
 from steermap.model_file.saving import open_model
 from steermap.runtime.notices import recorded_warnings
@@ -24,6 +24,7 @@ def update(
     reading: dict[str, Any],
     *,
     hold: float,
+    clusters: int | None = None,
     shuffle_test: bool | None,
     unsteered: bool | None,
     **shared: Any,
@@ -33,6 +34,7 @@ def update(
     with recorded_warnings() as of_reading:
         data = grown_dataset(saved, model_file.parent, path, reading)
     data.warnings.extend(of_reading)
+    check_cluster_count(clusters, data)
     model: Any = saved.model.set_params(verbose=True)
     vars(model).pop("feature_names_in_", None)  # The preparation has matched them.
     new = np.arange(len(model.embedding_), len(data.ids))
@@ -42,6 +44,6 @@ def update(
         y, kind = as_y(data.labels and data.labels.take(new), data.target and data.target.take(new))
         declare_target(model, kind)
         model.update(data.X[new], y if model.uses_labels else None, hold=hold)
-        result = of_model(model, data, warnings=warnings, **shared)
+        result = of_model(model, data, warnings=warnings, n_clusters=clusters, **shared)
         complete(result, shuffle_test, unsteered)
     return with_cautions(result)

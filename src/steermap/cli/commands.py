@@ -9,6 +9,7 @@ from typer import Option
 from steermap.cli.flags import (
     DEFAULT_FOLDER,
     NEW_ROW_FLAGS,
+    ClusterCount,
     Figure,
     Folder,
     Highlight,
@@ -50,6 +51,7 @@ def map_table(
     settings: Settings = None,
     seed: Seed = 0,
     k: Neighbors = 30,
+    clusters: ClusterCount = None,
     shuffle_test: ShuffleTest = None,
     unsteered: Unsteered = None,
     like: Annotated[
@@ -90,6 +92,7 @@ def map_table(
             scheduler,
             random_state=seed,
             k=k,
+            clusters=clusters,
             shuffle_test=shuffle_test,
             unsteered=unsteered,
             like=like,
@@ -108,6 +111,7 @@ def update(
     hold: Hold = 0.5,
     seed: Annotated[int, Option(min=0, metavar="N", help="The random seed of the scores.")] = 0,
     k: Neighbors = 30,
+    clusters: ClusterCount = None,
     shuffle_test: ShuffleTest = None,
     unsteered: Unsteered = None,
     model_rows: ModelRows = None,
@@ -121,7 +125,8 @@ def update(
 
     model = model_path(model)
     options: dict[str, Any] = {"hold": hold, "shuffle_test": shuffle_test, "unsteered": unsteered}
-    make = partial(update.update, model, input, reading, k=k, random_state=seed, **options)
+    options |= {"k": k, "clusters": clusters, "random_state": seed}
+    make = partial(update.update, model, input, reading, **options)
     inputs = [model, input, *reading.get("labels", [])]
     Output(output, figure or [], highlight or [], model_rows).write(make, inputs)
 
@@ -146,6 +151,7 @@ def assess(
     ] = None,
     seed: Seed = 0,
     k: Neighbors = 30,
+    clusters: ClusterCount = None,
     figure: Figure = None,
     highlight: Highlight = None,
     images: Images = None,
@@ -156,7 +162,7 @@ def assess(
     from steermap.tables.reading import with_metric
 
     options: dict[str, Any] = {"metric": metric, "k": k, "random_state": seed, "images": images}
-    options |= with_metric(reading, metric)
+    options |= {"clusters": clusters} | with_metric(reading, metric)
     make = partial(analyze, input, embedding=map_path, map_columns=map_columns, **options)
     inputs = [input, *reading.get("labels", []), map_path]
     Output(output, figure or [], highlight or []).write(make, inputs, "rows.csv")

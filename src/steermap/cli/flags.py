@@ -52,6 +52,10 @@ Hold = Annotated[
     float,
     Option(min=0, max=1, metavar="0..1", help="How firmly old rows are held. At 1 they are fixed."),
 ]
+ClusterCount = Annotated[
+    int | None,
+    Option(min=1, metavar="N", help="Cut the data into N clusters. By default, as many as it has."),
+]
 ModelRows = Annotated[
     int | None,
     Option(min=4, metavar="N", help="Keep only N representative rows in the model file."),
@@ -62,7 +66,7 @@ Figure = Annotated[
 ]
 Highlight = Annotated[
     list[str] | None,
-    Option(metavar="CLASS", help="Show this class in colour, and others in grey. May be repeated."),
+    Option(metavar="NAME", help="Colour only this class or cluster. May be repeated."),
 ]
 Images = Annotated[
     str | None,
@@ -92,7 +96,7 @@ _INPUT_FLAGS = {
     "target": _text("COL", "A column of numbers that steers the map, and is scored."),
     "color": _text("COL", "A column of classes or numbers that only colours and scores the map."),
     "id": _text("COL", "The column that names the rows."),
-    "text": _text("COL", "A column of texts, whose words name the islands."),
+    "text": _text("COL", "A column of texts, whose words name the clusters."),
     "columns": _names("The features, such as a,b,c or 'PC*'. By default, the numeric columns."),
     "exclude": _names("Columns to keep out of the map and of every result."),
     "keep": _names("Columns for the report to hold, besides those of a few categories."),

@@ -115,7 +115,7 @@ def _write_page(
     )
     matrix = stacked_rows([model._training_rows, new.matrix])
     features = Originals(matrix, saved.preparation.matrix_names)
-    columns = pl.DataFrame([c for c in rows.drop("id", r"^map_\d+$") if c.count()])
+    columns = pl.DataFrame([c for c in rows.drop("id", "cluster", r"^map_\d+$") if c.count()])
     roles = [saved.preparation.label, saved.preparation.text, *columns.columns]
     show(f"Data in the page: {', '.join(filter(None, ['the features', 'the ids', *roles]))}.")
     report(

@@ -1,7 +1,7 @@
 """`islands`: find a map's islands, name them, and test the gaps between them in the data."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -146,20 +146,31 @@ def islands(
 def find_islands(test: GapTest, traits: Traits, positions: Array, clusters: Array) -> Islands:
     basins, labels = find_basins(positions), traits.labels
     table, markers = traits.describe(basins.labels, "island")
-    counts = sparse.csr_array((np.ones(len(clusters)), (basins.labels, clusters)))
-    cluster_of, island_of = counts.argmax(axis=1), counts.argmax(axis=0)
     centres = coordinate_columns(group_means(positions, basins.labels, len(table)))
     table = pl.DataFrame([*table[:, :3], *pl.DataFrame(centres), *table[:, 3:]])
-    return Islands(
+    found = Islands(
         basins.labels,
         table["name"].to_list(),
-        table.with_columns(continuum=pl.Series(cluster_of, dtype=pl.Int64)),
+        table,
         markers,
         verdicts.island_pairs(test, basins),
         verdicts.class_pairs(test, labels) if labels else None,
         verdicts.split_classes(test, labels, basins) if labels else None,
-        _shared(cluster_of, "cluster", "islands"),
-        _shared(island_of, "island", "clusters"),
+        torn_clusters=pl.DataFrame(),
+        merged_clusters=pl.DataFrame(),
+    )
+    return judged_against(found, clusters)
+
+
+def judged_against(found: Islands, clusters: Array) -> Islands:
+    """Return the islands with their clusters, and with those that the map tore or merged."""
+    counts = sparse.csr_array((np.ones(len(clusters)), (found.labels, clusters)))
+    cluster_of, island_of = counts.argmax(axis=1), counts.argmax(axis=0)
+    return replace(
+        found,
+        table=found.table.with_columns(continuum=pl.Series(cluster_of, dtype=pl.Int64)),
+        torn_clusters=_shared(cluster_of, "cluster", "islands"),
+        merged_clusters=_shared(island_of, "island", "clusters"),
     )
 
 

@@ -61,7 +61,7 @@ class Traits:
         return pl.DataFrame(table), markers
 
 
-def _described_rows(groups: Array) -> tuple[Array, Array]:
+def described_rows(groups: Array) -> tuple[Array, Array]:
     """Return a sample of each group, and how many rows a sampled row of each stands for."""
     weights = np.maximum(np.bincount(groups) / _DESCRIBED_ROWS, 1)
     rows = np.flatnonzero(np.random.default_rng(0).random(len(groups)) * weights[groups] < 1)
@@ -74,7 +74,7 @@ def _markers(
     n_groups, table = groups.max() + 1, []
     phrases: list[list[str]] = [[] for _ in range(n_groups)]
     if features is not None and (names := features.names) is not None:
-        rows, weights = _described_rows(groups)
+        rows, weights = described_rows(groups)
         moments = Moments.of(features, rows, groups[rows], n_groups).weighted(weights)
         effects, means, elsewhere = moments.against_rest()
         for group, columns in enumerate(telling_markers(moments, names, _LISTED)):
@@ -89,7 +89,7 @@ def group_words(groups: Array, texts: pl.Series | None) -> list[list[str]]:
     n_groups = groups.max() + 1
     if texts is None or n_groups == 1:
         return [[] for _ in range(n_groups)]
-    rows = _described_rows(groups)[0]
+    rows = described_rows(groups)[0]
     counts = WordCounts.of(texts[rows], groups[rows], n_groups)
     tables = (counts.against_rest(group) for group in range(n_groups))
     return [table.filter(pl.col("score") > 0)["word"][:_LISTED].to_list() for table in tables]

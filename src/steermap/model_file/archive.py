@@ -15,7 +15,7 @@ from steermap.runtime.memory import require_memory
 from steermap.validation.matrix import Array
 
 FORMAT = "steermap-model"
-VERSION = 2
+VERSION = 3
 
 _HEADER, _DOCUMENT = "format.json", "model.json"
 _MAX_HEADER_BYTES = 1 << 20  # A real one takes a few kilobytes.

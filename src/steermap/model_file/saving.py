@@ -34,12 +34,13 @@ _NOT_SAVED = ("callback", "tqdm_kwds")  # The second often holds an open file.
 
 @dataclass(frozen=True)
 class SavedModel:
-    """All that a model file holds. `labels` and `ids` are those of the training rows."""
+    """All that a model file holds. `labels`, `ids` and `clusters` describe the training rows."""
 
     model: Embedding
     labels: Labels | None = None
     preparation: Preparation | None = None
     ids: list[str] | None = None
+    clusters: Labels | None = None  # Its classes are the clusters' names.
 
 
 def save(
@@ -97,7 +98,8 @@ def save_bundle(
     if max_rows is not None:
         model, rows = shrunk(saved.model, saved.labels, max_rows)
         ids = saved.ids and [saved.ids[row] for row in rows]
-        saved = SavedModel(model, saved.labels and saved.labels.take(rows), saved.preparation, ids)
+        labels, clusters = (each and each.take(rows) for each in (saved.labels, saved.clusters))
+        saved = SavedModel(model, labels, saved.preparation, ids, clusters)
     with whole_file(path) as draft, draft.open("w+b") as file:
         write_model(saved, file)
 
@@ -147,6 +149,7 @@ def bundle(
     labels: Any = None,
     preparation: Preparation | None = None,
     ids: list[str] | None = None,
+    clusters: Labels | None = None,
 ) -> SavedModel:
     """Check that the model can be saved, and that the labels fit it."""
     name = type(model).__name__.lower()
@@ -162,7 +165,11 @@ def bundle(
         labels = Labels(model._label_codes, model._classes)
     if ids is not None and len(ids) != len(model.embedding_):
         raise ValueError(f"there are {len(ids):,} ids for {len(model.embedding_):,} rows")
-    return SavedModel(model, labels, preparation, ids)
+    if clusters is not None:
+        are_named = np.isin(clusters.codes, np.arange(len(clusters.classes)))
+        if are_named.shape != (len(model.embedding_),) or not are_named.all():
+            raise ValueError("the clusters are not those of its rows")
+    return SavedModel(model, labels, preparation, ids, clusters)
 
 
 def open_model(path: str | os.PathLike[str]) -> SavedModel:
@@ -183,6 +190,7 @@ def write_model(saved: SavedModel, file: IO[bytes]) -> None:
         "labels": saved.labels and encode_fields(vars(saved.labels), arrays),
         "preparation": saved.preparation and _encode_preparation(saved.preparation, arrays),
         "ids": saved.ids,
+        "clusters": saved.clusters and encode_fields(vars(saved.clusters), arrays),
     }
     write_archive(file, document, arrays)
 
@@ -194,11 +202,13 @@ def read_model(file: IO[bytes], name: str) -> SavedModel:
         restore_state(model, decode_fields(document["state"], arrays))
         remember_steering(model)
         labels, preparation = document["labels"], document["preparation"]
+        clusters = document.get("clusters")  # Formats 1 and 2 have none.
         return bundle(
             model,
             labels and Labels(**decode_fields(labels, arrays)),
             preparation and _decode_preparation(preparation, arrays),
             document.get("ids"),  # Format 1 has none.
+            clusters and Labels(**decode_fields(clusters, arrays)),
         )
     except ModelFileError:
         raise

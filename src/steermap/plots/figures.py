@@ -10,6 +10,7 @@ from matplotlib.ticker import PercentFormatter
 from sklearn.utils.validation import check_is_fitted
 
 from steermap.analysis.comparison_result import Comparison
+from steermap.groups.clusters import Clusters
 from steermap.groups.islands import Islands
 from steermap.indicators.confusion import Confusion
 from steermap.indicators.curves import Curves
@@ -48,6 +49,7 @@ def plot(
     target_name: str | None = None,
     ax: Any = None,
     title: str | None = None,
+    clusters: Clusters | None = None,
     islands: Islands | None = None,
     highlight: Any = None,
     names: NameStyle = "auto",
@@ -76,11 +78,13 @@ def plot(
         Where to draw. A comparison needs one Axes for each method. By default, a new figure.
     title : str, optional
         The title, which is drawn as plain text.
+    clusters : Clusters, optional
+        The result of `clusters`. Without `y`, the clusters are coloured and named. With a number or
+        up to six classes as `y`, they are named. More classes are named in their place.
     islands : Islands, optional
-        The result of `islands` for this map. Without `y`, the islands are coloured and named. With
-        a number or up to six classes as `y`, they are named. More classes are named in their place.
+        The result of `islands` for this map, to show in the same way if `clusters` is not given.
     highlight : name or sequence of names, optional
-        The classes, or the islands, to colour and name. All other rows are grey.
+        The classes, the clusters or the islands to colour and name. All other rows are grey.
     names : {"auto", "map", "key", "none"}, default="auto"
         "map" writes names beside their groups, with leader lines. "key" writes numbers there, and
         lists the names in a key. "none" leaves the map bare. "auto" uses only a legend for up to
@@ -110,6 +114,8 @@ def plot(
     >>> [text.get_text() for text in ax.get_legend().get_texts()]
     ['1', '2', 'other']
     """
+    if not isinstance(clusters, Clusters | None):
+        raise ValueError(f"clusters must be the result of clusters; got {type(clusters).__name__}")
     if not isinstance(islands, Islands | None):
         raise ValueError(f"islands must be the result of islands; got {type(islands).__name__}")
     if not isinstance(steered, Quality | None):
@@ -126,15 +132,16 @@ def plot(
         "caption": "\n".join(filter(None, captions)),
     }
     name = name_of(y, target_name)
+    groupings = [each for each in (clusters, islands) if each is not None]
     if isinstance(Z, Comparison):
-        if islands is not None or steered is not None:
-            raise ValueError("islands and steered describe one map; plot that map on its own")
+        if groupings or steered is not None:
+            raise ValueError("clusters, islands and steered go with one map; plot it on its own")
         shown = shown_target(Z, y, len(next(iter(first_maps(Z).values()))), target)
         return comparison_figures.plot_maps(Z, shown, name, ax, title, **options)
     positions = as_map(Z, len(Z))
     shown = shown_target(Z, y, len(positions), target)
     (ax,) = axes_for(ax, 1, MAP_SIZE)
-    draw_maps([ax], [positions], shown, name, islands=islands, **options)
+    draw_maps([ax], [positions], shown, name, groupings=groupings, **options)
     set_title(ax, title)
     return ax
 

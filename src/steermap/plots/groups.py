@@ -1,4 +1,4 @@
-"""The classes or islands of a figure: their names and colours, and which are highlighted."""
+"""The groups of a figure: their names and colours, and which are highlighted."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -7,18 +7,21 @@ from typing import Any, Literal
 
 import numpy as np
 
+from steermap.groups.clusters import Clusters
 from steermap.groups.islands import Islands
 from steermap.plots.palette import GREY, MUTED, PALETTE, as_rgb, class_colors
 from steermap.plots.wording import as_text, class_names, reading_order
 from steermap.validation.labels import Labels
 from steermap.validation.matrix import Array
 
+Kind = Literal["classes", "clusters", "islands"]
+
 
 @dataclass(frozen=True)
 class Groups:
     """`codes` holds each row's group, or -1. A key lists the groups by their `numbers`."""
 
-    kind: Literal["classes", "islands"]
+    kind: Kind
     codes: Array
     names: list[str]
     numbers: list[int]
@@ -33,14 +36,15 @@ class Groups:
         return cls("classes", labels.codes, names, numbers, colors)
 
     @classmethod
-    def of_islands(cls, points: Array, islands: Islands) -> "Groups":
-        """Islands keep their own numbers, so that a key agrees with their table."""
-        codes, names = islands.labels, list(islands.names)
+    def of_found(cls, points: Array, found: Clusters | Islands) -> "Groups":
+        """These keep their own numbers, so that a key agrees with their table."""
+        kind: Kind = "clusters" if isinstance(found, Clusters) else "islands"
+        codes, names = found.labels, list(found.names)
         if len(codes) != len(points):
-            found = f"islands has {len(codes)} rows, but the map has {len(points)}"
-            raise ValueError(f"{found}. Pass the islands of this map.")
+            sizes = f"{kind} has {len(codes)} rows, but the map has {len(points)}"
+            raise ValueError(f"{sizes}. Pass the {kind} of this map.")
         colors = class_colors(points, codes, len(names))
-        return cls("islands", codes, names, list(range(len(names))), colors)
+        return cls(kind, codes, names, list(range(len(names))), colors)
 
     def largest_first(self) -> list[int]:
         """The groups to name: those that are highlighted, or else all that have rows."""
@@ -84,7 +88,7 @@ def find_names(wanted: Sequence[str], names: Sequence[str]) -> tuple[int, ...]:
             offered = [folded[known] for known in dict.fromkeys(near)] or names
             hint = "The nearest names are" if near else "The names include"
             raise ValueError(
-                f"cannot highlight {name!r}: no class or island has that name. "
+                f"cannot highlight {name!r}: no group in the figure has that name. "
                 f"{hint} {', '.join(map(repr, offered[:5]))}."
             )
     return tuple(dict.fromkeys(places[name] for name in wanted))

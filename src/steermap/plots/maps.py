@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 from matplotlib.axes import Axes
 
+from steermap.groups.clusters import Clusters
 from steermap.groups.islands import Islands
 from steermap.plots.canvas import is_own_figure, size_in_points
 from steermap.plots.dots import draw_dots, measurement_shades, novelty_shades, shade
@@ -48,14 +49,17 @@ def draw_maps(
     target: Target | None,
     target_name: str,
     *,
-    islands: Islands | None = None,
+    groupings: Sequence[Clusters | Islands] = (),
     highlight: Sequence[str] = (),
     style: NameStyle = "auto",
     caption: str | None = None,
 ) -> None:
-    """Draw maps of the same rows, one on each axes, with the same colours and one legend."""
+    """Draw maps of the same rows, one on each axes, with the same colours and one legend.
+
+    The first of the `groupings` is shown, unless `highlight` names groups of another.
+    """
     views = [View.of(flatten(positions)) for positions in maps]
-    colored, named = _choose_groups(views[0].points, target, islands, highlight, style)
+    colored, named = _choose_groups(views[0].points, target, groupings, highlight, style)
     naming = _plan(axes, views[0].points, named, style)
     in_front = None if named is None else named.in_front()
     if isinstance(target, Measurements):
@@ -78,8 +82,8 @@ def draw_maps(
         if named is not None:
             write_names(ax, view.points, named, naming, colored=named is colored)
         if ax is axes[0]:
-            if naming.texts and named is not colored:
-                notes.append("The names on the map are those of islands.")
+            if naming.texts and named is not None and named is not colored:
+                notes.append(f"The names on the map are those of {named.kind}.")
             notes += [naming.note, caption or ""]
         set_notes(ax, notes)
 
@@ -123,30 +127,30 @@ def draw_placement(ax: Axes, old: Array, labels: Labels | None, new: Array, nove
 def _choose_groups(
     points: Array,
     target: Target | None,
-    islands: Islands | None,
+    groupings: Sequence[Clusters | Islands],
     highlight: Sequence[str],
     style: NameStyle,
 ) -> tuple[Groups | None, Groups | None]:
     """Return the groups that give the colours, and those that are named on the map."""
     classes = Groups.of_classes(points, target) if isinstance(target, Labels) else None
-    found = None if islands is None else Groups.of_islands(points, islands)
+    others = [Groups.of_found(points, each) for each in groupings]
     if highlight:
-        choices = [groups for groups in (classes, found) if groups is not None]
+        choices = [groups for groups in (classes, *others) if groups is not None]
         if not choices:
-            raise ValueError("cannot highlight anything in a map without classes or islands")
+            raise ValueError("cannot highlight anything in a map without classes or clusters")
         find_names(highlight, [name for groups in choices for name in groups.names])
         having_all = [groups for groups in choices if set(highlight) <= set(groups.names)]
         if not having_all:
-            raise ValueError("cannot highlight classes and islands at once; choose one kind")
+            raise ValueError("cannot highlight groups of two kinds at once; choose one kind")
         named = having_all[0].highlighting(highlight)
         return None if isinstance(target, Measurements) else named, named
-    if found is not None and len(found.names) == 1:
-        found = None  # A map that is all one island has nothing to tell apart.
+    # A map that is all one group has nothing to tell apart.
+    found = others[0] if others and len(others[0].names) > 1 else None
     if classes is None:
         return found if target is None else None, found
     if len(classes.names) > MAX_CLASSES_BY_COLOR_ALONE or style in ("map", "key"):
         return classes, classes
-    # The legend names these few classes, which leaves the map free for the islands.
+    # The legend names these few classes, which leaves the map free for the clusters.
     return classes, found
 
 

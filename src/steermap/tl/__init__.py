@@ -12,7 +12,7 @@ from steermap.methods.registry import make_method
 from steermap.methods.umap import UMAP
 from steermap.tables.dataset import Dataset
 from steermap.tables.originals import Originals
-from steermap.tl._islands import island_columns, pair_columns, stored_genes
+from steermap.tl._groups import group_columns, pair_columns, stored_genes
 from steermap.tl._metrics import without_keywords
 from steermap.tl._source import Source, adopt_graph_settings, choose_source, reduced_counts
 from steermap.tl._storing import as_categorical, check_keys, check_writable, storable, store_scores
@@ -40,16 +40,17 @@ def embed(
     key_added: str | None = None,
     copy: bool = False,
     k: int = 30,
+    clusters: int | None = None,
     recipe: Literal["auto", "none"] = "auto",
     **parameters: Any,
 ) -> Any:
     """Map the cells of an AnnData object, and score the map.
 
     The map is stored in ``obsm["X_<method>"]``, and its settings and scores in ``uns["<method>"]``.
-    ``obs`` gets ``<method>_false_neighbors``, ``_missed_neighbors``, ``_island`` and
-    ``_island_name``, and with classes also ``_label_suspicion``, ``_suggested_label``,
-    ``_error_score`` and ``_outlier_score``. A call that fails changes nothing.
-    A result of another kind, such as scanpy's ``X_pca``, is never replaced.
+    ``obs`` gets ``<method>_false_neighbors``, ``_missed_neighbors``, ``_island``, ``_island_name``,
+    ``_cluster`` and ``_cluster_name``, and with classes also ``_label_suspicion``,
+    ``_suggested_label``, ``_error_score`` and ``_outlier_score``. A call that fails changes
+    nothing. A result of another kind, such as scanpy's ``X_pca``, is never replaced.
 
     Parameters
     ----------
@@ -76,6 +77,8 @@ def embed(
         Whether to return a changed copy and leave `adata` unchanged.
     k : int, default=30
         The neighbourhood size of the scores.
+    clusters : int, optional
+        Cut the cells into this many clusters. By default, there are as many as the data has.
     recipe : {"auto", "none"}, default="auto"
         By default, raw counts in ``X`` or a layer go through `CountsRecipe`, which leaves
         `adata` as it is. "none" maps them as they are.
@@ -136,10 +139,18 @@ def embed(
         load_originals=lambda: stored_genes(adata) or Originals(matrix, None),
     )
     result = analyze(
-        data, method=model, k=k, graph=graph, shuffle_test=False, unsteered=False, images="none"
+        data,
+        method=model,
+        k=k,
+        clusters=clusters,
+        graph=graph,
+        shuffle_test=False,
+        unsteered=False,
+        images="none",
     )
     quality, audit, found, model = result.quality, result.audit, result.islands, result.model
-    scores = [quality.false_neighbors, quality.missed_neighbors, *island_columns(found)]
+    scores = [quality.false_neighbors, quality.missed_neighbors]
+    scores += [*group_columns(found), *group_columns(result.clusters)]
     if audit is not None and labels is not None:
         scores += [audit.suspicion, as_categorical(adata.obs[label], labels, audit.suggestions)]
         scores += [audit.error_score, audit.outlier_score]

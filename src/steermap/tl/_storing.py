@@ -8,7 +8,7 @@ import numpy as np
 from steermap.validation.labels import Labels
 
 _CELL_SCORES = (
-    *("false_neighbors", "missed_neighbors", "island", "island_name"),
+    *("false_neighbors", "missed_neighbors", "island", "island_name", "cluster", "cluster_name"),
     *("label_suspicion", "suggested_label", "error_score", "outlier_score"),
 )
 _MAX_MAP_COLUMNS = 3  # A wider array is data, unless a method is known to have drawn it.

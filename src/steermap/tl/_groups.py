@@ -1,10 +1,11 @@
-"""A map's islands in an AnnData object's terms. pandas comes with AnnData, not with steermap."""
+"""Clusters and islands in AnnData's terms. pandas comes with AnnData, not with steermap."""
 
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 
+from steermap.groups.clusters import Clusters
 from steermap.groups.islands import Islands
 from steermap.tables.originals import Originals
 
@@ -18,11 +19,11 @@ def stored_genes(adata: Any) -> Originals | None:
     return None
 
 
-def island_columns(found: Islands) -> list[Any]:
-    """Return each cell's island by number, as scanpy stores clusters, and by name."""
+def group_columns(found: Clusters | Islands) -> list[Any]:
+    """Return each cell's group by number, as scanpy stores clusters, and by name."""
     import pandas as pd
 
-    numbers = [str(island) for island in range(len(found.names))]
+    numbers = [str(group) for group in range(len(found.names))]
     return [pd.Categorical.from_codes(found.labels, names) for names in (numbers, found.names)]
 
 
