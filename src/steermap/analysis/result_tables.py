@@ -39,9 +39,9 @@ def rows_table(result: MapAnalysis) -> pl.DataFrame:
         },
         nan_to_null=True,
     )
-    added = result.growth.columns if result.growth else pl.DataFrame()
     clusters = pl.Series("cluster", result.clusters.labels)
-    added = added.hstack([clusters, pl.Series("cluster_name", result.clusters.names)[clusters]])
+    names = pl.Series("cluster_name", result.clusters.names).gather(clusters)
+    added = pl.DataFrame([*(result.growth.columns if result.growth else []), clusters, names])
     return _with_text(rows, result.data.text, added.columns).hstack(added)
 
 

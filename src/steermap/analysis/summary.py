@@ -82,12 +82,14 @@ def comparison_summary(comparison: Comparison, title: str, n_rows: int) -> str:
 def _answer_lines(result: MapAnalysis) -> dict[str, str]:
     found = quality_document(result)
     lines = _cluster_lines(result) | {"islands": f"{found['n_islands']:,}, in {ISLANDS_FILE}"}
+    names = result.clusters.names
     if found["n_islands"] > 1:
-        torn = [each["cluster"] for each in found["torn_clusters"]]
-        lines["clusters that the map tore"] = _first(torn, _LISTED_GROUPS) or "none"
-    if found["n_clusters"] > 1:
-        merged = ["+".join(map(str, each["clusters"])) for each in found["merged_clusters"]]
-        lines["clusters that it drew together"] = _first(merged, 4) or "none"
+        torn = [names[each["cluster"]] for each in found["torn_clusters"]]
+        lines["clusters that the map tore"] = _counted_names(torn, 2)
+    if len(names) > 1:
+        merged = [each["clusters"] for each in found["merged_clusters"]]
+        joined = [_first([names[at] for at in own], 2, " + ") for own in merged]
+        lines["clusters that it drew together"] = _counted_names(joined, 1)
     if found["n_islands"] > 1:
         lines["gaps that the data lacks"] = _gaps(found["false_gaps"])
     if found["untested_gaps"]:
@@ -119,6 +121,10 @@ def _cluster_lines(result: MapAnalysis) -> dict[str, str]:
     return {"clusters": count} | {f"  {at}: {counted(n, 'row')}": name for at, n, name in largest}
 
 
+def _counted_names(names: list[str], count: int) -> str:
+    return f"{len(names):,} ({_first(names, count, '; ')})" if names else "none"
+
+
 def _gaps(pairs: list[dict[str, Any]]) -> str:
     listed = _first([f"{pair['a']}–{pair['b']}" for pair in pairs], 4)
     return f"{len(pairs):,}: islands {listed} (see {GAPS_FILE})" if pairs else "none"
@@ -140,8 +146,8 @@ def _growth_lines(change: Growth, texts: pl.Series | None) -> dict[str, str]:
     return lines
 
 
-def _first(items: list[Any], count: int) -> str:
-    return ", ".join(map(str, items[:count])) + (", ..." if len(items) > count else "")
+def _first(items: list[Any], count: int, separator: str = ", ") -> str:
+    return separator.join(map(str, items if len(items) <= count else [*items[:count], "..."]))
 
 
 def _in_map_and_data(quality: Quality) -> dict[str, str]:
