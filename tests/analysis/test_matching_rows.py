@@ -24,7 +24,7 @@ QUICK = {"shuffle_test": False, "unsteered": False}
 @pytest.fixture(autouse=True)
 def in_empty_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(sm.Analysis, "_write_figure", lambda *_: None)
+    monkeypatch.setattr(sm.Analysis, "_write_figures", lambda *_: None)
     monkeypatch.setattr(sm.Analysis, "report", lambda *_: None)
 
 

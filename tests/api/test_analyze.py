@@ -68,7 +68,8 @@ def test_every_kind_of_input_gives_the_same_result(table, three_classes):
     cells = anndata.AnnData(X, pd.DataFrame({"kind": y}, index=list(map(str, range(120)))))
     expected = sm.analyze(X, y, method=sm.PCA())
     for source in "t.csv", table, table.to_pandas(), cells:
-        assert sm.analyze(source, **options).rows.equals(expected.rows)
+        rows = sm.analyze(source, **options).rows  # An array has no features to name clusters by.
+        assert rows.drop("cluster_name").equals(expected.rows.drop("cluster_name"))
     assert sm.analyze(table.drop("kind"), y, method="pca", scale="none").rows.equals(expected.rows)
     assert expected.quality.trustworthiness == pytest.approx(
         trustworthiness(X, sm.PCA().fit_transform(X), n_neighbors=30)

@@ -52,7 +52,7 @@ def run(capsys):
 @pytest.fixture
 def no_pictures(monkeypatch):
     """They take most of a small run's time, and the other tests have them."""
-    monkeypatch.setattr("steermap.api.result.Analysis._write_figure", lambda *_: None)
+    monkeypatch.setattr("steermap.api.result.Analysis._write_figures", lambda *_: None)
     monkeypatch.setattr("steermap.api.result.Analysis.report", lambda *_: None)
 
 

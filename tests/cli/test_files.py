@@ -29,7 +29,7 @@ posix = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX permissi
 @pytest.fixture(autouse=True)
 def model(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("steermap.api.result.Analysis._write_figure", lambda *_: None)
+    monkeypatch.setattr("steermap.api.result.Analysis._write_figures", lambda *_: None)
     monkeypatch.setattr("steermap.api.result.Analysis.report", lambda *_: None)
     TABLE.write_csv("t.csv")
     sm.save(model := sm.PCA().fit(TABLE), "m.steermap")

@@ -89,7 +89,7 @@ def write(table, path, hidden):
 @pytest.fixture
 def home(tmp_path, monkeypatch):
     # The figure is pixels, which no search can read, and takes most of a run's time.
-    monkeypatch.setattr("steermap.api.result.Analysis._write_figure", lambda *_: None)
+    monkeypatch.setattr("steermap.api.result.Analysis._write_figures", lambda *_: None)
     monkeypatch.setattr("steermap.cli.comparing.write_comparison_images", lambda *_: None)
     (home := tmp_path / "zqfolderzq" / "work").mkdir(parents=True)
     return home

@@ -39,7 +39,7 @@ def write_cells(path, counts=COUNTS, genes=GENES, **obsm):
 @pytest.fixture(autouse=True)
 def in_a_folder_of_tables(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("steermap.api.result.Analysis._write_figure", lambda *_: None)
+    monkeypatch.setattr("steermap.api.result.Analysis._write_figures", lambda *_: None)
     write_cells("cells.h5ad")
     pl.DataFrame(COUNTS, GENES).write_csv("counts.csv")
     MIXED.write_csv("mixed.csv")

@@ -18,7 +18,7 @@ QUICK = ["--no-shuffle-test", "--no-unsteered"]
 def table(three_classes, tmp_path, monkeypatch):
     """old.csv has two classes, and new.csv the third. The map of old.csv is in `old`."""
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("steermap.api.result.Analysis._write_figure", lambda *_: None)
+    monkeypatch.setattr("steermap.api.result.Analysis._write_figures", lambda *_: None)
     X, _, y = three_classes
     notes = pl.Series([f"=a note about the {name} number {row}" for row, name in enumerate(y)])
     ids = pl.Series([f"-r{row}" for row in range(120)])
@@ -40,7 +40,7 @@ def test_update_adds_rows_with_their_ids_labels_and_texts(table, capsys, monkeyp
         main(["update", "old/model.steermap", "new.csv", "-o", "new", "--hold", "1", *QUICK]) == 0
     )
     rows = pl.read_csv("new/map.csv")
-    assert rows.columns[-4:] == ["text", "rows", "moved", "new_group"]
+    assert rows.columns[-6:] == ["text", "rows", "moved", "new_group", "cluster", "cluster_name"]
     for name, column in (
         ("id", "'" + table["id"]),
         ("text", "'" + table["text"]),
