@@ -1,4 +1,4 @@
-"""Islands, and the comparison of two selections, against the library's own results."""
+"""Clusters, islands, and the comparison of two selections, against the library's own results."""
 
 import numpy as np
 import pytest
@@ -6,8 +6,9 @@ from playwright.sync_api import expect
 from scipy import sparse
 
 import steermap as sm
+from steermap.html import features
 from steermap.plots.palette import ramp
-from tests.html.reader import Reader, nearest_color
+from tests.html.reader import Reader, nearest_color, page_data, page_text
 
 GROUPS = np.repeat(["left", "right", "apart", "near", "bend", "end"], 400)
 
@@ -62,7 +63,7 @@ def test_the_valley_test_agrees_with_contrast(cells, a, b, is_distinct):
     assert expected.distinct == is_distinct
     expect(reader["#verdict b"]).to_have_text("Distinct." if is_distinct else "No gap.")
     valley = float(reader["#valley"].inner_text().split()[1])
-    assert valley == pytest.approx(expected.valley, abs=0.05 if is_distinct else 0.25)
+    assert valley == pytest.approx(expected.valley, abs=0.00501)
 
 
 def test_genes_words_and_make_up_agree_with_contrast(cells):
@@ -93,7 +94,7 @@ def test_islands_are_named_and_the_false_gaps_are_marked(cells):
     }
     assert gaps == {frozenset(["left", "right"]), frozenset(["bend", "end"])}
     reader["#gap-table"].get_by_text("Compare").first.click()
-    expect(reader["#verdict"]).to_contain_text("torn")
+    expect(reader["#verdict"]).to_contain_text("No gap.")
     reader["#gaps"].uncheck()
     expect(reader["#marks .gap"]).to_have_count(0)
 
@@ -102,10 +103,77 @@ def test_a_marker_or_any_typed_gene_colours_the_map(cells):
     reader, _, Z, _, _ = cells
     reader.page.keyboard.press("Escape")
     reader["#names"].select_option("none")
-    reader["#island-table"].get_by_text("Gene270").click()
+    reader["#cluster-table"].get_by_text("Gene270", exact=True).click()
     expect(reader["#coloring option:checked"]).to_have_text("Gene270")
     seen = reader.colors(Z, np.r_[0:400:20, 800:1200:20])
     assert nearest_color(seen, [ramp()[0], ramp()[45]]) == [0] * 20 + [1] * 20
     for gene in 17, 299:
         reader["#feature"].fill(f"gene{gene}")
         expect(reader[".ramp-title"]).to_have_text(f"Gene{gene}")
+
+
+@pytest.fixture(scope="module")
+def misdrawn():
+    """Three clusters. The map tears the first in two, and draws the others as one."""
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(900, 3))
+    X[:400] = X[np.argsort(X[:400, 0])]
+    X[400:700, 1] += 12
+    X[700:, 2] += 12
+    Z = rng.normal(size=(900, 2)) + np.repeat([[0, 0], [20, 0], [10, 20]], [200, 200, 500], axis=0)
+    return X, Z
+
+
+def test_an_unlabelled_page_opens_with_the_clusters(misdrawn, open_page, tmp_path):
+    X, Z = misdrawn
+    sm.report(X, Z, feature_names=["u", "v", "w"], path=tmp_path / "page.html")
+    reader, found = open_page(tmp_path / "page.html"), sm.clusters(X, None, ["u", "v", "w"])
+    expect(reader["#findings b"].first).to_have_text("The data has 3 groups.")
+    expect(reader["#coloring option:checked"]).to_have_text("cluster")
+    expect(reader["#names"]).to_have_value("cluster")
+    assert reader["#legend button span"].all_inner_texts() == found.names
+    assert found.names[0] in reader["#marks .name"].all_text_contents()
+    sizes = reader["#cluster-table td:nth-child(3)"].all_inner_texts()
+    assert sizes == ["400", "300", "200"]
+    boundary = reader["#cluster-table .boundary"].last
+    expect(boundary).to_contain_text("distinct:")
+    boundary.get_by_role("button").first.click()
+    expect(reader["#group-titles"]).to_contain_text("A: 200 points with cluster")
+    expect(reader["#verdict b"]).to_have_text("Distinct.")
+    torn = reader["#torn-table .link"]
+    assert (torn.count(), torn.first.inner_text()) == (3, found.names[0])
+    assert reader["#merged-table .link"].all_inner_texts()[1:] == found.names[1:]
+
+
+def test_a_uniform_square_is_one_group_whatever_the_map_shows(open_page, tmp_path):
+    rng = np.random.default_rng(0)
+    X = rng.random((600, 2))
+    tiles = np.floor(X * [6, 3]) * (X[:, :1] > 0.5)  # One large island, and nine small ones.
+    Z = rng.normal(size=(600, 2)) + 20 * tiles
+    sm.report(X, Z, path=tmp_path / "page.html")
+    reader, found = open_page(tmp_path / "page.html"), sm.islands(X, Z)
+    expect(reader["#findings b"].first).to_have_text("The data has one group.")
+    expect(reader["#marks .name, #cluster-table"]).to_have_count(0)
+    reader["#islands"].get_by_text("Gaps too small to test").click()
+    verdicts = [
+        reader[f"#{kind}-table td:nth-child(3)"].all_inner_texts() for kind in ("gap", "untested")
+    ]
+    assert [set(each) for each in verdicts] == [{"no gap"}, {"too few rows"}]
+    assert len(verdicts[0]) == len(found.false_gaps) == reader["#marks .gap"].count()
+
+
+def test_a_cut_is_not_taken_for_the_number_of_groups(misdrawn):
+    result = sm.analyze(misdrawn[0], method="pca")
+    result.clusters = result.clusters.cut(5)
+    text = page_text(result.report())
+    assert "The data has 3 groups." in text
+    assert "a cut into 5 clusters" in text
+
+
+def test_the_markers_of_clusters_are_held_first(monkeypatch):
+    X = np.random.default_rng(0).normal(size=(200, 2))
+    X[100:, 0] += 12
+    columns = np.c_[1000 * X[:, 1], X[:, 0]]
+    monkeypatch.setattr(features, "_what_fits", lambda *_: (4, 1))
+    report = sm.report(X, columns[:, [0, 0]], features=columns, feature_names=["loud", "marker"])
+    assert page_data(report)["features"]["names"] == ["marker"]

@@ -154,7 +154,7 @@ def test_frames_bring_their_names(three_classes):
         ({"features": np.eye(3)}, "features has 3 rows"),
         ({"images": np.zeros((120, 64))}, r"images must be a path .* got shape \(120, 64\)"),
         ({"unsteered": np.eye(3)}, "the map has 3 rows"),
-        ({"color_by": "mass"}, "one of label, island, .*; got 'mass'"),
+        ({"color_by": "mass"}, "one of label, cluster, island, .*; got 'mass'"),
         ({"Z": np.eye(3)}, "the map has 3 rows"),
         ({"audit": sm.LabelAudit(*np.zeros((7, 5)))}, "audit was computed on 5 rows"),
     ],

@@ -35,7 +35,7 @@ def page_features(
 ) -> tuple[Json, str]:
     """Return the features of `rows` that fit in `room` bytes, and a sentence on what was lost.
 
-    The islands' `markers` come first, then the features that separate the `groups`.
+    The clusters' `markers` come first, then the features that separate the `groups`.
     """
     values = features.values if len(rows) == features.values.shape[0] else features.values[rows]
     are_counts, n_features = features.are_counts, values.shape[1]
@@ -136,6 +136,6 @@ def _described(n_held: int, n_features: int, width: int, groups: Labels | None) 
         return f"It holds {counted(n_features, 'feature')}{digits}."
     criterion = "follow the labels or the target best" if _are_several(groups) else "vary most"
     return (
-        f"It holds {n_held:,} of {n_features:,} features{digits}: any markers of the islands, then "
-        f"those that {criterion}."
+        f"It holds {n_held:,} of {n_features:,} features{digits}: any markers of the clusters, "
+        f"then those that {criterion}."
     )

@@ -7,6 +7,7 @@ from steermap.analysis.cautions import MAX_PAIRS_NAMED
 from steermap.analysis.of_data import DataAnalysis
 from steermap.analysis.of_map import MapAnalysis
 from steermap.analysis.votes import Votes
+from steermap.groups.clusters import Clusters
 from steermap.indicators.quality import Quality
 from steermap.plots.targets import UNNAMED_TARGET
 from steermap.plots.wording import class_names
@@ -22,6 +23,21 @@ class Finding(NamedTuple):
     lead: str
     detail: str
     caution: bool = False
+
+
+def cluster_findings(clusters: Clusters | None) -> list[Finding]:
+    if clusters is None:
+        return []
+    n_found, n_shown = int(clusters._hierarchy.cut().max()) + 1, len(clusters.names)
+    if n_found == 1:
+        lead = "The data has one group."
+        detail = "The test finds no gap that parts its rows, however the map draws them."
+    else:
+        lead = f"The data has {n_found:,} groups."
+        detail = "It thins out between these clusters, which were found without the map or labels."
+    if n_shown != n_found:
+        detail += f" As asked, the page shows a cut into {counted(n_shown, 'cluster')}."
+    return [Finding(lead, detail)]
 
 
 def map_findings(result: MapAnalysis) -> list[Finding]:

@@ -1,14 +1,10 @@
-"""The positions that the page draws, and the islands among them."""
+"""The positions that the page draws."""
 
 import numpy as np
-import polars as pl
 from scipy.linalg import orthogonal_procrustes
 
-from steermap.groups.islands import Islands
-from steermap.html.columns import level_column
 from steermap.html.packing import Json, pack_floats
 from steermap.plots.geometry import flatten, view_bounds
-from steermap.plots.palette import class_colors
 from steermap.validation.matrix import Array
 
 # A map that lies farther from 0 than so many times its own size would lose digits as float32.
@@ -40,26 +36,3 @@ def aligned(positions: Array, reference: Array) -> Array:
     rotation = orthogonal_procrustes(moved, fixed - centre)[0]
     scale = (np.linalg.norm(fixed - centre) or 1) / (np.linalg.norm(moved) or 1)
     return np.asarray(centre + scale * moved @ rotation)
-
-
-def packed_islands(islands: Islands, points: Array) -> Json:
-    n_islands = len(islands.names)
-    column = level_column("island", islands.names, islands.labels) | {
-        "order": None,
-        "colors": class_colors(points, islands.labels, n_islands),
-    }
-    gaps = islands.false_gaps.sort(pl.col("verdict") == "too few rows", -pl.col("valley"))
-    tests = "a", "b", "valley", "p_value", "verdict"
-    return {
-        "column": column,
-        "table": _records(
-            islands.table.select("n_rows", pl.col("label").cast(pl.String), "label_share", "words")
-        ),
-        "markers": _records(islands.markers),
-        "pairs": _records(islands.pairs.select(tests)),
-        "gaps": _records(gaps.select(tests)),
-    }
-
-
-def _records(table: pl.DataFrame) -> list[Json]:
-    return table.fill_nan(None).to_dicts()

@@ -10,7 +10,7 @@ from steermap.analysis.of_map import MapAnalysis
 from steermap.analysis.votes import MAX_CLASSES
 from steermap.html.columns import heading
 from steermap.html.comparison_table import comparison_findings, indicator_table
-from steermap.html.findings import map_findings, steering_caption
+from steermap.html.findings import Finding, cluster_findings, map_findings, steering_caption
 from steermap.html.packing import Json
 from steermap.html.payload import curve, payload
 from steermap.html.rendering import Report, render
@@ -102,6 +102,7 @@ def _page(
     maps: dict[str, Array],
     drawn: Json,
     color_by: str | None,
+    findings: list[Finding],
     settings: dict[str, Any],
     **content: Any,
 ) -> Report:
@@ -115,6 +116,7 @@ def _page(
         title=result.title,
         subtitle=_subtitle(result),
         data=data | drawn,
+        findings=cluster_findings(result.clusters) + findings,
         caveats=_caveats(result, maps, n_detailed),
         limits=limits,
         contents=result.contents["report"],
@@ -129,8 +131,8 @@ def _coloring(name: str, data: Json, result: DataAnalysis) -> str:
     """Return the page's own name for the column that `color_by` asks for."""
     if name in (column.name for column in result.columns):
         return heading(name)
-    islands = data["islands"] and data["islands"]["column"]
-    own = filter(None, [data["classes"], data["target"], islands, *data["scores"], *data["kept"]])
+    groups = [data[kind]["column"] for kind in ("clusters", "islands") if data[kind]]
+    own = filter(None, [data["classes"], data["target"], *groups, *data["scores"], *data["kept"]])
     names = {column.get("key", column["name"]): column["name"] for column in own}
     if name in [*names, *names.values(), *((result.features and result.features.names) or ())]:
         return str(names.get(name, name))

@@ -11,8 +11,6 @@ from steermap.analysis.comparison_result import CurveBand
 from steermap.analysis.of_data import REPORTED_NEIGHBORS, DataAnalysis
 from steermap.analysis.of_map import MapAnalysis
 from steermap.analysis.votes import Votes
-from steermap.groups.gaps import TESTED_ROWS
-from steermap.groups.valleys import MAX_P_VALUE, MAX_VALLEY, MIN_LINKS
 from steermap.groups.words import FUNCTION_WORDS
 from steermap.html.columns import (
     beside_target,
@@ -24,18 +22,17 @@ from steermap.html.columns import (
     target_column,
 )
 from steermap.html.features import page_features, value_bands
-from steermap.html.maps import aligned, packed_islands, packed_map
+from steermap.html.groups import packed_clusters, packed_gap_test, packed_islands
+from steermap.html.maps import aligned, packed_map
 from steermap.html.packing import Json, pack_counts, pack_floats, size_of
-from steermap.html.rows import random_rows, ranked_rows
+from steermap.html.rows import ranked_rows
 from steermap.html.thumbnails import thumbnails
 from steermap.indicators.inputs import nearest_rows
 from steermap.indicators.names import TERMS
-from steermap.neighbors.space import Space
 from steermap.plots.geometry import flatten
 from steermap.plots.palette import GREY, PALETTE, Scale, class_colors, ramp
 from steermap.plots.wording import UNLABELLED_NAME
 from steermap.runtime.wording import counted
-from steermap.spectral.principal import leading_coordinates
 from steermap.validation.labels import Labels
 from steermap.validation.matrix import Array
 
@@ -48,7 +45,6 @@ _ROOM = {70_000: 19_300_000, 200_000: 44_000_000}
 # The most that the columns, and then the pictures, may take of the room that is left.
 _COLUMNS_SHARE, _PICTURES_SHARE = 0.6, 0.5
 _MIN_ROOM = 1_000_000  # Ids are never cut, and long ones must not push out everything else.
-_VALLEY_AXES = 50
 _CURVE_POINTS = 120  # Enough for a smooth line in a chart a few hundred pixels wide.
 _AUDIT_MEANINGS = {
     "error_score": "How likely the label is to be wrong. Above 0.5 it is a suspect.",
@@ -73,7 +69,7 @@ def payload(result: DataAnalysis, maps: dict[str, Array]) -> Payload:
     data = _of_every_row(result, maps) | {
         "sample": None if n_detailed == space.n_rows else pack_counts(rows),
         "neighbors": pack_counts(neighbors),
-        "valleys": _valley_data(space),
+        "gaps": packed_gap_test(result.gaps),
     }
     limits = [f"This page holds {counted(neighbors.shape[1], 'data neighbour')} per point."]
     most = np.interp(space.n_rows, list(_ROOM), list(_ROOM.values()))
@@ -90,7 +86,7 @@ def payload(result: DataAnalysis, maps: dict[str, Array]) -> Payload:
     if result.features is None:
         limits.append("The data came as distances, so it has no features to compare.")
     else:
-        markers = [marker["feature"] for marker in (data["islands"] or {}).get("markers", [])]
+        markers = result.clusters.markers["feature"].to_list() if result.clusters else []
         values = result.measurements
         groups = result.classes or (value_bands(values) if values else None)
         data["features"], note = page_features(result.features, groups, markers, rows, room(1))
@@ -109,12 +105,14 @@ def curve(name: str, color: str, band: CurveBand) -> Json:
 def _of_every_row(result: DataAnalysis, maps: dict[str, Array]) -> Json:
     labels, measurements, audit = result.classes, result.measurements, result.votes and result.audit
     points = flatten(next(iter(maps.values())))
-    data: Json = dict.fromkeys(["islands", "classes", "target", "unsteered"]) | {
+    data: Json = dict.fromkeys(["clusters", "islands", "classes", "target", "unsteered"]) | {
         "ids": id_column(result.data.ids),
         "colors": {"palette": PALETTE, "grey": GREY, "ramp": ramp()},
         "maps": [packed_map(name, positions) for name, positions in maps.items()],
         "scores": [],
     }
+    if result.clusters is not None:
+        data["clusters"] = packed_clusters(result.clusters, points)
     if isinstance(result, MapAnalysis):
         data |= _of_one_map(result, points)
     if labels is not None:
@@ -163,19 +161,6 @@ def _columns(result: DataAnalysis) -> tuple[dict[str, Array], str | None]:
         return columns, None
     name = heading(text.name or "text")
     return {name: text.to_numpy()} | columns, name
-
-
-def _valley_data(space: Space) -> Json | None:
-    """What assets/valley.js needs to test any two groups: principal coordinates of a sample."""
-    if not space.has_all_pairs:
-        return None
-    rows = random_rows(space.n_rows, TESTED_ROWS)
-    tested = space if len(rows) == space.n_rows else space.subset(rows)
-    return {
-        "rows": pack_counts(rows),
-        "points": pack_floats(leading_coordinates(tested, _VALLEY_AXES), 2),
-        "limits": {"valley": MAX_VALLEY, "p": MAX_P_VALUE, "links": MIN_LINKS},
-    }
 
 
 def _confusion(votes: Votes) -> Json:

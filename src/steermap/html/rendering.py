@@ -16,11 +16,11 @@ _STYLES = ("page.css", "sections.css", "explorer.css", "side.css", "print.css")
 # They become one script, in this order, and share its scope.
 _SCRIPTS = (
     *("data.js", "columns.js", "features.js", "state.js", "labels.js"),  # What the page knows.
-    *("valley.js", "contrast.js"),  # Statistics of two groups.
+    *("sample.js", "valley.js", "contrast.js"),  # Statistics of two groups.
     *("dom.js", "thumbnails.js", "download.js"),  # Building blocks.
     *("view.js", "dots.js", "annotations.js", "map.js", "gestures.js", "figure.js"),  # The map.
     *("legend.js", "search.js", "point.js", "selection.js", "comparison.js"),  # Beside it.
-    *("islands.js", "curves.js", "audit.js", "notebook.js", "main.js"),  # Below it, and the start.
+    *("groups.js", "curves.js", "audit.js", "notebook.js", "main.js"),  # Below it, and the start.
 )
 
 

@@ -1,7 +1,7 @@
 // What is drawn over the points, as SVG: names, false gaps, and one point's data neighbours.
 // The screen, saved pictures and printed pages all use it, so it carries its own styles.
 
-const NAMES = { most: 200, sample: 100, width: 150, lines: 4, cover: 0.16 };
+const NAMES = { most: 200, sample: 100, width: 175, lines: 4, cover: 0.16 };
 const ruler = document.createElement("canvas").getContext("2d");
 
 function textWidth(text, size, weight = 400) {
@@ -118,9 +118,9 @@ const shownGaps = (map) => (state.showsGaps && map === data.maps[0] && data.isla
 
 // A mark spans the gap alone: from one island's bulk to the nearest part of the other's.
 function gapMarks(panel) {
-  return shownGaps(panel.map).flatMap(({ a, b, verdict }) => {
+  return shownGaps(panel.map).flatMap(({ a, b }) => {
     const [ours, theirs] = [a, b].map((code) => coresOf(islands, panel.map).get(code));
-    if (!ours || !theirs || verdict === "too few rows") return [];
+    if (!ours || !theirs) return [];
     const nearest = (rows, to) =>
       bulkOf(rows).reduce((best, row) =>
         distanceOn(panel.map, row, to) < distanceOn(panel.map, best, to) ? row : best,

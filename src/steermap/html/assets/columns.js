@@ -1,5 +1,5 @@
 // A column has either `levels` and `codes`, with -1 for a missing value, or `values`, with NaN.
-// Labels, islands, scores, kept columns and features are all columns: each can colour the map.
+// Labels, clusters, islands, scores, kept columns and features are all columns.
 
 function overAllRows(sampled, filler) {
   const whole = new sampled.constructor(nRows).fill(filler);
@@ -30,19 +30,21 @@ const labels = prepared(
   },
 );
 const target = prepared(data.target);
+const clusters = prepared(data.clusters?.column);
 const islands = prepared(data.islands?.column);
 const suggested = prepared(data.suspects?.suggested);
 const scores = data.scores.map(prepared);
 const kept = data.kept.map(prepared);
 const texts = kept.find((column) => column.levels && column.name === data.text?.name) ?? null;
-// The table may have a column of real islands, as that of the Palmer penguins has.
+// The table may have clusters of its own, or real islands, as that of the Palmer penguins has.
+if (clusters && kept.some(({ name }) => name === clusters.name)) clusters.name = "data cluster";
 if (islands && kept.some(({ name }) => name === islands.name)) islands.name = "map island";
 if (suggested) suggested.colors = labels.colors;
 
 const present = (...columns) => columns.flat().filter(Boolean);
 const targets = () => present(labels.levels.length > 0 && labels, target);
 const scoreNamed = (key) => scores.find((column) => column.key === key);
-const tableColumns = () => present(targets(), kept, islands, suggested, scores);
+const tableColumns = () => present(targets(), kept, clusters, islands, suggested, scores);
 
 // Made when they are needed, in the units of the map that was given.
 const coordinateColumns = () =>

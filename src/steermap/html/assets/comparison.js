@@ -3,35 +3,26 @@
 const MOST = { features: 8, words: 8, levels: 4, levelsOfColumn: 1000 };
 const VERDICTS = {
   distinct: ["Distinct.", "The data thins out between them."],
+  "shallow dip": ["Shallow dip.", "The data thins out between them, but only a little."],
   "no gap": ["No gap.", "The data does not thin out between them, though they may still differ."],
-  "invented gap": ["No gap.", "The map shows a gap that the data does not have."],
-  torn: ["No gap.", "They are joined in the data, and the map has torn them apart."],
-  continuum: ["One continuum.", "The data joins them, directly or by way of other islands."],
   "too few rows": ["Too few rows.", "The test cannot tell whether there is a gap."],
 };
+const NOT_HELD = ["Too few rows.", "This page holds too few of these rows to tell."];
 
-// Two whole islands may have been tested already, knowing all the other islands.
-function testOfIslands() {
-  const codes = [state.pinned, state.selection].map((group) =>
-    group.column === islands && group.codes?.length === 1 ? group.codes[0] : NaN,
-  );
-  return data.islands?.pairs.find(
-    ({ a, b }) => a === Math.min(...codes) && b === Math.max(...codes),
-  );
-}
-
-function valleyFinding(sides) {
-  if (!state.pinned || !data.valleys) return [];
-  const { valley, p_value, verdict, sizes } = testOfIslands() ?? valleyBetween(sides);
-  const [lead, detail] = VERDICTS[verdict];
-  const p = p_value < 0.001 ? "< 0.001" : `= ${p_value.toFixed(3)}`;
-  const isSampled = sizes && data.valleys.rows.length < nRows;
-  const basis = isSampled ? `, for a sample of ${sizes.map(count).join(" and ")} rows` : "";
+function valleyFinding(groups) {
+  if (!state.pinned) return [];
+  const spots = groups.map(spotsOf);
+  const valley = gapBetween(...spots);
+  const [lead, detail] = valley ? VERDICTS[verdictOf(valley)] : NOT_HELD;
+  const verdict = element("p", { id: "verdict" }, element("b", {}, lead), ` ${detail}`);
+  const sizes = `a sample of ${spots.map(({ length }) => count(length)).join(" and ")} rows`;
+  if (!valley) return [verdict, hint(`It has ${sizes}. In Python, sm.contrast tests them.`)];
+  const p = valley.p < 0.001 ? "< 0.001" : `= ${valley.p.toFixed(3)}`;
   return [
-    element("p", { id: "verdict" }, element("b", {}, lead), ` ${detail}`),
+    verdict,
     hint(
-      element("span", { id: "valley" }, `Valley ${valley.toFixed(2)}`),
-      ` (0 is an empty gap, 1 no dip), p ${p}. Estimated on principal components${basis}.`,
+      element("span", { id: "valley" }, `Valley ${ratioOf(valley).toFixed(2)}`),
+      ` (0 is an empty gap, 1 no dip), p ${p}${data.gaps.isSampled ? `, for ${sizes}` : ""}.`,
     ),
   ];
 }
@@ -85,7 +76,7 @@ function wordTable(sides) {
 }
 
 function makeUpTables(groups) {
-  const columns = present(targets(), kept, islands).filter((column) => column !== texts);
+  const columns = present(targets(), kept, clusters).filter((column) => column !== texts);
   const categories = columns.filter(({ levels }) => levels?.length <= MOST.levelsOfColumn);
   const tables = categories.map((column) => {
     const common = levelShares(column, groups).filter(
@@ -125,5 +116,5 @@ function drawComparison() {
   const tables = texts
     ? [byWords, makeUpTables(groups), byFeatures]
     : [byFeatures, makeUpTables(groups)];
-  panel.replaceChildren(...present(shared, valleyFinding(sides), ...tables));
+  panel.replaceChildren(...present(shared, valleyFinding(groups), ...tables));
 }

@@ -37,7 +37,7 @@ function rounded(value) {
 
 function cellContent(column, row) {
   const text = cellText(column, row);
-  const hasColor = [labels, target, islands, suggested].includes(column);
+  const hasColor = [labels, target, clusters, islands, suggested].includes(column);
   return hasColor ? [swatch(rowColor(column, row)), text] : [text];
 }
 

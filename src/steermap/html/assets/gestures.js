@@ -23,7 +23,7 @@ function showTooltip(event) {
   const [row, tooltip] = [rowUnder(event), byId("tooltip")];
   tooltip.hidden = row === null;
   if (row === null) return;
-  const others = present(targets(), kept.slice(0, 8), islands);
+  const others = present(targets(), kept.slice(0, 8), clusters);
   const columns = others.includes(state.coloring) ? others : present(others, state.coloring);
   const heading = element("strong", {}, idOf(row));
   tooltip.replaceChildren(...present(thumbnail(row, 84), heading, rowFacts(row, columns)));

@@ -82,7 +82,7 @@ function listedFeatures() {
 
 function drawColoringMenu() {
   const groups = {
-    Columns: present(targets(), islands, kept, suggested),
+    Columns: present(targets(), clusters, islands, kept, suggested),
     Scores: scores,
     Features: listedFeatures(),
   };

@@ -10,7 +10,7 @@ startSelection();
 startCorrections();
 watch(["selection", "pinned", "edits"], drawComparison);
 startCurves();
-if (byId("island-table")) startIslands();
+startGroups();
 if (byId("confusion")) startConfusion();
 if (byId("suspects")) startSuspects();
 startNotebook();

@@ -41,7 +41,7 @@ function zoomAll(factor) {
 }
 
 function startTools() {
-  const nameable = { label: labels, island: islands, none: null };
+  const nameable = { label: labels, cluster: clusters, island: islands, none: null };
   byId("zoom-in").onclick = () => zoomAll(1.6);
   byId("zoom-out").onclick = () => zoomAll(1 / 1.6);
   byId("zoom-whole").onclick = fitViews;

@@ -3,12 +3,15 @@
 function firstColoring() {
   const named = present(kept, tableColumns()).find((column) => column.name === data.colorBy);
   const feature = featureNamed(data.colorBy);
-  return named ?? (feature && asColoring(feature)) ?? targets()[0] ?? islands ?? scores[0] ?? null;
+  return named ?? (feature && asColoring(feature)) ?? targets()[0] ?? clusters ?? scores[0] ?? null;
 }
+
+// A single cluster needs no name.
+const firstNames = () => (data.classes ? labels : clusters?.levels.length > 1 ? clusters : null);
 
 const state = {
   coloring: firstColoring(),
-  named: data.classes ? labels : islands, // the column whose levels are written on the map
+  named: firstNames(), // the column whose levels are written on the map
   showsGaps: true,
   maps: data.maps,
   selection: null, // { rows, name }, and for whole levels also { column, codes }
@@ -30,7 +33,7 @@ function update(changes) {
 
 function colorBy(column) {
   const coloring = column.valueAt ? asColoring(column) : column;
-  const takesNames = state.named && [labels, islands].includes(column);
+  const takesNames = state.named && [labels, clusters, islands].includes(column);
   update(takesNames ? { coloring, named: column } : { coloring });
 }
 
@@ -70,7 +73,13 @@ function sidesOfRows() {
   const groups = present(state.pinned, state.selection).map(({ rows }, side) => ({ rows, side }));
   const sides = new Uint8Array(nRows).fill(groups.length === 1 ? 1 : 2);
   // A row in both goes to the smaller, so that a part can be compared with the rest of its whole.
-  for (const { rows, side } of groups.sort((a, b) => b.rows.length - a.rows.length)) {
+  // Of two as large, the first row that only one holds decides, and not the order of selection.
+  const largerFirst = (a, b) => {
+    const [inA, inB] = [maskOf(a.rows), maskOf(b.rows)];
+    const row = inA.findIndex((isHeld, row) => isHeld !== inB[row]);
+    return b.rows.length - a.rows.length || inA[row] - inB[row] || 0;
+  };
+  for (const { rows, side } of groups.sort(largerFirst)) {
     for (let i = 0; i < rows.length; i++) sides[rows[i]] = side;
   }
   return sides;
