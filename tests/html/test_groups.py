@@ -89,9 +89,8 @@ def test_islands_are_named_and_the_false_gaps_are_marked(cells):
     names = reader["#marks .name"].all_text_contents()
     assert sorted(names) == sorted(found.names)
     expect(reader["#marks .gap"]).to_have_count(2)
-    gaps = {
-        frozenset(name.split(",")[0] for name in line[:2]) for line in reader.table("#gap-table")
-    }
+    ends = [name.split(",")[0] for name in reader["#gap-table .named .link"].all_inner_texts()]
+    gaps = {frozenset(ends[:2]), frozenset(ends[2:])}
     assert gaps == {frozenset(["left", "right"]), frozenset(["bend", "end"])}
     reader["#gap-table"].get_by_text("Compare").first.click()
     expect(reader["#verdict"]).to_contain_text("No gap.")

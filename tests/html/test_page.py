@@ -1,6 +1,7 @@
 """What the page says and holds, read without a browser."""
 
 import json
+from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
@@ -78,8 +79,12 @@ def test_results_at_hand_are_not_computed_again(three_classes, monkeypatch):
     monkeypatch.delattr(of_map, "compute_quality")
     monkeypatch.delattr(of_map, "compute_curves")
     monkeypatch.delattr(of_data, "audit_labels")
-    monkeypatch.setattr(DenseSpace, "_search_graph", None)
-    assert sm.report(X, Z, y, n_jobs=1, **results) == whole
+    monkeypatch.delattr(of_map, "find_islands")
+    with patch.object(
+        DenseSpace, "_search_graph", autospec=True, side_effect=DenseSpace._search_graph
+    ) as search:
+        assert sm.report(X, Z, y, n_jobs=1, **results) == whole
+    assert search.call_count == 1  # That of the valley test, in its own principal coordinates.
 
 
 def test_confusion_is_that_of_the_library_with_unlabelled_rows():
