@@ -162,9 +162,8 @@ def test_a_uniform_square_is_one_group_whatever_the_map_shows(open_page, tmp_pat
 
 
 def test_a_cut_is_not_taken_for_the_number_of_groups(misdrawn):
-    result = sm.analyze(misdrawn[0], method="pca")
-    result.clusters = result.clusters.cut(5)
-    text = page_text(result.report())
+    report = sm.report(*misdrawn, clusters=sm.clusters(misdrawn[0]).cut(5))
+    text = page_text(report)
     assert "The data has 3 groups." in text
     assert "a cut into 5 clusters" in text
 
