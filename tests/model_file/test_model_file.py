@@ -261,7 +261,7 @@ def test_other_files_are_not_models(tmp_path):
 @pytest.mark.parametrize(
     ("member", "change", "message"),
     [
-        ("format.json", {"version": 3, "written_by": "9.0"}, "newer.*format 3, from 9.0.*Upgrade"),
+        ("format.json", {"version": 4, "written_by": "9.0"}, "newer.*format 4, from 9.0.*Upgrade"),
         ("format.json", {"format": "other"}, "not a steermap model"),
         ("model.json", {"method": "save"}, "newer.*method 'save'"),
         ("model.json", {"parameters": {"warp": 1}}, "newer.*parameter 'warp'"),

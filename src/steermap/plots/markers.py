@@ -108,7 +108,7 @@ def _draw_dots(ax: Axes, profiles: MarkerProfiles, n_shown: int, diameter: float
         labelspacing=0.9,
     )
     # In points from the lower right corner, so that the bar has one size in any figure.
-    corner = ScaledTranslation(1, 0, ax.transAxes)
+    corner = ScaledTranslation(1, 0, ax.transAxes)  # type: ignore[arg-type]
     in_points = Affine2D().scale(1 / 72) + ax.figure.dpi_scale_trans + corner
     bar = ax.figure.colorbar(dots, cax=ax.inset_axes((14, 4, 8, 48), transform=in_points))
     bar.set_ticks([0, 1], labels=["lowest mean", "highest mean"], fontsize=_FONT_SIZE)
