@@ -67,10 +67,13 @@ def test_every_kind_of_input_gives_the_same_result(table, three_classes):
     options = {"method": "pca", "label": "kind", "scale": "none"}
     cells = anndata.AnnData(X, pd.DataFrame({"kind": y}, index=list(map(str, range(120)))))
     # An array has no features to name clusters by.
-    expected = sm.analyze(X, y, method=sm.PCA()).rows.drop("cluster_name")
+    expected = sm.analyze(X, y, method=sm.PCA())
     results = [sm.analyze(each, **options) for each in ("t.csv", table, table.to_pandas(), cells)]
     for result in *results, sm.analyze(table.drop("kind"), y, method="pca", scale="none"):
-        assert result.rows.drop("cluster_name").equals(expected)
+        assert result.rows.drop("cluster_name").equals(expected.rows.drop("cluster_name"))
+    assert expected.quality.trustworthiness == pytest.approx(
+        trustworthiness(X, sm.PCA().fit_transform(X), n_neighbors=30)
+    )
 
 
 def test_embed_stores_the_same_scores(three_classes):
