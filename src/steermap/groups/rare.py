@@ -10,7 +10,7 @@ from steermap.validation.matrix import Array
 
 _MIN_ROWS = 12  # Fewer cannot pass the valley test, even across an empty gap.
 # Other rows seldom count a rare cluster's among their neighbours, and it keeps mostly to itself.
-_MAX_INWARD_SHARE, _MAX_OUTWARD_SHARE = 0.02, 0.5
+_MAX_INWARD_SHARE, _MAX_OUTWARD_SHARE = 0.06, 0.5
 _ROWS_PER_RESOLUTION = 1000  # So that a community is not drawn into a much larger one.
 _MAX_FAILURES = 10  # On a curve, many stretches look as closed as a cluster does.
 

@@ -54,7 +54,8 @@ def split_classes(test: GapTest, labels: Labels, basins: Basins) -> pl.DataFrame
     tests = Partition(test, codes, 2 * n_classes).valleys(found)
     names = pl.Series("label", labels.classes.tolist()).gather([code for code, _ in tests])
     table = verdict_table(tests).with_columns(
-        pl.Series(end, [found[pair][side] for pair in tests], int) for side, end in enumerate("ab")
+        pl.Series(end, [found[pair][side] for pair in tests], pl.Int64)
+        for side, end in enumerate("ab")
     )
     return table.insert_column(0, names)
 
