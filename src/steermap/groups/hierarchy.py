@@ -10,6 +10,7 @@ from scipy.spatial.distance import cdist
 from steermap.groups.communities import agglomerated, contracted, louvain, renumbered
 from steermap.groups.gaps import GapTest
 from steermap.groups.rare import rare_groups
+from steermap.neighbors.following import followed, listed_neighbors
 from steermap.neighbors.graph import NeighborGraph
 from steermap.neighbors.votes import VOTERS, majority
 from steermap.validation.matrix import Array, group_means
@@ -87,30 +88,12 @@ def _within(graph: sparse.csr_array, labels: Array) -> sparse.csr_array:
 
 def _followed_spots(test: GapTest, graph: NeighborGraph) -> Array:
     """Give each row outside the sample a near spot, of the cluster that its neighbours are in."""
-    spots, own = test.sample.spots.copy(), np.arange(len(graph.indices))[:, None]
-    neighbors = np.where(np.isfinite(graph.distances), graph.indices, own)
-    outside = waiting = np.flatnonzero(spots < 0)
-
-    def follow(rows: Array, choose: Array) -> None:
-        spots[rows] = spots[neighbors[rows, choose.argmax(axis=1)]]
-
-    while len(waiting):
-        follow(waiting, spots[neighbors[waiting]] >= 0)
-        if (is_left := spots[waiting] < 0).all():  # No path leads from these to the sample.
-            spots[waiting] = _nearest_spots(test, waiting)
-            break
-        waiting = waiting[is_left]
-    votes = test.spot_clusters[spots][neighbors[outside]]
+    spots = followed(test.space, graph, test.sample.rows)
+    outside = np.flatnonzero(test.sample.spots < 0)
+    neighbors = listed_neighbors(graph)[outside]
+    votes = test.spot_clusters[spots][neighbors]
     is_mixed = (votes != votes[:, :1]).any(axis=1)
     is_winner = np.ones(votes.shape, bool)
     is_winner[is_mixed] = votes[is_mixed] == majority(votes[is_mixed])[:, None]
-    follow(outside, is_winner)
+    spots[outside] = spots[neighbors[np.arange(len(outside)), is_winner.argmax(axis=1)]]
     return np.asarray(spots[test.space.equal_rows()])
-
-
-def _nearest_spots(test: GapTest, rows: Array) -> Array:
-    if not test.space.has_all_pairs:
-        return np.zeros(len(rows), np.intp)
-    queries = test.space.matrix[rows]
-    queries = queries[:, test.sample.rows] if test.space.metric == "precomputed" else queries
-    return test.space.subset(test.sample.rows).search(queries, 1)[0][:, 0]

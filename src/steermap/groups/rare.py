@@ -5,6 +5,7 @@ import numpy as np
 from steermap.groups.communities import louvain_levels
 from steermap.groups.gaps import WANTED_ROWS, GapTest
 from steermap.groups.sample import undirected
+from steermap.neighbors.following import listed_neighbors
 from steermap.neighbors.graph import NeighborGraph
 from steermap.validation.matrix import Array
 
@@ -35,7 +36,7 @@ def rare_groups(test: GapTest, graph: NeighborGraph, clusters: Array) -> list[Ar
 def _closed_communities(test: GapTest, graph: NeighborGraph) -> list[Array]:
     """Return the candidates, the most closed first."""
     n_rows, k = graph.indices.shape
-    neighbors = np.where(np.isfinite(graph.distances), graph.indices, np.arange(n_rows)[:, None])
+    neighbors = listed_neighbors(graph)
     # Larger groups are sure to have enough rows in the sample.
     most = 2 * WANTED_ROWS * len(test.distinct) / len(test.sample.rows)
     candidates = []
