@@ -19,6 +19,7 @@ _SAMPLED_ROWS = 20_000
 # The density between two islands, over the lower peak. Above the first they are one island, and
 # above the second they touch.
 _MERGING_SADDLE, _TOUCHING_SADDLE = 0.5, 0.01
+_CHANCE_DIP = 3.0  # In standard errors of the counts. A dip of less parts nothing.
 _SIZE_PER_ROOT, _MIN_SIZE = 0.3, 10
 
 
@@ -37,11 +38,14 @@ def find_basins(positions: Array) -> Basins:
     peaks, saddles = _watershed(density)
     heights, sizes = density.ravel(), np.bincount(peaks[cells], minlength=density.size)
     min_size = max(_MIN_SIZE, _SIZE_PER_ROOT * np.sqrt(len(points)))
+    blurred_cells = (2 * np.sqrt(np.pi) * _BLUR_IN_CELLS) ** density.ndim
 
     merged = DisjointSet(np.unique(peaks[heights > 0]).tolist())
     for first, second, saddle in saddles:
         a, b = merged[first], merged[second]
-        is_shallow = saddle > _MERGING_SADDLE * min(heights[a], heights[b])
+        peak = min(heights[a], heights[b])
+        error = np.sqrt((peak + saddle) / blurred_cells)
+        is_shallow = saddle > min(_MERGING_SADDLE * peak, peak - _CHANCE_DIP * error)
         if a != b and (is_shallow or min(sizes[a], sizes[b]) < min_size):
             merged.merge(a, b)
             heights[merged[a]], sizes[merged[a]] = heights[[a, b]].max(), sizes[[a, b]].sum()
