@@ -152,7 +152,7 @@ def test_the_anchor_keeps_clusters_where_the_data_has_them(model):
     assert held.statistic > max(0.95, loose.statistic)
 
 
-def test_the_automatic_anchor_is_weaker_where_pca_is_poor():
+def test_the_automatic_anchor_is_weaker_where_the_coarse_layout_is_poor():
     noise = np.random.default_rng(0).normal(size=(300, 200))
     poor, good = (sm.SteerMap(max_iter=1).fit(d).global_weight_ for d in (noise, noise[:, :2]))
     assert poor < good / 2

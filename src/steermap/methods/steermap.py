@@ -11,10 +11,11 @@ from steermap.coupling.label_prior import LabelPrior, supported_columns
 from steermap.coupling.model import Coupling
 from steermap.coupling.priors import Prior
 from steermap.methods.growing import GrowingEmbedding
+from steermap.methods.neighbor_embedding import Init
 from steermap.methods.state import OPTIONAL
 from steermap.neighbors.space import Space
-from steermap.optimize.anchor import suitable_weight
 from steermap.optimize.choice import solve
+from steermap.optimize.layout import coarse_layout
 from steermap.optimize.problem import Problem, Solution
 from steermap.optimize.refinement import FIRST_STRENGTH, Refinement
 from steermap.optimize.schedules import Settings
@@ -35,7 +36,8 @@ class SteerMap(GrowingEmbedding):
     - Labels weaken the edges between classes, but only between those that the data itself
       tells apart. Random labels change nothing.
     - The last steps also penalise false neighbours, as ClassNeRV does.
-    - A weak pull towards PCA keeps the large-scale layout.
+    - A pull towards a coarse layout keeps clusters where the data has them, and flat data whole.
+      The layout is from metric MDS or, above 30,000 rows, from the map of a sample.
 
     `y` is optional. It holds classes, a number for each row, or several such columns.
 
@@ -45,14 +47,17 @@ class SteerMap(GrowingEmbedding):
         The influence of the labels, from 0 (ignore y) to 1. "auto" adjusts it during the fit,
         until the map predicts the labels as well as the data does and no better.
     global_weight : float or "auto", default="auto"
-        The strength of the pull towards the PCA layout. "auto" is weaker the worse PCA keeps
-        the data's distances.
+        The strength of the pull towards the coarse layout. "auto" is stronger the better that
+        layout keeps the data's distances and neighbours.
     target : {"auto", "classes", "continuous"} or list of these, default="auto"
         What y holds. A list gives the kind of each column of y.
     $perplexity
     exaggeration : float, default=1.35
         The factor on attraction at the end. Larger values widen the gaps between clusters, and
         keep fewer neighbours.
+    init : {"auto", "pca", "ccpca", "spectral", "random"} or ndarray, default="auto"
+        The starting layout. "auto" is the coarse layout. An array has the shape
+        (n_samples, n_components).
 
     Attributes
     ----------
@@ -84,6 +89,7 @@ class SteerMap(GrowingEmbedding):
     target: TargetKind | Sequence[TargetKind] = "auto"
     perplexity: float = 30.0
     exaggeration: float = 1.35
+    init: Init | Literal["auto"] = "auto"  # type: ignore[assignment]
 
     steering_: float = field(init=False)
     global_weight_: float = field(init=False)
@@ -136,11 +142,16 @@ class SteerMap(GrowingEmbedding):
         weight = check_auto_or_range("global_weight", self.global_weight)
         exaggeration = check_range("exaggeration", self.exaggeration, least=1)
         refinement = Refinement(_NERV_SHARE, adjusts_steering=self._known_steering is None)
-        if self._earlier:
-            self.global_weight_ = 0.0
-        else:
-            self.global_weight_ = suitable_weight(problem) if weight is None else weight
-        solution = solve(problem, Settings(exaggeration, self.global_weight_, refinement))
+        own_weight, has_clusters = 0.0, False
+        if problem.space.has_all_pairs and not self._earlier:
+            layout = coarse_layout(problem)
+            own_weight, is_start = layout.weight, not problem.start_is_given and self.init == "auto"
+            problem.layout, has_clusters = layout.positions, layout.has_clusters and is_start
+        elif not problem.start_is_given and self.init == "auto":
+            problem.init = "pca"
+        self.global_weight_ = own_weight if weight is None or self._earlier else weight
+        settings = Settings(exaggeration, self.global_weight_, refinement)
+        solution = solve(problem, replace(settings, has_clusters=has_clusters))
         self.steering_ = solution.steering
         return solution
 

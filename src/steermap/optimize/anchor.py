@@ -3,30 +3,10 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.spatial.distance import pdist, squareform
 
 from steermap.optimize.problem import Problem
 from steermap.runtime.threads import even_chunk, run_chunks
 from steermap.validation.matrix import Array
-
-# Beyond this weight, on 70,000 rows, the pull starts to cost neighbours. Fewer rows bear more.
-_REFERENCE_WEIGHT, _REFERENCE_ROWS = 2e-4, 70_000
-_COMPARED_ROWS = 300
-
-
-def suitable_weight(problem: Problem) -> float:
-    """Weaker the worse PCA keeps the data's distances, since a poor layout tears clusters."""
-    space = problem.space
-    if not space.has_all_pairs:
-        return 0.0
-    rows = np.sort(np.random.default_rng(0).permutation(space.n_rows)[:_COMPARED_ROWS])
-    in_data = squareform(space.subset(rows).distances(slice(None)), checks=False)
-    layout = problem.principal_layout[rows]
-    in_layout = pdist(layout / (np.abs(layout).max() or 1))
-    if np.ptp(in_data) == 0 or np.ptp(in_layout) == 0:
-        return 0.0
-    fidelity = max(0, np.corrcoef(in_data / in_data.max(), in_layout)[0, 1])
-    return float(fidelity * _REFERENCE_WEIGHT * (_REFERENCE_ROWS / space.n_rows) ** 0.25)
 
 
 @dataclass(frozen=True)
@@ -36,13 +16,14 @@ class Anchor:
 
     @classmethod
     def of(cls, problem: Problem, start: Array, strength: float) -> "Anchor | None":
-        """The layout is ccPCA's if that is the start, and otherwise PCA's."""
+        """The layout is the problem's own, or else ccPCA's if that is the start, or else PCA's."""
         if strength == 0:
             return None
         if not problem.space.has_all_pairs:
             raise ValueError("global_weight needs features or all distances, not only a graph")
-        from_start = not problem.start_is_given and problem.init in ("pca", "ccpca")
-        layout = start.astype(np.float64) if from_start else problem.principal_layout
+        own_starts = ("pca", "ccpca") if problem.layout is None else ("auto",)
+        from_start = not problem.start_is_given and problem.init in own_starts
+        layout = start.astype(np.float64) if from_start else problem.coarse_layout
         layout = layout - layout.mean(axis=0)
         layout /= np.abs(layout).max() or 1
         if not from_start:  # Turn it to face the start, so that the pull doesn't fold the map.

@@ -32,6 +32,7 @@ class Stage:
     # Gives each step's exaggeration, from the last one, the positions and the step's number.
     adapt: Callable[[float, Array, int], float] | None = None
     refinement: Refinement | None = None
+    growth: float = 1.0  # The map is enlarged by this in all, a little before each step.
     zoom: float | None = None  # Follow the loss alone, in a copy of the map scaled by this.
 
 
@@ -90,6 +91,8 @@ def _gradients(stage: Stage, objective: Objective, final: Coupling) -> Callable[
 
     def gradient(step: int) -> Array:
         nonlocal exaggeration
+        if stage.growth != 1:
+            objective.positions *= np.float32(stage.growth ** (1 / stage.n_steps))
         if stage.refinement:
             stage.refinement.revise(objective, final, step, stage.n_steps)
         if stage.adapt:

@@ -41,6 +41,7 @@ class Problem:
     is_fast: bool = False  # Whether t-SNE's fast schedule runs, and not the classic one.
     density: Density | None = None
     earlier: EarlierMap | None = None
+    layout: Array | None = None  # The coarse layout, if it is not PCA's.
 
     @property
     def start_is_given(self) -> bool:
@@ -71,12 +72,13 @@ class Problem:
         return coupling.target(self._table)
 
     @cached_property
-    def principal_layout(self) -> Array:
-        return self._layout("pca")
+    def coarse_layout(self) -> Array:
+        return self._layout("pca") if self.layout is None else self.layout
 
     def start(self) -> Array:
-        by_pca = not self.start_is_given and self.init == "pca"
-        return self.principal_layout.copy() if by_pca else self._layout(self.init)
+        coarse_start = "pca" if self.layout is None else "auto"
+        is_coarse = not self.start_is_given and self.init == coarse_start
+        return self.coarse_layout.copy() if is_coarse else self._layout(self.init)
 
     def _layout(self, init: Any) -> Array:
         return make_start(init, self.space, lambda: self.edges, self.n_axes, self.rng)

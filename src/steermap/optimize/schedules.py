@@ -1,6 +1,6 @@
 """The schedules of a new map, each a list of stages. They ask an engine only for gradients."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -24,12 +24,13 @@ class Settings:
     global_weight: float = 0.0
     refinement: Refinement = field(default_factory=Refinement)
     early_exaggeration: float | None = None
+    has_clusters: bool = False  # Whether the start has formed its clusters already.
     learning_rate: float | None = None  # In scikit-learn's units for t-SNE, and a factor for UMAP.
 
 
 # Neighbours per row, over the perplexity. The usual 3 takes longer and makes no better map.
 FAST_REACH = 2.0
-_REFERENCE_ROWS = 70_000  # The size for which the steps and the spreads below are stated.
+REFERENCE_ROWS = 70_000  # The size for which the steps and the spreads below are stated.
 _EARLY_STEPS, _LATE_STEPS = 80, 120
 _EARLY_RATE, _LATE_RATE = 1.4, 4.0
 _FAST_ADAM, _FAST_SPREAD = Adam((0.85, 0.9)), 2.0
@@ -41,6 +42,11 @@ _HELD_SPREADS, _FEEDBACK = (1.0, 4.5), 0.15
 _EXPANDED_SPREADS = {1: 60.0, 2: 37.0, 3: 22.0}
 # Twice the attraction, fading out halfway, lets rows that the expansion stranded find their way.
 _FADING_EXAGGERATION = 2.0
+# The map goes on growing while it is refined, which sorts out the very nearest neighbours. These
+# are sizes, over the reference, and their factors. Exaggeration would undo most of it.
+_GROWTH, _GROWTH_RESTRAINT = ((0.05, 0.3, 1, 4), (1.1, 1.25, 1.55, 1.2)), 1.5
+# A start that has its clusters needs only a few gentle early steps, in which stray rows go home.
+_SETTLING_SHARE, _SETTLING_RATE, _SETTLING_EXAGGERATION = 0.25, 0.3, 4.0
 
 
 def fast(problem: Problem, settings: Settings) -> Solution:
@@ -48,7 +54,7 @@ def fast(problem: Problem, settings: Settings) -> Solution:
 
     Most of the classic schedule's steps only wait for the map to grow.
     """
-    size = problem.space.n_rows / _REFERENCE_ROWS
+    size = problem.space.n_rows / REFERENCE_ROWS
     # Steps on small data cost next to nothing, and give clusters more time to pass each other.
     factor = float(np.clip(size**-0.25, 1, 2))
     if problem.max_iter is not None:
@@ -85,7 +91,17 @@ def fast(problem: Problem, settings: Settings) -> Solution:
         spread=spread / tightness,
         adapt=fading,
         refinement=settings.refinement,
+        growth=float(np.interp(size, *_GROWTH)) ** (settings.exaggeration**-_GROWTH_RESTRAINT),
     )
+    if settings.has_clusters:
+        early = replace(
+            early,
+            n_steps=round(_SETTLING_SHARE * n_early),
+            rate=early.rate * _SETTLING_RATE,
+            spread=_HELD_SPREADS[1],
+            exaggeration=_SETTLING_EXAGGERATION,
+            adapt=None,
+        )
     pull = 4 * settings.global_weight / problem.space.n_rows
     return _from_start(problem, [early, late], _FAST_SPREAD, pull)
 
