@@ -14,6 +14,7 @@ def main() -> None:
         density,
         fits,
         guards,
+        layouts,
         page,
         pages,
         recipes,
@@ -26,7 +27,8 @@ def main() -> None:
 
     every = [
         *(trust.maps, trust.peer_maps, trust.invented_classes),
-        *(trust.overlap, trust.genomes, trust.numbers, schedules.schedules),
+        *(trust.overlap, trust.numbers, schedules.schedules),
+        *(layouts.flat_data, layouts.distances, layouts.sizes),
         *(fits.tsne, fits.steermap, fits.umap, fits.embeddings, fits.small, fits.other_peers),
         *(fits.growth, cores.cores, commands.commands, commands.cliff),
         *(clusters.clusters, clusters.no_clusters, clusters.rare_clusters, clusters.cluster_times),

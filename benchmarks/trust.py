@@ -4,8 +4,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from scipy.spatial.distance import pdist
-from scipy.stats import spearmanr
 
 import steermap as sm
 from benchmarks.contenders import contender
@@ -85,21 +83,6 @@ def overlap(folder: Path) -> None:
         scores = {"accuracy": found.knn_accuracy, "in the data": found.data_knn_accuracy}
         rows.append({"sd apart": str(gap), "steering_": model.steering_} | scores)
     record("overlap", rows)
-
-
-def genomes(folder: Path) -> None:
-    X, _ = load(folder, "genomes")
-    chosen, rows = np.random.default_rng(0).permutation(len(X))[:1000], []
-    for model in (
-        sm.SteerMap(),
-        sm.SteerMap(perplexity=10, exaggeration=1, global_weight=0.02),
-        sm.PCA(),
-    ):
-        Z = model.fit_transform(X)
-        correlation = spearmanr(pdist(X[chosen]), pdist(Z[chosen])).statistic
-        scores = {"recall of 10": sm.assess(X, Z, k=10).recall, "Spearman": correlation}
-        rows.append({"method": str(model)} | scores)
-    record("genomes", rows)
 
 
 def numbers(folder: Path) -> None:

@@ -14,6 +14,7 @@ from steermap.analysis.twin import TwinTestResult
 from steermap.groups.islands import Islands, find_islands
 from steermap.indicators.curves import Curves, compute_curves, figure_sample_size
 from steermap.indicators.inputs import ScoringInputs, scoring_inputs
+from steermap.indicators.layout import distance_agreement
 from steermap.indicators.quality import Quality, compute_quality, usable_k
 from steermap.runtime.background import in_background
 from steermap.validation.matrix import Array
@@ -54,6 +55,11 @@ class MapAnalysis(DataAnalysis):
     def islands(self) -> Islands:
         """The map's islands, and whether the data supports the gaps between them."""
         return find_islands(self.gaps, self._traits, self.embedding, self.clusters.labels)
+
+    @cached_property
+    def distance_agreement(self) -> float | None:
+        """How often the map orders two distances between clusters as the data does."""
+        return distance_agreement(self.space, self.embedding, self.clusters.labels)
 
     @cached_property
     def growth(self) -> Growth | None:

@@ -113,6 +113,7 @@ def quality_document(result: MapAnalysis) -> dict[str, Any]:
         "n_clusters": len(result.clusters.names),
         "torn_clusters": found.torn_clusters.to_dicts(),
         "merged_clusters": found.merged_clusters.to_dicts(),
+        "distance_agreement": result.distance_agreement,
         "n_islands": len(found.names),
         "false_gaps": found.false_gaps.sort("valley", descending=True, maintain_order=True)
         .select("a", "b", "valley", "verdict")

@@ -17,6 +17,7 @@ from steermap.analysis.result_tables import (
 from steermap.analysis.shuffle import ShuffleTestResult
 from steermap.analysis.texts import group_words
 from steermap.analysis.twin import MAX_TWIN_PURITY, TwinTestResult
+from steermap.indicators.layout import distance_verdict
 from steermap.indicators.names import TERMS
 from steermap.indicators.quality import Quality
 from steermap.runtime.wording import counted
@@ -90,6 +91,10 @@ def _answer_lines(result: MapAnalysis) -> dict[str, str]:
         merged = [each["clusters"] for each in found["merged_clusters"]]
         joined = [_first([names[at] for at in own], 2, " + ") for own in merged]
         lines["clusters that it drew together"] = _counted_names(joined, 1)
+    if (agreement := result.distance_agreement) is not None:
+        which = "distances between clusters" if len(names) > 1 else "long distances"
+        order = f"{agreement:.0%} are in the data's order, and 50% would be by chance"
+        lines[which] = f"{distance_verdict(agreement)}: {order}"
     if found["n_islands"] > 1:
         lines["gaps that the data lacks"] = _gaps(found["false_gaps"])
     if found["untested_gaps"]:

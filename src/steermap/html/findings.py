@@ -8,6 +8,7 @@ from steermap.analysis.of_data import DataAnalysis
 from steermap.analysis.of_map import MapAnalysis
 from steermap.analysis.votes import Votes
 from steermap.groups.clusters import Clusters
+from steermap.indicators.layout import distance_verdict
 from steermap.indicators.quality import Quality
 from steermap.plots.targets import UNNAMED_TARGET
 from steermap.plots.wording import class_names
@@ -43,6 +44,7 @@ def cluster_findings(clusters: Clusters | None) -> list[Finding]:
 def map_findings(result: MapAnalysis) -> list[Finding]:
     quality = result.quality
     findings = [_neighbors(quality), *(Finding("Caution.", text, True) for text in result.cautions)]
+    findings += _distances(result)
     if result.votes is not None:
         findings += [*_separation(quality), overlap(result.votes)]
     findings += _prediction(quality, target_phrase(result))
@@ -113,6 +115,17 @@ def _neighbors(quality: Quality) -> Finding:
     if quality.sampled:
         detail += f" These are means over {quality.n_scored:,} sampled points."
     return Finding(lead, detail)
+
+
+def _distances(result: MapAnalysis) -> list[Finding]:
+    if (agreement := result.distance_agreement) is None:
+        return []
+    which = "Distances between clusters" if len(result.clusters.names) > 1 else "Long distances"
+    detail = (
+        f"Of two such distances, the longer on the map is the longer in the data {agreement:.0%} "
+        "of the time. A random map scores 50%."
+    )
+    return [Finding(f"{which} {distance_verdict(agreement)}.", detail)]
 
 
 def _separation(quality: Quality) -> list[Finding]:
