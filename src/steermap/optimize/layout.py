@@ -36,9 +36,10 @@ _FLAT_WEIGHT, _FLAT_POWER, _FLAT_SHARE = 8.0, 20, 0.75
 _FLAT_GROWTH = 1.7
 
 # Many rows close the gaps between clusters, so they take their layout from the map of a sample.
-_MAX_SCALED_ROWS, _SAMPLE_ROWS, _SAMPLE_STEPS = 30_000, 8000, 200
+_MAX_SCALED_ROWS, _SAMPLE_ROWS, _SAMPLE_STEPS = 30_000, 8000, 150
 # Exaggeration opens the gaps. The sample's own pull must rise with it, by the second factor.
-_SAMPLE_EXAGGERATION, _SAMPLE_PULL = 2.5, 3.75
+_SAMPLE_EXAGGERATION, _SAMPLE_PULL = 4.0, 5.5
+_SAMPLE_PERPLEXITY = 8.0  # A wider reach, on so few rows, would bridge the gaps.
 _RARE_ROWS = 15  # Of a group that no other row has as a neighbour, so many join the sample.
 _SMOOTHING_ROUNDS, _JITTER = 3, 0.003
 
@@ -59,11 +60,12 @@ def coarse_layout(problem: Problem) -> Layout:
     graph = space.neighbors(_NEIGHBORS)
     rows = _sample(graph)
     sample = space.subset(rows)
-    sample.neighbors(n_neighbors)
+    affinity = replace(problem.coupling.affinity, perplexity=_SAMPLE_PERPLEXITY)
+    sample.neighbors(affinity.n_neighbors)
     layout = _by_scaling(sample, problem.n_axes, _LANDMARKS)
     if layout.kept > _FLAT_SHARE:
         return _by_scaling(space, problem.n_axes, _FLAT_LANDMARKS)
-    plain = replace(with_kl(problem.coupling), label_prior=None)
+    plain = replace(with_kl(problem.coupling), affinity=affinity, label_prior=None)
     small = replace(
         problem,
         coupling=plain,

@@ -47,6 +47,7 @@ _FADING_EXAGGERATION = 2.0
 _GROWTH, _GROWTH_RESTRAINT = ((0.05, 0.3, 1, 4), (1.1, 1.25, 1.55, 1.2)), 1.5
 # A start that has its clusters needs only a few gentle early steps, in which stray rows go home.
 _SETTLING_SHARE, _SETTLING_RATE, _SETTLING_EXAGGERATION = 0.25, 0.3, 4.0
+_SETTLED_SHARE = 0.85  # Of the late steps, which such a start needs.
 
 
 def fast(problem: Problem, settings: Settings) -> Solution:
@@ -60,6 +61,8 @@ def fast(problem: Problem, settings: Settings) -> Solution:
     if problem.max_iter is not None:
         factor = problem.max_iter / (_EARLY_STEPS + _LATE_STEPS)
     n_early, n_late = round(factor * _EARLY_STEPS), round(factor * _LATE_STEPS)
+    if settings.has_clusters:
+        n_early, n_late = round(_SETTLING_SHARE * n_early), round(_SETTLED_SHARE * n_late)
     stride, tightness = size**0.35, max(1, settings.exaggeration / _FADING_EXAGGERATION)
     spread = _EXPANDED_SPREADS[min(problem.n_axes, 3)] * max(size**0.2, size**0.3)
     strongest = settings.early_exaggeration or _MAX_EXAGGERATION
@@ -96,7 +99,6 @@ def fast(problem: Problem, settings: Settings) -> Solution:
     if settings.has_clusters:
         early = replace(
             early,
-            n_steps=round(_SETTLING_SHARE * n_early),
             rate=early.rate * _SETTLING_RATE,
             spread=_HELD_SPREADS[1],
             exaggeration=_SETTLING_EXAGGERATION,
