@@ -19,6 +19,7 @@ ISLANDS_FILE = "islands.csv"
 GAPS_FILE = "gaps.csv"
 SUSPECTS_FILE = "suspects.csv"
 _LISTED_CLASS_PAIRS = 10
+_STUDY_COLUMNS = ("sample", "batch", "condition")
 
 
 def rows_table(result: MapAnalysis) -> pl.DataFrame:
@@ -41,7 +42,9 @@ def rows_table(result: MapAnalysis) -> pl.DataFrame:
     )
     clusters = pl.Series("cluster", result.clusters.labels)
     names = pl.Series("cluster_name", result.clusters.names).gather(clusters)
-    added = pl.DataFrame([*(result.growth.columns if result.growth else []), clusters, names])
+    study = [column for column in result.data.study if column.name in _STUDY_COLUMNS]
+    growth = result.growth.columns if result.growth else []
+    added = pl.DataFrame([*growth, clusters, names, *study])
     return _with_text(rows, result.data.text, added.columns).hstack(added)
 
 

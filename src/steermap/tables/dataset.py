@@ -40,6 +40,8 @@ class Dataset:
         A column that only colours and scores a map.
     text : polars.Series or None
         The texts whose words describe groups of rows.
+    study : polars.DataFrame
+        Each row's `sample`, `batch`, `condition`, `block` and `split`, where it has them.
     blank_rows : ndarray of shape (n_samples,)
         True for a row that has no values, or no counts. Its position on a map means nothing.
     load_originals : callable or None
@@ -77,6 +79,7 @@ class Dataset:
     target: Measurements | None = None
     color: Target | None = None
     text: pl.Series | None = None
+    study: pl.DataFrame = field(default_factory=pl.DataFrame)
     blank_rows: Array = field(default_factory=lambda: np.zeros(0, bool))
     load_originals: Callable[[], Originals] | None = None
     name: str = "an array"
