@@ -66,6 +66,7 @@ from .plots.figures import plot_confusion as plot_confusion
 from .plots.figures import plot_curves as plot_curves
 from .plots.figures import plot_distortions as plot_distortions
 from .plots.markers import plot_markers as plot_markers
+from .preprocessing.batches import BatchCorrection as BatchCorrection
 from .preprocessing.categories import CategoricalRecipe as CategoricalRecipe
 from .preprocessing.counts import CountsRecipe as CountsRecipe
 from .preprocessing.cytometry import CytometryRecipe as CytometryRecipe

@@ -9,6 +9,7 @@ import numpy as np
 
 from steermap.indicators.distortions import LazyDistortions, measure_distortions
 from steermap.indicators.inputs import ScoringInputs, data_space, labels_and_values, scoring_inputs
+from steermap.indicators.mixing import mixing_of_rows
 from steermap.indicators.predictions import ACCURACIES, R2_SCORES, neighbor_r2, vote_accuracy
 from steermap.indicators.sampling import SampleSize, sample_rows
 from steermap.indicators.scores import INDICATORS, score_rows
@@ -16,7 +17,8 @@ from steermap.neighbors.graph import NeighborGraph
 from steermap.neighbors.space import Metric
 from steermap.neighbors.votes import VOTERS, draw_tie_breakers
 from steermap.runtime.threads import using_threads
-from steermap.validation.labels import as_labels
+from steermap.validation.batches import as_batches
+from steermap.validation.labels import Labels, as_labels
 from steermap.validation.matrix import Array
 from steermap.validation.parameters import Seed, as_generator, check_whole, lowered
 from steermap.validation.targets import Measurements, TargetKind
@@ -62,6 +64,10 @@ class Quality:
     knn_r2, data_knn_r2 : float or None
         The R² of predicting a continuous target by the mean of the 10 nearest other rows that
         have a value, in the map and in the data.
+    batch_mixing : float or None
+        The share of neighbours in the map that are from other batches, over the share that chance
+        would give: 0 if the batches lie apart, and about 1 if they mix. With classes, only
+        neighbours of a row's own class count. It is None without batches that could mix.
     false_neighbors : ndarray of shape (n_samples,)
         For each row, how many times farther its map neighbours are in the data than its true
         neighbours. 1 is perfect.
@@ -109,6 +115,7 @@ class Quality:
     knn_r2: float | None
     data_knn_r2: float | None
     _distortions: LazyDistortions = field(repr=False)
+    batch_mixing: float | None = None
 
     @property
     def false_neighbors(self) -> Array:
@@ -150,6 +157,7 @@ def assess(
     y: Any = None,
     k: int = 30,
     *,
+    batch: Any = None,
     target: TargetKind | Sequence[TargetKind] = "auto",
     metric: Metric = "euclidean",
     sample_size: SampleSize = "auto",
@@ -170,6 +178,8 @@ def assess(
         add the class scores, and numbers add the R² scores.
     k : int, default=30
         The neighbourhood size. It is lowered to N - 2, with a warning, if the data is too small.
+    batch : array-like of shape (n_samples,) or (n_samples, n_columns), optional
+        Each row's batch, which adds `batch_mixing`.
     target : {"auto", "classes", "continuous"} or list of these, default="auto"
         What `y` holds; a list gives the kind of each column. "auto" treats numbers as continuous
         if they take many different values and do not look like class codes.
@@ -225,7 +235,8 @@ def assess(
             labels = as_labels(values.values, space.n_rows)  # They may be class codes after all.
         inputs = scoring_inputs(space, Z, labels, values)
         k = usable_k(k, inputs.n_rows)
-        quality = compute_quality(inputs, k, sample_size, as_generator(random_state))
+        batches = None if batch is None else as_batches(batch, inputs.n_rows)
+        quality = compute_quality(inputs, k, sample_size, as_generator(random_state), batches)
     if not quality.sampled:
         return quality
     # The distortions are measured when first read, and by then the caller may have changed X.
@@ -239,7 +250,11 @@ def usable_k(k: int, n_rows: int) -> int:
 
 
 def compute_quality(
-    inputs: ScoringInputs, k: int, size: SampleSize, rng: np.random.Generator
+    inputs: ScoringInputs,
+    k: int,
+    size: SampleSize,
+    rng: np.random.Generator,
+    batches: Labels | None = None,
 ) -> Quality:
     n_rows, labels = inputs.n_rows, inputs.labels
     tie_breakers = draw_tie_breakers(n_rows, rng)
@@ -266,6 +281,7 @@ def compute_quality(
         n_scored=len(rows),
         sampled=len(rows) < n_rows,
         standard_errors=_defined(scores.errors) | accuracy.errors | r2.errors,
+        batch_mixing=batches and mixing_of_rows(rows, scores.map_neighbors[:, :k], batches, labels),
         _distortions=distortions,
     )
 
