@@ -97,6 +97,12 @@ _INPUT_FLAGS = {
     "color": _text("COL", "A column of classes or numbers that only colours and scores the map."),
     "id": _text("COL", "The column that names the rows."),
     "text": _text("COL", "A column of texts, whose words name the clusters."),
+    "sample": _text("COL", "The column of each row's sample. By default, each file is one."),
+    "batch": _names("Columns of batches, whose differences are removed before the map is made."),
+    "condition": _text("COL", "The samples' condition: test which groups hold more rows in one."),
+    "block": _text("COL", "What pairs the samples across conditions, such as the patient."),
+    "split": _text("COL", "Draw one panel for each value of this column."),
+    "samples": _text("FILE", "A table with a row for each sample, whose columns flags can name."),
     "columns": _names("The features, such as a,b,c or 'PC*'. By default, the numeric columns."),
     "exclude": _names("Columns to keep out of the map and of every result."),
     "keep": _names("Columns for the report to hold, besides those of a few categories."),
@@ -142,6 +148,7 @@ _INPUT_FLAGS = {
 NEW_ROW_FLAGS = (
     *("id", "columns", "exclude", "keep", "header", "sep", "decimal", "encoding"),
     *("sheet", "missing", "use_rep", "transpose", "cofactor", "compensate"),
+    *("sample", "batch", "samples"),
 )
 
 
@@ -179,6 +186,8 @@ def _as_options(flags: dict[str, Any]) -> dict[str, Any]:
             given[name] = words.get(given[name].lower(), given[name])
     if "labels" in given:
         given["labels"] = [str(user_path(path)) for path in given["labels"]]
+    if "samples" in given:
+        given["samples"] = str(user_path(given["samples"]))
     if "compensate" in given:
         given["compensate"] = _HEADERS.get(given["compensate"].lower(), given["compensate"])
     if "header" in given:

@@ -20,13 +20,16 @@ from steermap.tables.columns.labels import column_labels
 from steermap.tables.columns.numbers import CellError, as_text
 from steermap.tables.columns.privacy import holds_categories, holds_prose, is_private
 from steermap.tables.columns.selection import Selection, select
+from steermap.tables.columns.study import study_frame, written
 from steermap.tables.columns.target import column_values, holds_measurements
 from steermap.tables.dataset import Dataset
 from steermap.tables.fitting import fit_steps
 from steermap.tables.formats.in_memory import described
+from steermap.tables.inputs import input_name
 from steermap.tables.options import ROLES, ReadOptions
 from steermap.tables.originals import stored_genes, table_originals
 from steermap.tables.preparation import Preparation, row_ids
+from steermap.tables.sample_names import are_paths
 from steermap.tables.table import Table, is_path, require_table_memory, select_columns
 from steermap.validation.labels import Labels
 from steermap.validation.matrix import Array, Matrix
@@ -68,9 +71,13 @@ def prepare(
     if unshown.width:
         flags = f"{listed([*map(argument, ['id', 'text', 'images'])])} or {argument('keep')}"
         summary.append(f"In no result, unless {flags} names them: {listed(unshown.columns, 40)}.")
+    of_study = {role: [rest[name] for name in names] for role, names in roles.study.items()}
+    study = study_frame(of_study, selection.decimal or options.decimal)
+    summary += [_describe_role(study[role], names) for role, names in roles.study.items()]
     originals = partial(table_originals, preparation, raw, categories)
     if table.axes is not None and source is not None:
         originals = partial(stored_genes, source, options, table.sampled_rows, originals)
+    sources = source if are_paths(source) and isinstance(source, list) else [source]
     return Dataset(
         matrix,
         row_ids(replace(table, frame=rest, matrix=raw), roles.id),
@@ -83,12 +90,13 @@ def prepare(
         target=target,
         color=color,
         text=text,
+        study=study,
         blank_rows=_blank_rows(preparation, raw, missing, categories),
         load_originals=originals,
-        name=source.absolute().name if isinstance(source, Path) else described(source),
+        name=input_name(source) if are_paths(source) else described(source),
         files=[
             Path(file)
-            for file in (source, *options.label_files)
+            for file in (*sources, options.samples, *options.label_files)
             if file is not None and is_path(file)
         ],
     )
@@ -110,6 +118,9 @@ def _kept_columns(
     asked = select_columns(options.keep, names, "keep", selection.columns)
     kept = {c.name: c for c in spare if c.name in asked or holds_categories(c)}
     kept |= {name: rest[name] for name in selection.roles.categorical}
+    for role, names in selection.roles.study.items():
+        for name in (name for name in names if name not in selection.roles.assigned.values()):
+            kept[name] = rest[name] if role == "condition" else written(rest[name])
     return pl.DataFrame(kept), pl.DataFrame([c for c in spare if c.name not in kept])
 
 
@@ -181,6 +192,9 @@ def _unfitted_preparation(table: Table, selection: Selection, options: ReadOptio
             f"and {counted(raw.shape[1], 'column')} of numbers. Check {argument('id')}, "
             f"{argument('label')} and {argument('header')}."
         )
+    study: dict[str, Any] = {
+        role: names if role == "batch" else names[0] for role, names in roles.study.items()
+    }
     # A new file may have another dialect, so only what cannot be detected is stored.
     for_new_files = ReadOptions(
         usual_decimal=selection.decimal,
@@ -191,6 +205,8 @@ def _unfitted_preparation(table: Table, selection: Selection, options: ReadOptio
         compensate=options.compensate,
         unlabelled=options.unlabelled,
         precomputed=precomputed,
+        shared_name=table.shared_name,
+        **study,
     )
     single = raw.dtype.itemsize == 1 or (raw.dtype.kind == "f" and raw.dtype.itemsize <= 4)
     return Preparation(
@@ -202,6 +218,8 @@ def _unfitted_preparation(table: Table, selection: Selection, options: ReadOptio
         named=table.named,
         dtype="float32" if single else "float64",
         options=for_new_files,
+        ids_name_files=selection.ids_name_files,
+        **study,
         **roles.assigned,  # type: ignore[arg-type]
     )
 
@@ -257,6 +275,12 @@ def _summary(
         f"Id: {preparation.id or 'the row number, from 0'}.",
         *(f"Left out ({why}): {listed(names, 40)}." for why, names in by_reason.items()),
     ]
+
+
+def _describe_role(column: pl.Series, names: list[str]) -> str:
+    kind = "number" if column.dtype.is_numeric() else "value"
+    values = counted(column.n_unique(), f"distinct {kind}")
+    return f"{column.name.capitalize()}: {listed(names)}, with {values}."
 
 
 def _describe(name: str | None, column: Target) -> str:

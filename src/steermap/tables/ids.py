@@ -8,6 +8,16 @@ from steermap.tables.columns.numbers import as_text
 from steermap.tables.csv_writer import escape_formulas
 from steermap.validation.matrix import Array, Matrix, stacked_rows
 
+# What the ids are called where several files have none.
+ROW_IN_FILE = "file:row"
+
+
+def ids_in_files(origin: pl.DataFrame, ids: pl.Series | None) -> pl.Series:
+    """Put each row's file before its id, or else before its number in that file."""
+    numbers = as_text(origin["row"])
+    own = numbers if ids is None else as_text(ids).str.strip_chars().fill_null(numbers)
+    return (origin["file"] + ":" + own).alias("id")
+
 
 def comparable(ids: pl.Series) -> pl.Series:
     """Return ids as steermap's own files write them."""

@@ -41,7 +41,9 @@ def plain_preparation(model: Any, table: Table, options: ReadOptions) -> Prepara
         id=id_column,
         dtype=_precision(table, features),
         excluded=excluded,
-        options=replace(options, id=None, labels=None, columns=[], exclude=[], keep=[]),
+        options=replace(
+            options, id=None, labels=None, samples=None, columns=[], exclude=[], keep=[]
+        ),
     )
 
 
@@ -56,6 +58,8 @@ def _by_position(
     """Use all columns but the id, or else the one vector column that has the model's width."""
     frame = table.frame
     left_out = {id_column, *select_columns(options.exclude, frame.columns, "exclude")}
+    of_study = [name for typed in options.study_roles.values() for name in typed]
+    left_out.update(select_columns(of_study, frame.columns, "batch", required=False))
     left_out.update([] if options.columns else [*table.metadata, *table.hidden])
     asked = select_columns(options.columns, frame.columns, "columns") or frame.columns
     features = [name for name in asked if name not in left_out]

@@ -16,7 +16,9 @@ Scale = Literal["auto", "standard", "none"]
 Missing = Literal["median", "error"]
 Recipe = Literal["auto", "counts", "cytometry", "none"]
 ROLES = ("label", "target", "color", "id", "text")
-COLUMN_LISTS = ("columns", "exclude", "keep", "categorical")
+# The roles that lay out a study. Only the batch may be several columns.
+STUDY_ROLES = ("sample", "batch", "condition", "block", "split")
+COLUMN_LISTS = ("columns", "exclude", "keep", "categorical", "batch")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -28,6 +30,15 @@ class ReadOptions:
     color: str | None = None
     id: str | None = None
     text: str | None = None
+    sample: str | None = None
+    batch: list[str] = field(default_factory=list)
+    condition: str | None = None
+    block: str | None = None
+    split: str | None = None
+    # A file with a row for each sample.
+    samples: str | None = None
+    # The start and the end to cut from a file's name to name its sample.
+    shared_name: list[str] | None = None
     columns: list[str] = field(default_factory=list)
     exclude: list[str] = field(default_factory=list)
     keep: list[str] = field(default_factory=list)
@@ -72,7 +83,7 @@ class ReadOptions:
         for name, value in given.items():
             if name in (*COLUMN_LISTS, "unlabelled"):
                 given[name] = list(map(str, [value] if np.isscalar(value) else value))
-            elif name in (*ROLES, "sheet"):
+            elif name in (*ROLES, *STUDY_ROLES, "sheet"):
                 if not np.isscalar(value):
                     raise ValueError(f"{argument(name)} must be one name or position.")
                 given[name] = str(value)
@@ -81,12 +92,30 @@ class ReadOptions:
                 if not all(isinstance(path, str | os.PathLike) for path in paths):
                     raise ValueError(f"{argument(name)} must be the path of a file of labels.")
                 given[name] = [str(user_path(path)) for path in paths]
+            elif name == "samples":
+                if not isinstance(value, str | os.PathLike):
+                    raise ValueError(f"{argument(name)} must be the path of a table of samples.")
+                given[name] = str(user_path(value))
         return cls(**given)
 
     @property
     def roles(self) -> dict[str, str]:
         """The column that was given for each of `ROLES`, as it was typed."""
         return {role: typed for role in ROLES if (typed := getattr(self, role))}
+
+    @property
+    def study_roles(self) -> dict[str, list[str]]:
+        """The columns that were given for each of `STUDY_ROLES`, as they were typed."""
+        given = {role: typed for role in STUDY_ROLES if (typed := getattr(self, role))}
+        return {role: typed if role == "batch" else [typed] for role, typed in given.items()}
+
+    @property
+    def named_columns(self) -> list[str]:
+        """Every column that was given a role. Such a column is read as it is written."""
+        study = [name for typed in self.study_roles.values() for name in typed]
+        parts = [part.strip() for item in self.batch for part in item.split(",")]
+        implied = ["sample"] if self.samples or self.condition else []
+        return [*self.roles.values(), *study, *parts, *implied]
 
     @property
     def label_files(self) -> list[str]:

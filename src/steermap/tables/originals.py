@@ -3,7 +3,6 @@
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -11,9 +10,10 @@ import polars as pl
 
 from steermap.preprocessing.scaling import COMPONENT_NAME
 from steermap.preprocessing.steps import side_by_side
-from steermap.tables.formats.detection import read_table
+from steermap.tables.inputs import read_input
 from steermap.tables.options import ReadOptions
 from steermap.tables.preparation import Preparation
+from steermap.tables.sample_names import are_paths, input_paths
 from steermap.validation.matrix import Array, Matrix
 
 # The genes only describe a map of stored components, so they must not cost more than the map.
@@ -50,12 +50,12 @@ def stored_genes(
     source: Any, options: ReadOptions, rows: Array | None, components: Callable[[], Originals]
 ) -> Originals:
     """Return X of an AnnData, or some `rows` of it; the `components` if it is large or absent."""
-    if isinstance(source, Path):
-        files = source.rglob("*") if source.is_dir() else [source]
+    if are_paths(source):
+        files = [file for path in input_paths(source) for file in (path, *path.rglob("*"))]
         if sum(file.stat().st_size for file in files) > _MAX_BYTES_FOR_GENES:
             return components()
     try:
-        table = read_table(source, replace(options, use_rep="X"))
+        table = read_input(source, replace(options, use_rep="X", samples=None))
     except ValueError:
         return components()
     if table.matrix is None or not table.matrix_names:

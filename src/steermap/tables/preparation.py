@@ -22,13 +22,16 @@ from steermap.tables.columns.features import (
     missing_values_error,
 )
 from steermap.tables.columns.numbers import as_text
+from steermap.tables.columns.study import file_column, study_frame
 from steermap.tables.cytometry_files import adapted_to, renamed_markers
-from steermap.tables.options import ReadOptions
-from steermap.tables.table import Table, find_column, positional_name
+from steermap.tables.ids import ids_in_files
+from steermap.tables.options import STUDY_ROLES, ReadOptions
+from steermap.tables.table import Table, find_column, positional_name, select_columns
 from steermap.validation.matrix import Array, Matrix, to_dense
 
 STORED_COMPONENTS = "X_pca"
 _CELL_NAMES = ("barcode", "obs_names")  # The ids of a 10x folder, and of an AnnData file.
+_NEW_ROWS = "new rows"  # The sample of rows that come from no file.
 
 
 @dataclass(kw_only=True)
@@ -48,6 +51,14 @@ class Preparation:
     target: str | None = None
     color: str | None = None
     text: str | None = None
+    # The columns that lay out a study. They may be those of a table of samples.
+    sample: str | None = None
+    batch: list[str] = field(default_factory=list)
+    condition: str | None = None
+    block: str | None = None
+    split: str | None = None
+    # Whether each id starts with the name of its file.
+    ids_name_files: bool = False
     # The columns that stay out of every result, those of new rows too.
     excluded: list[str] = field(default_factory=list)
     # One value per numeric feature.
@@ -125,7 +136,40 @@ class Preparation:
             name = next((name for name in _CELL_NAMES if name in table.frame), None)
         if self.options.id is not None:
             name = find_column(self.options.id, table.frame.columns, "id")
+        may_repeat = table.is_one_of_several and (name is None or name in _CELL_NAMES)
+        if table.origin.width and (self.ids_name_files or may_repeat):
+            return ids_in_files(table.origin, table.frame[name] if name else None)
         return row_ids(table, name)
+
+    def study(self, table: Table | pl.DataFrame) -> pl.DataFrame:
+        """Return what `Dataset.study` holds, for new rows. It is empty if there is nothing to say.
+
+        Rows without the model's batch column are a new batch for each sample, or else each file.
+        """
+        table = table if isinstance(table, Table) else Table(table)
+        known = table.frame.to_dict() | table.of_samples.to_dict()
+        if table.matrix is None and not (self.named and table.named):
+            known |= {own: table.frame[name] for own, name in self._sources(table).items()}
+        own = {role: getattr(self, role) for role in STUDY_ROLES}
+        columns = {}
+        for role, typed in (ReadOptions(**own).study_roles | self.options.study_roles).items():
+            is_own = getattr(self.options, role) in (own[role], None, [])
+            names = select_columns(
+                typed, list(known), role, table.frame.columns, required=not is_own
+            )
+            if names and (len(names) == len(typed) or not is_own):
+                columns[role] = [known[name] for name in names]
+        files = table.origin.get_column("file", default=None)
+        files = pl.repeat(_NEW_ROWS, table.n_rows, eager=True) if files is None else files
+        if "sample" not in columns and (self.sample or table.is_one_of_several):
+            columns["sample"] = [known.get(file_column(table) or "", files)]
+        if self.batch and "batch" not in columns:
+            samples = columns.get("sample", [files])[0]
+            # A sample called 1 must not pass for the model's batch 1.
+            is_sample = self.batch == [self.sample]
+            columns["batch"] = [samples if is_sample else "new: " + as_text(samples)]
+        ordered = {role: columns[role] for role in STUDY_ROLES if role in columns}
+        return study_frame(ordered, table.decimal, complete=False)
 
     def _numbers(self, table: Table) -> Matrix:
         if self.axes and table.axes:

@@ -5,24 +5,26 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
 from itertools import chain
+from pathlib import Path
 from typing import Any
 
 from steermap.preprocessing.count_signs import METRICS_OF_COUNTS
 from steermap.preprocessing.rows import choose_rows
-from steermap.runtime.files import user_path
 from steermap.runtime.forks import fork_safe
 from steermap.runtime.notices import recorded_warnings
 from steermap.runtime.wording import counted
 from steermap.tables.building import prepare
 from steermap.tables.columns.numbers import is_missing
 from steermap.tables.dataset import Dataset
-from steermap.tables.formats.detection import file_format, is_streamed, read_batches, read_table
+from steermap.tables.formats.detection import file_format, is_streamed, read_batches
 from steermap.tables.formats.in_memory import with_column_names
 from steermap.tables.formats.text import text_batches
+from steermap.tables.inputs import read_input
 from steermap.tables.options import ReadOptions
+from steermap.tables.sample_names import are_paths, input_paths
 from steermap.tables.sampling import sample_frames
 from steermap.tables.stacking import stacked_table
-from steermap.tables.table import Table, is_path
+from steermap.tables.table import Table
 
 # With fewer values than this, a few words could make a numeric column look like text.
 _MIN_VALUES_FOR_TYPE = 200
@@ -36,13 +38,16 @@ def read(source: Any, **keywords: Any) -> Dataset:
 
     Parameters
     ----------
-    source : path-like, data frame, AnnData, ndarray or sparse matrix
+    source : path-like, list of path-like, data frame, AnnData, ndarray or sparse matrix
         A file or folder in any format that the command reads, or data in memory, which is not
         modified. The index of a pandas frame is the id, unless it only counts the rows.
+        A list of files, a pattern or a folder of samples is stacked, with a `sample` column.
     **keywords
         The command's input flags. A column is given by name or by position.
 
         - `label`, `target`, `color`, `id`, `text`: the column that has this role.
+        - `sample`, `batch`, `condition`, `block`, `split`: the columns that lay out a study.
+          `batch` may be a list. `samples`: a file with a row for each sample, which may hold them.
         - `columns`, `categorical`: the features, and those that hold categories. `exclude`, `keep`:
           the columns that no result may hold, and more for the report to hold. Each is a name,
           a pattern or a list.
@@ -78,27 +83,32 @@ def with_metric(reading: dict[str, Any], metric: Any) -> dict[str, Any]:
 
 def read_sample(path: Any, size: int, seed: int, **keywords: Any) -> Dataset:
     """Like `read`, for `size` random rows. Text and Parquet files are never held whole."""
-    path, options = user_path(path), ReadOptions.from_keywords(keywords)
-    if is_streamed(path, options):
-        batches = read_batches(path, options)
+    paths, options = input_paths(path), ReadOptions.from_keywords(keywords)
+    if _is_alone(paths, options) and is_streamed(paths[0], options):
+        batches = read_batches(paths[0], options)
         if (first := next(batches, None)) is None:
             raise ValueError("the file has no rows of data")
         frame, rows = sample_frames((batch.frame for batch in chain([first], batches)), size, seed)
         table = replace(first, frame=frame)
     else:
-        table = read_table(path, options)
+        table = read_input(paths, options)
         table = table.take(rows := choose_rows(table.n_rows, size, seed))
     note = f"A random sample of {counted(len(rows), 'row')} is fitted, scored and shown."
     table = replace(table, sampled_rows=rows, notes=[*table.notes, note])
-    return _logged(partial(prepare, table, options, source=path))
+    return _logged(partial(prepare, table, options, source=paths))
 
 
 def read_dataset(source: Any, options: ReadOptions) -> Dataset:
-    if not is_path(source):
+    if not are_paths(source):
         options = with_column_names(options, source)
-    elif file_format(source := user_path(source)) == "text" and not options.transpose:
-        return prepare_batches(text_batches(source, options, keep=True), options, source)
-    return prepare(read_table(source, options), options, source=source)
+    elif _is_alone(source := input_paths(source), options) and file_format(source[0]) == "text":
+        return prepare_batches(text_batches(source[0], options, keep=True), options, source)
+    return prepare(read_input(source, options), options, source=source)
+
+
+def _is_alone(paths: list[Path], options: ReadOptions) -> bool:
+    """Return whether the rows are those of one file as they stand, so that they can be streamed."""
+    return len(paths) == 1 and not (options.samples or options.transpose)
 
 
 def prepare_batches(batches: Iterator[Table], options: ReadOptions, source: Any = None) -> Dataset:

@@ -35,14 +35,15 @@ class StoredAxes:
         loadings = {gene: self.loadings[gene].tolist() for gene in genes[:_RECORDED_GENES]}
         return {"loadings": loadings, "spreads": self.spreads}
 
-    def require_same(self, record: dict[str, Any], name: str | None) -> None:
+    def are_same(self, record: dict[str, Any]) -> bool:
         if self.loadings and (known := record["loadings"]):
             shared = known.keys() & self.loadings.keys()
-            same = bool(shared) and all(_agree(known[g], self.loadings[g]) for g in shared)
-        else:
-            spreads = record["spreads"]
-            same = not (spreads and self.spreads) or _agree(spreads, self.spreads)
-        if not same:
+            return bool(shared) and all(_agree(known[g], self.loadings[g]) for g in shared)
+        spreads = record["spreads"]
+        return not (spreads and self.spreads) or _agree(spreads, self.spreads)
+
+    def require_same(self, record: dict[str, Any], name: str | None) -> None:
+        if not self.are_same(record):
             raise ValueError(
                 f"this file's {name} comes from another PCA than the model's: its axes differ, so "
                 "the cells cannot be compared. Map the reference by its genes, with "

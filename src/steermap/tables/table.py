@@ -70,6 +70,13 @@ class Table:
     usual_recipe: str | None = None
     # What the header of a cytometry file says.
     instrument: Instrument | None = None
+    # The `file` that each row is from, by its sample's name, and the `row` that it is there.
+    origin: pl.DataFrame = field(default_factory=pl.DataFrame)
+    is_one_of_several: bool = False
+    # The start and the end that the names of several files share.
+    shared_name: list[str] = field(default_factory=list)
+    # For each row, its sample's name if that is a file's, and what a table of samples says of it.
+    of_samples: pl.DataFrame = field(default_factory=pl.DataFrame)
     # How the file was read, in sentences for the user.
     notes: list[str] = field(default_factory=list)
 
@@ -84,8 +91,10 @@ class Table:
         return self.matrix_names or list(map(positional_name, range(width)))
 
     def take(self, rows: Array | slice) -> "Table":
-        frame = self.frame[rows] if self.frame.width else self.frame
-        return replace(self, frame=frame, matrix=None if self.matrix is None else self.matrix[rows])
+        frames = self.frame, self.origin, self.of_samples
+        frame, origin, of_samples = (each[rows] if each.width else each for each in frames)
+        matrix = None if self.matrix is None else self.matrix[rows]
+        return replace(self, frame=frame, matrix=matrix, origin=origin, of_samples=of_samples)
 
 
 def is_path(data: Any) -> bool:

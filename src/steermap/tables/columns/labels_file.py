@@ -75,6 +75,28 @@ def read_labels_file(
     return frame, None, notes
 
 
+def read_small_table(path: Path, encoding: str | None) -> pl.DataFrame:
+    """Read a table that has a header and need hold no numbers, such as a table of samples."""
+    if file_format(path) != "text":
+        return _read_other(path)
+    text, _ = _read_text(path, encoding)
+    lines = [line for line in text.split("\n") if line.strip(" \t,;")]
+    # A header has no separator but its own, whatever the cells below it hold.
+    sep = max("\t;,", key=lambda sep: lines[0].count(sep)) if lines else ","
+    rows = [cells for _, cells in split_records(text, sep) if any(map(str.strip, cells))]
+    if len(rows) < 2:
+        raise ValueError(f"{path.name} has no rows. It needs a header, and rows below it.")
+    names, *rows = rows
+    for cells in rows:
+        if any(map(str.strip, cells[len(names) :])):
+            raise ValueError(
+                f"{path.name} has {counted(len(names), 'name')} in its header, but more cells in "
+                f"the row of {cells[0]!r}. Name every column, and quote cells that hold {sep!r}."
+            )
+    rows = [(cells + [""] * len(names))[: len(names)] for cells in rows]
+    return _text_frame(rows, distinct_names(names))
+
+
 def _check_has_label(frame: pl.DataFrame, path: Path, label: str | None) -> None:
     try:
         if label:

@@ -35,7 +35,11 @@ def withheld_columns(table: Table, options: ReadOptions, given: dict[str, str]) 
     names = [*table.frame.columns, *table.feature_names]
     # A labels file may have the column. Positions count the features, if there is a matrix.
     excluded = select_columns(
-        options.exclude, names, "exclude", table.feature_names, required=not options.labels
+        options.exclude,
+        [*names, *table.of_samples.columns],
+        "exclude",
+        table.feature_names or table.frame.columns,
+        required=not options.labels,
     )
     refuse_excluded_roles(given, excluded)
     hidden = set(table.hidden) - set(given.values())

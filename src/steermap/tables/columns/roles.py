@@ -1,5 +1,6 @@
 """Choose the features and the id, and record why the other columns are left out."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, field
 
 import polars as pl
@@ -36,6 +37,8 @@ class Roles:
     categorical: list[str] = field(default_factory=list)
     # The columns that are in no output.
     withheld: list[str] = field(default_factory=list)
+    # The columns for each of `STUDY_ROLES`, where the table has any.
+    study: dict[str, list[str]] = field(default_factory=dict)
 
     @property
     def id(self) -> str | None:
@@ -43,15 +46,19 @@ class Roles:
 
 
 def assign_roles(
-    table: Table, options: ReadOptions, given: dict[str, str], withheld: dict[str, str]
+    table: Table,
+    options: ReadOptions,
+    given: dict[str, str],
+    withheld: dict[str, str],
+    of_study: Collection[str] = (),
 ) -> Roles:
-    """`given` holds the columns that have a role, and `withheld` those that may not get one."""
+    """`given` and `of_study` hold columns that have a role, and `withheld` may not get one."""
     frame, names = table.frame, table.frame.columns
     chosen = select_columns(options.columns, names, "columns")
     named = select_columns(options.categorical, names, "categorical")
     categorical = [name for name in named if name not in withheld]
     check_categorical(categorical, frame, given)
-    settled = {*given.values(), *categorical, *withheld}
+    settled = {*given.values(), *of_study, *categorical, *withheld}
     free = [column for column in frame if column.name not in settled]
     types = {column.name: infer_type(column, first=column.name == names[0]) for column in free}
     if "id" not in given and _has_row_names(table) and names[0] in types:

@@ -1,6 +1,6 @@
 """Split a table into its feature matrix and its other columns, as the options ask."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -31,8 +31,9 @@ from steermap.tables.columns.roles import (
     marked_reason,
     with_likely_id,
 )
+from steermap.tables.columns.study import added_column, study_columns
 from steermap.tables.csv_writer import unescape_formulas
-from steermap.tables.ids import comparable, respelled
+from steermap.tables.ids import ROW_IN_FILE, comparable, ids_in_files, respelled
 from steermap.tables.options import ReadOptions
 from steermap.tables.stacking import GrowingMatrix, stacked_frame
 from steermap.tables.table import Table, find_column, match_column, positional_name, select_columns
@@ -57,6 +58,8 @@ class Selection:
     columns: list[str]
     notes: list[str]
     decimal: str | None = None
+    # Whether each id starts with its file's name, as the files' own ids repeat or are absent.
+    ids_name_files: bool = False
 
 
 def select(table: Table, options: ReadOptions, later: Iterable[Table] = ()) -> Selection:
@@ -72,7 +75,11 @@ def select(table: Table, options: ReadOptions, later: Iterable[Table] = ()) -> S
             f"only the first {argument('labels')} may be a file of labels. {path.name} comes "
             f"later, so it must hold corrections, under the header id,{CORRECTED_LABEL}."
         )
-    typed = options.roles
+    study = study_columns(table, options)
+    of_study = {name: role for role, names in study.items() for name in names}
+    added = {role: added_column(name, table) for role, name in options.roles.items()}
+    of_samples = {role: name for role, name in added.items() if name}
+    typed = {role: name for role, name in options.roles.items() if role not in of_samples}
     if options.labels:  # That file has the label, and any target or colour that the table lacks.
         names = [*table.frame.columns, *(table.matrix_names or [])]
         typed = {
@@ -81,15 +88,45 @@ def select(table: Table, options: ReadOptions, later: Iterable[Table] = ()) -> S
             if role == "id" or (role != "label" and match_column(name, names))
         }
     if table.matrix is None:
-        selection = _from_frame(table, options, typed, later)
+        selection = _from_frame(table, options, typed, of_study, later)
     else:
-        selection = _from_array(table, options, typed)
+        selection = _from_array(table, options, typed, of_study)
+    selection = _with_study(selection, table, study, of_samples)
     matrix, roles = selection.matrix, selection.roles
     if not (options.columns or options.transpose):
         refuse_barcodes(roles.features)
     if not (options.columns or roles.vector_widths or table.instrument or sparse.issparse(matrix)):
         selection = _without_record_numbers(selection)
     return _add_labels_file(selection, path, options) if options.labels else selection
+
+
+def _with_study(
+    selection: Selection, table: Table, study: dict[str, list[str]], given: dict[str, str]
+) -> Selection:
+    """Add the columns that describe the samples, of which those in `given` have a role."""
+    roles, n_rows = selection.roles, selection.matrix.shape[0]
+    for role, names in study.items():
+        for name in names:
+            refuse_excluded_roles({role: name}, roles.withheld)
+            if role != "split":
+                check_categorical(roles.categorical, selection.rest, {role: name})
+    refuse_excluded_roles(given, roles.withheld)
+    used = {*given.values(), *(name for names in study.values() for name in names)}
+    added = {
+        column.name: column[:n_rows]  # A last row of totals is gone.
+        for column in table.of_samples
+        if column.name in used or column.name not in selection.columns + selection.rest.columns
+    }
+    rest, assigned = selection.rest.to_dict() | added, roles.assigned | given
+    left_out = dict.fromkeys(added, "describes the samples") | roles.left_out
+    name = assigned.get("id", ROW_IN_FILE)
+    has_ids = name in rest and not rest[name].has_nulls() and is_distinct(rest[name])
+    if prefixed := table.is_one_of_several and not has_ids:
+        rest[name] = ids_in_files(table.origin[:n_rows], rest.get(name)).alias(name)
+        assigned["id"] = name
+    left_out = {name: why for name, why in left_out.items() if name not in used}
+    roles = replace(roles, assigned=assigned, left_out=left_out, study=study)
+    return replace(selection, roles=roles, rest=pl.DataFrame(rest), ids_name_files=prefixed)
 
 
 def _without_record_numbers(selection: Selection) -> Selection:
@@ -108,18 +145,23 @@ def _without_record_numbers(selection: Selection) -> Selection:
 
 
 def _from_frame(
-    table: Table, options: ReadOptions, typed: dict[str, str], later: Iterable[Table]
+    table: Table,
+    options: ReadOptions,
+    typed: dict[str, str],
+    of_study: Collection[str],
+    later: Iterable[Table],
 ) -> Selection:
     names = _without_trailing_blanks(table.frame)
     given = {role: find_column(name, names, role) for role, name in typed.items()}
     defaults = {"id": table.default_id, "label": None if options.labels else table.default_label}
     categorical = select_columns(options.categorical, table.frame.columns, "categorical")
+    table = replace(table, hidden=[name for name in table.hidden if name not in of_study])
     withheld = withheld_columns(table, options, given)
     for role, name in defaults.items():
         is_free = name not in (*given.values(), *categorical, *withheld)
         if name and is_free and not holds_addresses(table.frame[name]):
             given.setdefault(role, name)
-    roles = assign_roles(table, options, given, withheld)
+    roles = assign_roles(table, options, given, withheld, of_study)
     first, others, decimal = _split(table, roles, table.decimal or options.decimal, options)
     growing = GrowingMatrix(first, table.n_rows + table.rows_remaining)
     rests, notes = [others], dict.fromkeys(table.notes)
@@ -182,7 +224,9 @@ def _ends_in_totals(matrix: Array, rest: pl.DataFrame) -> bool:
     return bool(np.mean(are_sums | are_means) > 0.5 if named else len(given) > 1 and all(are_sums))
 
 
-def _from_array(table: Table, options: ReadOptions, typed: dict[str, str]) -> Selection:
+def _from_array(
+    table: Table, options: ReadOptions, typed: dict[str, str], of_study: Collection[str]
+) -> Selection:
     """A column that an option names is looked for beside the matrix first, and then in it."""
     matrix: Matrix = table.matrix
     names = table.feature_names
@@ -195,7 +239,7 @@ def _from_array(table: Table, options: ReadOptions, typed: dict[str, str]) -> Se
     categorical = [name for name in named if name not in excluded]
     kept = select_columns(options.keep, [*rest.columns, *names], "keep", names, required=False)
     kept = [] if options.columns or set(names) <= set(kept) else kept
-    for name in *given.values(), *categorical, *kept:
+    for name in *given.values(), *(name for name in of_study if name in names), *categorical, *kept:
         if name not in rest.columns:
             values = to_dense(matrix[:, [names.index(name)]])
             rest = pl.DataFrame([*rest, pl.Series(name, values[:, 0].astype(float))])
@@ -203,7 +247,7 @@ def _from_array(table: Table, options: ReadOptions, typed: dict[str, str]) -> Se
     default = None if table.default_label in (*categorical, *excluded) else table.default_label
     if default and not options.labels and default not in (given.get("target"), given.get("color")):
         given.setdefault("label", default)
-    settled = {*given.values(), *categorical, *excluded}
+    settled = {*given.values(), *of_study, *categorical, *excluded}
     unused = {c.name: infer_type(c) for c in rest if c.name not in settled}
     given = with_likely_id(given, rest, unused)
     marked = set() if options.columns else marked_columns(table, options, names)

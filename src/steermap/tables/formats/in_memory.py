@@ -47,8 +47,9 @@ def with_column_names(options: ReadOptions, data: Any) -> ReadOptions:
     if not _is_pandas(data) or options.transpose or options.labels:
         return options
     names = distinct_names(map(str, data.columns))
+    roles = options.roles | {role: typed[0] for role, typed in options.study_roles.items()}
     named: dict[str, Any] = {
-        role: match_column(typed, names) or typed for role, typed in options.roles.items()
+        role: match_column(typed, names) or typed for role, typed in roles.items()
     }
     for option in COLUMN_LISTS:
         named[option] = [match_column(typed, names) or typed for typed in getattr(options, option)]

@@ -189,7 +189,7 @@ def _is_numeric_header(grid: _Grid, top: int, options: ReadOptions) -> bool:
     if top + 1 == len(grid.records):
         return False
     first, below = grid.text[top], grid.text[top + 1 :]
-    names = _COMMON_NAMES | {normalized(name) for name in options.roles.values()}
+    names = _COMMON_NAMES | {normalized(name) for name in options.named_columns}
     for column in np.flatnonzero(grid.word[top]):
         if normalized(first[column]) in names and first[column] not in below[:, column]:
             return True

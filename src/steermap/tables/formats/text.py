@@ -163,7 +163,7 @@ def _detect_dialect(head: str, options: ReadOptions) -> _Dialect:
         head = "\n" + head[declared.end() :]
     sep = options.sep or (declared[1] if declared else find_separator(head))
     layout = find_layout(split_records(head, sep), options)
-    kept_as_text = {match_column(name, layout.names) for name in options.roles.values()}
+    kept_as_text = {match_column(name, layout.names) for name in options.named_columns}
     if layout.convention:
         kept_as_text |= {layout.convention.id, layout.convention.label}
     sample = [layout.sample[name] for name in layout.numeric]
