@@ -7,8 +7,10 @@ from typing import Any, Self
 import numpy as np
 import polars as pl
 
+from steermap.analysis.conditions import check_design
 from steermap.analysis.votes import Votes, take_votes
 from steermap.coupling.affinities import Entropic
+from steermap.groups.abundance import Abundance, find_abundance
 from steermap.groups.clusters import Clusters, find_clusters
 from steermap.groups.gaps import GapTest
 from steermap.groups.markers import Features
@@ -89,6 +91,12 @@ class DataAnalysis:
         """The groups that the data has, or as many as were asked for."""
         found = find_clusters(self.gaps, self._traits)
         return found if self.n_clusters is None else found.cut(self.n_clusters)
+
+    @cached_property
+    def abundance(self) -> Abundance | None:
+        """The regions and clusters that differ between the conditions, if there are any."""
+        design = check_design(self.data.study)
+        return design and find_abundance(self.space, design, self.clusters)
 
     @property
     def _traits(self) -> Traits:
