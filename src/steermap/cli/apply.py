@@ -9,6 +9,8 @@ from steermap.cli.console import show
 from steermap.cli.flags import NEW_ROW_FLAGS, Input, Model, with_input_flags
 from steermap.runtime.notices import recorded_warnings
 
+_PARQUET = (".parquet", ".pq")
+
 
 @with_input_flags(*NEW_ROW_FLAGS)
 def apply(
@@ -42,16 +44,22 @@ def apply(
     """Place new rows on a saved map. Run a stopped job again to resume it."""
     from steermap.analysis import applying
     from steermap.analysis.output import model_path
+    from steermap.cli.mapping import as_source
     from steermap.cli.placed_views import describe_placed
     from steermap.runtime.wording import counted
+    from steermap.tables.formats.signatures import file_format
+    from steermap.tables.sample_names import input_paths
 
     if "keep" in reading and not report:
         raise ValueError("--keep adds columns to the page. Give --report too.")
-    model = model_path(model)
+    model, source = model_path(model), as_source(input)
     if output.is_dir() or not output.suffix:
-        is_parquet = input.is_dir() or input.suffix.lower() in (".parquet", ".pq")
+        is_parquet = all(
+            file_format(path) == "parquet" if path.is_dir() else path.suffix.lower() in _PARQUET
+            for path in input_paths(input)
+        )
         output = output / ("placed.parquet" if is_parquet else "placed.csv")
     with recorded_warnings() as warnings:
-        n_rows = applying.apply(model, input, output, scheduler=scheduler, verbose=True, **reading)
+        n_rows = applying.apply(model, source, output, scheduler=scheduler, verbose=True, **reading)
     show(f"Placed {counted(n_rows, 'row')} in {output}")
-    describe_placed(model, input, reading, output, n_rows, report, warnings)
+    describe_placed(model, source, reading, output, n_rows, report, warnings)

@@ -121,13 +121,13 @@ def update(
     """Add rows to a saved map, and keep the old rows nearly where they are."""
     from steermap.analysis.output import model_path
     from steermap.api import update
-    from steermap.cli.mapping import Output
+    from steermap.cli.mapping import Output, as_source, files_read
 
     model = model_path(model)
     options: dict[str, Any] = {"hold": hold, "shuffle_test": shuffle_test, "unsteered": unsteered}
     options |= {"k": k, "clusters": clusters, "random_state": seed}
-    make = partial(update.update, model, input, reading, **options)
-    inputs = [model, input, *reading.get("labels", [])]
+    make = partial(update.update, model, as_source(input), reading, **options)
+    inputs = [model, *files_read(input, reading)]
     Output(output, figure or [], highlight or [], model_rows).write(make, inputs)
 
 
@@ -158,13 +158,15 @@ def assess(
 ) -> None:
     """Score a map from any tool against its table, and write a report."""
     from steermap.api.analyze import analyze
-    from steermap.cli.mapping import Output
+    from steermap.cli.mapping import Output, as_source, files_read
     from steermap.tables.reading import with_metric
 
     options: dict[str, Any] = {"metric": metric, "k": k, "random_state": seed, "images": images}
     options |= {"clusters": clusters} | with_metric(reading, metric)
-    make = partial(analyze, input, embedding=map_path, map_columns=map_columns, **options)
-    inputs = [input, *reading.get("labels", []), map_path]
+    make = partial(
+        analyze, as_source(input), embedding=map_path, map_columns=map_columns, **options
+    )
+    inputs = [*files_read(input, reading), map_path]
     Output(output, figure or [], highlight or []).write(make, inputs, "rows.csv")
 
 

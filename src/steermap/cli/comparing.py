@@ -14,7 +14,7 @@ from steermap.analysis.output import results_folder
 from steermap.analysis.summary import comparison_summary
 from steermap.api.analyze import analyzing
 from steermap.cli.console import log, show
-from steermap.cli.mapping import show_location
+from steermap.cli.mapping import files_read, show_location
 from steermap.cli.settings import models_with_settings, refuse_target_setting
 from steermap.coupling.affinities import Entropic
 from steermap.html.page import comparison_page
@@ -29,7 +29,7 @@ _FILES = ("comparison.csv", "maps.csv", "maps.png", "curves.png", "tradeoffs.png
 
 
 def compare_file(
-    path: Path,
+    paths: list[Path],
     reading: dict[str, Any],
     names: list[str],
     parameters: dict[str, Any],
@@ -43,9 +43,9 @@ def compare_file(
         make_method(name)
     if not names and parameters.keys() - {"metric"}:
         raise ValueError("--set needs to know the methods. List them with --methods.")
-    inputs = map(Path, filter(None, [path, *reading.get("labels", [])]))
+    inputs = files_read(paths, reading)
     with results_folder(output, _FILES, inputs) as unfinished:
-        data = read(path, **with_metric(reading, parameters.get("metric")))
+        data = read(paths, **with_metric(reading, parameters.get("metric")))
         metric = parameters.get("metric", "precomputed" if data.precomputed else "euclidean")
         models = models_with_settings(names, parameters, metric) if names else None
         # Given both, a method for classes uses the labels alone.

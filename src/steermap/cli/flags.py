@@ -14,9 +14,11 @@ from steermap.runtime.files import user_path
 DEFAULT_FOLDER = Path("steermap-out")
 
 Input = Annotated[
-    Path,
+    list[Path],
     Argument(
-        metavar="INPUT", help="Text such as CSV; Parquet, Excel, npy, h5ad, 10x, FCS or more."
+        metavar="INPUT...",
+        help="Text such as CSV; Parquet, Excel, npy, h5ad, 10x, FCS or more. Several files, a "
+        "pattern or a folder of samples are stacked.",
     ),
 ]
 Model = Annotated[Path, Argument(metavar="MODEL", help="A folder of results, or a model file.")]

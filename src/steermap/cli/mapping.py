@@ -18,10 +18,11 @@ from steermap.plots.wording import class_names
 from steermap.runtime.wording import counted
 from steermap.tables.digits import digits_table
 from steermap.tables.reading import read, read_sample, with_metric
+from steermap.tables.sample_names import input_paths
 from steermap.validation.labels import Labels
 
 # The options that a model file does not store, because a new file may need other values.
-_FILE_OPTIONS = ("id", "header", "sep", "decimal", "encoding", "sheet", "transpose")
+_FILE_OPTIONS = ("id", "header", "sep", "decimal", "encoding", "sheet", "transpose", "samples")
 
 
 @dataclass(frozen=True)
@@ -53,6 +54,18 @@ class Output:
         show_location(self.folder)
 
 
+def as_source(inputs: list[Path]) -> Any:
+    """Return the one file that the arguments stand for, or else the list of them."""
+    paths = input_paths(inputs)
+    return paths[0] if len(paths) == 1 else paths
+
+
+def files_read(inputs: list[Path], reading: dict[str, Any]) -> list[Path]:
+    """Return the files that no result may overwrite."""
+    others = filter(None, [reading.get("samples"), *reading.get("labels", [])])
+    return [*input_paths(inputs), *map(Path, others)]
+
+
 def show_location(folder: Path) -> None:
     show(f"The results are in {folder}. Open {folder / 'report.html'} in a browser.")
 
@@ -66,7 +79,7 @@ def map_digits(folder: Path) -> None:
 
 
 def map_file(
-    path: Path,
+    inputs: list[Path],
     reading: dict[str, Any],
     method: str,
     parameters: dict[str, Any],
@@ -76,6 +89,7 @@ def map_file(
     **options: Any,
 ) -> None:
     refuse_target_setting(parameters)
+    path, read_files = as_source(inputs), files_read(inputs, reading)
     seed = options["random_state"]
     model = make_method(method, **{"random_state": seed, "verbose": True} | parameters)
     reading = with_metric(reading, parameters.get("metric"))
@@ -101,9 +115,13 @@ def map_file(
         show(f"Placed {counted(n, 'row')} in map.csv.")
 
     if fit_sample is None:
-        return output.write(make, [path, *reading.get("labels", [])])
+        return output.write(make, read_files)
     if reading.get("labels") or reading.get("precomputed"):
         raise ValueError("--fit-sample needs features and labels in one table, without --labels")
-    if path.is_dir() and output.folder.resolve().is_relative_to(path.resolve()):
+    if any(
+        output.folder.resolve().is_relative_to(file.resolve())
+        for file in read_files
+        if file.is_dir()
+    ):
         raise ValueError(f"-o {output.folder} lies inside the input folder. Choose one outside it.")
-    output.write(make, [path], "sample.csv", place_all_rows)
+    output.write(make, read_files, "sample.csv", place_all_rows)

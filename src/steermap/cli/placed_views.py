@@ -16,6 +16,7 @@ from steermap.model_file.saving import SavedModel, open_model
 from steermap.placement.groups import NO_GROUP
 from steermap.runtime.wording import counted
 from steermap.tables.csv_writer import write_csv
+from steermap.tables.inputs import input_name
 from steermap.tables.originals import Originals
 from steermap.validation.labels import UNLABELLED, Labels
 from steermap.validation.matrix import Array, stacked_rows
@@ -26,7 +27,7 @@ _LISTED_GROUPS = 10
 
 def describe_placed(
     model: Path,
-    source: Path,
+    source: Path | list[Path],
     reading: dict[str, Any],
     output: Path,
     n_rows: int,
@@ -46,7 +47,7 @@ def describe_placed(
         return
     # Every folder of results has a model file of the same name, so the folder says more.
     map_name = f"{model.absolute().parent.name}/" if model.name == MODEL_FILE else model.name
-    title = f"{source.name}, placed on the map in {map_name}"
+    title = f"{input_name(source)}, placed on the map in {map_name}"
     picture, page = output.with_suffix(".png"), output.with_suffix(".html")
     _write_picture(picture, saved, output, n_rows, title)
     if has_features:

@@ -1,7 +1,6 @@
 """Split an input into parts, each of which can be read on its own, on any machine."""
 
-from collections.abc import Iterator
-from pathlib import Path
+from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 import polars as pl
@@ -9,15 +8,34 @@ import polars as pl
 from steermap.tables.formats.detection import file_format, is_streamed, read_batches
 from steermap.tables.formats.matrices import checked_matrix
 from steermap.tables.formats.parquet import ParquetSlice, parquet_slices
+from steermap.tables.inputs import naming
 from steermap.tables.options import ReadOptions
-from steermap.tables.table import Table, is_path
+from steermap.tables.sample_names import SampleFile, are_paths, input_paths, sample_files
+from steermap.tables.samples import from_file, read_samples, with_samples
+from steermap.tables.table import Table
 
 # Placing takes time per row, so a narrow table must be split too, to be shared among workers.
 _MAX_ROWS = 50_000
 
 
+class _Rows(NamedTuple):
+    """Rows of a file, and all that a worker needs to say which samples they are from."""
+
+    rows: Table | ParquetSlice
+    file: SampleFile
+    # The number of rows in the files before this one.
+    offset: int
+    samples: pl.DataFrame | None
+    options: ReadOptions
+
+    def read(self) -> Table:
+        table = self.rows if isinstance(self.rows, Table) else self.rows.read()
+        table = from_file(table, self.file, self.offset)
+        return with_samples(table, [self.file], self.samples, self.options)
+
+
 class Part(NamedTuple):
-    """`source` is a Table, a ParquetSlice, or a block of a Dask array, computed or not."""
+    """`source` is a Table, some rows of a file, or a block of a Dask array, computed or not."""
 
     source: Any
     first_row: int
@@ -25,7 +43,7 @@ class Part(NamedTuple):
     def read(self) -> Table:
         if isinstance(self.source, Table):
             return self.source
-        if isinstance(self.source, ParquetSlice):
+        if isinstance(self.source, _Rows):
             return self.source.read()
         block = self.source.compute() if hasattr(self.source, "compute") else self.source
         matrix = checked_matrix(block, "the array")
@@ -33,13 +51,28 @@ class Part(NamedTuple):
 
 
 def cut(data: Any, options: ReadOptions) -> Iterator[Part]:
-    """Yield the non-empty parts of a file, a folder of Parquet files or a Dask array, in order."""
-    if not is_path(data):
+    """Yield the non-empty parts of one or several files, or of a Dask array, in order."""
+    if not are_paths(data):
         return _array_parts(sized_array(data))
-    if file_format(Path(data)) == "parquet" and is_streamed(Path(data), options):
-        slices = parquet_slices(Path(data).absolute(), _MAX_ROWS)
-        return (Part(rows, rows.first_row) for rows in slices)
-    return (Part(table, table.first_row) for table in read_batches(data, options))
+    files, _ = sample_files(input_paths(data), options.shared_name)
+    return _file_parts(files, options)
+
+
+def _file_parts(files: list[SampleFile], options: ReadOptions) -> Iterator[Part]:
+    # A missing file shows before any is placed.
+    formats, samples, n_rows = [file_format(file.path) for file in files], read_samples(options), 0
+    for file, kind in zip(files, formats, strict=True):
+        offset = n_rows
+        with naming(file):
+            in_slices = kind == "parquet" and is_streamed(file.path, options)
+            pieces: Iterable[Table | ParquetSlice] = (
+                parquet_slices(file.path.absolute(), _MAX_ROWS)
+                if in_slices
+                else read_batches(file.path, options)
+            )
+            for rows in pieces:
+                yield Part(_Rows(rows, file, offset, samples, options), n_rows)
+                n_rows += rows.n_rows if isinstance(rows, Table) else rows.size
 
 
 def sized_array(data: Any) -> Any:
