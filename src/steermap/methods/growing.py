@@ -59,8 +59,8 @@ class GrowingEmbedding(DensityEmbedding):
             The nearest neighbours of the rows of X, to use instead of searching for them.
         like : array-like of shape (n_samples, n_components), default=None
             An earlier map of these rows, from any tool, with NaN for a row that it lacks. The
-            new map stays near it, in its frame and units. It takes the place of `init` and
-            `global_weight`, and the fit chooses its own number and length of steps.
+            new map stays near it, in its frame and units. It takes the place of `init`, and
+            the fit chooses its own number and length of steps.
         hold : float, default=0.5
             How firmly rows are held at their places in `like`, from 0 (they only start there)
             to 1 (they do not move).

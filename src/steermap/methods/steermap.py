@@ -143,13 +143,14 @@ class SteerMap(GrowingEmbedding):
         exaggeration = check_range("exaggeration", self.exaggeration, least=1)
         refinement = Refinement(_NERV_SHARE, adjusts_steering=self._known_steering is None)
         own_weight, has_clusters = 0.0, False
-        if problem.space.has_all_pairs and not self._earlier:
+        is_start = not problem.start_is_given and self.init == "auto"
+        if problem.space.has_all_pairs:
             layout = coarse_layout(problem)
-            own_weight, is_start = layout.weight, not problem.start_is_given and self.init == "auto"
-            problem.layout, has_clusters = layout.positions, layout.has_clusters and is_start
-        elif not problem.start_is_given and self.init == "auto":
+            own_weight, has_clusters = layout.weight, layout.has_clusters and is_start
+            problem.layout = layout.positions
+        elif is_start:
             problem.init = "pca"
-        self.global_weight_ = own_weight if weight is None or self._earlier else weight
+        self.global_weight_ = own_weight if weight is None else weight
         settings = Settings(exaggeration, self.global_weight_, refinement)
         solution = solve(problem, replace(settings, has_clusters=has_clusters))
         self.steering_ = solution.steering

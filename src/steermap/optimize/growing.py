@@ -29,6 +29,7 @@ _JOINING_RATE, _SETTLING_RATE, _HELD_STEP = 0.15, 0.06, 0.5
 _SMALL_RADIUS, _JOINING_EXAGGERATION = 6.0, 4.0
 # A spring at hold=0.5, as a share of the pull of all of a row's edges. It reaches this many radii.
 _STIFFNESS, _REACH = 0.008, 0.1
+_FOR_PULL = 10.0  # Springs also take over from the pull towards a coarse layout, so much stiffer.
 # Makes a spring hold a UMAP, whose forces are larger and noisier, as firmly as a t-SNE.
 _BINARY_SCALE = 600.0
 # No neighbour embedding has a radius outside these bounds.
@@ -66,7 +67,7 @@ def near_earlier_map(problem: Problem, earlier: EarlierMap, settings: Settings) 
         exaggeration=settings.exaggeration,
         refinement=settings.refinement,
     )
-    springs = _springs(problem, earlier, start, radius)
+    springs = _springs(problem, earlier, start, radius, settings.global_weight)
     solution = run_stages(problem, [joining, settling], start, springs)
     positions = solution.positions / scale + earlier.centre
     if earlier.hold == 1:  # Exactly, though the steps were taken in single precision.
@@ -105,8 +106,11 @@ def _natural_scale(problem: Problem, start: Array, radius: float, settings: Sett
     return low / radius
 
 
-def _springs(problem: Problem, earlier: EarlierMap, homes: Array, radius: float) -> Springs:
+def _springs(
+    problem: Problem, earlier: EarlierMap, homes: Array, radius: float, global_weight: float
+) -> Springs:
     scale = _BINARY_SCALE if problem.coupling.prior is Prior.BINARY else 4 / len(homes)
     odds = earlier.hold / (1 - earlier.hold) / _freedom(earlier) if earlier.hold < 1 else 0
-    strengths = earlier.is_held * np.float32(_STIFFNESS * scale * odds)
+    stiffness = _STIFFNESS + _FOR_PULL * global_weight
+    strengths = earlier.is_held * np.float32(stiffness * scale * odds)
     return Springs(homes.astype(np.float32), strengths, _REACH * radius)

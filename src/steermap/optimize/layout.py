@@ -65,6 +65,10 @@ def coarse_layout(problem: Problem) -> Layout:
     layout = _by_scaling(sample, problem.n_axes, _LANDMARKS)
     if layout.kept > _FLAT_SHARE:
         return _by_scaling(space, problem.n_axes, _FLAT_LANDMARKS)
+    settings = Settings(_SAMPLE_EXAGGERATION, _SAMPLE_PULL * layout.weight)
+    layout = layout._replace(weight=_WEIGHT * layout.fidelity**2)
+    if problem.earlier:  # Only the weight is wanted.
+        return layout
     plain = replace(with_kl(problem.coupling), affinity=affinity, label_prior=None)
     small = replace(
         problem,
@@ -76,13 +80,8 @@ def coarse_layout(problem: Problem) -> Layout:
         monitor=Monitor(),
         density=None,
     )
-    settings = Settings(_SAMPLE_EXAGGERATION, _SAMPLE_PULL * layout.weight)
     positions = fast(small, settings).positions[followed(space, graph, rows)]
-    return layout._replace(
-        positions=_smoothed(positions, graph),
-        weight=_WEIGHT * layout.fidelity**2,
-        has_clusters=True,
-    )
+    return layout._replace(positions=_smoothed(positions, graph), has_clusters=True)
 
 
 def _by_scaling(space: Space, n_axes: int, n_landmarks: int) -> Layout:
