@@ -27,6 +27,8 @@ from steermap.validation.targets import Measurements
 
 # The neighbours that the report stores for each point. More would clutter the map with lines.
 REPORTED_NEIGHBORS = 15
+# The columns of a study that are written beside each row.
+STUDY_COLUMNS = ("sample", "batch", "condition")
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -137,6 +139,9 @@ class DataAnalysis:
         columns = [kept for kept in data.kept if data.text is None or kept.name != data.text.name]
         if not any(color is shown for shown in (None, self.classes, self.measurements)):
             columns.insert(0, as_series(color).alias(data._name_of(color)))
+        if (change := self.abundance) is not None:
+            effect = np.where(change.called, change.effect, np.nan)
+            columns.insert(0, pl.Series("abundance_effect", effect, nan_to_null=True))
         return columns
 
     @property
@@ -150,11 +155,12 @@ class DataAnalysis:
         text = [] if data.text is None else [data.text.name]
         features = ["the distances" if self.metric == "precomputed" else "the features"]
         others = [column.name for column in self.columns] + ["pictures"] * (self.images is not None)
+        study = data.study.columns
         words = [f"the words of {name} that name clusters" for name in text]
         return {
             "report": [*features, *ids, *classes, *values, *text, *others],
-            "tables": [*ids, *classes, *text],
-            "model": [*features, *ids, *classes, *(values if data.target else []), *words],
+            "tables": [*ids, *classes, *text, *(name for name in STUDY_COLUMNS if name in study)],
+            "model": [*features, *ids, *classes, *(values if data.target else []), *words, *study],
         }
 
 

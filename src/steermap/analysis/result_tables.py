@@ -6,8 +6,9 @@ import numpy as np
 import polars as pl
 
 from steermap import __version__
-from steermap.analysis.of_data import as_series
+from steermap.analysis.of_data import STUDY_COLUMNS, as_series
 from steermap.analysis.of_map import MapAnalysis
+from steermap.groups.abundance import Abundance
 from steermap.groups.clusters import Clusters
 from steermap.groups.islands import Islands
 from steermap.indicators.audit import LabelAudit
@@ -19,7 +20,6 @@ ISLANDS_FILE = "islands.csv"
 GAPS_FILE = "gaps.csv"
 SUSPECTS_FILE = "suspects.csv"
 _LISTED_CLASS_PAIRS = 10
-_STUDY_COLUMNS = ("sample", "batch", "condition")
 
 
 def rows_table(result: MapAnalysis) -> pl.DataFrame:
@@ -42,7 +42,12 @@ def rows_table(result: MapAnalysis) -> pl.DataFrame:
     )
     clusters = pl.Series("cluster", result.clusters.labels)
     names = pl.Series("cluster_name", result.clusters.names).gather(clusters)
-    study = [column for column in result.data.study if column.name in _STUDY_COLUMNS]
+    study = [column for column in result.data.study if column.name in STUDY_COLUMNS]
+    if (change := result.abundance) is not None:
+        study += [
+            pl.Series("abundance_effect", change.effect),
+            pl.Series("abundance_q_value", change.q_value),
+        ]
     growth = result.growth.columns if result.growth else []
     added = pl.DataFrame([*growth, clusters, names, *study])
     return _with_text(rows, result.data.text, added.columns).hstack(added)
@@ -54,6 +59,10 @@ def clusters_table(found: Clusters) -> pl.DataFrame:
         _partners(found.pairs.filter(boundary=kind), len(found.names)).alias(column)
         for kind, column in [("gap", "gap_to"), ("convenience", "convenience_to")]
     )
+
+
+def abundance_table(change: Abundance) -> pl.DataFrame:
+    return change.table.rename({"group": "cluster"})
 
 
 def islands_table(found: Islands) -> pl.DataFrame:
@@ -129,7 +138,12 @@ def quality_document(result: MapAnalysis) -> dict[str, Any]:
         "confused_classes": audit and audit.class_pairs.head(_LISTED_CLASS_PAIRS).to_dicts(),
         "n_suspects": audit and len(audit.suspects),
         "earlier_map": result.growth and result.growth.to_dict(),
+        "conditions": result.abundance and _changes(result.abundance),
     }
+
+
+def _changes(change: Abundance) -> dict[str, Any]:
+    return {"p_value": change.p_value, "n_rows_called": int(change.called.sum())}
 
 
 def _indistinct(pairs: pl.DataFrame) -> list[dict[str, Any]]:

@@ -16,6 +16,7 @@ import numpy as np
 import polars as pl
 
 from steermap.analysis import result_tables as tables
+from steermap.analysis.conditions import ABUNDANCE_FILE
 from steermap.analysis.of_map import MapAnalysis
 from steermap.analysis.output import MODEL_FILE, results_folder
 from steermap.analysis.summary import map_summary
@@ -35,10 +36,10 @@ if TYPE_CHECKING:
     from steermap.html.widget import View
 
 _FORMATS = ("png", "svg", "pdf")
-_MARKERS_FILE = "markers.png"
+_PICTURES = ("markers.png", "abundance.png", "shares.png", "split.png")
 _SCORE_FILES = (
     *("quality.json", tables.CLUSTERS_FILE, tables.ISLANDS_FILE),
-    *(tables.GAPS_FILE, tables.SUSPECTS_FILE),
+    *(tables.GAPS_FILE, tables.SUSPECTS_FILE, ABUNDANCE_FILE),
 )
 
 
@@ -60,6 +61,8 @@ class Analysis(MapAnalysis):
         The map's scores.
     clusters : Clusters
         The groups that the data has, or as many as were asked for.
+    abundance : Abundance or None
+        The regions and clusters that differ between the conditions, or None without any.
     islands : Islands
         The map's islands, and whether the data supports the gaps between them.
     audit : LabelAudit or None
@@ -95,7 +98,7 @@ class Analysis(MapAnalysis):
         Parameters
         ----------
         **options
-            Any argument of `steermap.plot`, such as `y`, `highlight`, `title` or `ax`.
+            Any argument of `steermap.plot`, such as `y`, `highlight`, `split` or `ax`.
 
         Returns
         -------
@@ -223,6 +226,8 @@ class Analysis(MapAnalysis):
             write_csv(tables.clusters_table(self.clusters), beside(tables.CLUSTERS_FILE))
             write_csv(tables.islands_table(self.islands), beside(tables.ISLANDS_FILE))
             write_csv(tables.gaps_table(self.islands), beside(tables.GAPS_FILE))
+            if self.abundance is not None:
+                write_csv(tables.abundance_table(self.abundance), beside(ABUNDANCE_FILE))
             if self.audit is not None:
                 suspects = tables.suspects_table(self.rows, self.audit, data.text)
                 write_csv(suspects, beside(tables.SUSPECTS_FILE))
@@ -242,13 +247,20 @@ class Analysis(MapAnalysis):
 
     def _write_figures(self, paths: list[Path], highlight: Any = None) -> None:
         from steermap.plots.canvas import OFFSCREEN
+        from steermap.plots.conditions import plot_effect, plot_shares
         from steermap.plots.images import map_axes, write_figure
         from steermap.plots.markers import plot_markers
 
         write_figure(paths, self.plot(ax=map_axes(), highlight=highlight))
+        markers, effect, shares, split = ([paths[0].with_name(name)] for name in _PICTURES)
         if len(self.clusters.markers):
-            dots = plot_markers(self.clusters, ax=OFFSCREEN)
-            write_figure([paths[0].with_name(_MARKERS_FILE)], dots)
+            write_figure(markers, plot_markers(self.clusters, ax=OFFSCREEN))
+        if self.abundance is not None:
+            write_figure(effect, plot_effect(self.embedding, self.abundance))
+            write_figure(shares, plot_shares(self.abundance))
+        if "split" in self.data.study:
+            panels = self.plot(split=self.data.study["split"], ax=OFFSCREEN, highlight=highlight)
+            write_figure(split, panels[0])
 
     def __repr__(self) -> str:
         return map_summary(self)
@@ -267,7 +279,7 @@ def result_files(is_fitted: bool, figure: str | Sequence[str] = ()) -> list[str]
     # A map that was given often lies in map.csv, which must stay.
     own = ["map.csv", "sample.csv", MODEL_FILE] if is_fitted else ["rows.csv"]
     _figure_files(figure)  # A mistyped format shows before the work.
-    return [*own, *_SCORE_FILES, *_figure_files(_FORMATS), _MARKERS_FILE, "report.html"]
+    return [*own, *_SCORE_FILES, *_figure_files(_FORMATS), *_PICTURES, "report.html"]
 
 
 def _figure_files(formats: str | Sequence[str]) -> list[str]:

@@ -28,6 +28,7 @@ from steermap.plots.maps import draw_maps
 from steermap.plots.naming import NameStyle
 from steermap.plots.palette import INK, color_of
 from steermap.plots.series import error_band, first_maps, shown_indicators
+from steermap.plots.split import plot_split
 from steermap.plots.targets import name_of, shown_target
 from steermap.plots.wording import as_text, steering_caption
 from steermap.validation.matrix import as_map
@@ -55,6 +56,7 @@ def plot(
     names: NameStyle = "auto",
     steered: Quality | None = None,
     caption: str | None = None,
+    split: Any = None,
 ) -> Any:
     """Draw a map as a scatter plot, coloured by class or by a number, with its groups named.
 
@@ -75,7 +77,8 @@ def plot(
     target_name : str, optional
         The title of the colour bar. By default, the name of `y` if it is a series.
     ax : Axes or sequence of Axes, optional
-        Where to draw. A comparison needs one Axes for each method. By default, a new figure.
+        Where to draw. A comparison or a split needs one Axes for each panel. By default, a new
+        figure.
     title : str, optional
         The title, which is drawn as plain text.
     clusters : Clusters, optional
@@ -96,11 +99,14 @@ def plot(
         process fitted or loaded it.
     caption : str, optional
         Small print under the map, which is drawn as plain text.
+    split : array-like of shape (n_samples,), optional
+        A value for each row, such as its condition. Each value gets a panel, on the same
+        coordinates, with as many random rows as the rarest value has.
 
     Returns
     -------
     Axes or ndarray of Axes
-        The axes drawn on; an array for a comparison.
+        The axes drawn on; an array for a comparison or with `split`.
 
     Examples
     --------
@@ -134,12 +140,14 @@ def plot(
     name = name_of(y, target_name)
     groupings = [each for each in (clusters, islands) if each is not None]
     if isinstance(Z, Comparison):
-        if groupings or steered is not None:
-            raise ValueError("clusters, islands and steered go with one map; plot it on its own")
+        if groupings or steered is not None or split is not None:
+            raise ValueError("clusters, islands, steered and split go with one map; plot it alone")
         shown = shown_target(Z, y, len(next(iter(first_maps(Z).values()))), target)
         return comparison_figures.plot_maps(Z, shown, name, ax, title, **options)
     positions = as_map(Z, len(Z))
     shown = shown_target(Z, y, len(positions), target)
+    if split is not None:
+        return plot_split(positions, split, shown, name, ax, title, groupings=groupings, **options)
     (ax,) = axes_for(ax, 1, MAP_SIZE)
     draw_maps([ax], [positions], shown, name, groupings=groupings, **options)
     set_title(ax, title)

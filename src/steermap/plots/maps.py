@@ -53,10 +53,12 @@ def draw_maps(
     highlight: Sequence[str] = (),
     style: NameStyle = "auto",
     caption: str | None = None,
+    subsets: Sequence[Array] = (),
 ) -> None:
     """Draw maps of the same rows, one on each axes, with the same colours and one legend.
 
-    The first of the `groupings` is shown, unless `highlight` names groups of another.
+    The first of the `groupings` is shown, unless `highlight` names groups of another. With
+    `subsets`, each axes shows only those rows, in the frame of all.
     """
     views = [View.of(flatten(positions)) for positions in maps]
     colored, named = _choose_groups(views[0].points, target, groupings, highlight, style)
@@ -70,15 +72,20 @@ def draw_maps(
         colors = as_rgb([color_of(0)]).repeat(len(maps[0]), axis=0)
     else:
         colors = colored.row_colors()
-    enlarged: Array | float = 1.0
     if in_front is not None:
         rarity = len(in_front) / max(int(in_front.sum()), 1)
         enlarged = np.where(in_front, max(_HIGHLIGHT_AREA, rarity**0.5), 1.0)
         colors[~in_front] = as_rgb([MUTED])
 
-    for ax, view, positions in zip(axes, views, maps, strict=True):
-        draw_dots(ax, view, colors, in_front, enlarged)
-        notes = [flattening_note(positions.shape[1]), far_note(view.n_far)]
+    every = [slice(None)] * len(axes)
+    for ax, view, positions, rows in zip(axes, views, maps, subsets or every, strict=True):
+        part = View(view.points[rows], view.beyond[rows])
+        ax.update_datalim([view.points.min(axis=0), view.points.max(axis=0)])
+        if in_front is None:
+            draw_dots(ax, part, colors[rows])
+        else:
+            draw_dots(ax, part, colors[rows], in_front[rows], enlarged[rows])
+        notes = [flattening_note(positions.shape[1]), far_note(part.n_far)]
         if named is not None:
             write_names(ax, view.points, named, naming, colored=named is colored)
         if ax is axes[0]:
