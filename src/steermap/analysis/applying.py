@@ -17,6 +17,7 @@ from rich.console import Console
 from rich.progress import Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
 
 from steermap.analysis.excluding import without_excluded
+from steermap.analysis.new_batches import with_new_batches
 from steermap.analysis.output import made_folder
 from steermap.analysis.part_store import PartStore
 from steermap.analysis.placed_rows import PlacedSample, sample_placed
@@ -164,7 +165,10 @@ def _start(saved: SavedModel, data: Any, options: ReadOptions) -> tuple[SavedMod
     parts = cut(data, options)
     if (first := next(parts, None)) is None:
         raise ValueError(f"{data if is_path(data) else 'the array'} has no rows to place")
-    return _for_job(saved, first, options), chain([first], parts)
+    saved = _for_job(saved, first, options)
+    if saved.correction is not None:
+        saved = with_new_batches(saved, cut(data, options))
+    return saved, chain([first], parts)
 
 
 def _checked_output(output: Path, inputs: list[Path]) -> Path:

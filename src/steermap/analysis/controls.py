@@ -1,4 +1,4 @@
-"""The fits that follow a supervised fit: with shuffled labels, a split class and no labels."""
+"""The fits that check a fit: with shuffled labels, a split class, no labels or no correction."""
 
 import logging
 from functools import partial
@@ -7,6 +7,8 @@ from typing import Any
 import numpy as np
 from sklearn.base import clone
 
+from steermap.analysis.batches import Corrected
+from steermap.analysis.fitting import as_y
 from steermap.analysis.of_map import MapAnalysis
 from steermap.analysis.shuffle import ShuffleTestResult, shuffle_test
 from steermap.analysis.twin import MIN_ROWS_TO_SPLIT, TwinTestResult, twin_test
@@ -69,15 +71,8 @@ def _for_rows(model: Any, rows: Array) -> Any:
 def unsteered_map(result: MapAnalysis, asked: bool | None) -> Array | None:
     """Return the map that the model, or the method that it extends, makes without labels."""
     model, X = result.model, result.data.X
-    if asked is False or not result.is_steered:
+    if not (result.is_steered and _fits_again(result, asked, "unsteered", "labels")):
         return None
-    if asked is None and X.shape[0] > _MAX_ROWS_TESTED:
-        log.info(
-            f"No map without labels above {_MAX_ROWS_TESTED:,} rows. "
-            f"{argument('unsteered')} adds one to the report."
-        )
-        return None
-    log.info("Fitting again without labels, to show what they did.")
     plain = clone(model)
     if model.needs_labels:
         plain = make_method(model.unsupervised_alternative.lower())
@@ -85,6 +80,29 @@ def unsteered_map(result: MapAnalysis, asked: bool | None) -> Array | None:
         plain.set_params(**{name: model.get_params()[name] for name in shared})
     graph = result.graph if 0 < neighbors_used(plain) <= result.graph.n_neighbors else None
     return plain.fit(X, graph=graph).embedding_
+
+
+def uncorrected_map(result: MapAnalysis, asked: bool | None) -> Array | None:
+    """Return the map that the model makes of the data before its batches were corrected."""
+    model, data = result.model, result.data
+    if not (
+        isinstance(data, Corrected) and _fits_again(result, asked, "uncorrected", "correction")
+    ):
+        return None
+    y = as_y(data.labels, data.target)[0] if model.uses_labels else None
+    return clone(model).fit(data.uncorrected, y).embedding_
+
+
+def _fits_again(result: MapAnalysis, asked: bool | None, option: str, without: str) -> bool:
+    if asked is None and len(result.embedding) > _MAX_ROWS_TESTED:
+        log.info(
+            f"No map without {without} above {_MAX_ROWS_TESTED:,} rows. "
+            f"{argument(option)} adds one to the report."
+        )
+        return False
+    if asked is not False:
+        log.info(f"Fitting again without {without}, to show the difference.")
+    return asked is not False
 
 
 def _are_wanted(model: Any, data: Dataset, asked: bool | None) -> bool:

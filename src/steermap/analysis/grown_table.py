@@ -8,7 +8,9 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from steermap.analysis.batches import Corrected
 from steermap.analysis.excluding import kept_names, without_excluded
+from steermap.analysis.new_batches import new_study
 from steermap.analysis.texts import saved_rows, saved_texts
 from steermap.model_file.saving import SavedModel
 from steermap.neighbors.copies import RowFinder
@@ -43,6 +45,7 @@ def grown_dataset(saved: SavedModel, beside: Path, path: Path, reading: dict[str
             f"between all rows with {argument('like')} instead."
         )
     _check_is_whole(saved, beside)
+    old_rows = model._training_rows if saved.correction is None else _uncorrected_rows(saved)
     options = replace(saved.preparation.options if saved.preparation else ReadOptions(), **reading)
     # A column with a role is read as it is written, so that 1.10 does not become 1.1.
     roles: dict[str, Any] = {role: getattr(saved.preparation, role, None) for role in ROLES}
@@ -51,16 +54,21 @@ def grown_dataset(saved: SavedModel, beside: Path, path: Path, reading: dict[str
     if not table.n_rows:
         raise ValueError(f"{path} has no rows to add")
     saved = without_excluded(saved, table, options)
+    if saved.correction is None and options.batch:
+        raise ValueError(
+            f"{argument('batch')}: this map was not corrected for batches. Map all rows with it."
+        )
     if saved.preparation:
         refuse_column_choice(options)
     preparation = saved.preparation or plain_preparation(model, table, options)
     replaying = replace(preparation, options=options) if saved.preparation else preparation
     rows, given_ids = replaying.matrix(table), replaying.ids(table)
     old_ids = row_numbers(n_old) if saved.ids is None else pl.Series("id", saved.ids, pl.String)
-    known = _known_rows(model._training_rows, old_ids, rows, given_ids)
+    known = _known_rows(old_rows, old_ids, rows, given_ids)
     if not len(new := np.flatnonzero(known < 0)):
         raise ValueError(f"{path.name} has no rows to add: the map has all of them already")
-    matrix = stacked_rows([model._training_rows, rows[new]])
+    matrix = stacked_rows([old_rows, rows[new]])
+    study = new_study(replace(saved, preparation=replaying), table)
     ids = pl.concat([old_ids, _new_ids(old_ids, given_ids, new)])
     kept = np.r_[:n_old, n_old + new]
     in_file = np.r_[np.full(n_old, -1), new]  # Each row's place in the file, if it has one.
@@ -89,7 +97,7 @@ def grown_dataset(saved: SavedModel, beside: Path, path: Path, reading: dict[str
     notes += [f"{each.capitalize()}: {name}." for each, name in names.items()]
     if saved.labels and role not in columns:
         notes.append(f"The new rows have no labels. {argument('label')} names a column of them.")
-    return Dataset(
+    data = Dataset(
         matrix,
         ids,
         labels=classes if role == "label" else None,
@@ -102,9 +110,32 @@ def grown_dataset(saved: SavedModel, beside: Path, path: Path, reading: dict[str
         target=values,
         color=classes if role == "color" else None,
         text=None if texts is None else texts.gather(kept),
+        study=_joined_study(saved.study, n_old, study, new),
         name=f"{counted(n_old, 'row')} and {path.name}",
         load_originals=partial(_unscaled, preparation, matrix),
     )
+    if saved.correction is None:
+        return data
+    added, batch = to_dense(rows[new]), study["batch"].gather(new)
+    correction = saved.correction.extended(added, batch)
+    X = np.vstack([model._training_rows, correction.transform(added, batch=batch)])
+    return Corrected.of(data, correction, X)
+
+
+def _uncorrected_rows(saved: SavedModel) -> Array:
+    if saved.uncorrected is None:
+        raise ValueError(
+            "this model is corrected for batches, but was saved without those of its own rows. "
+            "Update the model file that the map's results hold, or place the new rows with apply."
+        )
+    return saved.uncorrected
+
+
+def _joined_study(old: pl.DataFrame, n_old: int, given: pl.DataFrame, new: Array) -> pl.DataFrame:
+    """A column that only the old rows have, or only the new ones, is empty for the others."""
+    sides = [(old, np.arange(n_old)), (given, new)]
+    frames = [pl.DataFrame([pl.Series("row", at), *(c[at] for c in own)]) for own, at in sides]
+    return pl.DataFrame(pl.concat(frames, how="diagonal_relaxed").get_columns()[1:])
 
 
 def _check_is_whole(saved: SavedModel, beside: Path) -> None:

@@ -4,8 +4,10 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+import numpy as np
 import polars as pl
 
+from steermap.analysis.batches import BatchEffect, Corrected, batch_effect, samples_apart
 from steermap.analysis.cautions import cautions
 from steermap.analysis.growth import Growth
 from steermap.analysis.of_data import DataAnalysis
@@ -16,7 +18,9 @@ from steermap.indicators.curves import Curves, compute_curves, figure_sample_siz
 from steermap.indicators.inputs import ScoringInputs, scoring_inputs
 from steermap.indicators.layout import distance_agreement
 from steermap.indicators.quality import Quality, compute_quality, usable_k
+from steermap.model_file.saving import SavedModel, bundle
 from steermap.runtime.background import in_background
+from steermap.validation.labels import Labels
 from steermap.validation.matrix import Array
 from steermap.validation.parameters import as_generator
 
@@ -32,6 +36,8 @@ class MapAnalysis(DataAnalysis):
     twin: TwinTestResult | None = None
     # The map that the same model makes without labels.
     unsteered: Array | None = None
+    # The map that it makes without the batch correction.
+    uncorrected: Array | None = None
 
     @cached_property
     def quality(self) -> Quality:
@@ -68,6 +74,21 @@ class MapAnalysis(DataAnalysis):
             return None
         return Growth(self.model.moved_, self.model.new_groups_)
 
+    @cached_property
+    def batches(self) -> BatchEffect | None:
+        """How well the batches mix, and the neighbours kept, before and after the correction."""
+        if not isinstance(self.data, Corrected):
+            return None
+        return batch_effect(self.data, self.metric, self.random_state)
+
+    @cached_property
+    def samples_apart(self) -> list[str]:
+        """The samples that lie mostly in clusters of their own, if no batch is corrected."""
+        study = self.data.study
+        if "sample" not in study or "batch" in study or self.clusters is None:
+            return []
+        return samples_apart(study["sample"], self.clusters.labels)
+
     @property
     def is_steered(self) -> bool:
         """Whether labels or a target shaped the map."""
@@ -92,11 +113,24 @@ class MapAnalysis(DataAnalysis):
         taken = {column.name for column in own}
         return own + [c.alias(f"{c.name} (map)") if c.name in taken else c for c in added]
 
+    def _bundle(self) -> SavedModel:
+        """What the model file holds."""
+        data = self.data
+        return bundle(
+            self.model,
+            self.classes,
+            data.preparation,
+            data.ids.to_list() if data._has_ids else None,
+            Labels(self.clusters.labels, np.array(self.clusters.names)),
+            data.study,
+            data.uncorrected if isinstance(data, Corrected) else None,
+        )
+
     def _score(self) -> None:
         """Compute the results now. The answers keep one core busy, and the scores the others."""
         _ = self.space
         with in_background(lambda: (self.audit, self.islands)):
-            _ = self.quality.false_neighbors, self.color_quality, self.growth
+            _ = self.quality.false_neighbors, self.color_quality, self.growth, self.batches
 
     @cached_property
     def _inputs(self) -> ScoringInputs:

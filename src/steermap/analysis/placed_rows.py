@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 
 from steermap.analysis.excluding import kept_names
+from steermap.analysis.new_batches import corrected_rows, new_study
 from steermap.model_file.saving import SavedModel
 from steermap.placement.groups import NO_GROUP
 from steermap.preprocessing.rows import choose_rows
@@ -57,7 +58,8 @@ def sample_placed(
         for part in parts:
             table = part.read()
             own = chosen[(start <= chosen) & (chosen < start + table.n_rows)] - start
-            pieces.append(saved.preparation.matrix(table)[own])
+            matrix = saved.preparation.matrix(table)
+            pieces.append(corrected_rows(saved, matrix, new_study(saved, table))[own])
             ids.append(saved.preparation.ids(table).gather(own))
             if text_name and (name := match_column(text_name, table.frame.columns)):
                 texts.append(as_text(table.frame[name].gather(own)).alias(text_name))

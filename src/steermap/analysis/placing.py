@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 from scipy import sparse
 
+from steermap.analysis.new_batches import corrected_rows, new_study
 from steermap.model_file.saving import SavedModel
 from steermap.neighbors.votes import majority
 from steermap.tables.coordinates import coordinate_columns
@@ -18,6 +19,7 @@ from steermap.validation.matrix import Array, Matrix
 
 # Bounds the memory of the neighbour search and the placement, however large a part is.
 _ROWS_PER_BATCH = 16_384
+_PLACED_WITH = ("sample", "batch", "condition")
 _catching_warnings = threading.Lock()
 
 
@@ -47,19 +49,22 @@ def place_part(saved: SavedModel, task: PartTask, source: object, first_row: int
     # A worker's warnings would end in its log, so they travel back with the rows.
     with _catching_warnings, warnings.catch_warnings(record=True, action="always") as caught:
         ids, matrix = saved.preparation.ids(table), saved.preparation.matrix(table)
+        study = new_study(saved, table)
     notes = [str(each.message) for each in caught if each.category is UserWarning]
-    digest = _digest(task.job, ids, matrix)
+    names = pl.DataFrame([ids, *(column for column in study if column.name in _PLACED_WITH)])
+    digest = _digest(task.job, names, matrix)
     rows = None
     if digest != task.kept:
+        matrix = corrected_rows(saved, matrix, study)
         starts = range(0, len(ids), _ROWS_PER_BATCH)
         pieces = [_place_rows(saved, matrix[start : start + _ROWS_PER_BATCH]) for start in starts]
-        rows = pl.concat(pieces).insert_column(0, ids)
+        rows = pl.concat(pieces).insert_column(0, ids).hstack(names.get_columns()[1:])
     return PlacedPart(task.index, digest, len(ids), rows, notes)
 
 
-def _digest(job: bytes, ids: pl.Series, matrix: Matrix) -> str:
+def _digest(job: bytes, names: pl.DataFrame, matrix: Matrix) -> str:
     """Hash the rows themselves, as a file can change and keep its name, size and date."""
-    digest = hashlib.sha256(job + ids.to_frame().write_csv().encode())
+    digest = hashlib.sha256(job + names.write_csv().encode())
     parts = (matrix.data, matrix.indices, matrix.indptr) if sparse.issparse(matrix) else (matrix,)
     for part in parts:
         digest.update(np.ascontiguousarray(part).data)

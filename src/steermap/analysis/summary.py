@@ -4,6 +4,7 @@ from typing import Any
 
 import polars as pl
 
+from steermap.analysis.batches import advice_on_samples
 from steermap.analysis.comparison_result import Comparison
 from steermap.analysis.growth import Growth
 from steermap.analysis.of_map import MapAnalysis
@@ -34,7 +35,8 @@ _NEIGHBOR_SCORES = (
 
 def map_summary(result: MapAnalysis) -> str:
     quality, shuffle, twin = result.quality, result.shuffle, result.twin
-    lines = _answer_lines(result) | {
+    lines = _answer_lines(result) | _batch_lines(result)
+    lines |= {
         TERMS[score].title.lower(): f"{value:.3f}"
         for score in _NEIGHBOR_SCORES
         if (value := getattr(quality, score)) is not None
@@ -106,6 +108,17 @@ def _answer_lines(result: MapAnalysis) -> dict[str, str]:
         lines["most confused classes"] = "; ".join(confused[:3]) or "none"
         lines["suspect labels"] = f"{found['n_suspects']:,}, listed in {SUSPECTS_FILE}"
     return lines
+
+
+def _batch_lines(result: MapAnalysis) -> dict[str, str]:
+    if (effect := result.batches) is None:
+        samples = result.samples_apart
+        return {"samples that lie apart": advice_on_samples(samples)} if samples else {}
+    return {
+        f"mixing of {effect.n_batches:,} batches": f"{effect.mixing:.3f} corrected, "
+        f"{effect.mixing_before:.3f} before, where 1 is fully mixed",
+        "neighbours kept in a batch": f"{effect.neighbors_kept:.3f} corrected, 1 before",
+    }
 
 
 def _cluster_lines(result: MapAnalysis) -> dict[str, str]:

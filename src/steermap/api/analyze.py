@@ -8,14 +8,15 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
+from steermap.analysis.batches import Corrected, corrected
 from steermap.analysis.cell_names import describe_cell
 from steermap.analysis.choosing import check_can_grow, choose_model, used_settings
-from steermap.analysis.controls import control_tests, unsteered_map
+from steermap.analysis.controls import control_tests, uncorrected_map, unsteered_map
 from steermap.analysis.earlier_map import read_earlier_map
 from steermap.analysis.fitting import as_y, declare_target
 from steermap.analysis.given_map import best_fitting_form, form_as_made, own_model
 from steermap.analysis.of_data import shared_graph
-from steermap.api.arrays import as_dataset
+from steermap.api.arrays import as_dataset, study_arrays, with_study
 from steermap.api.result import Analysis
 from steermap.html.thumbnails import as_images
 from steermap.indicators.inputs import labels_and_values
@@ -34,6 +35,7 @@ from steermap.tables.coordinates import in_data_order, read_map
 from steermap.tables.dataset import Dataset
 from steermap.tables.reading import read, with_metric
 from steermap.tables.row_images import row_images
+from steermap.tables.table import is_path
 from steermap.validation.extremes import describing_cells
 from steermap.validation.matrix import Array, as_map, as_matrix
 from steermap.validation.parameters import check_whole
@@ -54,6 +56,7 @@ def analyze(
     clusters: int | None = None,
     shuffle_test: bool | None = None,
     unsteered: bool | None = None,
+    uncorrected: bool | None = None,
     like: Any = None,
     hold: float = DEFAULT_HOLD,
     graph: NeighborGraph | None = None,
@@ -69,7 +72,7 @@ def analyze(
 
     Parameters
     ----------
-    data : Dataset, path-like, data frame, AnnData, array or sparse matrix
+    data : Dataset, path-like, list of paths, data frame, AnnData, array or sparse matrix
         What `read` returned, or anything that it takes. An array is mapped as it is, unless a
         keyword of `read` is given.
     y : array-like of shape (n_samples,) or (n_samples, 2), optional
@@ -95,6 +98,8 @@ def analyze(
     unsteered : bool, optional
         Whether to map the data without labels too, for the report. By default, that is done for a
         steered map of up to 20,000 rows.
+    uncorrected : bool, optional
+        Likewise, whether to map data that has a `batch` without the correction too.
     like : array-like of shape (n_samples, n_components) or path-like, optional
         An earlier map to stay near: its positions, a file of them, or a folder of results.
     hold : float, default=0.5
@@ -111,7 +116,9 @@ def analyze(
     n_jobs : int, optional
         The number of threads. By default, all cores are used.
     **reading
-        The keywords of `read`, such as `label`, `id` or `exclude`.
+        The keywords of `read`, such as `label`, `id` or `exclude`. `sample`, `batch`, `condition`,
+        `block` and `split` may also be arrays with a value for each row. With a `batch`, the map,
+        its scores and the clusters all come from the data after `BatchCorrection`.
 
     Returns
     -------
@@ -139,11 +146,14 @@ def analyze(
     metric = metric or ("precomputed" if data.precomputed else None)
     images = row_images(data, images) if isinstance(images, str | None) else images
     check_cluster_count(clusters, data)
+    if graph is not None and "batch" in data.study:
+        raise ValueError("graph does not go with batch: the correction changes the neighbours")
     shared: dict[str, Any] = {"k": k, "random_state": random_state, "n_clusters": clusters}
     shared["images"] = None if images is None else as_images(images, len(data.ids))
 
     with analyzing(data, getattr(method, "n_jobs", None) or n_jobs) as warnings:
         if embedding is not None:
+            data = corrected(data, metric)
             result = _given_map(data, embedding, positions, metric or "euclidean", shared)
         else:
             model, near = choose_model(method, data, metric, random_state), {}
@@ -153,10 +163,11 @@ def analyze(
                     like, note = read_earlier_map(user_path(like), data, model._metric)
                     data = _noted(data, note)
                 near = {"like": like, "hold": hold}
+            data = corrected(data, model._metric)
             searched = _fit(model, data, k, graph, near)
             result = of_model(model, data, **shared)._reusing(graph=searched)
         result.title, result.warnings = title or result.title, warnings
-        complete(result, shuffle_test, unsteered)
+        complete(result, shuffle_test, unsteered, uncorrected)
     return with_cautions(result)
 
 
@@ -181,6 +192,8 @@ def analyzing(data: Dataset, n_jobs: int | None = None) -> Iterator[list[str]]:
 
 
 def of_model(model: Any, data: Dataset, **shared: Any) -> Analysis:
+    if isinstance(data, Corrected):  # Wherever the model goes, new rows must be corrected too.
+        model.batch_correction_ = data.correction
     return Analysis(
         data=data,
         model=model,
@@ -192,13 +205,16 @@ def of_model(model: Any, data: Dataset, **shared: Any) -> Analysis:
     )
 
 
-def complete(result: Analysis, shuffle_test: bool | None, unsteered: bool | None) -> None:
+def complete(
+    result: Analysis, shuffle_test: bool | None, unsteered: bool | None, uncorrected: bool | None
+) -> None:
     """Score the map, and run the fits that check a fitted one."""
     log.info("Scoring the map.")
     result._score()
     if result.model is not None:
         result.shuffle, result.twin = control_tests(result, shuffle_test)
         result.unsteered = unsteered_map(result, unsteered)
+        result.uncorrected = uncorrected_map(result, uncorrected)
         result.model.set_params(verbose=False)
 
 
@@ -209,8 +225,15 @@ def with_cautions(result: Analysis) -> Analysis:
 
 
 def _as_dataset(source: Any, y: Any, metric: Any, reading: dict[str, Any]) -> Dataset:
+    arrays = study_arrays(source, reading)
+    reading = {name: value for name, value in reading.items() if name not in arrays}
+    return with_study(_with_targets(source, y, metric, reading), arrays)
+
+
+def _with_targets(source: Any, y: Any, metric: Any, reading: dict[str, Any]) -> Dataset:
     kind = "auto" if y is None else reading.pop("target", "auto")
-    is_table = isinstance(source, str | os.PathLike) or hasattr(source, "columns")
+    first = source[0] if isinstance(source, list | tuple) and source else source
+    is_table = is_path(first) or hasattr(source, "columns")
     if isinstance(source, Dataset):
         if reading:
             raise ValueError(f"the data is already read, so give {next(iter(reading))}= to read")
@@ -251,7 +274,7 @@ def _as_mapped(
 ) -> tuple[Dataset, Array, Metric | None]:
     """Return the data in the form that a given map was made from, its positions, and the metric."""
     with held_back():
-        data = _as_dataset(source, y, metric, dict(reading))
+        data = _as_dataset(source, y, metric, reading)
     saved, notes, files = None, [], []
     if isinstance(embedding, str | os.PathLike):
         path = user_path(embedding)

@@ -1,6 +1,7 @@
 """Arrays, and the arguments that describe their rows, as a Dataset."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -13,9 +14,12 @@ from steermap.runtime.wording import counted
 from steermap.tables.columns.privacy import holds_addresses
 from steermap.tables.dataset import Dataset
 from steermap.tables.originals import Originals
+from steermap.validation.batches import as_batches
 from steermap.validation.labels import Labels
 from steermap.validation.matrix import Matrix
 from steermap.validation.targets import Measurements
+
+_STUDY_ROLES = ("sample", "batch", "condition", "block", "split")
 
 
 def as_dataset(
@@ -66,6 +70,35 @@ def as_dataset(
         blank_rows=np.isnan(originals.values).all(axis=1) if has_gaps else np.zeros(n_rows, bool),
         load_originals=lambda: originals,
     )
+
+
+def study_arrays(source: Any, keywords: Mapping[str, Any]) -> dict[str, Any]:
+    """Return the keywords that hold a value for each row, where others name columns."""
+    rows = source.X if isinstance(source, Dataset) else source
+    has_columns = not isinstance(source, Dataset | np.ndarray) and not sparse.issparse(source)
+    n_rows = rows.shape[0] if hasattr(rows, "shape") else None
+
+    def holds_values(value: Any) -> bool:
+        if isinstance(value, list | tuple):
+            return len(value) == n_rows or not has_columns
+        return np.ndim(value) > 0
+
+    return {role: keywords[role] for role in _STUDY_ROLES if holds_values(keywords.get(role))}
+
+
+def with_study(data: Dataset, arrays: Mapping[str, Any]) -> Dataset:
+    """Only a condition can be a number. Several columns of batches are combined."""
+    study, n_rows = data.study.to_dict(), len(data.ids)
+    for role, values in arrays.items():
+        if role == "batch":
+            batches = as_batches(values, n_rows)
+            study[role] = pl.Series(batches.classes).gather(batches.codes)
+        else:
+            column = _as_frame({role: values}, n_rows)[role]
+            column = column.fill_nan(None) if column.dtype.is_float() else column
+            study[role] = column if role == "condition" else column.cast(pl.String)
+    ordered = {role: study[role] for role in _STUDY_ROLES if role in study}
+    return replace(data, study=pl.DataFrame(ordered)) if arrays else data
 
 
 def _as_frame(table: Any, n_rows: int) -> pl.DataFrame:

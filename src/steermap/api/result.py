@@ -12,7 +12,6 @@ from io import BytesIO
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
 import polars as pl
 
 from steermap.analysis import result_tables as tables
@@ -22,7 +21,7 @@ from steermap.analysis.output import MODEL_FILE, results_folder
 from steermap.analysis.summary import map_summary
 from steermap.html.page import map_page
 from steermap.html.rendering import Report
-from steermap.model_file.saving import bundle, save_bundle
+from steermap.model_file.saving import save_bundle
 from steermap.runtime.arguments import argument
 from steermap.runtime.background import in_background
 from steermap.runtime.files import user_path, whole_file
@@ -237,11 +236,8 @@ class Analysis(MapAnalysis):
             self.report(beside("report.html"))
 
     def _write_model(self, path: Path, max_rows: int | None) -> None:
-        ids = self.data.ids.to_list() if self.data._has_ids else None
-        clusters = Labels(self.clusters.labels, np.array(self.clusters.names))
         try:
-            saved = bundle(self.model, self.classes, self.data.preparation, ids, clusters)
-            save_bundle(saved, path, max_rows)
+            save_bundle(self._bundle(), path, max_rows)
         except ValueError as error:  # Such as a function as the metric. The rest is still wanted.
             warn(f"{MODEL_FILE} is not written: {error}")
 

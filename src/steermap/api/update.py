@@ -27,6 +27,7 @@ def update(
     clusters: int | None = None,
     shuffle_test: bool | None,
     unsteered: bool | None,
+    uncorrected: bool | None = None,
     **shared: Any,
 ) -> Analysis:
     saved = open_model(model_file)
@@ -45,5 +46,5 @@ def update(
         declare_target(model, kind)
         model.update(data.X[new], y if model.uses_labels else None, hold=hold)
         result = of_model(model, data, warnings=warnings, n_clusters=clusters, **shared)
-        complete(result, shuffle_test, unsteered)
+        complete(result, shuffle_test, unsteered, uncorrected)
     return with_cautions(result)

@@ -3,6 +3,7 @@
 from numbers import Real
 from typing import NamedTuple
 
+from steermap.analysis.batches import advice_on_samples
 from steermap.analysis.cautions import MAX_PAIRS_NAMED
 from steermap.analysis.of_data import DataAnalysis
 from steermap.analysis.of_map import MapAnalysis
@@ -44,7 +45,7 @@ def cluster_findings(clusters: Clusters | None) -> list[Finding]:
 def map_findings(result: MapAnalysis) -> list[Finding]:
     quality = result.quality
     findings = [_neighbors(quality), *(Finding("Caution.", text, True) for text in result.cautions)]
-    findings += _distances(result)
+    findings += _batches(result) + _distances(result)
     if result.votes is not None:
         findings += [*_separation(quality), overlap(result.votes)]
     findings += _prediction(quality, target_phrase(result))
@@ -59,8 +60,13 @@ def target_phrase(result: DataAnalysis) -> str:
     return "the target" if name in (None, UNNAMED_TARGET) else str(name)
 
 
-def steering_caption(quality: Quality, strength: object) -> str:
-    """What a picture of a steered map must say, wherever it is shown."""
+def map_caption(result: MapAnalysis) -> str:
+    """What a picture of a steered or a corrected map must say, wherever it is shown."""
+    steered = _steering_caption(result.quality, result.settings.get("steering_"))
+    return f"{steered} Batches are corrected.".lstrip() if result.batches else steered
+
+
+def _steering_caption(quality: Quality, strength: object) -> str:
     if not isinstance(strength, Real) or strength == 0:
         return ""
     caption = f"Labels or a target shaped this map (strength {float(strength):.2g})."
@@ -115,6 +121,20 @@ def _neighbors(quality: Quality) -> Finding:
     if quality.sampled:
         detail += f" These are means over {quality.n_scored:,} sampled points."
     return Finding(lead, detail)
+
+
+def _batches(result: MapAnalysis) -> list[Finding]:
+    if (effect := result.batches) is None:
+        if not (samples := result.samples_apart):
+            return []
+        return [Finding("Samples form clusters of their own.", advice_on_samples(samples), True)]
+    detail = (
+        f"Their mixing is {effect.mixing:.2f}, and was {effect.mixing_before:.2f}: 1 is as mixed "
+        "as by chance, and a group that only one batch has keeps it lower. Within its batch, a "
+        f"point keeps {effect.neighbors_kept:.0%} of its nearest neighbours. The map, its scores "
+        "and the clusters come from the corrected data, and the features shown are the original."
+    )
+    return [Finding(f"The data is corrected for {effect.n_batches:,} batches.", detail)]
 
 
 def _distances(result: MapAnalysis) -> list[Finding]:

@@ -10,7 +10,7 @@ from steermap.analysis.of_map import MapAnalysis
 from steermap.analysis.votes import MAX_CLASSES
 from steermap.html.columns import heading
 from steermap.html.comparison_table import comparison_findings, indicator_table
-from steermap.html.findings import Finding, cluster_findings, map_findings, steering_caption
+from steermap.html.findings import Finding, cluster_findings, map_caption, map_findings
 from steermap.html.packing import Json
 from steermap.html.payload import curve, payload
 from steermap.html.rendering import Report, render
@@ -41,7 +41,7 @@ def map_page(result: MapAnalysis, color_by: str | None = None) -> Report:
             "standard errors."
         )
     drawn = {
-        "caption": steering_caption(quality, result.settings.get("steering_")),
+        "caption": map_caption(result),
         "curves": [[_map_curve(curves, name, quality.k)] for name in indicators],
     }
     return _page(

@@ -46,6 +46,7 @@ _ROOM = {70_000: 19_300_000, 200_000: 44_000_000}
 _COLUMNS_SHARE, _PICTURES_SHARE = 0.6, 0.5
 _MIN_ROOM = 1_000_000  # Ids are never cut, and long ones must not push out everything else.
 _CURVE_POINTS = 120  # Enough for a smooth line in a chart a few hundred pixels wide.
+_OTHER_MAPS = {"unsteered": "without labels", "uncorrected": "without the batch correction"}
 _AUDIT_MEANINGS = {
     "error_score": "How likely the label is to be wrong. Above 0.5 it is a suspect.",
     "confidence": "The support in the data for the suggested label.",
@@ -105,7 +106,7 @@ def curve(name: str, color: str, band: CurveBand) -> Json:
 def _of_every_row(result: DataAnalysis, maps: dict[str, Array]) -> Json:
     labels, measurements, audit = result.classes, result.measurements, result.votes and result.audit
     points = flatten(next(iter(maps.values())))
-    data: Json = dict.fromkeys(["clusters", "islands", "classes", "target", "unsteered"]) | {
+    data: Json = dict.fromkeys(["clusters", "islands", "classes", "target", *_OTHER_MAPS]) | {
         "ids": id_column(result.data.ids),
         "colors": {"palette": PALETTE, "grey": GREY, "ramp": ramp()},
         "maps": [packed_map(name, positions) for name, positions in maps.items()],
@@ -139,8 +140,9 @@ def _of_one_map(result: MapAnalysis, points: Array) -> Json:
     data: Json = {"scores": [_score(k, each, Scale.of_ratios(each)) for k, each in ratios.items()]}
     if result.islands is not None:
         data["islands"] = packed_islands(result.islands, points)
-    if result.unsteered is not None:
-        data["unsteered"] = packed_map("without labels", aligned(result.unsteered, points))
+    for key, name in _OTHER_MAPS.items():
+        if (positions := getattr(result, key)) is not None:
+            data[key] = packed_map(name, aligned(positions, points))
     return data
 
 

@@ -2,10 +2,11 @@
 
 import os
 from copy import deepcopy
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import IO, Any
 
 import numpy as np
+import polars as pl
 from sklearn.utils.validation import check_is_fitted
 
 from steermap.methods.base import Embedding
@@ -22,25 +23,35 @@ from steermap.model_file.archive import (
 )
 from steermap.model_file.codec import decode_fields, encode_fields
 from steermap.model_file.shrinking import shrunk
+from steermap.preprocessing.batches import BatchCorrection
 from steermap.runtime.files import user_path, whole_file
+from steermap.runtime.notices import warn
 from steermap.tables.preparation import Preparation
 from steermap.validation.labels import Labels, as_labels
 from steermap.validation.matrix import Array
 from steermap.validation.parameters import as_generator
 
 _OUTPUT_SETTING = "_sklearn_output_config"  # Where scikit-learn keeps the choice of `set_output`.
+_CORRECTION = "batch_correction_"  # `analyze` gives it to the model of corrected data.
 _NOT_SAVED = ("callback", "tqdm_kwds")  # The second often holds an open file.
 
 
 @dataclass(frozen=True)
 class SavedModel:
-    """All that a model file holds. `labels`, `ids` and `clusters` describe the training rows."""
+    """All that a model file holds. All but `preparation` describes the training rows."""
 
     model: Embedding
     labels: Labels | None = None
     preparation: Preparation | None = None
     ids: list[str] | None = None
     clusters: Labels | None = None  # Its classes are the clusters' names.
+    study: pl.DataFrame = field(default_factory=pl.DataFrame)
+    uncorrected: Array | None = None  # The rows before the batch correction, for `update`.
+
+    @property
+    def correction(self) -> BatchCorrection | None:
+        """What new rows must go through, after the preparation."""
+        return getattr(self.model, _CORRECTION, None)
 
 
 def save(
@@ -99,7 +110,9 @@ def save_bundle(
         model, rows = shrunk(saved.model, saved.labels, max_rows)
         ids = saved.ids and [saved.ids[row] for row in rows]
         labels, clusters = (each and each.take(rows) for each in (saved.labels, saved.clusters))
-        saved = SavedModel(model, labels, saved.preparation, ids, clusters)
+        # Only `update` needs the rest, and it takes no small model.
+        if model is not saved.model:
+            saved = SavedModel(model, labels, saved.preparation, ids, clusters)
     with whole_file(path) as draft, draft.open("w+b") as file:
         write_model(saved, file)
 
@@ -108,7 +121,8 @@ def load(path: str | os.PathLike[str]) -> Embedding:
     """Load the fitted estimator from a model file. No code in the file is run.
 
     Its `transform` takes rows in the form that its `fit` did. To have a raw table filled and
-    scaled as ``steermap map`` did, give the file to `apply` instead.
+    scaled as ``steermap map`` did, give the file to `apply` instead. That corrects batches too.
+    The estimator does not, so a corrected map warns, and has its step in `batch_correction_`.
 
     Parameters
     ----------
@@ -141,7 +155,14 @@ def load(path: str | os.PathLike[str]) -> Embedding:
     >>> model.transform(X[1::2]).shape
     (75, 2)
     """
-    return open_model(path).model
+    saved = open_model(path)
+    if saved.correction is not None:
+        warn(
+            "this map was fitted on rows whose batches were corrected, and transform does not "
+            "correct new ones. Give the file to apply, or pass the rows through "
+            f"model.{_CORRECTION}.transform(X, batch=...) first."
+        )
+    return saved.model
 
 
 def bundle(
@@ -150,6 +171,8 @@ def bundle(
     preparation: Preparation | None = None,
     ids: list[str] | None = None,
     clusters: Labels | None = None,
+    study: pl.DataFrame | None = None,
+    uncorrected: Array | None = None,
 ) -> SavedModel:
     """Check that the model can be saved, and that the labels fit it."""
     name = type(model).__name__.lower()
@@ -169,7 +192,10 @@ def bundle(
         are_named = np.isin(clusters.codes, np.arange(len(clusters.classes)))
         if are_named.shape != (len(model.embedding_),) or not are_named.all():
             raise ValueError("the clusters are not those of its rows")
-    return SavedModel(model, labels, preparation, ids, clusters)
+    study = pl.DataFrame() if study is None else study
+    if study.width and len(study) != len(model.embedding_):
+        raise ValueError("the samples and batches are not those of its rows")
+    return SavedModel(model, labels, preparation, ids, clusters, study, uncorrected)
 
 
 def open_model(path: str | os.PathLike[str]) -> SavedModel:
@@ -180,6 +206,7 @@ def open_model(path: str | os.PathLike[str]) -> SavedModel:
 def write_model(saved: SavedModel, file: IO[bytes]) -> None:
     parameters = parameters_to_show(saved.model)
     state = fitted_state(saved.model)
+    state.pop(_CORRECTION, None)
     if hasattr(saved.model, _OUTPUT_SETTING):
         state[_OUTPUT_SETTING] = getattr(saved.model, _OUTPUT_SETTING)
     arrays: dict[str, Array] = {}
@@ -192,6 +219,11 @@ def write_model(saved: SavedModel, file: IO[bytes]) -> None:
         "ids": saved.ids,
         "clusters": saved.clusters and encode_fields(vars(saved.clusters), arrays),
     }
+    if saved.study.width:
+        document["study"] = encode_fields({c.name: _coded(c) for c in saved.study}, arrays)
+    if saved.correction is not None:
+        batches = {"correction": vars(saved.correction), "uncorrected": saved.uncorrected}
+        document["batches"] = encode_fields(batches, arrays)
     write_archive(file, document, arrays)
 
 
@@ -203,17 +235,33 @@ def read_model(file: IO[bytes], name: str) -> SavedModel:
         remember_steering(model)
         labels, preparation = document["labels"], document["preparation"]
         clusters = document.get("clusters")  # Formats 1 and 2 have none.
+        study, batches = (decode_fields(document.get(k, {}), arrays) for k in ("study", "batches"))
+        if batches:
+            vars(model)[_CORRECTION] = correction = BatchCorrection()
+            vars(correction).update(batches["correction"])
         return bundle(
             model,
             labels and Labels(**decode_fields(labels, arrays)),
             preparation and _decode_preparation(preparation, arrays),
             document.get("ids"),  # Format 1 has none.
             clusters and Labels(**decode_fields(clusters, arrays)),
+            pl.DataFrame({name: _decoded(**column) for name, column in study.items()}),
+            batches.get("uncorrected"),
         )
     except ModelFileError:
         raise
-    except (AttributeError, KeyError, TypeError, ValueError) as error:
+    except (AttributeError, LookupError, TypeError, ValueError) as error:
         raise damaged(name, f"it does not describe a fitted model: {error}") from error
+
+
+def _coded(column: pl.Series) -> dict[str, Any]:
+    values = column.unique(maintain_order=True).to_list()
+    codes = column.replace_strict(values, range(len(values)), return_dtype=pl.Int32)
+    return {"values": values, "codes": codes.to_numpy()}
+
+
+def _decoded(values: list[Any], codes: Array) -> pl.Series:
+    return pl.Series(values).gather(np.arange(len(values))[codes])
 
 
 def _encode_preparation(preparation: Preparation, arrays: dict[str, Array]) -> dict[str, Any]:

@@ -1,15 +1,18 @@
 // The map on screen, and the tools above it.
 
-const UNSTEERED_CAPTION =
-  "The same data, mapped without labels, then turned, mirrored and scaled to match. " +
-  "Scores and islands are those of the steered map.";
+// The maps that a switch shows in place of the page's own.
+const OTHER_MAPS = ["unsteered", "uncorrected"];
 // Smaller pages are painted at twice the screen's fineness, which rounds their dots.
 const MAX_FINE_ROWS = 30_000;
 let currentOrder = null;
 let isDrawingDue = false;
 
 const orderOfDots = () => (currentOrder ??= paintOrder());
-const mapCaption = () => (state.maps === data.maps ? (data.caption ?? "") : UNSTEERED_CAPTION);
+const mapCaption = () =>
+  state.maps === data.maps
+    ? (data.caption ?? "")
+    : `The same data, mapped ${state.maps[0].name}, then turned, mirrored and scaled to match. ` +
+      "Scores, clusters and islands are those of the main map.";
 
 function farRows({ panels }) {
   const whole = panels.filter(({ map, view }) => view.zoom === 1 && view.x === wholeView(map).x);
@@ -48,9 +51,10 @@ function startTools() {
   byId("far").onclick = () => revealRows(allRows);
   byId("names").onchange = ({ target }) => update({ named: nameable[target.value] });
   byId("gaps")?.addEventListener("change", ({ target }) => update({ showsGaps: target.checked }));
-  byId("unsteered")?.addEventListener("change", ({ target }) =>
-    update({ maps: target.checked ? [data.unsteered] : data.maps }),
-  );
+  for (const key of OTHER_MAPS.filter((each) => data[each])) {
+    byId(key).onchange = ({ target }) => update({ maps: target.checked ? [data[key]] : data.maps });
+    watch(["maps"], () => (byId(key).checked = state.maps[0] === data[key]));
+  }
   watch(["named", "edits"], () => {
     const offered = Object.keys(nameable).filter((name) => nameable[name]?.levels.length);
     byId("names").replaceChildren(...[...offered, "none"].map((name) => new Option(name)));

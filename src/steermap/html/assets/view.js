@@ -8,7 +8,9 @@ function wholeView({ bounds: [left, right, bottom, top] }) {
   return { x: (left + right) / 2, y: (bottom + top) / 2, zoom: 1 };
 }
 
-const views = new Map(present(data.maps, data.unsteered).map((map) => [map, wholeView(map)]));
+const views = new Map(
+  present(data.maps, data.unsteered, data.uncorrected).map((map) => [map, wholeView(map)]),
+);
 
 // A panel is a map in a box, with the functions between its positions and pixels.
 function panelOf(map, box, view) {
