@@ -136,8 +136,8 @@ def test_apply_corrects_a_new_batch_whether_or_not_it_is_named(reference, tmp_pa
     rows = placed(model, new, tmp_path)
     assert offset(positions(rows), result) < 0.5
     assert rows["neighbor_label"].equals(new["kind"], check_names=False)
-    with pytest.warns(UserWarning, match="new rows name none"):
-        unnamed = placed(model, new.drop("day"), tmp_path)
+    unnamed = placed(model, new.drop("day"), tmp_path)
+    assert unnamed["batch"].unique().to_list() == ["new: new"]
     np.testing.assert_array_equal(positions(unnamed), positions(rows))
 
 

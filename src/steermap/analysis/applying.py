@@ -41,6 +41,9 @@ from steermap.validation.parameters import check_choice
 
 class _ReadArguments(TypedDict, total=False):
     id: str | None
+    sample: str | None
+    batch: str | list[str]
+    samples: str | os.PathLike[str] | None
     columns: list[str]
     exclude: list[str]
     keep: list[str]
@@ -69,7 +72,8 @@ def apply(
     """Place every row of a file or Dask array on a fitted map, in bounded memory.
 
     The rows are processed in parts. If a job is stopped and run again, only the missing parts
-    are placed.
+    are placed. If the map was corrected for batches, so are the new rows: the input is read once
+    more beforehand, to learn each new batch from up to 10,000 of its rows.
 
     Parameters
     ----------
@@ -81,7 +85,7 @@ def apply(
     output : str or path-like
         The ``.csv`` or ``.parquet`` file to write. It gets one row for each input row, in order,
         with `id`, `map_1`, `map_2`, `novelty`, `neighbor_label`, `neighbor_share`, `cluster`
-        and `cluster_name`.
+        and `cluster_name`, then any `sample`, `batch` and `condition`.
     labels : array-like of shape (n_training_samples,), optional
         The label of each training row, for `neighbor_label`. By default, the model's own.
     new_groups : str or path-like, optional
@@ -96,6 +100,7 @@ def apply(
         How to read the file. Whatever is not given is detected.
 
         - `id`: the column that names the rows.
+        - `sample`, `batch`, `samples`: as in `read`. By default, the model's own columns.
         - `columns`: the columns to use, for a model without feature names.
         - `exclude`, `keep`: the columns that no result may hold, and more for `new_groups` to hold.
         - `header`: whether there is a header, or its line number, counted from 1.

@@ -9,8 +9,6 @@ import numpy as np
 import polars as pl
 
 from steermap.model_file.saving import SavedModel
-from steermap.runtime.arguments import argument
-from steermap.runtime.notices import warn
 from steermap.tables.parts import Part
 from steermap.tables.table import Table
 from steermap.validation.matrix import Array, Matrix, to_dense
@@ -22,19 +20,10 @@ _ROWS_PER_BATCH = 10_000
 def new_study(saved: SavedModel, table: Table) -> pl.DataFrame:
     """Return the study's columns for new rows. For a corrected map, every row has a batch."""
     assert saved.preparation is not None
-    study = saved.preparation.study(table).to_dict()
-    if saved.correction is None:
-        return pl.DataFrame(study)
-    blank = pl.repeat(None, table.n_rows, dtype=pl.String, eager=True)
-    if (batch := study.get("batch", blank)).has_nulls():
-        warn(
-            "the map is corrected for batches, and new rows name none. They are taken as one new "
-            f"batch for each sample. {argument('batch')} names a column of batches."
-        )
-        # The map's size keeps this name apart from those that an earlier update gave.
-        names = study.get("sample", blank).fill_null("new")
-        batch = batch.fill_null(names + f" (after {len(saved.model.embedding_)} rows)")
-    return pl.DataFrame(study | {"batch": batch})
+    preparation = saved.preparation
+    if saved.correction is not None and not preparation.batch:  # They were given as an array.
+        preparation = replace(preparation, batch=["batch"])
+    return preparation.study(table)
 
 
 def corrected_rows(saved: SavedModel, matrix: Matrix, study: pl.DataFrame) -> Matrix:

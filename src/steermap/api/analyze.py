@@ -35,7 +35,7 @@ from steermap.tables.coordinates import in_data_order, read_map
 from steermap.tables.dataset import Dataset
 from steermap.tables.reading import read, with_metric
 from steermap.tables.row_images import row_images
-from steermap.tables.table import is_path
+from steermap.tables.sample_names import are_paths
 from steermap.validation.extremes import describing_cells
 from steermap.validation.matrix import Array, as_map, as_matrix
 from steermap.validation.parameters import check_whole
@@ -232,8 +232,7 @@ def _as_dataset(source: Any, y: Any, metric: Any, reading: dict[str, Any]) -> Da
 
 def _with_targets(source: Any, y: Any, metric: Any, reading: dict[str, Any]) -> Dataset:
     kind = "auto" if y is None else reading.pop("target", "auto")
-    first = source[0] if isinstance(source, list | tuple) and source else source
-    is_table = is_path(first) or hasattr(source, "columns")
+    is_table = are_paths(source) or hasattr(source, "columns")
     if isinstance(source, Dataset):
         if reading:
             raise ValueError(f"the data is already read, so give {next(iter(reading))}= to read")

@@ -13,13 +13,12 @@ from steermap.html.columns import as_column, as_texts
 from steermap.runtime.wording import counted
 from steermap.tables.columns.privacy import holds_addresses
 from steermap.tables.dataset import Dataset
+from steermap.tables.options import STUDY_ROLES
 from steermap.tables.originals import Originals
 from steermap.validation.batches import as_batches
 from steermap.validation.labels import Labels
 from steermap.validation.matrix import Matrix
 from steermap.validation.targets import Measurements
-
-_STUDY_ROLES = ("sample", "batch", "condition", "block", "split")
 
 
 def as_dataset(
@@ -83,7 +82,7 @@ def study_arrays(source: Any, keywords: Mapping[str, Any]) -> dict[str, Any]:
             return len(value) == n_rows or not has_columns
         return np.ndim(value) > 0
 
-    return {role: keywords[role] for role in _STUDY_ROLES if holds_values(keywords.get(role))}
+    return {role: keywords[role] for role in STUDY_ROLES if holds_values(keywords.get(role))}
 
 
 def with_study(data: Dataset, arrays: Mapping[str, Any]) -> Dataset:
@@ -97,7 +96,7 @@ def with_study(data: Dataset, arrays: Mapping[str, Any]) -> Dataset:
             column = _as_frame({role: values}, n_rows)[role]
             column = column.fill_nan(None) if column.dtype.is_float() else column
             study[role] = column if role == "condition" else column.cast(pl.String)
-    ordered = {role: study[role] for role in _STUDY_ROLES if role in study}
+    ordered = {role: study[role] for role in STUDY_ROLES if role in study}
     return replace(data, study=pl.DataFrame(ordered)) if arrays else data
 
 
