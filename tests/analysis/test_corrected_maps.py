@@ -92,6 +92,7 @@ def test_a_given_map_is_judged_on_the_corrected_data(reference):
     ("data", "options", "message"),
     [
         (cdist(X, X), {"metric": "precomputed"}, "these are distances"),
+        (X > 1, {"metric": "jaccard"}, "counts or flags"),
         (sparse.csr_array(X), {}, "`pca=50`"),
         (X, {"batch": DAY[1:]}, "batch has 299 values"),
         (X, {"batch": [None, *DAY[1:]]}, "missing in 1 of 300"),
@@ -178,3 +179,24 @@ def test_update_adds_a_new_batch_and_skips_the_rows_that_it_has(tmp_path):
     assert grown.batches.mixing_before < 0.1 and grown.batches.mixing > 0.9
     assert grown.model.batch_correction_.batches_.tolist() == ["mon", "tue", "wed"]
     assert json.loads(json.dumps(grown.batches.to_dict()))["n_batches"] == 3
+
+
+def test_each_of_several_files_is_a_batch_in_analyze_apply_and_update(tmp_path):
+    paths = {name: tmp_path / f"{name}.csv" for name in SHIFTS}
+    for name, path in paths.items():
+        day(name).drop("day").write_csv(path)
+    quick = {"shuffle_test": False, "unsteered": False, "uncorrected": False}
+    result = sm.analyze([paths["mon"], paths["tue"]], **READING | {"batch": "sample"}, **quick)
+    result._write_model(model := tmp_path / "model.steermap", None)
+    assert len(result.clusters.names) == 3
+
+    sm.apply(model, [paths["wed"], paths["mon"]], tmp_path / "placed.parquet")
+    rows = pl.read_parquet(tmp_path / "placed.parquet")
+    assert rows["sample"].to_list() == rows["batch"].to_list() == ["wed"] * 150 + ["mon"] * 150
+    assert rows["novelty"][:150].mean() < 0.65
+    with pytest.raises(ValueError, match="would overwrite the input"):
+        sm.apply(model, [paths["wed"], paths["mon"]], paths["mon"])
+
+    grown = update(model, [paths["wed"], paths["mon"]], {}, hold=0.5, **quick)
+    assert grown.data.study["sample"].to_list() == [*DAY, *["wed"] * 150]
+    assert len(grown.clusters.names) == 3

@@ -30,10 +30,12 @@ from steermap.runtime.forks import fork_safe
 from steermap.runtime.notices import warn
 from steermap.runtime.wording import counted
 from steermap.tables.csv_writer import write_csv
+from steermap.tables.inputs import input_name
 from steermap.tables.matching import plain_preparation, refuse_column_choice
 from steermap.tables.options import Missing, ReadOptions
 from steermap.tables.originals import Originals
 from steermap.tables.parts import Part, cut
+from steermap.tables.sample_names import are_paths, input_paths
 from steermap.tables.table import is_path
 from steermap.validation.labels import Labels
 from steermap.validation.parameters import check_choice
@@ -79,13 +81,13 @@ def apply(
     ----------
     model : estimator, str or path-like
         A fitted steermap estimator, or the path of a model file.
-    data : str, path-like or Dask array
-        A file, a folder of Parquet files, or a 2-D Dask array. Columns are matched by name if both
-        the model and the data have names, and are prepared as the model file specifies.
+    data : str, path-like, list of these, or Dask array
+        A file or several, a folder of Parquet files, or a 2-D Dask array. Columns are matched by
+        name if both the model and the data have names, and are prepared as the model specifies.
     output : str or path-like
         The ``.csv`` or ``.parquet`` file to write. It gets one row for each input row, in order,
         with `id`, `map_1`, `map_2`, `novelty`, `neighbor_label`, `neighbor_share`, `cluster`
-        and `cluster_name`, then any `sample`, `batch` and `condition`.
+        and `cluster_name`, then any `sample` and `batch`.
     labels : array-like of shape (n_training_samples,), optional
         The label of each training row, for `neighbor_label`. By default, the model's own.
     new_groups : str or path-like, optional
@@ -127,8 +129,9 @@ def apply(
     """
     for name in reading:
         check_choice("an argument of apply", name, _ReadArguments.__annotations__)
-    inputs = [user_path(each) for each in (model, data) if isinstance(each, str | os.PathLike)]
-    data = user_path(data) if is_path(data) else data
+    inputs = [user_path(each) for each in (model, reading.get("samples")) if is_path(each)]
+    if are_paths(data):
+        inputs += (data := input_paths(data))
     output = _checked_output(user_path(output), inputs)
     saved = open_model(model) if isinstance(model, str | os.PathLike) else SavedModel(model)
     labels = saved.labels if labels is None else labels
@@ -141,7 +144,7 @@ def apply(
             raise ValueError(f"new_groups must name a .csv file of its own; got {new_groups}")
 
     start = partial(_start, saved, data, options)
-    if is_path(data) or scheduler is None or isinstance(scheduler, str):
+    if are_paths(data) or scheduler is None or isinstance(scheduler, str):
         saved, parts = start()
     else:  # The caller's client may compute the array's first block.
         from steermap.analysis.cluster import while_workers_remain
@@ -169,7 +172,8 @@ def placed_sample(
 def _start(saved: SavedModel, data: Any, options: ReadOptions) -> tuple[SavedModel, Iterator[Part]]:
     parts = cut(data, options)
     if (first := next(parts, None)) is None:
-        raise ValueError(f"{data if is_path(data) else 'the array'} has no rows to place")
+        name = input_name(data) if are_paths(data) else "the array"
+        raise ValueError(f"{name} has no rows to place")
     saved = _for_job(saved, first, options)
     if saved.correction is not None:
         saved = with_new_batches(saved, cut(data, options))

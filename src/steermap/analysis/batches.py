@@ -12,6 +12,7 @@ from steermap.indicators.mixing import MIXING_NEIGHBORS, batch_mixing, neighbors
 from steermap.neighbors.search import neighbor_graph
 from steermap.neighbors.space import Metric
 from steermap.preprocessing.batches import BatchCorrection
+from steermap.preprocessing.count_signs import METRICS_OF_COUNTS
 from steermap.preprocessing.rows import choose_rows
 from steermap.runtime.arguments import argument
 from steermap.runtime.wording import listed
@@ -64,6 +65,11 @@ def corrected(data: Dataset, metric: Metric | None) -> Dataset:
         raise ValueError(
             f"{argument('batch')} shifts the features of each batch, but these are distances "
             "between rows. Give the features, or correct them before computing the distances."
+        )
+    if metric in METRICS_OF_COUNTS:
+        raise ValueError(
+            f"{argument('batch')} shifts the features of each batch, so they are no longer the "
+            f"counts or flags that the metric {metric!r} compares. Use the Euclidean distance."
         )
     if sparse.issparse(data.X):
         raise ValueError(

@@ -19,10 +19,11 @@ from steermap.runtime.wording import counted
 from steermap.tables.columns.labels import column_labels, further_labels
 from steermap.tables.columns.numbers import as_text, is_missing
 from steermap.tables.columns.selection import select
+from steermap.tables.columns.study import NO_VALUE
 from steermap.tables.columns.target import column_values
 from steermap.tables.dataset import Dataset
-from steermap.tables.formats.detection import read_table
 from steermap.tables.ids import comparable, paired, paired_by_value, respelled, row_numbers
+from steermap.tables.inputs import input_name, read_input
 from steermap.tables.matching import plain_preparation, refuse_column_choice
 from steermap.tables.options import ROLES, ReadOptions
 from steermap.tables.originals import Originals
@@ -36,7 +37,9 @@ from steermap.validation.targets import Measurements, Target, joined_targets
 _DISTINCT_ROWS = 0.8
 
 
-def grown_dataset(saved: SavedModel, beside: Path, path: Path, reading: dict[str, Any]) -> Dataset:
+def grown_dataset(
+    saved: SavedModel, beside: Path, path: Path | list[Path], reading: dict[str, Any]
+) -> Dataset:
     """`beside` is the model's folder, whose map.csv may hold the texts of the old rows."""
     model, n_old = saved.model, len(saved.model.embedding_)
     if model._training_rows is None:
@@ -50,9 +53,9 @@ def grown_dataset(saved: SavedModel, beside: Path, path: Path, reading: dict[str
     # A column with a role is read as it is written, so that 1.10 does not become 1.1.
     roles: dict[str, Any] = {role: getattr(saved.preparation, role, None) for role in ROLES}
     roles |= options.roles
-    table = read_table(path, replace(options, **roles))
+    table, source = read_input(path, replace(options, **roles)), input_name(path)
     if not table.n_rows:
-        raise ValueError(f"{path} has no rows to add")
+        raise ValueError(f"{source} has no rows to add")
     saved = without_excluded(saved, table, options)
     if saved.correction is None and options.batch:
         raise ValueError(
@@ -66,7 +69,7 @@ def grown_dataset(saved: SavedModel, beside: Path, path: Path, reading: dict[str
     old_ids = row_numbers(n_old) if saved.ids is None else pl.Series("id", saved.ids, pl.String)
     known = _known_rows(old_rows, old_ids, rows, given_ids)
     if not len(new := np.flatnonzero(known < 0)):
-        raise ValueError(f"{path.name} has no rows to add: the map has all of them already")
+        raise ValueError(f"{source} has no rows to add: the map has all of them already")
     matrix = stacked_rows([old_rows, rows[new]])
     study = new_study(replace(saved, preparation=replaying), table)
     ids = pl.concat([old_ids, _new_ids(old_ids, given_ids, new)])
@@ -89,7 +92,7 @@ def grown_dataset(saved: SavedModel, beside: Path, path: Path, reading: dict[str
         preparation = replace(preparation, label=preparation.label or "label")
     is_named = saved.ids is not None or not ids.equals(row_numbers(len(ids)), check_names=False)
     preparation = replace(preparation, id=preparation.id or ("id" if is_named else None))
-    notes = [f"The model has {counted(n_old, 'row')}, and {path.name} adds {len(new):,}."]
+    notes = [f"The model has {counted(n_old, 'row')}, and {source} adds {len(new):,}."]
     if n_known := table.n_rows - len(new):
         notes.append(f"Skipped {counted(n_known, 'row')} that the map has already.")
     if ids[n_old] != given_ids[int(new[0])]:
@@ -97,6 +100,10 @@ def grown_dataset(saved: SavedModel, beside: Path, path: Path, reading: dict[str
     notes += [f"{each.capitalize()}: {name}." for each, name in names.items()]
     if saved.labels and role not in columns:
         notes.append(f"The new rows have no labels. {argument('label')} names a column of them.")
+    joined = _joined_study(saved.study, n_old, study, new)
+    if partial_roles := [column.name for column in joined if column.has_nulls()]:
+        notes.append(f"Some rows have no {partial_roles[0]}, so no conditions are compared.")
+        joined = joined.drop("condition", "block", strict=False)
     data = Dataset(
         matrix,
         ids,
@@ -110,8 +117,8 @@ def grown_dataset(saved: SavedModel, beside: Path, path: Path, reading: dict[str
         target=values,
         color=classes if role == "color" else None,
         text=None if texts is None else texts.gather(kept),
-        study=_joined_study(saved.study, n_old, study, new),
-        name=f"{counted(n_old, 'row')} and {path.name}",
+        study=joined,
+        name=f"{counted(n_old, 'row')} and {source}",
         load_originals=partial(_unscaled, preparation, matrix),
     )
     if saved.correction is None:
@@ -132,10 +139,13 @@ def _uncorrected_rows(saved: SavedModel) -> Array:
 
 
 def _joined_study(old: pl.DataFrame, n_old: int, given: pl.DataFrame, new: Array) -> pl.DataFrame:
-    """A column that only the old rows have, or only the new ones, is empty for the others."""
+    """Rows without a sample or a split form a group. A missing condition or block is null."""
     sides = [(old, np.arange(n_old)), (given, new)]
     frames = [pl.DataFrame([pl.Series("row", at), *(c[at] for c in own)]) for own, at in sides]
-    return pl.DataFrame(pl.concat(frames, how="diagonal_relaxed").get_columns()[1:])
+    columns = pl.concat(frames, how="diagonal_relaxed").drop("row")
+    return pl.DataFrame(
+        [c.fill_null(NO_VALUE) if c.name in ("sample", "split") else c for c in columns]
+    )
 
 
 def _check_is_whole(saved: SavedModel, beside: Path) -> None:
@@ -215,18 +225,17 @@ def _new_columns(
     table: Table, preparation: Preparation, options: ReadOptions
 ) -> dict[str, pl.Series]:
     """Find the column for each role: the one that the user names, or else the model's own."""
-    columns = {}
+    columns, known = {}, table.frame.to_dict() | table.of_samples.to_dict()
     if options.labels:
-        selection = select(table, options)
+        plain = replace(options, sample=None, batch=[], condition=None, block=None, split=None)
+        selection = select(table, plain)
         if "label" in selection.roles.assigned:
             columns["label"] = selection.rest[selection.roles.assigned["label"]]
     for role in sorted({"label", "target", "color", "text"} - columns.keys()):
         if typed := getattr(options, role):
-            columns[role] = table.frame[find_column(typed, table.frame.columns, role)]
-        elif (own := getattr(preparation, role)) and (
-            name := match_column(own, table.frame.columns)
-        ):
-            columns[role] = table.frame[name]
+            columns[role] = known[find_column(typed, list(known), role)]
+        elif (own := getattr(preparation, role)) and (name := match_column(own, list(known))):
+            columns[role] = known[name]
     return {role: column for role, column in columns.items() if not is_missing(column).all()}
 
 

@@ -19,7 +19,7 @@ from steermap.validation.matrix import Array, Matrix
 
 # Bounds the memory of the neighbour search and the placement, however large a part is.
 _ROWS_PER_BATCH = 16_384
-_PLACED_WITH = ("sample", "batch", "condition")
+_PLACED_WITH = ("sample", "batch")
 _catching_warnings = threading.Lock()
 
 

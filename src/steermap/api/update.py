@@ -1,4 +1,4 @@
-"""Add the rows of a file to a saved map, and analyze the whole."""
+"""Add the rows of a file, or of several, to a saved map, and analyze the whole."""
 
 import logging
 from pathlib import Path
@@ -20,7 +20,7 @@ log = logging.getLogger(__name__)
 
 def update(
     model_file: Path,
-    path: Path,
+    path: Path | list[Path],
     reading: dict[str, Any],
     *,
     hold: float,
