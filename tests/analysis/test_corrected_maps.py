@@ -96,12 +96,21 @@ def test_a_given_map_is_judged_on_the_corrected_data(reference):
         (sparse.csr_array(X), {}, "`pca=50`"),
         (X, {"batch": DAY[1:]}, "batch has 299 values"),
         (X, {"batch": [None, *DAY[1:]]}, "missing in 1 of 300"),
+        (X, {"sample": np.arange(300) // 30, "condition": DAY}, "the condition is the batch"),
         (X, {"graph": "any"}, "graph does not go with batch"),
     ],
 )
 def test_what_cannot_be_corrected_is_refused(data, options, message):
     with pytest.raises(ValueError, match=message):
         sm.analyze(data, **{"batch": DAY} | options)
+
+
+def test_the_summary_and_the_page_compare_conditions_given_as_arrays():
+    sample = np.arange(300) // 30
+    result = sm.analyze(X, batch=DAY, sample=sample, condition=sample % 2, method="pca")
+    assert result.data.study.columns == ["sample", "batch", "condition"]
+    assert "no change found" in repr(result)
+    assert "No change between the conditions" in result.report().html
 
 
 def test_samples_that_form_their_own_clusters_are_named():

@@ -6,6 +6,7 @@ import polars as pl
 
 from steermap.analysis.batches import advice_on_samples
 from steermap.analysis.comparison_result import Comparison
+from steermap.analysis.conditions import condition_lines
 from steermap.analysis.growth import Growth
 from steermap.analysis.of_map import MapAnalysis
 from steermap.analysis.result_tables import (
@@ -35,7 +36,7 @@ _NEIGHBOR_SCORES = (
 
 def map_summary(result: MapAnalysis) -> str:
     quality, shuffle, twin = result.quality, result.shuffle, result.twin
-    lines = _answer_lines(result) | _batch_lines(result)
+    lines = _answer_lines(result) | _batch_lines(result) | condition_lines(result.abundance)
     lines |= {
         TERMS[score].title.lower(): f"{value:.3f}"
         for score in _NEIGHBOR_SCORES

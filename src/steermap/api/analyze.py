@@ -11,6 +11,7 @@ from typing import Any
 from steermap.analysis.batches import Corrected, corrected
 from steermap.analysis.cell_names import describe_cell
 from steermap.analysis.choosing import check_can_grow, choose_model, used_settings
+from steermap.analysis.conditions import check_design
 from steermap.analysis.controls import control_tests, uncorrected_map, unsteered_map
 from steermap.analysis.earlier_map import read_earlier_map
 from steermap.analysis.fitting import as_y, declare_target
@@ -146,6 +147,7 @@ def analyze(
     metric = metric or ("precomputed" if data.precomputed else None)
     images = row_images(data, images) if isinstance(images, str | None) else images
     check_cluster_count(clusters, data)
+    check_design(data.study)
     if graph is not None and "batch" in data.study:
         raise ValueError("graph does not go with batch: the correction changes the neighbours")
     shared: dict[str, Any] = {"k": k, "random_state": random_state, "n_clusters": clusters}

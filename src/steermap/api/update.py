@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from steermap.analysis.choosing import check_can_grow
+from steermap.analysis.conditions import check_design
 from steermap.analysis.fitting import as_y, declare_target
 from steermap.analysis.grown_table import grown_dataset
 from steermap.api.analyze import analyzing, check_cluster_count, complete, of_model, with_cautions
@@ -36,6 +37,7 @@ def update(
         data = grown_dataset(saved, model_file.parent, path, reading)
     data.warnings.extend(of_reading)
     check_cluster_count(clusters, data)
+    check_design(data.study)
     model: Any = saved.model.set_params(verbose=True)
     vars(model).pop("feature_names_in_", None)  # The preparation has matched them.
     new = np.arange(len(model.embedding_), len(data.ids))

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from steermap.analysis.batches import advice_on_samples
 from steermap.analysis.cautions import MAX_PAIRS_NAMED
+from steermap.analysis.conditions import condition_finding
 from steermap.analysis.of_data import DataAnalysis
 from steermap.analysis.of_map import MapAnalysis
 from steermap.analysis.votes import Votes
@@ -45,7 +46,10 @@ def cluster_findings(clusters: Clusters | None) -> list[Finding]:
 def map_findings(result: MapAnalysis) -> list[Finding]:
     quality = result.quality
     findings = [_neighbors(quality), *(Finding("Caution.", text, True) for text in result.cautions)]
-    findings += _batches(result) + _distances(result)
+    findings += _batches(result)
+    if result.abundance is not None:
+        findings.append(Finding(*condition_finding(result.abundance)))
+    findings += _distances(result)
     if result.votes is not None:
         findings += [*_separation(quality), overlap(result.votes)]
     findings += _prediction(quality, target_phrase(result))
