@@ -69,6 +69,7 @@ class Embedding(Transformer):
     embedding_: Array = field(init=False)
     n_features_in_: int = field(init=False)
     feature_names_in_: Array = field(init=False, metadata=OPTIONAL)
+    batch_correction_: Any = field(init=False, metadata=OPTIONAL)  # Set by `analyze`.
     _label_codes: Array | None = field(init=False)
     _classes: Array | None = field(init=False)
     _training_rows: Matrix | None = field(init=False)  # None for precomputed distances.
