@@ -44,11 +44,26 @@ def merged_table(tables: dict[str, Table], options: ReadOptions) -> Table:
         origin=pl.concat(table.origin for table in parts),
         default_label=next(iter(shared(lambda table: [table.default_label])), None),
         default_id=next(iter(shared(lambda table: [table.default_id])), None),
-        metadata=shared(lambda table: table.metadata),
+        metadata=[*shared(lambda table: table.metadata), *_counters(parts)],
         hidden=shared(lambda table: table.hidden),
         instrument=_merged_instrument([table.instrument for table in parts if table.instrument]),
         notes=list(dict.fromkeys(note for table in parts for note in table.notes)),
     )
+
+
+def _counters(tables: list[Table]) -> list[str]:
+    """Return the columns that count the rows of each file, which no longer shows once stacked."""
+
+    def counts_rows(column: pl.Series | None) -> bool:
+        if column is None or not column.dtype.is_numeric() or column[0] not in (0, 1):
+            return False
+        return len(column) > 2 and bool((column.diff()[1:] == 1).fill_null(False).all())
+
+    return [
+        name
+        for name in tables[0].frame.columns
+        if all(counts_rows(table.frame.get_column(name, default=None)) for table in tables)
+    ]
 
 
 def _form(table: Table) -> str:
@@ -132,6 +147,7 @@ def _merged_frame(
     """A column that is no feature stays, and is empty in the rows of a file that lacks it."""
     every, sources = _matched({name: table.frame.columns for name, table in tables.items()})
     named = select_columns(options.named_columns, every, "columns", required=False)
+    aside = select_columns([*options.exclude, *options.keep], every, "keep", required=False)
     parts = list(tables.values())
     columns = [
         {name: table.frame[own].alias(name) for name, own in source.items()}
@@ -139,7 +155,12 @@ def _merged_frame(
     ]
     if parts[0].matrix is None:
         example = {name: column for each in reversed(columns) for name, column in each.items()}
-        unused = {*named, *(name for table in parts for name in table.metadata)}
+        unused = {
+            *named,
+            *aside,
+            *_counters(parts),
+            *(name for table in parts for name in table.metadata),
+        }
         kinds = {name: infer_type(example[name]).kind for name in every if name not in unused}
         features = [name for name, kind in kinds.items() if kind in _FEATURE_KINDS]
         _require_shared(features, sources, list(tables))

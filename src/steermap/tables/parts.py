@@ -1,6 +1,7 @@
 """Split an input into parts, each of which can be read on its own, on any machine."""
 
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import polars as pl
@@ -18,7 +19,8 @@ from steermap.tables.table import Table
 _MAX_ROWS = 50_000
 
 
-class _Rows(NamedTuple):
+@dataclass(frozen=True)
+class _Rows:
     """Rows of a file, and all that a worker needs to say which samples they are from."""
 
     rows: Table | ParquetSlice

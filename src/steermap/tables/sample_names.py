@@ -17,6 +17,8 @@ _WORD_OR_MARK = re.compile(r"[^\W_]+|.")
 _SAMPLE_SUFFIXES = (".fcs", ".lmd", ".h5", ".h5ad")
 # Where Cell Ranger puts a sample's cells, below the sample's folder.
 _TENX_FOLDERS = (".", "outs/filtered_feature_bc_matrix", "filtered_feature_bc_matrix")
+# Its folders for each genome, and for the unfiltered barcodes, hold the same cells again.
+_NO_SAMPLE = re.compile(r"(hg19|hg38|mm10|mm39|GRC[a-z]\d+)(-.*)?|raw_feature_bc_matrix")
 
 
 class SampleFile(NamedTuple):
@@ -26,11 +28,13 @@ class SampleFile(NamedTuple):
 
     @property
     def spellings(self) -> list[list[str]]:
-        """How a table of samples may name the file: by the end of its path, or by its name."""
+        """How a table of samples may name the file: by its path, its name or its folder."""
         parts = [normalized(part) for part in _full_path(self.path)]
         ends = [Path(*parts[start:]).as_posix() for start in range(len(parts))]
         ends += map(without_suffix, ends.copy())
-        return [ends, [parts[-1], without_suffix(parts[-1])], [normalized(self.name)]]
+        # All of Cell Ranger's files have the same names, so a folder above names the sample.
+        folders = parts[-4:-1] if re.search(r"matrix\b", parts[-1]) else []
+        return [ends, [parts[-1], without_suffix(parts[-1])], folders, [normalized(self.name)]]
 
 
 def are_paths(source: Any) -> bool:
@@ -66,9 +70,9 @@ def _samples_in(folder: Path) -> list[Path]:
         file.with_name(file.name.removesuffix(".gz")): file for file in tenx_matrices(folder)
     }
     if matrices:
-        # Cell Ranger 2 has a folder for each genome, with the same cells in each.
-        is_one = len(matrices) == 1 or folder.name.endswith("_gene_bc_matrices")
-        is_one |= any(file.parent.name == "raw_feature_bc_matrix" for file in matrices)
+        is_one = len(matrices) == 1 or any(
+            _NO_SAMPLE.fullmatch(f.parent.name) for f in matrices if f.parent != folder
+        )
         return [] if is_one else list(matrices.values())
     runs = [
         entry / below

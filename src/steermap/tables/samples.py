@@ -1,5 +1,7 @@
 """Say which sample each row is from, and join a table that describes the samples."""
 
+import re
+from collections import defaultdict
 from dataclasses import replace
 from pathlib import Path, PurePosixPath
 
@@ -19,6 +21,7 @@ from steermap.tables.table import Table, match_column, select_columns
 
 # What the files' names are called if the data has a column named "sample" itself.
 _FILE = "sample file"
+_KEY_NAME = re.compile(r"(?i)sample|file")
 
 
 def read_samples(options: ReadOptions) -> pl.DataFrame | None:
@@ -58,7 +61,7 @@ def with_samples(
                 f"sample with {argument('sample')}."
             )
         where = Path(str(options.samples)).name
-        key, rows = _matched(samples, spellings, where, are_files=own is None)
+        key, rows = _matched(samples, spellings, where, own)
         shown, left_out = _shown(samples, key, options)
         joined = shown.select(pl.all().gather(keys.replace_strict(rows, return_dtype=pl.Int64)))
         # The table may give the files better names.
@@ -71,28 +74,22 @@ def with_samples(
 
 
 def _matched(
-    samples: pl.DataFrame, spellings: dict[str, list[list[str]]], where: str, *, are_files: bool
+    samples: pl.DataFrame, spellings: dict[str, list[list[str]]], where: str, own: str | None
 ) -> tuple[str, dict[str, int]]:
-    """Return the column that names the most samples, and each sample's row.
+    """Return the column that names the samples, and each sample's row.
 
-    A sample's spellings come in groups, the surest first.
+    A sample's spellings come in groups, the surest first. `own` is the data's column of samples.
     """
+    found = {column.name: _rows_in(column, spellings, are_files=not own) for column in samples}
 
-    def rows_in(column: pl.Series) -> dict[str, list[int]]:
-        cells = [cell or "" for cell in as_text(column).str.strip_chars()]
-        forms = [_file_forms(cell) if are_files else [{cell}, {normalized(cell)}] for cell in cells]
-        found = {}
-        for name, groups in spellings.items():
-            rows = (
-                [row for row, form in enumerate(forms) if cells[row] and form[level] & set(group)]
-                for level, group in enumerate(groups)
-            )
-            found[name] = next(filter(None, rows), [])
-        return found
+    def fitness(name: str) -> tuple[float, bool, int]:
+        """One sure match counts for more than many of 1, 2 and 3, which may be chance."""
+        levels = [level for level, _ in found[name].values()]
+        is_named_so = normalized(name) == normalized(own or "") or bool(_KEY_NAME.search(name))
+        return -min(levels, default=np.inf), is_named_so, len(levels)
 
-    by_column = {column.name: rows_in(column) for column in samples}
-    key = max(by_column, key=lambda name: _score(by_column[name]))
-    rows, what = by_column[key], "file" if are_files else "sample"
+    key, what = max(found, key=fitness), "sample" if own else "file"
+    rows = {name: found[key].get(name, (0, []))[1] for name in spellings}
     if absent := [repr(name) for name in rows if not rows[name]]:
         raise ValueError(
             f"{argument('samples')}: {where} has no row for {counted(len(absent), what)}: "
@@ -107,14 +104,30 @@ def _matched(
     return key, {name: found[0] for name, found in rows.items()}
 
 
-def _score(rows: dict[str, list[int]]) -> tuple[int, int]:
-    return sum(map(bool, rows.values())), sum(len(found) == 1 for found in rows.values())
+def _rows_in(
+    column: pl.Series, spellings: dict[str, list[list[str]]], *, are_files: bool
+) -> dict[str, tuple[int, list[int]]]:
+    """For each sample that the column names, return the surest spelling's level, and its rows."""
+    rows = defaultdict(set)
+    for row, cell in enumerate(as_text(column).str.strip_chars()):
+        if cell:
+            forms = _file_forms(cell) if are_files else [{cell}, {normalized(cell)}]
+            for level, group in enumerate(forms):
+                for form in group:
+                    rows[level, form].add(row)
+    found = {}
+    for name, groups in spellings.items():
+        for level, group in enumerate(groups):
+            if matches := {row for form in group for row in rows[level, form]}:
+                found[name] = level, sorted(matches)
+                break
+    return found
 
 
 def _file_forms(cell: str) -> list[set[str]]:
-    """A cell as `SampleFile.spellings` has it: as a path, without its folder, and as a name."""
+    """Return the forms of a cell that go with each group of `SampleFile.spellings`."""
     path = PurePosixPath(normalized(cell).replace("\\", "/"))
-    return [{str(path)}, {path.name, without_suffix(path.name)}, {normalized(cell)}]
+    return [{str(path)}, {path.name, without_suffix(path.name)}, {path.name}, {normalized(cell)}]
 
 
 def _shown(samples: pl.DataFrame, key: str, options: ReadOptions) -> tuple[pl.DataFrame, list[str]]:

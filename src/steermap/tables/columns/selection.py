@@ -1,7 +1,8 @@
 """Split a table into its feature matrix and its other columns, as the options ask."""
 
 from collections.abc import Collection, Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from itertools import accumulate, pairwise
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +11,7 @@ from scipy import sparse
 
 from steermap.runtime.arguments import argument
 from steermap.runtime.notices import warn
+from steermap.runtime.wording import counted
 from steermap.tables.columns.corrections import CORRECTED_LABEL, check_same_table, corrected_labels
 from steermap.tables.columns.features import feature_matrix
 from steermap.tables.columns.kinds import Kind, infer_type, is_distinct, name_words
@@ -58,6 +60,8 @@ class Selection:
     columns: list[str]
     notes: list[str]
     decimal: str | None = None
+    # The table's rows that hold totals, and are left out.
+    totals: list[int] = field(default_factory=list)
     # Whether each id starts with its file's name, as the files' own ids repeat or are absent.
     ids_name_files: bool = False
 
@@ -104,7 +108,7 @@ def _with_study(
     selection: Selection, table: Table, study: dict[str, list[str]], given: dict[str, str]
 ) -> Selection:
     """Add the columns that describe the samples, of which those in `given` have a role."""
-    roles, n_rows = selection.roles, selection.matrix.shape[0]
+    roles = selection.roles
     for role, names in study.items():
         for name in names:
             refuse_excluded_roles({role: name}, roles.withheld)
@@ -113,8 +117,8 @@ def _with_study(
     refuse_excluded_roles(given, roles.withheld)
     used = {*given.values(), *(name for names in study.values() for name in names)}
     added = {
-        column.name: column[:n_rows]  # A last row of totals is gone.
-        for column in table.of_samples
+        column.name: column
+        for column in _without_rows(table.of_samples, selection.totals)
         if column.name in used or column.name not in selection.columns + selection.rest.columns
     }
     rest, assigned = selection.rest.to_dict() | added, roles.assigned | given
@@ -122,7 +126,8 @@ def _with_study(
     name = assigned.get("id", ROW_IN_FILE)
     has_ids = name in rest and not rest[name].has_nulls() and is_distinct(rest[name])
     if prefixed := table.is_one_of_several and not has_ids:
-        rest[name] = ids_in_files(table.origin[:n_rows], rest.get(name)).alias(name)
+        origin = _without_rows(table.origin, selection.totals)
+        rest[name] = ids_in_files(origin, rest.get(name)).alias(name)
         assigned["id"] = name
     left_out = {name: why for name, why in left_out.items() if name not in used}
     roles = replace(roles, assigned=assigned, left_out=left_out, study=study)
@@ -176,10 +181,23 @@ def _from_frame(
     # A row of totals has a number under a measurement, where a class or a name would be blank.
     values = {given[role] for role in ("target", "color") if role in given} - {given.get("label")}
     measured = [name for name in values if infer_type(rest[name]).kind is Kind.NUMBERS]
-    if _ends_in_totals(matrix, rest.drop(measured)):
-        warn("the last row holds the totals or means of the others, and is left out")
-        matrix, rest = matrix[:-1], rest[:-1]
-    return Selection(matrix, roles, rest, table.frame.columns, list(notes), decimal)
+    lengths = table.origin["file"].rle().struct["len"] if table.origin.width else [len(matrix)]
+    totals = [
+        stop - 1
+        for start, stop in pairwise([0, *accumulate(lengths)])
+        if _ends_in_totals(matrix[start:stop], rest.drop(measured)[start:stop])
+    ]
+    if totals:
+        where = f" of {counted(len(totals), 'file')}" if table.is_one_of_several else ""
+        warn(f"the last row{where} holds the totals or means of the others, and is left out")
+        # A slice does not copy a large matrix.
+        matrix = matrix[:-1] if totals == [len(matrix) - 1] else np.delete(matrix, totals, axis=0)
+    rest = _without_rows(rest, totals)
+    return Selection(matrix, roles, rest, table.frame.columns, list(notes), decimal, totals)
+
+
+def _without_rows(frame: pl.DataFrame, rows: list[int]) -> pl.DataFrame:
+    return frame.filter(~pl.int_range(pl.len()).is_in(rows)) if rows and frame.width else frame
 
 
 def _split(
