@@ -18,8 +18,9 @@ from steermap.neighbors.precomputed import PrecomputedSpace
 from steermap.neighbors.search import make_space
 from steermap.neighbors.space import Metric, Space
 from steermap.placement.groups import find_new_groups
-from steermap.placement.novelty import NOVELTY_NEIGHBORS, novelty, typical_distances
+from steermap.placement.novelty import NOVELTY_NEIGHBORS, novelty, shrunken, typical_distances
 from steermap.placement.rows import NewRows, Placement, interpolate
+from steermap.preprocessing.residuals import Residuals
 from steermap.runtime.notices import warn
 from steermap.runtime.threads import using_threads
 from steermap.validation.labels import Labels
@@ -235,7 +236,7 @@ class Embedding(Transformer):
         with using_threads(self.n_jobs):
             return self._positions(rows)
 
-    def novelty(self, X: Any) -> Array:
+    def novelty(self, X: Any, *, shrinkage: Array | None = None) -> Array:
         """Return how far each row lies from the training data, from 0 to 1.
 
         It is the share of training rows that lie nearer to their own ten nearest neighbours.
@@ -245,6 +246,9 @@ class Embedding(Transformer):
         ----------
         X : array-like or sparse matrix of shape (n_new, n_features)
             The new rows, as in `transform`.
+        shrinkage : ndarray, default=None
+            The `shrinkage_` of the `CountsRecipe` that made the rows. Its components fit the
+            training rows best, so without this new rows seem less novel than they are.
 
         Returns
         -------
@@ -261,9 +265,9 @@ class Embedding(Transformer):
         """
         rows = self._new_rows(X)
         with using_threads(self.n_jobs):
-            return self._novelty(rows.nearest[1])
+            return self._novelty(rows.nearest[1], shrinkage)
 
-    def place(self, X: Any) -> Placement:
+    def place(self, X: Any, *, shrinkage: Array | None = None) -> Placement:
         """Return the positions, novelty and nearest training rows of new rows.
 
         This is faster than `transform` and `novelty`, as it searches for neighbours once.
@@ -272,6 +276,8 @@ class Embedding(Transformer):
         ----------
         X : array-like or sparse matrix of shape (n_new, n_features)
             The new rows, as in `transform`.
+        shrinkage : ndarray, default=None
+            As in `novelty`.
 
         Returns
         -------
@@ -289,11 +295,10 @@ class Embedding(Transformer):
         rows = self._new_rows(X)
         with using_threads(self.n_jobs):
             neighbors, distances = rows.nearest
-            return Placement(
-                self._positions(rows), self._novelty(distances), neighbors[:, :NOVELTY_NEIGHBORS]
-            )
+            scores = self._novelty(distances, shrinkage)
+            return Placement(self._positions(rows), scores, neighbors[:, :NOVELTY_NEIGHBORS])
 
-    def new_groups(self, X: Any) -> Array:
+    def new_groups(self, X: Any, *, residuals: Residuals | None = None) -> Array:
         """Find candidates for a new class among new rows.
 
         A new group is a set of at least ten rows that are each other's neighbours, and that are
@@ -304,6 +309,9 @@ class Embedding(Transformer):
         ----------
         X : array-like or sparse matrix of shape (n_new, n_features)
             The new rows.
+        residuals : Residuals, default=None
+            What a recipe left out of these rows, from `CountsRecipe.residuals`. An unseen cell
+            type often differs only there.
 
         Returns
         -------
@@ -322,15 +330,16 @@ class Embedding(Transformer):
         rows = self._new_rows(X)
         if self._training_rows is None:
             raise ValueError("new groups need features, but the model was fitted on distances")
+        if residuals is not None and (n_given := residuals.rows.shape[0]) != rows.matrix.shape[0]:
+            raise ValueError(f"residuals has {n_given:,} rows, but X has {rows.matrix.shape[0]:,}")
         with using_threads(self.n_jobs):
-            return find_new_groups(self._training_space(), rows.matrix)
+            return find_new_groups(self._training_space(), rows.matrix, residuals)
 
-    def _novelty(self, distances: Array) -> Array:
-        if self._gaps is not None:
-            return novelty(distances, self._gaps)
-        if "typical_distances" not in self._cache:
+    def _novelty(self, distances: Array, shrinkage: Array | None) -> Array:
+        if self._gaps is None and "typical_distances" not in self._cache:
             self._cache["typical_distances"] = typical_distances(self._training_space())
-        return novelty(distances, self._cache["typical_distances"])
+        typical = self._cache["typical_distances"] if self._gaps is None else self._gaps
+        return novelty(distances, typical if shrinkage is None else shrunken(typical, shrinkage))
 
     def _positions(self, rows: NewRows) -> Array:
         positions, equal = self._place(rows), self._training_space().equal_rows(rows.matrix)

@@ -9,10 +9,11 @@ from steermap.neighbors.rounding import without_rounding
 from steermap.neighbors.search import make_space
 from steermap.neighbors.space import Space
 from steermap.neighbors.votes import majority
+from steermap.placement.left_out import MIN_GROUP_ROWS, left_out_groups
+from steermap.preprocessing.residuals import Residuals
 from steermap.validation.matrix import Array, Matrix
 
 NO_GROUP = -1
-MIN_GROUP_ROWS = 10
 _NEIGHBORS = 10
 # Where new rows outnumber the training rows, they are each other's neighbours anyway. So only
 # this many for each training row are compared, and the others follow them.
@@ -26,16 +27,29 @@ _MIN_RANK, _RANK_SPREAD = 0.55, 0.6
 _CALIBRATION_ROWS, _RANKED_ROWS = 500, 200
 
 
-def find_new_groups(training: Space, new: Matrix) -> Array:
+def find_new_groups(training: Space, new: Matrix, residuals: Residuals | None = None) -> Array:
     """Return each new row's group, numbered from the largest, or NO_GROUP."""
     added = make_space(new, training.metric)
     distinct, old = added.distinct_rows(), training.distinct_rows()
     # Copies are not more evidence, and the steps of rounded values are no gaps.
     training = training if len(old) == training.n_rows else training.subset(old)
     spread = without_rounding(added.subset(distinct), like=training).matrix
-    groups = np.empty(added.n_rows, np.intp)
+    groups = np.full(added.n_rows, NO_GROUP, np.intp)
     groups[distinct] = _groups_of_distinct(without_rounding(training), spread)
+    if residuals is not None:
+        for mask in left_out_groups(new, residuals, distinct):
+            groups[mask] = groups.max() + 1
+        groups = _by_size(groups)
     return groups[added.equal_rows()]
+
+
+def _by_size(groups: Array) -> Array:
+    """Number the groups from the largest, and dissolve those that are too small."""
+    names, sizes = np.unique(groups[groups != NO_GROUP], return_counts=True)
+    names = names[np.argsort(-sizes, kind="stable")][: np.sum(sizes >= MIN_GROUP_ROWS)]
+    numbers = np.full(groups.max() + 2, NO_GROUP)
+    numbers[names] = np.arange(len(names))
+    return numbers[groups]
 
 
 def _groups_of_distinct(training: Space, new: Matrix) -> Array:
@@ -50,13 +64,11 @@ def _groups_of_distinct(training: Space, new: Matrix) -> Array:
     groups = majority(votes)
     groups[np.sum(votes == groups[:, None], axis=1) < _MIN_FRINGE_LINKS] = NO_GROUP
 
-    names, sizes = np.unique(groups[groups != NO_GROUP], return_counts=True)
-    names = names[np.argsort(-sizes, kind="stable")][: np.sum(sizes >= MIN_GROUP_ROWS)]
-    found = np.full(n_new, NO_GROUP)
-    if not len(names):
+    groups, found = _by_size(groups), np.full(n_new, NO_GROUP)
+    if groups.max() == NO_GROUP:
         return found
     usual = _usual_outlier_factors(training, rng)
-    for name in names:
+    for name in range(groups.max() + 1):
         rows = rng.permutation(np.flatnonzero(groups == name))
         some = rows[:_RANKED_ROWS]
         factor = np.median(_outlier_factors(training, nearest_old[some], to_old[some]))

@@ -3,6 +3,7 @@
 import numpy as np
 
 from steermap.neighbors.space import Space
+from steermap.preprocessing.held_out import SHRINKAGE_LEVELS
 from steermap.validation.matrix import Array, Matrix
 
 NOVELTY_NEIGHBORS = 10  # Enough that one stray training row does not hide a new group.
@@ -23,6 +24,12 @@ def distances_to_kept(kept: Space, dropped: Matrix) -> Array:
     """`typical_distances` for a small model, whose own rows lie closer together than new ones."""
     rows = np.random.default_rng(0).permutation(dropped.shape[0])[:_CALIBRATION_ROWS]
     return np.sort(_mean_distances(kept.search(dropped[rows], NOVELTY_NEIGHBORS)[1]))
+
+
+def shrunken(typical: Array, shrinkage: Array) -> Array:
+    """Return `typical` as it is for new rows, after a recipe with this `shrinkage_`."""
+    ratios = np.interp(np.linspace(0, 1, len(typical)), SHRINKAGE_LEVELS, shrinkage)
+    return np.sort(typical * ratios)
 
 
 def novelty(distances: Array, typical: Array) -> Array:

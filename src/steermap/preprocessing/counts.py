@@ -11,7 +11,9 @@ from steermap.preprocessing.components import (
     Components,
     component_names,
 )
+from steermap.preprocessing.held_out import distance_shrinkage
 from steermap.preprocessing.names import by_name, in_wanted_order, report_absent
+from steermap.preprocessing.residuals import Residuals
 from steermap.preprocessing.rows import MAX_FITTED_ROWS, block_rows, choose_rows, sparse_rows
 from steermap.runtime.threads import run_chunks
 from steermap.spectral.principal import reduction_axes
@@ -51,6 +53,9 @@ class CountsRecipe(TransformerMixin, BaseEstimator):
         The principal axes. They are fitted on at most 50,000 random rows.
     variances_ : ndarray of shape (n_components,)
         The variance along each axis.
+    shrinkage_ : ndarray of shape (5,)
+        New cells' distances to their neighbours over the training cells', at five quantiles.
+        An estimator's `novelty` takes it.
     shares_ : ndarray of shape (n_features_in_,)
         Each column's share of all counts.
     n_features_in_ : int
@@ -105,6 +110,8 @@ class CountsRecipe(TransformerMixin, BaseEstimator):
         self.mean_, self.components_ = reduction_axes(sample, count, np.float32)
         scores = Components(self.mean_, self.components_).transform(sample)
         self.variances_ = scores.var(axis=0, dtype=np.float64)
+        # Training rows beyond the sample are as new to the axes as any later ones.
+        self.shrinkage_ = distance_shrinkage(sample, scores) ** (len(rows) / n_rows)
         sums = np.ravel(counts.sum(axis=0, dtype=np.float64))
         self.shares_ = (sums / sums.sum()).astype(np.float32)
         return self
@@ -125,6 +132,22 @@ class CountsRecipe(TransformerMixin, BaseEstimator):
         """
         check_is_fitted(self)
         return self._scores(*self._matched(X))
+
+    def residuals(self, X: Any) -> Residuals:
+        """Return what the components leave out of new cells, for an estimator's `new_groups`.
+
+        Parameters
+        ----------
+        X : {array-like, sparse matrix} of shape (n_cells, n_features)
+            Non-negative counts, as in `transform`.
+
+        Returns
+        -------
+        Residuals
+            The logged counts less their principal components, held in sparse form.
+        """
+        check_is_fitted(self)
+        return self._residuals(self._kept_genes(*self._matched(X)))
 
     def get_feature_names_out(self, input_features: Any = None) -> Array:
         """Return the names of the components.
@@ -169,6 +192,13 @@ class CountsRecipe(TransformerMixin, BaseEstimator):
             return components.transform(self._logged(counts, start, stop, total, self.genes_))
 
         return np.vstack(run_chunks(scores, counts.shape[0], block_rows(counts)))
+
+    def _kept_genes(self, counts: Matrix, absent: list[int]) -> Matrix:
+        total = self._without(absent)[0] if absent else self.total_
+        return self._logged(counts, 0, counts.shape[0], total, self.genes_)
+
+    def _residuals(self, logged: Matrix) -> Residuals:
+        return Residuals(logged, Components(self.mean_, self.components_), self.variances_.min())
 
     def _without(self, absent: list[int]) -> tuple[float, Array]:
         """Return the total and the axes that estimate a cell's components from its other genes.

@@ -11,7 +11,7 @@ from steermap.preprocessing.categories import CategoricalRecipe
 from steermap.preprocessing.components import Components
 from steermap.preprocessing.counts import CountsRecipe
 from steermap.preprocessing.cytometry import CytometryRecipe
-from steermap.validation.matrix import Matrix
+from steermap.validation.matrix import Array, Matrix
 
 _TRANSFORMERS = {
     "counts": CountsRecipe,
@@ -32,6 +32,11 @@ class Steps:
     # The standard deviation of a typical numeric column, which a column of categories is given.
     category_spread: float = 1.0
     components: Components | None = None
+
+    @property
+    def shrinkage(self) -> Array | None:
+        """What calibrates the novelty of new rows. Older model files have none."""
+        return getattr(self.counts, "shrinkage_", None)
 
     def with_categories(self, matrix: Matrix, frame: pl.DataFrame, dtype: str) -> Matrix:
         if self.categories is None:
