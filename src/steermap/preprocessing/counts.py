@@ -198,7 +198,10 @@ class CountsRecipe(TransformerMixin, BaseEstimator):
         return self._logged(counts, 0, counts.shape[0], total, self.genes_)
 
     def _residuals(self, logged: Matrix) -> Residuals:
-        return Residuals(logged, Components(self.mean_, self.components_), self.variances_.min())
+        """A gene that no new cell has may not have been measured, so it is no evidence."""
+        seen = np.flatnonzero(logged.sum(axis=0))
+        axes = np.linalg.qr(self.components_[:, seen].T.astype(np.float64))[0].T
+        return Residuals(logged[:, seen], Components(self.mean_[seen], axes), self.variances_.min())
 
     def _without(self, absent: list[int]) -> tuple[float, Array]:
         """Return the total and the axes that estimate a cell's components from its other genes.

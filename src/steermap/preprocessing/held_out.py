@@ -9,7 +9,9 @@ from steermap.validation.matrix import Array, Matrix
 
 # The quantiles at which distances are compared. Further out, too few rows are held out.
 SHRINKAGE_LEVELS = (0.05, 0.25, 0.5, 0.75, 0.95)
-_HELD_OUT_SHARE, _MAX_HELD_OUT = 0.15, 2000
+_HELD_OUT_SHARE = 0.15  # Little enough that the other rows give much the same axes.
+# A small table is fitted several times, as fewer rows give too noisy a quantile.
+_MIN_HELD_OUT, _MAX_HELD_OUT = 800, 2000
 _NEIGHBORS = 10
 
 
@@ -19,15 +21,21 @@ def distance_shrinkage(sample: Matrix, scores: Array) -> Array:
     Axes follow the noise of the rows that they are fitted on, so new rows get smaller scores. To
     measure that, the axes are fitted again without some rows. There is a ratio for each level.
     """
-    order = np.random.default_rng(0).permutation(len(scores))
-    held, rest = np.split(order, [min(int(_HELD_OUT_SHARE * len(order)), _MAX_HELD_OUT)])
-    if len(held) < _NEIGHBORS:
+    n_held = min(int(_HELD_OUT_SHARE * len(scores)), _MAX_HELD_OUT)
+    if n_held < _NEIGHBORS:
         return np.ones(len(SHRINKAGE_LEVELS))
-    refitted = Components(*reduction_axes(sample[rest], scores.shape[1], np.float32))
-
-    def quantiles(rows: Array) -> Array:
-        distances = make_space(rows[rest], "euclidean").search(rows[held], _NEIGHBORS)[1]
-        return np.quantile(distances.mean(axis=1, dtype=np.float64), SHRINKAGE_LEVELS)
-
-    outside, inside = quantiles(refitted.transform(sample)), quantiles(scores)
+    order, folds = np.random.default_rng(0).permutation(len(scores)), []
+    for start in range(0, min(_MIN_HELD_OUT, len(order) - n_held), n_held):
+        held = order[start : start + n_held]
+        rest = np.setdiff1d(order, held)
+        refitted = Components(*reduction_axes(sample[rest], scores.shape[1], np.float32))
+        folds.append(
+            [_distances(each, held, rest) for each in (refitted.transform(sample), scores)]
+        )
+    outside, inside = np.quantile(np.hstack(folds), SHRINKAGE_LEVELS, axis=1).T
     return np.divide(outside, inside, out=np.ones_like(inside), where=inside * outside > 0)
+
+
+def _distances(scores: Array, held: Array, rest: Array) -> Array:
+    distances = make_space(scores[rest], "euclidean").search(scores[held], _NEIGHBORS)[1]
+    return distances.mean(axis=1, dtype=np.float64)
