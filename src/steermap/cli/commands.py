@@ -22,6 +22,7 @@ from steermap.cli.flags import (
     Seed,
     Settings,
     ShuffleTest,
+    Uncorrected,
     Unsteered,
     parse_settings,
     with_input_flags,
@@ -54,6 +55,7 @@ def map_table(
     clusters: ClusterCount = None,
     shuffle_test: ShuffleTest = None,
     unsteered: Unsteered = None,
+    uncorrected: Uncorrected = None,
     like: Annotated[
         Path | None,
         Option(
@@ -95,6 +97,7 @@ def map_table(
             clusters=clusters,
             shuffle_test=shuffle_test,
             unsteered=unsteered,
+            uncorrected=uncorrected,
             like=like,
             hold=hold,
             images=images,
@@ -114,6 +117,7 @@ def update(
     clusters: ClusterCount = None,
     shuffle_test: ShuffleTest = None,
     unsteered: Unsteered = None,
+    uncorrected: Uncorrected = None,
     model_rows: ModelRows = None,
     figure: Figure = None,
     highlight: Highlight = None,
@@ -125,7 +129,7 @@ def update(
 
     model = model_path(model)
     options: dict[str, Any] = {"hold": hold, "shuffle_test": shuffle_test, "unsteered": unsteered}
-    options |= {"k": k, "clusters": clusters, "random_state": seed}
+    options |= {"k": k, "clusters": clusters, "random_state": seed, "uncorrected": uncorrected}
     make = partial(update.update, model, as_source(input), reading, **options)
     inputs = [model, *files_read(input, reading)]
     Output(output, figure or [], highlight or [], model_rows).write(make, inputs)

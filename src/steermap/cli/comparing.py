@@ -5,6 +5,7 @@ from typing import Any
 
 import polars as pl
 
+from steermap.analysis.batches import corrected
 from steermap.analysis.choosing import check_accepts_target
 from steermap.analysis.comparison import compare
 from steermap.analysis.comparison_result import Comparison
@@ -52,6 +53,7 @@ def compare_file(
         for model in models.values() if models and data.labels is None else ():
             check_accepts_target(model, data)
         with analyzing(data) as warnings:
+            data = corrected(data, metric)
             # Enough neighbours for any method at the default perplexity.
             graph = shared_graph(data, metric, max(k, Entropic(PERPLEXITY).n_neighbors))
             y, kind = as_y(data.labels, data.target)

@@ -50,6 +50,15 @@ Unsteered = Annotated[
         show_default=False,
     ),
 ]
+Uncorrected = Annotated[
+    bool | None,
+    Option(
+        "--uncorrected/--no-uncorrected",
+        help="Fit again without the batch correction, so that the report can show what it did. "
+        "On by default for a corrected map of up to 20,000 rows.",
+        show_default=False,
+    ),
+]
 Hold = Annotated[
     float,
     Option(min=0, max=1, metavar="0..1", help="How firmly old rows are held. At 1 they are fixed."),

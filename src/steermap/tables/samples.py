@@ -117,8 +117,8 @@ def _rows_in(
                     rows[level, form].add(row)
     found = {}
     for name, groups in spellings.items():
-        for level, group in enumerate(groups):
-            if matches := {row for form in group for row in rows[level, form]}:
+        for level, spelt in enumerate(groups):
+            if matches := {row for form in spelt for row in rows[level, form]}:
                 found[name] = level, sorted(matches)
                 break
     return found
