@@ -81,6 +81,26 @@ def test_the_map_and_clusters_are_of_corrected_data_and_the_features_are_not():
     assert sm.analyze(result.data, method="pca").data.X is result.data.X
 
 
+def test_the_page_claims_no_correction_of_random_batches():
+    batch = np.random.default_rng(0).integers(2, size=300)
+    page = sm.analyze(X, batch=batch, method="pca").report().html
+    assert "No batch shows a shift" in page and "Batches are corrected" not in page
+
+
+def test_an_excluded_column_of_the_study_stays_out_of_apply_and_update(tmp_path):
+    quick = {"shuffle_test": False, "unsteered": False, "uncorrected": False}
+    donor = pl.concat_str(pl.lit("donor of "), "day").alias("donor")
+    result = sm.analyze(TABLE.with_columns(donor), sample="donor", **READING, **quick)
+    result._write_model(model := tmp_path / "model.steermap", None)
+    new = day("wed").with_columns(donor)
+    assert "sample" in placed(model, new, tmp_path)
+    assert "sample" not in placed(model, new, tmp_path, exclude=["donor"])
+    with pytest.raises(ValueError, match="corrected for 'day'"):
+        placed(model, new, tmp_path, exclude=["day"])
+    grown = update(model, tmp_path / "new.csv", {"exclude": ["donor"]}, hold=0.5, **quick)
+    assert grown.data.study.columns == ["batch"]
+
+
 def test_a_given_map_is_judged_on_the_corrected_data(reference):
     result, _ = reference
     given = sm.analyze(X, batch=DAY.tolist(), embedding=result.embedding)

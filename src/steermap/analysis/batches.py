@@ -48,6 +48,7 @@ class BatchEffect:
     """`mixing` is 1 if batches mix as by chance. `neighbors_kept` counts those within a batch."""
 
     n_batches: int
+    n_shifted: int
     mixing_before: float
     mixing: float
     neighbors_kept: float
@@ -96,7 +97,8 @@ def batch_effect(data: Corrected, metric: Metric, seed: int) -> BatchEffect | No
     kept = neighbors_kept(before, after, batches)
     if old is None or new is None or kept is None:
         return None
-    return BatchEffect(data.study["batch"].n_unique(), old, new, kept, len(rows))
+    shifted = data.correction.shifted_
+    return BatchEffect(len(shifted), int(shifted.sum()), old, new, kept, len(rows))
 
 
 def samples_apart(samples: pl.Series, clusters: Array) -> list[str]:

@@ -10,7 +10,7 @@ import polars as pl
 
 from steermap.analysis.batches import Corrected
 from steermap.analysis.excluding import kept_names, without_excluded
-from steermap.analysis.new_batches import new_study
+from steermap.analysis.new_batches import excluded_roles, new_study
 from steermap.analysis.texts import saved_rows, saved_texts
 from steermap.model_file.saving import SavedModel
 from steermap.neighbors.copies import RowFinder
@@ -100,9 +100,13 @@ def grown_dataset(
     notes += [f"{each.capitalize()}: {name}." for each, name in names.items()]
     if saved.labels and role not in columns:
         notes.append(f"The new rows have no labels. {argument('label')} names a column of them.")
-    joined = _joined_study(saved.study, n_old, study, new)
-    if partial_roles := [column.name for column in joined if column.has_nulls()]:
-        notes.append(f"Some rows have no {partial_roles[0]}, so no conditions are compared.")
+    old_study = saved.study.drop(excluded_roles(preparation), strict=False)
+    joined = _joined_study(old_study, n_old, study, new)
+    lacking = [column.name for column in joined if column.has_nulls()] + ["sample"] * (
+        "sample" not in joined
+    )
+    if "condition" in joined and lacking:
+        notes.append(f"Some rows have no {lacking[0]}, so no conditions are compared.")
         joined = joined.drop("condition", "block", strict=False)
     data = Dataset(
         matrix,

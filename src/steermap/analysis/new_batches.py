@@ -9,7 +9,10 @@ import numpy as np
 import polars as pl
 
 from steermap.model_file.saving import SavedModel
+from steermap.runtime.arguments import argument
+from steermap.tables.options import STUDY_ROLES
 from steermap.tables.parts import Part
+from steermap.tables.preparation import Preparation
 from steermap.tables.table import Table
 from steermap.validation.matrix import Array, Matrix, to_dense
 
@@ -23,7 +26,20 @@ def new_study(saved: SavedModel, table: Table) -> pl.DataFrame:
     preparation = saved.preparation
     if saved.correction is not None and not preparation.batch:  # They were given as an array.
         preparation = replace(preparation, batch=["batch"])
-    return preparation.study(table)
+    return preparation.study(table).drop(excluded_roles(preparation), strict=False)
+
+
+def excluded_roles(preparation: Preparation) -> list[str]:
+    """Return the study's columns that come from a column that no result may hold."""
+    excluded = set(preparation.excluded)
+    if names := excluded.intersection(preparation.batch):
+        raise ValueError(
+            f"{argument('exclude')}: the map is corrected for {min(names)!r}, and holds its "
+            "values. To keep it out of the results, map the first table again without it."
+        )
+    return [
+        role for role in STUDY_ROLES if role != "batch" and getattr(preparation, role) in excluded
+    ]
 
 
 def corrected_rows(saved: SavedModel, matrix: Matrix, study: pl.DataFrame) -> Matrix:

@@ -67,7 +67,8 @@ def target_phrase(result: DataAnalysis) -> str:
 def map_caption(result: MapAnalysis) -> str:
     """What a picture of a steered or a corrected map must say, wherever it is shown."""
     steered = _steering_caption(result.quality, result.settings.get("steering_"))
-    return f"{steered} Batches are corrected.".lstrip() if result.batches else steered
+    is_corrected = result.batches is not None and result.batches.n_shifted > 0
+    return f"{steered} Batches are corrected.".lstrip() if is_corrected else steered
 
 
 def _steering_caption(quality: Quality, strength: object) -> str:
@@ -133,12 +134,12 @@ def _batches(result: MapAnalysis) -> list[Finding]:
             return []
         return [Finding("Samples form clusters of their own.", advice_on_samples(samples), True)]
     detail = (
-        f"Their mixing is {effect.mixing:.2f}, and was {effect.mixing_before:.2f}: 1 is as mixed "
-        "as by chance, and a group that only one batch has keeps it lower. Within its batch, a "
-        f"point keeps {effect.neighbors_kept:.0%} of its nearest neighbours. The map, its scores "
-        "and the clusters come from the corrected data, and the features shown are the original."
+        f"Their mixing is {effect.mixing:.2f}, and was {effect.mixing_before:.2f}, where 1 is "
+        f"fully mixed. Within its batch, a point keeps {effect.neighbors_kept:.0%} of its "
+        "neighbours. Features are shown uncorrected."
     )
-    return [Finding(f"The data is corrected for {effect.n_batches:,} batches.", detail)]
+    lead = f"The data is corrected for {effect.n_batches:,} batches."
+    return [Finding(lead if effect.n_shifted else "No batch shows a shift to correct.", detail)]
 
 
 def _distances(result: MapAnalysis) -> list[Finding]:
