@@ -71,6 +71,7 @@ def test_the_map_and_clusters_are_of_corrected_data_and_the_features_are_not():
     np.testing.assert_array_equal(result.features.values, X)
     np.testing.assert_allclose(result.embedding, sm.PCA().fit_transform(result.data.X), atol=1e-6)
     np.testing.assert_allclose(result.uncorrected, sm.PCA().fit_transform(X), atol=1e-6)
+    assert result.quality.batch_mixing == pytest.approx(mixing(result.embedding), abs=0.005)
     effect = result.batches
     assert effect.mixing_before == pytest.approx(mixing(X), abs=0.005)
     assert effect.mixing == pytest.approx(mixing(result.data.X), abs=0.005)

@@ -36,7 +36,6 @@ from steermap.tables.options import Missing, ReadOptions
 from steermap.tables.originals import Originals
 from steermap.tables.parts import Part, cut
 from steermap.tables.sample_names import are_paths, input_paths
-from steermap.tables.table import is_path
 from steermap.validation.labels import Labels
 from steermap.validation.parameters import check_choice
 
@@ -129,7 +128,8 @@ def apply(
     """
     for name in reading:
         check_choice("an argument of apply", name, _ReadArguments.__annotations__)
-    inputs = [user_path(each) for each in (model, reading.get("samples")) if is_path(each)]
+    files = model, reading.get("samples")
+    inputs = [user_path(each) for each in files if isinstance(each, str | os.PathLike)]
     if are_paths(data):
         inputs += (data := input_paths(data))
     output = _checked_output(user_path(output), inputs)

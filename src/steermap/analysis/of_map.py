@@ -20,6 +20,7 @@ from steermap.indicators.layout import distance_agreement
 from steermap.indicators.quality import Quality, compute_quality, usable_k
 from steermap.model_file.saving import SavedModel, bundle
 from steermap.runtime.background import in_background
+from steermap.validation.batches import as_batches
 from steermap.validation.labels import Labels
 from steermap.validation.matrix import Array
 from steermap.validation.parameters import as_generator
@@ -65,6 +66,8 @@ class MapAnalysis(DataAnalysis):
     @cached_property
     def distance_agreement(self) -> float | None:
         """How often the map orders two distances between clusters as the data does."""
+        if self.clusters is None:  # `report` can leave them out.
+            return None
         return distance_agreement(self.space, self.embedding, self.clusters.labels)
 
     @cached_property
@@ -138,4 +141,6 @@ class MapAnalysis(DataAnalysis):
 
     def _scores(self, inputs: ScoringInputs) -> Quality:
         k = usable_k(self.k, inputs.n_rows)
-        return compute_quality(inputs, k, "auto", as_generator(self.random_state))
+        batch = self.data.study.get_column("batch", default=None)
+        batches = None if batch is None else as_batches(batch, inputs.n_rows)
+        return compute_quality(inputs, k, "auto", as_generator(self.random_state), batches)

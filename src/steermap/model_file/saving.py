@@ -237,8 +237,8 @@ def read_model(file: IO[bytes], name: str) -> SavedModel:
         clusters = document.get("clusters")  # Formats 1 and 2 have none.
         study, batches = (decode_fields(document.get(k, {}), arrays) for k in ("study", "batches"))
         if batches:
-            vars(model)[_CORRECTION] = correction = BatchCorrection()
-            vars(correction).update(batches["correction"])
+            model.batch_correction_ = BatchCorrection()
+            vars(model.batch_correction_).update(batches["correction"])
         return bundle(
             model,
             labels and Labels(**decode_fields(labels, arrays)),
