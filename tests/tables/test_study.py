@@ -184,6 +184,28 @@ def test_a_table_of_samples_is_matched_by_name(spelling):
     assert "samples.csv" not in str(data.preparation.to_dict())
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        SAMPLES.replace(",", ";").replace("1.5", "1,5"),
+        "sep=,\n" + SAMPLES,
+        "\ufeffOur samples,,,\r\n\r\n" + SAMPLES.replace("\n", "\r\n"),
+        SAMPLES.replace("file", ""),
+    ],
+)
+def test_a_table_of_samples_as_spreadsheets_save_it(text):
+    Path("samples.csv").write_bytes(text.encode())
+    data = sm.read(FILES, samples="samples.csv", condition="dose")
+    assert data.study["condition"].to_list() == each(0, 10, 1.5)
+
+
+def test_a_word_among_the_numbers_of_a_condition_is_reported():
+    Path("samples.csv").write_text(SAMPLES.replace("1.5", "about 2"))
+    with pytest.warns(UserWarning, match="'about 2' is no number"):
+        data = sm.read(FILES, samples="samples.csv", condition="dose")
+    assert data.study["condition"].to_list() == each("0", "10", "about 2")
+
+
 def test_a_table_of_samples_is_matched_to_a_column_of_the_data():
     Path("samples.csv").write_text("day,mouse\n2,1\n3,2\n1,3\n")
     table = ROWS.with_columns(mouse=pl.Series(each(1, 2, 3)))

@@ -2,6 +2,7 @@
 
 import re
 from pathlib import Path
+from statistics import mode
 
 import polars as pl
 
@@ -80,10 +81,12 @@ def read_small_table(path: Path, encoding: str | None) -> pl.DataFrame:
     if file_format(path) != "text":
         return _read_other(path)
     text, _ = _read_text(path, encoding)
-    lines = [line for line in text.split("\n") if line.strip(" \t,;")]
-    # A header has no separator but its own, whatever the cells below it hold.
-    sep = max("\t;,", key=lambda sep: lines[0].count(sep)) if lines else ","
+    sep = max("\t;,", key=lambda sep: sum(sep in line for line in text.split("\n")))
     rows = [cells for _, cells in split_records(text, sep) if any(map(str.strip, cells))]
+    # Titles fill fewer cells than the header, which may leave a column of row names unnamed.
+    filled = [sum(bool(cell.strip()) for cell in cells) for cells in rows]
+    usual = mode(filled[::-1] or [0])
+    rows = rows[next((i for i, n in enumerate(filled) if n >= max(usual - 1, min(usual, 2))), 0) :]
     if len(rows) < 2:
         raise ValueError(f"{path.name} has no rows. It needs a header, and rows below it.")
     names, *rows = rows

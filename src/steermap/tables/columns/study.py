@@ -7,14 +7,14 @@ import polars as pl
 from steermap.runtime.arguments import argument
 from steermap.runtime.notices import warn
 from steermap.runtime.wording import counted
-from steermap.tables.columns.numbers import as_text, find_decimal, parse_numbers
+from steermap.tables.columns.numbers import any_numbers, as_text, find_decimal, parse_numbers
 from steermap.tables.options import ReadOptions
 from steermap.tables.table import Table, find_column, match_column, select_columns
 
 SAMPLE = "sample"
 NO_VALUE = "(missing)"
 # "None" and "-" are not here, as they often name the untreated condition.
-_BLANK = r"(?i)^(|na|n/a|nan|null|\?|#n/a)$"
+_BLANK = r"(?i)^(|na|n/a|nan|null|\?|#n/a|#[a-z/0]+[!?])$"
 # Rows without a batch can be corrected and drawn as a group. Without a sample or a condition,
 # they cannot be counted.
 _MAY_BE_MISSING = ("batch", "split")
@@ -65,11 +65,20 @@ def study_frame(
         texts = [_filled(written(column), role, complete) for column in sources]
         study[role] = pl.select(pl.concat_str(texts, separator=" / ")).to_series()
     if "condition" in study and columns["condition"][0].dtype not in (pl.Categorical, pl.Enum):
-        cells = study["condition"]
-        numbers = parse_numbers(cells, decimal or find_decimal([cells], "."))
-        if numbers.is_finite().sum() == cells.count():
-            study["condition"] = numbers
+        study["condition"] = _numbers_or_classes(study["condition"], decimal)
     return pl.DataFrame(study)
+
+
+def _numbers_or_classes(cells: pl.Series, decimal: str | None) -> pl.Series:
+    """`decimal` is the data's mark. A table of samples may have another."""
+    is_number = any_numbers(cells).is_finite().fill_null(False)
+    words, values = cells.filter(~is_number).drop_nulls(), cells.filter(is_number)
+    if words.is_empty():
+        numbers = parse_numbers(cells, find_decimal([cells], decimal or "."))
+        return numbers if numbers.count() == cells.count() else cells
+    if values.n_unique() > words.n_unique():
+        warn(f"{argument('condition')}: {words[0]!r} is no number, so all values are classes")
+    return cells
 
 
 def written(column: pl.Series) -> pl.Series:
