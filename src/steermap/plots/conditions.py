@@ -22,7 +22,7 @@ from steermap.plots.wording import far_note
 from steermap.validation.matrix import Array
 
 _MAX_CLUSTERS, _ACROSS, _PANEL_SIZE = 30, 5, (2.4, 2.4)
-_MAX_NAME, _NAME_LINE, _MAX_CONDITION = 56, 20, 16  # In letters.
+_MAX_NAME, _NAME_LINE, _MAX_CONDITION = 56, 28, 16  # In letters.
 # The samples of a condition are spread over this share of the distance to the next.
 _SPREAD = 0.4
 # The palest shades are left out: they would be lost among the grey rows.
@@ -58,9 +58,9 @@ def plot_shares(change: Abundance) -> Axes:
     for ax, (group, name, q) in zip(axes, shown["group", "name", "q_value"].rows(), strict=True):
         shares = change.shares.filter(pl.col("group") == group)["share"].to_numpy()
         _draw_shares(ax, shares, change._design)
-        name = wrapped(shortened(name, _MAX_NAME), _NAME_LINE)
+        lines = dict.fromkeys([f"cluster {group}", wrapped(shortened(name, _MAX_NAME), _NAME_LINE)])
         weight = "bold" if q < FALSE_DISCOVERY_RATE else "normal"
-        title = f"{name}\ncluster {group}, q = {q:.2g}"
+        title = "\n".join([*lines, f"q = {q:.2g}"])
         ax.set_title(title, **plain_text([name], fontsize=8, fontweight=weight))
     figure = axes[0].figure
     figure.supylabel("Share of the sample's rows", fontsize=9)
@@ -80,7 +80,8 @@ def _draw_shares(ax: Axes, shares: Array, design: Design) -> None:
         for code in range(len(conditions.classes)):
             own = np.flatnonzero(codes == code)
             places[own] += _SPREAD * ((np.arange(len(own)) + 0.5) / len(own) - 0.5)
-            ax.hlines(shares[own].mean(), code - _SPREAD / 1.5, code + _SPREAD / 1.5, INK, lw=1)
+            typical = np.sqrt(shares[own]).mean() ** 2  # As the test takes it.
+            ax.hlines(typical, code - _SPREAD / 1.5, code + _SPREAD / 1.5, INK, lw=1)
         names = [shortened(name, _MAX_CONDITION) for name in conditions.spellings]
         is_crowded = len(names) * max(map(len, names)) > 2 * _MAX_CONDITION - 4
         ax.set_xticks(range(len(names)), names, rotation=90 * is_crowded, **plain_text(names))
