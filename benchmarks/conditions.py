@@ -58,7 +58,7 @@ def _milopy(X: Any, sample: Any, condition: Any) -> Any:
 
     rows = pd.DataFrame({"sample": sample, "condition": condition}).astype(str).rename(index=str)
     cells = anndata.AnnData(X, obs=rows, obsm={"X_pca": X})
-    milopy.build_graph(cells, d=X.shape[1])
+    milopy.build_graph(cells, d=X.shape[1], transformer="sklearn")  # Exact, and quick at this size.
     milopy.make_nhoods(cells, d=X.shape[1], random_state=0)
     milopy.count_cells(cells, "sample")
     milopy.test_nhoods(cells, "~ condition", rows.drop_duplicates().set_index("sample"))
