@@ -133,7 +133,7 @@ def frame(**columns):
         ({"sample": "12345678", "condition": "aaaabbbb", "batch": "wwxxyyzz"}, "is the batch"),
         ({"sample": "12345678", "condition": "aaaabbbb", "block": "wwxxyyzz"}, "from the blocks"),
         ({"sample": "12", "condition": "ab", "block": ["x", None]}, "'2' has no block"),
-        ({"sample": "123", "condition": [0, 1, np.inf]}, "infinite"),
+        ({"sample": "123", "condition": [0.0, 1.0, np.inf]}, "infinite"),
         ({"condition": "aaaabbbb"}, "not replicates"),
     ],
 )

@@ -7,6 +7,7 @@ from typing import Any, Self
 import numpy as np
 import polars as pl
 
+from steermap.analysis.cell_quality import CellQuality
 from steermap.analysis.conditions import check_design
 from steermap.analysis.votes import Votes, take_votes
 from steermap.coupling.affinities import Entropic
@@ -99,6 +100,11 @@ class DataAnalysis:
         """The regions and clusters that differ between the conditions, if there are any."""
         design = check_design(self.data.study)
         return design and find_abundance(self.space, design, self.clusters)
+
+    @cached_property
+    def cell_quality(self) -> CellQuality | None:
+        """Each cell's total, genes and mitochondrial share, if the data is raw counts."""
+        return CellQuality.of(self.data)
 
     @property
     def _traits(self) -> Traits:

@@ -50,6 +50,7 @@ def rows_table(result: MapAnalysis) -> pl.DataFrame:
         ]
     growth = result.growth.columns if result.growth else []
     added = pl.DataFrame([*growth, clusters, names, *study])
+    added = added.hstack(result.cell_quality.cells) if result.cell_quality else added
     return _with_text(rows, result.data.text, added.columns).hstack(added)
 
 
@@ -138,6 +139,7 @@ def quality_document(result: MapAnalysis) -> dict[str, Any]:
         "confused_classes": audit and audit.class_pairs.head(_LISTED_CLASS_PAIRS).to_dicts(),
         "n_suspects": audit and len(audit.suspects),
         "earlier_map": result.growth and result.growth.to_dict(),
+        "batches": result.batches and result.batches.to_dict(),
         "conditions": result.abundance and _changes(result.abundance),
     }
 

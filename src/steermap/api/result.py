@@ -16,6 +16,7 @@ import polars as pl
 
 from steermap.analysis import result_tables as tables
 from steermap.analysis.conditions import ABUNDANCE_FILE
+from steermap.analysis.h5ad import H5AD_FILE, write_h5ad, writes_h5ad
 from steermap.analysis.of_map import MapAnalysis
 from steermap.analysis.output import MODEL_FILE, results_folder
 from steermap.analysis.summary import map_summary
@@ -72,6 +73,10 @@ class Analysis(MapAnalysis):
         The twin test of such a map.
     unsteered : ndarray of shape (n_samples, n_components) or None
         The same data mapped without labels.
+    batches : BatchEffect or None
+        How well the batches mix, and the neighbours kept, before and after the correction.
+    uncorrected : ndarray of shape (n_samples, n_components) or None
+        The same data mapped without the correction.
     cautions : list of str
         Any reasons to doubt the classes or the trend that the map shows.
     rows : polars.DataFrame
@@ -222,6 +227,8 @@ class Analysis(MapAnalysis):
             if self.model is not None:
                 self._write_model(beside(MODEL_FILE), model_rows)
             write_csv(self.rows, rows_file)
+            if writes_h5ad(self):
+                write_h5ad(self, self.rows, beside(H5AD_FILE))
             write_csv(tables.clusters_table(self.clusters), beside(tables.CLUSTERS_FILE))
             write_csv(tables.islands_table(self.islands), beside(tables.ISLANDS_FILE))
             write_csv(tables.gaps_table(self.islands), beside(tables.GAPS_FILE))
@@ -273,7 +280,7 @@ class Analysis(MapAnalysis):
 def result_files(is_fitted: bool, figure: str | Sequence[str] = ()) -> list[str]:
     """The files that an analysis can write, with that of its rows first."""
     # A map that was given often lies in map.csv, which must stay.
-    own = ["map.csv", "sample.csv", MODEL_FILE] if is_fitted else ["rows.csv"]
+    own = ["map.csv", "sample.csv", MODEL_FILE, H5AD_FILE] if is_fitted else ["rows.csv"]
     _figure_files(figure)  # A mistyped format shows before the work.
     return [*own, *_SCORE_FILES, *_figure_files(_FORMATS), *_PICTURES, "report.html"]
 
