@@ -5,6 +5,7 @@ outside the components. A group is new if its mean residual would have made a co
 """
 
 import numpy as np
+from scipy.sparse.csgraph import connected_components
 from sklearn.cluster import KMeans
 
 from steermap.preprocessing.residuals import Residuals
@@ -36,14 +37,20 @@ def left_out_groups(matrix: Matrix, residuals: Residuals, distinct: Array) -> li
         if _strength(residuals, seed, free) <= least / 2:  # A seed may be mixed.
             continue
         group = _grown(residuals, seed, free)
-        if _strength(residuals, group, free) > max(least, _limit_for(residuals, group, cells >= 0)):
+        share = min(group.sum() / len(distinct), _MAX_SHARE)
+        if share * _strength(residuals, group, free) > residuals.limit:
             groups.append(group)
             free = free & ~group
-    return groups
+    return _merged(residuals, groups, free, least)
 
 
-def _limit_for(residuals: Residuals, group: Array, every: Array) -> float:
-    return float(residuals.limit * every.sum() / max(group.sum(), 1))
+def _merged(residuals: Residuals, groups: list[Array], others: Array, least: float) -> list[Array]:
+    """Join the groups whose common part would itself make a new group, as a type's subtypes do."""
+    if len(groups) < 2:
+        return groups
+    means = np.array([residuals.mean(group) for group in groups]) - residuals.mean(others)
+    count, parts = connected_components(means @ means.T > least, directed=False)
+    return [np.array(groups)[parts == part].any(axis=0) for part in range(count)]
 
 
 def _strength(residuals: Residuals, group: Array, free: Array) -> float:

@@ -27,15 +27,19 @@ def distance_shrinkage(sample: Matrix, scores: Array) -> Array:
     order, folds = np.random.default_rng(0).permutation(len(scores)), []
     for start in range(0, min(_MIN_HELD_OUT, len(order) - n_held), n_held):
         held = order[start : start + n_held]
-        rest = np.setdiff1d(order, held)
-        refitted = Components(*reduction_axes(sample[rest], scores.shape[1], np.float32))
-        folds.append(
-            [_distances(each, held, rest) for each in (refitted.transform(sample), scores)]
-        )
+        rest = order[~np.isin(order, held)]
+        axes = Components(*reduction_axes(sample[rest], scores.shape[1], np.float32))
+        refitted, probes = axes.transform(sample), rest[:n_held]
+        # With fewer rows, the fitted ones lie farther apart too. That is divided out.
+        own, usual = (_distances(each, probes, rest, skip=1).mean() for each in (refitted, scores))
+        drift = own / usual if own * usual > 0 else 1
+        folds.append([_distances(refitted, held, rest) / drift, _distances(scores, held, rest)])
     outside, inside = np.quantile(np.hstack(folds), SHRINKAGE_LEVELS, axis=1).T
-    return np.divide(outside, inside, out=np.ones_like(inside), where=inside * outside > 0)
+    ratios = np.divide(outside, inside, out=np.ones_like(inside), where=inside * outside > 0)
+    # The noise that axes follow falls as the root of the number of rows that they are fitted on.
+    return ratios ** np.sqrt(1 - n_held / len(order))
 
 
-def _distances(scores: Array, held: Array, rest: Array) -> Array:
-    distances = make_space(scores[rest], "euclidean").search(scores[held], _NEIGHBORS)[1]
-    return distances.mean(axis=1, dtype=np.float64)
+def _distances(scores: Array, rows: Array, among: Array, skip: int = 0) -> Array:
+    distances = make_space(scores[among], "euclidean").search(scores[rows], _NEIGHBORS + skip)[1]
+    return distances[:, skip:].mean(axis=1, dtype=np.float64)
