@@ -12,6 +12,7 @@ from sklearn.neighbors import NearestNeighbors
 import steermap as sm
 from steermap.analysis.batches import samples_apart
 from steermap.analysis.new_batches import with_new_batches
+from steermap.analysis.result_tables import quality_document
 from steermap.api.update import update
 from steermap.model_file.saving import open_model
 from steermap.tables.parts import Part
@@ -208,7 +209,7 @@ def test_update_adds_a_new_batch_and_skips_the_rows_that_it_has(tmp_path):
     assert len(grown.clusters.names) == 3
     assert grown.batches.mixing_before < 0.1 and grown.batches.mixing > 0.9
     assert grown.model.batch_correction_.batches_.tolist() == ["mon", "tue", "wed"]
-    assert json.loads(json.dumps(grown.batches.to_dict()))["n_batches"] == 3
+    assert json.loads(json.dumps(quality_document(grown)["batches"]))["n_batches"] == 3
 
 
 def test_each_of_several_files_is_a_batch_in_analyze_apply_and_update(tmp_path):

@@ -113,6 +113,7 @@ class MapAnalysis(DataAnalysis):
     def columns(self) -> list[pl.Series]:
         """The columns that are shown beside the classes, the measurements and the text."""
         own, added = super().columns, self.growth.shown_columns if self.growth else []
+        added = [*added, *(self.cell_quality.cells if self.cell_quality else [])]
         taken = {column.name for column in own}
         return own + [c.alias(f"{c.name} (map)") if c.name in taken else c for c in added]
 

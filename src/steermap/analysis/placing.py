@@ -72,7 +72,8 @@ def _digest(job: bytes, names: pl.DataFrame, matrix: Matrix) -> str:
 
 
 def _place_rows(saved: SavedModel, matrix: Matrix) -> pl.DataFrame:
-    placement = saved.model.place(matrix)
+    assert saved.preparation is not None
+    placement = saved.model.place(matrix, shrinkage=saved.preparation.steps.shrinkage)
     axes = coordinate_columns(placement.positions)
     label, share = _neighbor_vote(saved.labels, placement.neighbors)
     return pl.DataFrame(

@@ -8,6 +8,7 @@ from steermap.analysis.batches import advice_on_samples
 from steermap.analysis.comparison_result import Comparison
 from steermap.analysis.conditions import condition_lines
 from steermap.analysis.growth import Growth
+from steermap.analysis.h5ad import H5AD_FILE, writes_h5ad
 from steermap.analysis.of_map import MapAnalysis
 from steermap.analysis.result_tables import (
     CLUSTERS_FILE,
@@ -57,11 +58,15 @@ def map_summary(result: MapAnalysis) -> str:
         lines["twin test"] = f"{purity}: {_verdict(twin)}"
         if twin.purity > MAX_TWIN_PURITY and not twin.invents_classes:
             lines["twin test"] += f", as luck can do that in a class of {twin.n_split:,} rows"
+    if result.cell_quality:
+        lines |= result.cell_quality.summary_lines(result.clusters)
     if result.growth:
         lines |= _growth_lines(result.growth, result.data.text)
     for result_kind, columns in result.contents.items():
         if columns and (result_kind != "model" or result.model is not None):
             lines[f"data in the {result_kind}"] = ", ".join(columns)
+    if writes_h5ad(result):
+        lines[f"data in {H5AD_FILE}"] = "the same as in the report and the tables"
     sampled = f", scored on a sample of {quality.n_scored:,}" if quality.sampled else ""
     heading = f"{result.title}: {quality.n_rows:,} rows{sampled}, k = {quality.k}"
     return "\n".join([heading, *(f"  {name:<30} {value}" for name, value in lines.items())])
