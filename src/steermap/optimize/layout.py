@@ -38,7 +38,7 @@ _FLAT_GROWTH = 1.7
 # Many rows close the gaps between clusters, so they take their layout from the map of a sample.
 _MAX_SCALED_ROWS, _SAMPLE_ROWS, _SAMPLE_STEPS = 30_000, 8000, 150
 # Exaggeration opens the gaps. The sample's own pull must rise with it, by the second factor.
-_SAMPLE_EXAGGERATION, _SAMPLE_PULL = 4.0, 5.5
+_SAMPLE_EXAGGERATION, _SAMPLE_PULL = 4.0, 6.6
 _SAMPLE_PERPLEXITY = 8.0  # A wider reach, on so few rows, would bridge the gaps.
 _RARE_ROWS = 15  # Of a group that no other row has as a neighbour, so many join the sample.
 _SMOOTHING_ROUNDS, _JITTER = 3, 0.003
@@ -109,7 +109,7 @@ def _scored(
     kept = float((found[:, :, None] == graph.indices[rows, None]).any(axis=1).mean())
     compared = distances[rows].ravel(), cdist(positions[rows], positions[landmarks]).ravel()
     fidelity = max(0.0, np.corrcoef(*compared)[0, 1]) if all(map(np.ptp, compared)) else 0.0
-    weight = fidelity**2 * _WEIGHT * (REFERENCE_ROWS / len(positions)) ** 0.25
+    weight = fidelity**2 * _WEIGHT * (REFERENCE_ROWS / len(positions)) ** (1 / 6)
     return Layout(positions, float(weight + _FLAT_WEIGHT * kept**_FLAT_POWER), fidelity, kept)
 
 
