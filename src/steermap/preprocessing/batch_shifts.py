@@ -1,191 +1,172 @@
 """Learn how far each batch lies from the others, and only as far as the rows show it.
 
-First each batch gets one rigid shift, which cannot merge its groups. Then it gets local shifts,
-in the soft clusters that it shares with the other batches. docs/batches.md gives the reasons.
+A batch first gets one rigid shift, which cannot merge its groups. Then it gets local shifts, in
+the soft clusters that it shares with the others. docs/batches.md describes both. All rows here
+are centred float32 of about unit length.
 """
 
-from dataclasses import dataclass
-from typing import Self
+from dataclasses import dataclass, field
+from typing import Any, Self
 
 import numpy as np
 from scipy.special import chdtri
 
+from steermap.preprocessing.soft_clusters import (
+    TINY,
+    Moments,
+    SoftClusters,
+    squared_distances,
+    squares,
+)
 from steermap.validation.matrix import Array
 
-_ROWS_PER_CLUSTER, _MAX_CLUSTERS = 30, 100
-_SHARPNESS = 3.0  # A row's weight falls by e³ over the mean squared distance to a centre.
-_RIGID_ROUNDS = 6
-LOCAL_ROUNDS = 3
-_LEVEL = 0.001  # The chance that a test shifts a batch that differs by chance alone.
-_SHARED = (0.4, 0.7)  # Between these, local shifts go from none to full.
-_TINY = 1e-12
+MIN_ROWS = 10  # With fewer, a batch's shift cannot be told from what its rows are.
+_LEVEL = 0.001  # The chance that a test finds a shift where there is none.
+# The rigid shift matches this many rows of a batch with this many of the others.
+_MATCHED_ROWS, _LANDMARKS = 500, 1000
+_NEAREST_SHARE = 0.03  # Two rows match if each is among this share of the other's nearest.
+_RIGID_ROUNDS, _LOCAL_ROUNDS = 12, 2
+_NOISE_MARGIN = 1.5  # A local gap is shrunk by this many times the variance that chance gives it.
 
 
-@dataclass(frozen=True)
-class SoftClusters:
-    """Overlapping clusters. A row's weights are the softmax of `row @ slopes + intercepts`."""
-
-    slopes: Array
-    intercepts: Array
-
-    @classmethod
-    def around(cls, centres: Array, X: Array) -> Self:
-        spread = _squared_distances(X, centres).min(axis=1).mean()
-        sharpness = np.float32(_SHARPNESS / max(spread, 1e-4))
-        return cls(2 * sharpness * centres.T, -sharpness * _squares(centres))
-
-    def weights(self, X: Array) -> Array:
-        logits = X @ self.slopes + self.intercepts
-        logits -= logits.max(axis=1, keepdims=True)
-        # The floor keeps clear of subnormal numbers, which are slow.
-        return _normalized(np.exp(logits.clip(-30, None, out=logits), out=logits))
-
-
-@dataclass(frozen=True)
-class Pool:
-    """What a set of rows puts in each soft cluster: its weight, and its weighted sums."""
-
-    mass: Array
-    sums: Array
-    squares: Array  # Of the rows' lengths.
-    overlap: Array  # Of the weights.
-
-    @classmethod
-    def of(cls, X: Array, weights: Array) -> Self:
-        parts = weights.sum(axis=0), weights.T @ X, _squares(X) @ weights, _squares(weights.T)
-        return cls(*(part.astype(np.float64) for part in parts))
-
-    def __add__(self, other: "Pool") -> "Pool":
-        return Pool(*(vars(self)[name] + part for name, part in vars(other).items()))
-
-    @property
-    def means(self) -> Array:
-        return self.sums / self.mass[:, None]
-
-    @property
-    def shares(self) -> Array:
-        return self.mass / self.mass.sum()
-
-    @property
-    def variances(self) -> Array:
-        return np.maximum(self.squares / self.mass - _squares(self.means), _TINY)
-
-
-@dataclass(frozen=True)
+@dataclass
 class Shifts:
-    """What to subtract from one batch: a vector, and then in each round one for each cluster."""
+    """What to subtract from a batch: one vector, and then in each round one for each cluster."""
 
     rigid: Array
-    local: Array
+    local: list[Array] = field(default_factory=list)
 
-    def apply(self, X: Array, clusters: SoftClusters) -> Array:
-        """The total shift of each row."""
+    def __bool__(self) -> bool:
+        return bool(self.local or self.rigid.any())
+
+    def of_rows(self, X: Array, clusters: SoftClusters) -> Array:
         total = np.tile(self.rigid, (len(X), 1))
         for offsets in self.local:
-            if offsets.any():
-                total += clusters.weights(X - total) @ offsets
+            total += clusters.weights(X - total) @ offsets
         return total
+
+
+@dataclass(frozen=True)
+class Reference:
+    """What a new batch is shifted onto: a summary of the corrected rows."""
+
+    landmarks: Array
+    clusters: SoftClusters
+    moments: Moments
+
+    def to_dict(self) -> dict[str, Any]:
+        return vars(self) | {"clusters": vars(self.clusters), "moments": vars(self.moments)}
+
+    @classmethod
+    def from_dict(cls, saved: dict[str, Any]) -> Self:
+        clusters, moments = SoftClusters(**saved["clusters"]), Moments(**saved["moments"])
+        return cls(saved["landmarks"], clusters, moments)
 
 
 def learn_together(
     batches: list[Array], rng: np.random.Generator
-) -> tuple[list[Shifts], SoftClusters, Pool]:
-    """Each batch's shifts towards the rest, and the clusters and the pool of the shifted rows."""
-    X = np.vstack(batches)
-    n_clusters = int(np.clip(len(X) // _ROWS_PER_CLUSTER, 1, _MAX_CLUSTERS))
-    seeds = rng.choice(len(X), n_clusters, replace=False)
-    rigid = np.array([rows.mean(axis=0) for rows in batches])
-    centres = np.vstack([rows - rows.mean(axis=0) for rows in batches])[seeds]
-    for _ in range(_RIGID_ROUNDS):
-        moved = [rows - shift for rows, shift in zip(batches, rigid, strict=True)]
-        centres = _k_means(X := np.vstack(moved), centres, 1)
-        rigid += _rigid_steps(moved, SoftClusters.around(centres, X), None)
-    rigid = _significant(batches, rigid)
-    X = np.vstack([rows - shift for rows, shift in zip(batches, rigid, strict=True)])
-    clusters = SoftClusters.around(_k_means(X, X[seeds], 5), X)
-    shifts, pool = _with_local_shifts(batches, rigid, clusters, None)
-    return shifts, clusters, pool
+) -> tuple[list[Shifts], Reference]:
+    """Each batch's shifts towards the rest. The largest come first, and the first anchors them."""
+    shifts, moved = [Shifts(np.zeros_like(batches[0][0]))], [batches[0].copy()]
+    for rows in batches[1:]:
+        landmarks = sampled(np.vstack(moved), _LANDMARKS, rng)
+        shifts.append(Shifts(_rigid_shift(rows, landmarks, rng)))
+        moved.append(rows - shifts[-1].rigid)
 
-
-def learn_against(rows: Array, clusters: SoftClusters, reference: Pool) -> Shifts:
-    """The shifts that bring one new batch to a reference that stays where it is."""
-    rigid = rows.mean(axis=0, keepdims=True)
-    for _ in range(_RIGID_ROUNDS):
-        rigid += _rigid_steps([rows - rigid], clusters, reference)
-    return _with_local_shifts([rows], _significant([rows], rigid), clusters, reference)[0][0]
-
-
-def _rigid_steps(batches: list[Array], clusters: SoftClusters, reference: Pool | None) -> Array:
-    weights = [clusters.weights(rows) for rows in batches]
-    for _ in range(3):
-        masses = [each.sum(axis=0) for each in weights]
-        total = reference.mass if reference else np.sum(masses, axis=0)
-        for each, mass in zip(weights, masses, strict=True):
-            each *= ((total / total.sum() * len(each) + 1) / (mass + 1)).astype(np.float32)
-            _normalized(each)
-    pools = list(map(Pool.of, batches, weights))
-    target = reference or sum(pools[1:], pools[0])
-    steps = np.array([_robust_centre(own.means - target.means, own.mass) for own in pools])
-    return steps.astype(np.float32)
-
-
-def _robust_centre(offsets: Array, mass: Array) -> Array:
-    """The weighted geometric median, by Weiszfeld's iteration."""
-    centre = np.average(offsets, axis=0, weights=mass)
-    for _ in range(10):
-        pull = mass / np.sqrt(_squares(offsets - centre) + _TINY)
-        centre = pull @ offsets / pull.sum()
-    return centre
-
-
-def _significant(batches: list[Array], rigid: Array) -> Array:
-    noise = np.array(
-        [rows.var(axis=0).sum() / len(rows) if len(rows) > 1 else np.inf for rows in batches]
-    )
-    return rigid * (_squares(rigid) > 3 * noise)[:, None]
-
-
-def _with_local_shifts(
-    batches: list[Array], rigid: Array, clusters: SoftClusters, reference: Pool | None
-) -> tuple[list[Shifts], Pool]:
-    moved = [rows - shift for rows, shift in zip(batches, rigid, strict=True)]
-    local = np.zeros((len(batches), LOCAL_ROUNDS, *clusters.slopes.T.shape), np.float32)
-    for step in range(LOCAL_ROUNDS + 1):
+    clusters = SoftClusters.of(X := np.vstack(moved), rng)
+    dimension = _dimension(X)
+    for _ in range(_LOCAL_ROUNDS if len(batches) > 1 else 0):
         weights = [clusters.weights(rows) for rows in moved]
-        pools = list(map(Pool.of, moved, weights))
-        target = reference or sum(pools[1:], pools[0])
-        if step == LOCAL_ROUNDS:
-            break
-        for batch, own in enumerate(pools):
-            offsets = own.means - target.means
-            noise = target.variances * own.overlap / own.mass**2
-            ratio = _squares(offsets) / (noise + _TINY)
-            if ratio @ own.shares > chdtri(20, _LEVEL) / 20:
-                local[batch, step] = (
-                    offsets
-                    * (np.maximum(1 - 1 / (ratio + _TINY), 0) * own.mass / (own.mass + 1))[:, None]
-                )
-                moved[batch] -= weights[batch] @ local[batch, step]
-    return list(map(Shifts, rigid, local)), target
+        moments = list(map(Moments.of, moved, weights))
+        total = sum(moments[1:], moments[0])
+        for shift, rows, weight, own in zip(shifts, moved, weights, moments, strict=True):
+            others = total - own
+            if (gaps := _local_gaps(own, others, dimension, bool(shift))) is not None:
+                # All batches move, so each goes only as far as their common mean.
+                shift.local.append(gaps * (others.mass / total.mass).astype(np.float32)[:, None])
+                rows[:] -= weight @ shift.local[-1]
+
+    X = np.vstack(moved)
+    landmarks = sampled(X, _LANDMARKS, rng)
+    return shifts, Reference(landmarks, clusters, Moments.of(X, clusters.weights(X)))
 
 
-def _k_means(X: Array, centres: Array, n_steps: int) -> Array:
-    for _ in range(n_steps):
-        nearest = _squared_distances(X, centres).argmin(axis=1)
-        members = (nearest == np.arange(len(centres))[:, None]).astype(np.float32)
-        sizes = members.sum(axis=1, keepdims=True)
-        centres = np.where(sizes > 0, members @ X / np.maximum(sizes, 1), centres)
-    return centres
+def learn_against(rows: Array, reference: Reference, rng: np.random.Generator) -> Shifts:
+    """The shifts that bring one new batch to a reference that stays where it is."""
+    shift = Shifts(_rigid_shift(rows, reference.landmarks, rng))
+    moved, dimension = rows - shift.rigid, _dimension(reference.landmarks)
+    for _ in range(_LOCAL_ROUNDS):
+        weights = reference.clusters.weights(moved)
+        own = Moments.of(moved, weights)
+        if (gaps := _local_gaps(own, reference.moments, dimension, bool(shift))) is not None:
+            shift.local.append(gaps)
+            moved -= weights @ gaps
+    return shift
 
 
-def _squared_distances(X: Array, centres: Array) -> Array:
-    return _squares(X)[:, None] + (X @ (-2 * centres.T) + _squares(centres))
+def sampled(rows: Array, most: int, rng: np.random.Generator) -> Array:
+    return rows if len(rows) <= most else rng.choice(rows, most, replace=False)
 
 
-def _squares(rows: Array) -> Array:
-    return np.einsum("ij,ij->i", rows, rows)
+def _rigid_shift(rows: Array, landmarks: Array, rng: np.random.Generator) -> Array:
+    """Move the rows until their mutual nearest neighbours agree. Zero, if chance explains it."""
+    rows = sampled(rows, _MATCHED_ROWS, rng)
+    weights = SoftClusters.of(landmarks, rng).weights(landmarks)
+    noise = landmarks.var(axis=0).sum() * (1 / len(rows) + 1 / len(landmarks))
+    shift, last, gain = np.zeros_like(rows[0]), np.zeros_like(rows[0]), 1.0
+    for _ in range(_RIGID_ROUNDS):
+        step = _common_gap(rows - shift, landmarks, weights)
+        # Where batches overlap, matches show only part of the gap. So speed up while it lasts.
+        gain = gain * 1.5 if step @ last > 0 else max(gain / 2, 1.0)
+        shift += gain * step
+        last = step
+    return shift * _is_significant(shift @ shift / (noise + TINY), _dimension(landmarks))
 
 
-def _normalized(weights: Array) -> Array:
-    weights /= weights.sum(axis=1, keepdims=True)
-    return weights
+def _common_gap(rows: Array, landmarks: Array, weights: Array) -> Array:
+    """The gap between matched rows on which the landmarks' clusters agree."""
+    distances = squared_distances(rows, landmarks)
+    matches = (_are_nearest(distances) & _are_nearest(distances.T).T).astype(np.float32)
+    counts = matches.sum(axis=0)
+    mass = counts @ weights
+    gaps = weights.T @ (matches.T @ rows - counts[:, None] * landmarks) / mass[:, None]
+    # A group that one side lacks is matched with another group, across a wider gap than most.
+    widths = squares(gaps)
+    usual = np.quantile(widths, 0.5, weights=mass, method="inverted_cdf") + TINY
+    return np.average(gaps, axis=0, weights=mass / (1 + widths / usual))
+
+
+def _are_nearest(distances: Array) -> Array:
+    rank = int(_NEAREST_SHARE * distances.shape[1])
+    return distances <= np.partition(distances, rank, axis=1)[:, rank, None]
+
+
+def _local_gaps(own: Moments, others: Moments, dimension: float, differs: bool) -> Array | None:
+    """A batch's gap to the others in each cluster, shrunk to what the rows support.
+
+    It is None if the batch is not known to differ, and chance explains the gaps.
+    """
+    gaps = own.means - others.means
+    variances = (own.scatter + others.scatter) / (own.mass + others.mass)
+    widths = squares(gaps) / variances + TINY
+    over_noise = widths / (own.noise + others.noise)
+    # A gap as wide as the cluster is between two groups, not between batches.
+    trust = np.clip(2 - 2 * widths, 0, 1) * own.mass / (own.mass + 1)
+    # Clusters overlap, so they count as fewer independent ones.
+    n_clusters = len(gaps) * own.squared_weights.sum() / own.mass.sum()
+    evidence = np.average(over_noise, weights=own.mass * trust + TINY)
+    if not (differs or _is_significant(evidence, dimension * max(n_clusters, 1))):
+        return None
+    shrinkage = np.maximum(1 - _NOISE_MARGIN / over_noise, 0)
+    return (gaps * (trust * shrinkage)[:, None]).astype(np.float32)
+
+
+def _is_significant(over_noise: float, degrees_of_freedom: float) -> bool:
+    return bool(over_noise > chdtri(degrees_of_freedom, _LEVEL) / degrees_of_freedom)
+
+
+def _dimension(X: Array) -> float:
+    """The effective number of directions that the rows vary in: the participation ratio."""
+    centred = X[:: 1 + len(X) // _LANDMARKS] - X.mean(axis=0)
+    products = centred @ centred.T
+    return max(float(np.trace(products) ** 2 / (squares(products).sum() + TINY)), 1.0)

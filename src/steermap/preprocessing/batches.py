@@ -9,13 +9,13 @@ from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from steermap.preprocessing.batch_shifts import (
-    Pool,
+    MIN_ROWS,
+    Reference,
     Shifts,
-    SoftClusters,
     learn_against,
     learn_together,
+    sampled,
 )
-from steermap.runtime.wording import counted
 from steermap.validation.batches import as_batches
 from steermap.validation.labels import Labels
 from steermap.validation.matrix import Array
@@ -43,7 +43,7 @@ class BatchCorrection(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
     batches_ : ndarray of shape (n_batches,)
         The names of the known batches, as text. Those of several columns are joined by " / ".
     shifted_ : ndarray of shape (n_batches,)
-        False for each batch that is left as it is, for lack of evidence.
+        False for each batch that stays where it is. One of fewer than 10 rows always does.
     notes_ : list of str
         What is done to the data, in sentences.
     n_features_in_ : int
@@ -90,15 +90,19 @@ class BatchCorrection(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         """
         values, batches = self._validated(X, batch, reset=True)
         rng = as_generator(self.random_state)
-        most = max(_SAMPLE_ROWS // len(batches.classes), _SAMPLE_ROWS_PER_BATCH)
-        samples = [values[_sampled(rows, most, rng)] for rows in _members(batches).values()]
+        members = _members(batches)
+        by_size = sorted(members, key=lambda name: -len(members[name]))
+        names = [name for name in by_size if len(members[name]) >= MIN_ROWS] or by_size[:1]
+        most = max(_SAMPLE_ROWS // len(names), _SAMPLE_ROWS_PER_BATCH)
+        samples = [values[sampled(members[name], most, rng)] for name in names]
         pooled = np.vstack(samples, dtype=np.float64)
         self._origin = pooled.mean(axis=0)
         self._unit = float(np.sqrt(pooled.var(axis=0).sum())) or 1.0
-        shifts, clusters, pool = learn_together([self._standard(rows) for rows in samples], rng)
+        shifts, reference = learn_together([self._standard(rows) for rows in samples], rng)
         self._seed = int(rng.integers(2**31))
-        self._clusters, self._pool = vars(clusters), vars(pool)
-        self._shifts = dict(zip(batches.spellings, map(vars, shifts), strict=True))
+        # Model files store the state, so it is plain dictionaries of arrays.
+        self._reference = reference.to_dict()
+        self._shifts = dict.fromkeys(members) | dict(zip(names, map(_stored, shifts), strict=True))
         return self
 
     def fit_transform(self, X: Any, y: Any = None, *, batch: Any = None) -> Array:
@@ -139,15 +143,22 @@ class BatchCorrection(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
             The corrected data.
         """
         values, batches = self._validated(X, batch, reset=False)
-        known, clusters = self._shifts_for(values, batches), SoftClusters(**self._clusters)
+        known, clusters = (
+            self._shifts_for(values, batches),
+            Reference.from_dict(self._reference).clusters,
+        )
         result = values.copy()
         for name, rows in _members(batches).items():
-            shifts = Shifts(**known[name])
+            if (stored := known[name]) is None:
+                continue
+            shifts = Shifts(**stored)
             for start in range(0, len(rows), _BLOCK_ROWS):
                 part = rows[start : start + _BLOCK_ROWS]
                 # Products of one shape round alike, so a short block is filled with repeats.
                 block = self._standard(values[np.resize(part, _BLOCK_ROWS)])
-                result[part] -= shifts.apply(block, clusters)[: len(part)] * np.float64(self._unit)
+                result[part] -= shifts.of_rows(block, clusters)[: len(part)] * np.float64(
+                    self._unit
+                )
         return result
 
     def extended(self, X: Any, batch: Any) -> Self:
@@ -180,7 +191,7 @@ class BatchCorrection(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
     @property
     def shifted_(self) -> Array:
         """Whether each known batch is moved at all."""
-        return np.array([any(map(np.any, each.values())) for each in self._shifts.values()])
+        return np.array([each is not None for each in self._shifts.values()])
 
     @property
     def notes_(self) -> list[str]:
@@ -189,12 +200,8 @@ class BatchCorrection(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         if n_batches == 1:
             return ["There is only one batch, so nothing is corrected."]
         if not n_shifted:
-            return [f"The {n_batches:,} batches show no shift beyond chance, so none is corrected."]
-        notes = [f"Corrected {n_shifted:,} of {n_batches:,} batches."]
-        if n_shifted < n_batches:
-            rows = counted(n_batches - n_shifted, "other")
-            notes.append(f"The {rows} had too few rows or too small a shift to tell from chance.")
-        return notes
+            return ["The batches are too small or too alike to show a shift, so none is corrected."]
+        return [f"Shifted {n_shifted:,} of the {n_batches:,} batches, to bring them together."]
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "_shifts")
@@ -214,14 +221,22 @@ class BatchCorrection(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         """Centred rows of about unit length, for which float32 is precise enough."""
         return ((rows - self._origin) / self._unit).astype(np.float32)
 
-    def _shifts_for(self, values: Array, batches: Labels) -> dict[str, dict[str, Array]]:
-        shifts = dict(self._shifts)
-        clusters, pool = SoftClusters(**self._clusters), Pool(**self._pool)
-        for name, rows in _members(batches).items():
-            if name not in shifts:
-                sample = values[_sampled(rows, _SAMPLE_ROWS, as_generator(self._seed))]
-                shifts[name] = vars(learn_against(self._standard(sample), clusters, pool))
-        return shifts
+    def _shifts_for(self, values: Array, batches: Labels) -> dict[str, dict[str, Any] | None]:
+        """The shifts of the known batches, and those learnt for the new ones."""
+        members = _members(batches)
+        new = {
+            name: self._learnt(values, rows)
+            for name, rows in members.items()
+            if name not in self._shifts
+        }
+        return self._shifts | new
+
+    def _learnt(self, values: Array, rows: Array) -> dict[str, Any] | None:
+        if len(rows) < MIN_ROWS:
+            return None
+        rng = as_generator(self._seed)
+        sample = self._standard(values[sampled(rows, _SAMPLE_ROWS, rng)])
+        return _stored(learn_against(sample, Reference.from_dict(self._reference), rng))
 
 
 def _members(batches: Labels) -> dict[str, Array]:
@@ -229,5 +244,5 @@ def _members(batches: Labels) -> dict[str, Array]:
     return dict(zip(batches.spellings, rows, strict=True))
 
 
-def _sampled(rows: Array, most: int, rng: np.random.Generator) -> Array:
-    return rows if len(rows) <= most else rng.choice(rows, most, replace=False)
+def _stored(shifts: Shifts) -> dict[str, Any] | None:
+    return vars(shifts) if shifts else None
