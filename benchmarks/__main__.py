@@ -8,6 +8,7 @@ def main() -> None:
     # Imported here, because every measuring process imports this file and must stay small.
     from benchmarks import (
         answers,
+        batches,
         clusters,
         commands,
         cores,
@@ -37,6 +38,7 @@ def main() -> None:
         *(updates.new_groups, updates.small_models),
         *(density.density, density.inverse),
         *(recipes.counts, recipes.counts_growth),
+        *(batches.batches, batches.batch_times),
         *(search.wide_search, search.search_growth, search.other_metrics),
         *(services.reading, services.assess, pages.pages, services.transform),
         *(guards.stress, guards.calibration, guards.global_weight, guards.suspects),

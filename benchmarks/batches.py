@@ -17,7 +17,7 @@ from steermap.indicators.mixing import KEPT_NEIGHBORS, batch_mixing
 from steermap.validation.labels import as_labels
 
 _SETS = ("pbmc_chemistries", "cellbench_lines", "cellbench_rnamix")
-_SEEDS = range(5)
+_SEEDS = range(3)
 
 
 def _corrected(X: Any, batch: Any, seed: int = 0) -> Any:

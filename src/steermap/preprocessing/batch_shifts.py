@@ -15,6 +15,7 @@ from steermap.preprocessing.soft_clusters import (
     TINY,
     Moments,
     SoftClusters,
+    exact_product,
     squared_distances,
     squares,
 )
@@ -25,7 +26,7 @@ _LEVEL = 0.001  # The chance that a test finds a shift where there is none.
 # The rigid shift matches this many rows of a batch with this many of the others.
 _MATCHED_ROWS, _LANDMARKS = 500, 1000
 _NEAREST_SHARE = 0.03  # Two rows match if each is among this share of the other's nearest.
-_RIGID_ROUNDS, _LOCAL_ROUNDS = 12, 2
+_RIGID_ROUNDS, _LOCAL_ROUNDS = 12, 3
 _NOISE_MARGIN = 1.5  # A local gap is shrunk by this many times the variance that chance gives it.
 
 
@@ -42,7 +43,7 @@ class Shifts:
     def of_rows(self, X: Array, clusters: SoftClusters) -> Array:
         total = np.tile(self.rigid, (len(X), 1))
         for offsets in self.local:
-            total += clusters.weights(X - total) @ offsets
+            total += exact_product(clusters.weights(X - total), offsets)
         return total
 
 

@@ -23,7 +23,7 @@ from steermap.validation.parameters import Seed, as_generator
 
 # The shifts are learnt from about this many rows, but from no fewer than the second of a batch.
 _SAMPLE_ROWS, _SAMPLE_ROWS_PER_BATCH = 20_000, 1000
-_BLOCK_ROWS = 256
+_BLOCK_ROWS = 1024  # Their weights stay in the cache.
 
 
 class BatchCorrection(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
@@ -154,11 +154,9 @@ class BatchCorrection(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
             shifts = Shifts(**stored)
             for start in range(0, len(rows), _BLOCK_ROWS):
                 part = rows[start : start + _BLOCK_ROWS]
-                # Products of one shape round alike, so a short block is filled with repeats.
-                block = self._standard(values[np.resize(part, _BLOCK_ROWS)])
-                result[part] -= shifts.of_rows(block, clusters)[: len(part)] * np.float64(
-                    self._unit
-                )
+                block = values[part]
+                shift = shifts.of_rows(self._standard(block), clusters)
+                result[part] = block - shift * np.float64(self._unit)
         return result
 
     def extended(self, X: Any, batch: Any) -> Self:

@@ -39,7 +39,7 @@ class SoftClusters:
 
     def weights(self, X: Array) -> Array:
         """Each row's weights, which sum to 1."""
-        logits = _directions(X) @ self.slopes + self.intercepts
+        logits = exact_product(_directions(X), self.slopes) + self.intercepts
         logits -= logits.max(axis=1, keepdims=True)
         # The floor leaves no cluster empty, and avoids subnormal numbers, which are slow.
         weights = np.exp(np.maximum(logits, -20, out=logits), out=logits)
@@ -80,6 +80,17 @@ class Moments:
     def noise(self) -> Array:
         """The variance of each cluster's mean, as a share of the variance of a row."""
         return np.maximum(self.squared_weights / self.mass**2, TINY)
+
+
+def exact_product(rows: Array, matrix: Array) -> Array:
+    """`rows @ matrix` for rows no longer than 1, with the same bits whatever the other rows are.
+
+    Both are rounded to 24-bit whole numbers. BLAS then adds without error, so in any order.
+    """
+    bits = 24 - int(np.frexp(np.linalg.norm(matrix, axis=0).max())[1])
+    left = np.rint(rows * 2**24).astype(np.float64)
+    right = np.rint(matrix.astype(np.float64) * 2.0**bits) * 2.0 ** (-24 - bits)
+    return (left @ right).astype(np.float32)
 
 
 def squared_distances(A: Array, B: Array) -> Array:

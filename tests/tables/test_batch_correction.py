@@ -30,12 +30,13 @@ def widest_gap(X, y, batch):
 
 @pytest.mark.parametrize("seed", range(3))
 def test_planted_shifts_are_removed_and_a_new_batch_joins_the_rest(seed):
-    _, X, y, batch = study(seed)
+    clean, X, y, batch = study(seed)
     together = sm.BatchCorrection().fit_transform(X, batch=batch)
     later = sm.BatchCorrection().fit(X[batch < 2], batch=batch[batch < 2]).transform(X, batch=batch)
-    assert widest_gap(X, y, batch) > 5
-    assert widest_gap(together, y, batch) < 1.2
-    assert widest_gap(later, y, batch) < 1.2
+    chance = widest_gap(clean, y, batch)  # Rigid shifts alone leave over twice as much.
+    assert widest_gap(X, y, batch) > 5 * chance
+    assert widest_gap(together, y, batch) < 1.5 * chance
+    assert widest_gap(later, y, batch) < 1.5 * chance
 
 
 @pytest.mark.parametrize("seed", range(3))
