@@ -11,6 +11,7 @@ def main() -> None:
         batches,
         clusters,
         commands,
+        conditions,
         cores,
         density,
         fits,
@@ -23,6 +24,7 @@ def main() -> None:
         search,
         services,
         trust,
+        unseen,
         updates,
     )
 
@@ -35,10 +37,11 @@ def main() -> None:
         *(clusters.clusters, clusters.no_clusters, clusters.rare_clusters, clusters.cluster_times),
         *(answers.valleys, answers.audit, answers.answer_times),
         *(updates.updates, updates.update_times, updates.ten_updates, updates.changed_labels),
-        *(updates.new_groups, updates.small_models),
+        *(updates.new_groups, updates.small_models, unseen.unseen_types),
         *(density.density, density.inverse),
         *(recipes.counts, recipes.counts_growth),
         *(batches.batches, batches.batch_times),
+        *(conditions.abundance, conditions.abundance_times),
         *(search.wide_search, search.search_growth, search.other_metrics),
         *(services.reading, services.assess, pages.pages, services.transform),
         *(guards.stress, guards.calibration, guards.global_weight, guards.suspects),

@@ -15,6 +15,8 @@ from .api.analyze import analyze as analyze
 from .api.explore import explore as explore
 from .api.report import report as report
 from .api.result import Analysis as Analysis
+from .groups.abundance import Abundance as Abundance
+from .groups.abundance import abundance as abundance
 from .groups.clusters import Clusters as Clusters
 from .groups.clusters import clusters as clusters
 from .groups.contrast import Contrast as Contrast
