@@ -54,12 +54,18 @@ def sample_placed(
     assert saved.preparation is not None
     chosen, pieces, ids, start = choose_rows(n_rows, MAX_SAMPLED_ROWS, 0), [], [], 0
     text_name, texts, kept = saved.preparation.text, [], []
+    steps, genes = saved.preparation.steps, []
+    # Residuals are not corrected, so a new batch would stand out in them as a new group.
+    is_corrected = hasattr(saved.model, "batch_correction_")
+    recipe = None if steps.shrinkage is None or is_corrected else steps.counts
     with warnings.catch_warnings(action="ignore"):  # Placing the rows has shown them already.
         for part in parts:
             table = part.read()
             own = chosen[(start <= chosen) & (chosen < start + table.n_rows)] - start
             matrix = saved.preparation.matrix(table)
             pieces.append(corrected_rows(saved, matrix, new_study(saved, table))[own])
+            if recipe is not None:
+                genes.append(saved.preparation.logged_genes(table)[own])
             ids.append(saved.preparation.ids(table).gather(own))
             if text_name and (name := match_column(text_name, table.frame.columns)):
                 texts.append(as_text(table.frame[name].gather(own)).alias(text_name))
@@ -73,7 +79,10 @@ def sample_placed(
         pl.int_range(pl.len()).is_in(pl.Series(chosen).implode()),
     )
     has_features = saved.model._training_rows is not None
-    groups = saved.model.new_groups(matrix) if has_features else np.full(len(chosen), NO_GROUP)
+    groups = np.full(len(chosen), NO_GROUP)
+    if has_features:
+        residuals = recipe and recipe._residuals(stacked_rows(genes))
+        groups = saved.model.new_groups(matrix, residuals=residuals)
     rows = read_placed(output).filter(is_chosen).collect()
     column = pl.Series("new_group", groups).replace(NO_GROUP, None)
     rows = rows.with_columns(pl.concat(ids), column)

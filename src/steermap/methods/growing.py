@@ -171,7 +171,8 @@ class GrowingEmbedding(DensityEmbedding):
         labels = self._joined_labels(y, new.shape[0])
         space = make_space(stacked_rows([self._training_rows, new]), self._metric)
         space.is_rough = True
-        with self._staying_near(earlier), self._refitting("n_features_in_", "feature_names_in_"):
+        kept = "n_features_in_", "feature_names_in_", "batch_correction_"
+        with self._staying_near(earlier), self._refitting(*kept):
             self._fit(space, labels)
         return self
 

@@ -116,6 +116,13 @@ class Preparation:
             matrix = self.steps.with_categories(matrix, self._categories(table), self.dtype)
         return self.steps.reduced(matrix, self.dtype)
 
+    def logged_genes(self, table: Table) -> Matrix:
+        """Return new cells as the counts recipe has them before its components."""
+        assert self.steps.counts is not None
+        raw, absent = self._from_frame(table) if table.matrix is None else self._from_array(table)
+        counts = self.imputed(raw, find_missing(raw, self.feature_names, table.first_row))
+        return self.steps.counts._kept_genes(counts, absent)
+
     def imputed(self, raw: Matrix, missing: Array | None) -> Matrix:
         """`missing` is the mask from `find_missing`. `raw` is not modified."""
         if missing is None:
