@@ -209,10 +209,9 @@ def test_tenx_reads_one_type_of_feature_and_numbers_repeated_symbols(tmp_path):
     np.testing.assert_array_equal(read(path, use_rep="antibody capture").X.toarray(), X[:, 4:])
 
 
-def test_tenx_samples_and_genomes_are_never_mixed(tmp_path):
+def test_tenx_samples_are_named_and_genomes_never_mixed(tmp_path):
     path = tenx(tenx(tmp_path / "geo", "a_"), "b_")
-    with pytest.raises(ValueError, match="several samples"):
-        read(path)
+    assert read(path).study["sample"].to_list() == ["a"] * len(CELLS) + ["b"] * len(CELLS)
     assert read(path / "b_matrix.mtx", transpose=True).ids.to_list() == CELLS
     (path / "b_barcodes.tsv").write_text("\n".join(CELLS[1:]))
     with pytest.raises(ValueError, match="23 lines, but the matrix has 24 columns"):
