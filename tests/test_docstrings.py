@@ -45,7 +45,7 @@ EXPORTED = dict(exported(sm))
 CLASSES = {name: value for name, value in EXPORTED.items() if inspect.isclass(value)}
 ESTIMATORS = {name: CLASSES[name] for name in METHODS.values()}
 RECIPES = {name: cls for name, cls in CLASSES.items() if name.endswith("Recipe")}
-BUILT_BY_USERS = {*ESTIMATORS, *RECIPES, "NeighborGraph"}
+BUILT_BY_USERS = {*ESTIMATORS, *RECIPES, "BatchCorrection", "NeighborGraph"}
 # The library builds these, so their fields are documented as attributes.
 RESULTS = {name: cls for name, cls in CLASSES.items() if name not in BUILT_BY_USERS}
 FUNCTIONS = {name: value for name, value in EXPORTED.items() if name not in CLASSES}

@@ -71,7 +71,7 @@ class BatchCorrection(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
     def __init__(self, *, random_state: Seed = 0) -> None:
         self.random_state = random_state
 
-    def fit(self, X: Any, y: Any = None, *, batch: Any = None) -> Self:
+    def fit(self, X: Any, y: Any = None, *, batch: Any) -> Self:
         """Learn each batch's shifts.
 
         Parameters
@@ -87,6 +87,13 @@ class BatchCorrection(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         -------
         BatchCorrection
             This transformer.
+
+        Examples
+        --------
+        >>> from steermap import BatchCorrection
+        >>> step = BatchCorrection().fit([[0, 1], [2, 3]], batch=["a", "b"])
+        >>> step.batches_.tolist()
+        ['a', 'b']
         """
         values, batches = self._validated(X, batch, reset=True)
         rng = as_generator(self.random_state)
@@ -105,7 +112,7 @@ class BatchCorrection(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         self._shifts = dict.fromkeys(members) | dict(zip(names, map(_stored, shifts), strict=True))
         return self
 
-    def fit_transform(self, X: Any, y: Any = None, *, batch: Any = None) -> Array:
+    def fit_transform(self, X: Any, y: Any = None, *, batch: Any) -> Array:
         """Learn each batch's shifts, and apply them.
 
         Parameters
@@ -121,10 +128,16 @@ class BatchCorrection(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         -------
         ndarray of shape (n_samples, n_features)
             The corrected data.
+
+        Examples
+        --------
+        >>> from steermap import BatchCorrection
+        >>> BatchCorrection().fit_transform([[0, 1], [2, 3]], batch=["a", "b"]).shape
+        (2, 2)
         """
         return self.fit(X, batch=batch).transform(X, batch=batch)
 
-    def transform(self, X: Any, *, batch: Any = None) -> Array:
+    def transform(self, X: Any, *, batch: Any) -> Array:
         """Correct rows of known batches or of new ones.
 
         A row of a known batch gets the same result whatever rows come with it. A new batch is
@@ -141,6 +154,13 @@ class BatchCorrection(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         -------
         ndarray of shape (n_samples, n_features)
             The corrected data.
+
+        Examples
+        --------
+        >>> from steermap import BatchCorrection
+        >>> step = BatchCorrection().fit([[0, 1], [2, 3]], batch=["a", "b"])
+        >>> step.transform([[4, 5]], batch=["c"]).tolist()  # Too few rows to show a shift.
+        [[4.0, 5.0]]
         """
         values, batches = self._validated(X, batch, reset=False)
         known, clusters = (
@@ -175,6 +195,13 @@ class BatchCorrection(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         -------
         BatchCorrection
             The copy. It treats the batches that were known already as before.
+
+        Examples
+        --------
+        >>> from steermap import BatchCorrection
+        >>> step = BatchCorrection().fit([[0, 1], [2, 3]], batch=["a", "b"])
+        >>> step.extended([[4, 5]], ["c"]).batches_.tolist()
+        ['a', 'b', 'c']
         """
         values, batches = self._validated(X, batch, reset=False)
         extended = copy(self)
