@@ -269,6 +269,10 @@ def compute_quality(
         neighbors = scores.data_neighbors[:, :k], scores.map_neighbors[:, :k]
         distortions = LazyDistortions(measure_distortions(inputs, *neighbors))
 
+    mixing = None
+    if batches is not None:
+        mixing = mixing_of_rows(rows, scores.map_neighbors[:, :k], batches, labels)
+
     means: dict[str, Any] = dict.fromkeys(SCORES + R2_SCORES)
     means |= _defined(scores.means) | accuracy.means | r2.means
     return Quality(
@@ -281,7 +285,7 @@ def compute_quality(
         n_scored=len(rows),
         sampled=len(rows) < n_rows,
         standard_errors=_defined(scores.errors) | accuracy.errors | r2.errors,
-        batch_mixing=batches and mixing_of_rows(rows, scores.map_neighbors[:, :k], batches, labels),
+        batch_mixing=mixing,
         _distortions=distortions,
     )
 
