@@ -117,6 +117,6 @@ def samples_apart(samples: pl.Series, clusters: Array) -> list[str]:
 
 def advice_on_samples(samples: list[str]) -> str:
     return (
-        f"Most rows of {listed(samples)} are in clusters that other samples hardly have. "
+        f"Most rows of {listed(samples)} are in clusters that many other samples lack. "
         f"If that is a batch effect, {argument('batch')} corrects it."
     )
