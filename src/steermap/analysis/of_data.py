@@ -99,7 +99,7 @@ class DataAnalysis:
     def abundance(self) -> Abundance | None:
         """The regions and clusters that differ between the conditions, if there are any."""
         design = check_design(self.data.study)
-        return design and find_abundance(self.space, design, self.clusters)
+        return None if design is None else find_abundance(self.space, design, self.clusters)
 
     @cached_property
     def cell_quality(self) -> CellQuality | None:

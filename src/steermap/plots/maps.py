@@ -53,7 +53,7 @@ def draw_maps(
     highlight: Sequence[str] = (),
     style: NameStyle = "auto",
     caption: str | None = None,
-    subsets: Sequence[Array] = (),
+    subsets: Sequence[Array | slice] = (),
 ) -> None:
     """Draw maps of the same rows, one on each axes, with the same colours and one legend.
 
@@ -77,7 +77,7 @@ def draw_maps(
         enlarged = np.where(in_front, max(_HIGHLIGHT_AREA, rarity**0.5), 1.0)
         colors[~in_front] = as_rgb([MUTED])
 
-    every = [slice(None)] * len(axes)
+    every: Sequence[Array | slice] = [slice(None)] * len(axes)
     for ax, view, positions, rows in zip(axes, views, maps, subsets or every, strict=True):
         part = View(view.points[rows], view.beyond[rows])
         ax.update_datalim([view.points.min(axis=0), view.points.max(axis=0)])
