@@ -48,7 +48,7 @@ def rows_table(result: MapAnalysis) -> pl.DataFrame:
             pl.Series("abundance_effect", change.effect),
             pl.Series("abundance_q_value", change.q_value),
         ]
-    growth: list[pl.Series] = result.growth.columns if result.growth else []
+    growth = result.growth.columns if result.growth else pl.DataFrame()
     added = pl.DataFrame([*growth, clusters, names, *study])
     added = added.hstack(result.cell_quality.cells) if result.cell_quality else added
     return _with_text(rows, result.data.text, added.columns).hstack(added)
