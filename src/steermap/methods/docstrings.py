@@ -4,7 +4,8 @@ Parameters and Attributes begin with the base class's entries, unless `$inherite
 another place. `$perplexity` and the like stand for the entries below.
 """
 
-from inspect import cleandoc, get_annotations
+import re
+from inspect import cleandoc
 from string import Template
 
 # Fields that several estimators have, though no common base class does.
@@ -34,20 +35,16 @@ def completed_docstring(cls: type, base: type) -> str | None:
     first = next((at for at, text in enumerate(paragraphs) if "\n---" in text), len(paragraphs))
     for at, heading in enumerate(("Parameters\n----------\n", "Attributes\n----------\n"), first):
         has_section = at < len(paragraphs) and paragraphs[at].startswith(heading)
-        own = paragraphs.pop(at).removeprefix(heading) if has_section else ""
-        entries = Template(own if "$inherited" in own else f"$inherited\n{own}".rstrip())
-        inherited = _inherited(cls, base, heading)
-        paragraphs.insert(at, heading + entries.safe_substitute(_SHARED, inherited=inherited))
+        own = _entries(paragraphs.pop(at).removeprefix(heading) if has_section else "")
+        section = cleandoc(base.__doc__ or "").partition(heading)[2].partition("\n\n")[0]
+        inherited = [own.pop(name, entry) for name, entry in _entries(section).items()]
+        text = "\n".join(own.values())
+        entries = Template(text if "$inherited" in own else f"$inherited\n{text}".rstrip())
+        filled = entries.safe_substitute(_SHARED, inherited="\n".join(inherited))
+        paragraphs.insert(at, heading + filled)
     return "\n\n".join(paragraphs)
 
 
-def _inherited(cls: type, base: type, heading: str) -> str:
-    """The entries of a section of the base's docstring, but for those that `cls` writes anew."""
-    section = cleandoc(base.__doc__ or "").partition(heading)[2]
-    own = [name for name in get_annotations(cls) if f"{name} : " in (cls.__doc__ or "")]
-    kept, name = [], ""
-    for line in section.partition("\n\n")[0].splitlines():
-        name = name if line.startswith(" ") else line.partition(" : ")[0]
-        if name not in own:
-            kept.append(line)
-    return "\n".join(kept)
+def _entries(section: str) -> dict[str, str]:
+    """The entries by name. One that a class writes anew keeps its inherited place."""
+    return {entry.partition(" : ")[0]: entry for entry in re.split(r"\n(?=\S)", section) if entry}

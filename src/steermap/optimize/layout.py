@@ -12,6 +12,7 @@ from scipy.sparse import csgraph
 from scipy.spatial import KDTree
 from scipy.spatial.distance import cdist
 
+from steermap.coupling.affinities import Entropic
 from steermap.neighbors.following import followed, listed_neighbors
 from steermap.neighbors.graph import NeighborGraph
 from steermap.neighbors.space import Space
@@ -60,7 +61,7 @@ def coarse_layout(problem: Problem) -> Layout:
     graph = space.neighbors(_NEIGHBORS)
     rows = _sample(graph)
     sample = space.subset(rows)
-    affinity = replace(problem.coupling.affinity, perplexity=_SAMPLE_PERPLEXITY)
+    affinity = Entropic(_SAMPLE_PERPLEXITY)
     sample.neighbors(affinity.n_neighbors)
     layout = _by_scaling(sample, problem.n_axes, _LANDMARKS)
     if layout.kept > _FLAT_SHARE:
