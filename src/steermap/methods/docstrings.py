@@ -37,14 +37,16 @@ def completed_docstring(cls: type, base: type) -> str | None:
         has_section = at < len(paragraphs) and paragraphs[at].startswith(heading)
         own = _entries(paragraphs.pop(at).removeprefix(heading) if has_section else "")
         section = cleandoc(base.__doc__ or "").partition(heading)[2].partition("\n\n")[0]
-        inherited = [own.pop(name, entry) for name, entry in _entries(section).items()]
-        text = "\n".join(own.values())
-        entries = Template(text if "$inherited" in own else f"$inherited\n{text}".rstrip())
-        filled = entries.safe_substitute(_SHARED, inherited="\n".join(inherited))
-        paragraphs.insert(at, heading + filled)
+        entries = _entries(section)
+        if "$inherited" in own:
+            rest = "\n".join(entry for name, entry in entries.items() if name not in own)
+            entries = own | {"$inherited": rest}
+        else:  # An entry that is written anew keeps its inherited place.
+            entries |= own
+        text = Template("\n".join(entries.values())).safe_substitute(_SHARED)
+        paragraphs.insert(at, heading + text)
     return "\n\n".join(paragraphs)
 
 
 def _entries(section: str) -> dict[str, str]:
-    """The entries by name. One that a class writes anew keeps its inherited place."""
     return {entry.partition(" : ")[0]: entry for entry in re.split(r"\n(?=\S)", section) if entry}
