@@ -175,6 +175,22 @@ def test_an_analysis_writes_the_comparison(tmp_path, later_share):
     assert shown.is_not_null().to_list() == change.called.tolist()
 
 
+@pytest.mark.parametrize(
+    ("sizes", "drawn", "titles"),
+    [
+        ([200, 150, 1], [150, 150, 1], ["a", "b", "c (only 1 row)"]),
+        ([200, 2, 2], [200, 2, 2], ["a", "b (only 2 rows)", "c (only 2 rows)"]),
+        ([20_000, 600, 500], [500, 500, 500], ["a", "b", "c"]),
+    ],
+)
+def test_a_rare_value_does_not_empty_the_other_panels(sizes, drawn, titles):
+    Z, figure = np.random.default_rng(0).random((sum(sizes), 2)), Figure()
+    axes = sm.plot(Z, split=np.repeat(list("abc"), sizes), ax=figure.subplots(1, 3))
+    figure.draw_without_rendering()
+    assert [len(ax.collections[0].get_offsets()) for ax in axes] == drawn
+    assert [ax.get_title() for ax in axes] == titles
+
+
 def test_panels_have_equal_numbers_of_their_own_rows_in_one_frame():
     Z = np.random.default_rng(0).random((300, 2)) + np.repeat([[0, 0], [2, 1]], [250, 50], axis=0)
     figure = Figure()

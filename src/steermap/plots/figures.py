@@ -101,7 +101,8 @@ def plot(
         Small print under the map, which is drawn as plain text.
     split : array-like of shape (n_samples,), optional
         A value for each row, such as its condition. Each value gets a panel, on the same
-        coordinates, with as many random rows as the rarest value has.
+        coordinates, with as many random rows as the rarest value has. A value with under 500 rows
+        and under a tenth of the mean does not thin the others; its title gives its number.
 
     Returns
     -------

@@ -17,6 +17,8 @@ from steermap.validation.targets import Target
 
 _PANEL_SIZE = (4.2, 4.2)
 _MAX_PANELS = 36
+# A value is rare below this share of the mean number of rows, unless it has enough for a picture.
+_RARE_SHARE, _ENOUGH_ROWS = 0.1, 500
 
 
 def plot_split(
@@ -29,16 +31,22 @@ def plot_split(
     caption: str,
     **options: Any,
 ) -> Array:
-    """Draw equally many rows in each panel, so that densities compare. See `draw_maps`."""
+    """Draw equally many rows in each panel, so that densities compare. See `draw_maps`.
+
+    A rare value shows the rows that it has, and does not thin the other panels.
+    """
     values = row_labels("split", split, len(positions))
     names, counts = class_names(values), values.counts
     if not names:
         raise ValueError("split has only missing values, so there is no panel to draw")
     largest = np.argsort(-counts, kind="stable")[:_MAX_PANELS]
     shown = [code for code in reading_order(names) if code in largest]
-    n_each = int(counts[shown].min())
+    sizes = counts[shown]
+    is_rare = sizes < min(_RARE_SHARE * sizes.mean(), _ENOUGH_ROWS)
+    n_each = int(sizes[~is_rare].min())
     drawn = sample_of_each(values.codes, n_each)
-    notes = [f"Each panel has {counted(n_each, 'row')}, drawn at random."]
+    exception = ", unless its title says fewer" if is_rare.any() else ""
+    notes = [f"Each panel has {counted(n_each, 'row')}, drawn at random{exception}."]
     if len(shown) < len(names):
         notes.append(f"Only the largest {len(shown)} of {len(names):,} values are drawn.")
     if n_missing := int((~values.known).sum()):
@@ -53,8 +61,9 @@ def plot_split(
         caption="\n".join([*notes, caption]),
         **options,
     )
-    for panel, code in zip(axes, shown, strict=True):
-        set_title(panel, names[code])
+    for panel, code, size in zip(axes, shown, sizes, strict=True):
+        fewer = f" (only {counted(size, 'row')})" if size < n_each else ""
+        set_title(panel, names[code] + fewer)
     if title:
         axes[0].figure.suptitle(title, **plain_text([title]))
     return np.array(axes)
