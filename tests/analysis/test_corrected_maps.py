@@ -212,6 +212,20 @@ def test_update_adds_a_new_batch_and_skips_the_rows_that_it_has(tmp_path):
     assert json.loads(json.dumps(quality_document(grown)["batches"]))["n_batches"] == 3
 
 
+def test_a_later_file_of_the_same_name_is_a_batch_of_its_own(tmp_path):
+    quick = {"shuffle_test": False, "unsteered": False, "uncorrected": False}
+    model, file = tmp_path / "model.steermap", tmp_path / "new.csv"
+    sm.analyze(TABLE, **READING, **quick)._write_model(model, None)
+    day("wed").drop("day").write_csv(file)
+    update(model, file, {}, hold=0.5, **quick)._write_model(model, None)
+    later = day("tue", seed=1).drop("day")
+    as_named = placed(model, later.with_columns(day=pl.lit("thu")), tmp_path)
+    np.testing.assert_array_equal(positions(placed(model, later, tmp_path)), positions(as_named))
+    grown = update(model, file, {}, hold=0.5, **quick)
+    assert grown.data.study["batch"].unique_counts().to_list() == [150] * 4
+    assert np.linalg.norm(grown.data.X[450:].mean(axis=0) - grown.data.X[:300].mean(axis=0)) < 0.5
+
+
 def test_each_of_several_files_is_a_batch_in_analyze_apply_and_update(tmp_path):
     paths = {name: tmp_path / f"{name}.csv" for name in SHIFTS}
     for name, path in paths.items():

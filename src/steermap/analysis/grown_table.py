@@ -71,7 +71,8 @@ def grown_dataset(
     if not len(new := np.flatnonzero(known < 0)):
         raise ValueError(f"{source} has no rows to add: the map has all of them already")
     matrix = stacked_rows([old_rows, rows[new]])
-    study = new_study(replace(saved, preparation=replaying), table)
+    # The model keeps this batch, so a later file of the same name must not pass for it.
+    study = new_study(replace(saved, preparation=replaying), table, f"added at row {n_old}")
     ids = pl.concat([old_ids, _new_ids(old_ids, given_ids, new)])
     kept = np.r_[:n_old, n_old + new]
     in_file = np.r_[np.full(n_old, -1), new]  # Each row's place in the file, if it has one.

@@ -20,13 +20,13 @@ from steermap.validation.matrix import Array, Matrix, to_dense
 _ROWS_PER_BATCH = 10_000
 
 
-def new_study(saved: SavedModel, table: Table) -> pl.DataFrame:
+def new_study(saved: SavedModel, table: Table, prefix: str = "new") -> pl.DataFrame:
     """Return the study's columns for new rows. For a corrected map, every row has a batch."""
     assert saved.preparation is not None
     preparation = saved.preparation
     if saved.correction is not None and not preparation.batch:  # They were given as an array.
         preparation = replace(preparation, batch=["batch"])
-    return preparation.study(table).drop(excluded_roles(preparation), strict=False)
+    return preparation.study(table, prefix).drop(excluded_roles(preparation), strict=False)
 
 
 def excluded_roles(preparation: Preparation) -> list[str]:

@@ -148,10 +148,11 @@ class Preparation:
             return ids_in_files(table.origin, table.frame[name] if name else None)
         return row_ids(table, name)
 
-    def study(self, table: Table | pl.DataFrame) -> pl.DataFrame:
+    def study(self, table: Table | pl.DataFrame, prefix: str = "new") -> pl.DataFrame:
         """Return what `Dataset.study` holds, for new rows. It is empty if there is nothing to say.
 
         Rows without the model's batch column are a new batch for each sample, or else each file.
+        Its name starts with `prefix`.
         """
         table = table if isinstance(table, Table) else Table(table)
         known = table.frame.to_dict() | table.of_samples.to_dict()
@@ -174,7 +175,7 @@ class Preparation:
             samples = columns.get("sample", [files])[0]
             # A sample called 1 must not pass for the model's batch 1.
             is_sample = self.batch == [self.sample]
-            columns["batch"] = [samples if is_sample else "new: " + as_text(samples)]
+            columns["batch"] = [samples if is_sample else f"{prefix}: " + as_text(samples)]
         ordered = {role: columns[role] for role in STUDY_ROLES if role in columns}
         return study_frame(ordered, table.decimal, complete=False)
 
