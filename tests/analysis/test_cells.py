@@ -93,3 +93,11 @@ def test_without_the_extra_no_h5ad_is_promised(result, monkeypatch):
     assert "map.h5ad" in repr(result)
     monkeypatch.setattr(h5ad, "find_spec", lambda name: None)
     assert "map.h5ad" not in repr(result)
+
+
+def test_the_h5ad_file_has_the_effect_of_the_conditions_once(tmp_path):
+    donor = np.arange(len(KINDS)) % 10
+    result = sm.analyze(study(), method="pca", sample=donor, condition=donor < 5)
+    obs = anndata.read_h5ad(result.write(tmp_path / "out") / "map.h5ad").obs
+    assert [name for name in obs if name.startswith("abundance_effect")] == ["abundance_effect"]
+    np.testing.assert_allclose(obs["abundance_effect"], result.abundance.effect)

@@ -41,7 +41,7 @@ def write_h5ad(result: MapAnalysis, rows: pl.DataFrame, path: Path) -> None:
     for column in *numbers, *data.study, *result.columns:
         if column.name not in columns:
             columns[column.name] = column
-        elif not column.equals(columns[column.name]):
+        elif not column.drop_nulls().equals(columns[column.name].filter(column.is_not_null())):
             columns[f"{column.name} (table)"] = column
     # HDF5 reads a slash as a folder, and AnnData keeps "_index" for itself.
     names = distinct_names(["_index", *(name.replace("/", "_") for name in columns)])[1:]
