@@ -10,6 +10,7 @@ from scipy import stats
 
 import steermap as sm
 from steermap.analysis.conditions import check_design, condition_finding, condition_lines
+from steermap.plots.conditions import plot_shares
 
 TWO = np.repeat(["a", "b"], 5)
 
@@ -173,6 +174,13 @@ def test_an_analysis_writes_the_comparison(tmp_path, later_share):
     assert recorded == {"p_value": change.p_value, "n_rows_called": change.called.sum()}
     (shown,) = (column for column in result.columns if column.name == "abundance_effect")
     assert shown.is_not_null().to_list() == change.called.tolist()
+
+
+def test_a_trend_is_worded_and_drawn_as_one():
+    X, sample, _ = study(np.linspace(0.05, 0.5, 10), size=60)
+    change = sm.analyze(X, sample=sample, condition=sample * 2.5, method="pca").abundance
+    assert "times as common at 22.5 as at 0.0" in condition_finding(change)[1]
+    assert "horizontal axis is its condition" in plot_shares(change).figure.get_supxlabel()
 
 
 @pytest.mark.parametrize(

@@ -85,7 +85,9 @@ def _changed_clusters(change: Abundance) -> list[tuple[int, str, str]]:
     called = change.table.filter(pl.col("q_value") < FALSE_DISCOVERY_RATE)
     called = called.sort(-pl.col("effect").abs(), maintain_order=True)
     rows = called.select("group", "name", "effect", "most_in", "least_in", "q_value").rows()
+    word = "at" if change._design.is_trend else "in"
+    text = "{:.1f} times as common {word} {} as {word} {} (q = {:.2g})"
     return [
-        (at, name, f"{2 ** abs(effect):.1f} times as common in {most} as in {least} (q = {q:.2g})")
+        (at, name, text.format(2 ** abs(effect), most, least, q, word=word))
         for at, name, effect, most, least, q in rows
     ]

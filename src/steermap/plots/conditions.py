@@ -65,6 +65,8 @@ def plot_shares(change: Abundance) -> Axes:
     figure = axes[0].figure
     figure.supylabel("Share of the sample's rows", fontsize=9)
     note = "Each dot is a sample."
+    if change._design.is_trend:
+        note += " The horizontal axis is its condition."
     if len(shown) < len(change.table):
         note += f" Of {len(change.table):,} clusters, these have the lowest q."
     figure.supxlabel(note, **NOTE_STYLE)
