@@ -59,7 +59,7 @@ def test_the_standard_error_is_the_spread_between_samples():
 @pytest.mark.parametrize("values", [np.ones(len(X)), [1, 2] + [None] * (len(X) - 2)])
 def test_r2_is_none_where_it_is_not_defined(values):
     written = json.dumps(sm.assess(X, Z, values, target="continuous").to_dict(), allow_nan=False)
-    assert list(json.loads(written).items())[-2:] == [("knn_r2", None), ("data_knn_r2", None)]
+    assert [json.loads(written)[score] for score in ("knn_r2", "data_knn_r2")] == [None, None]
 
 
 def test_a_map_sorted_by_the_target_draws_a_caution():

@@ -35,8 +35,9 @@ def test_a_rectangle_in_many_dimensions_is_its_own_map(seed):
     assert len(sm.islands(X, Z).names) == 1
 
 
-def test_a_swiss_roll_is_unrolled_in_one_piece():
-    X, turn = make_swiss_roll(3000, random_state=1)
+@pytest.mark.parametrize(("n_rows", "seed"), [(3000, 1), (1500, 6), (1500, 0)])
+def test_a_swiss_roll_is_unrolled_in_one_piece(n_rows, seed):
+    X, turn = make_swiss_roll(n_rows, random_state=seed)
     sheet = np.column_stack([turn**2 / 2, X[:, 1]])
     Z = sm.SteerMap().fit_transform(X)
     assert procrustes(sheet, Z)[2] < 0.01

@@ -29,6 +29,7 @@ from steermap.validation.matrix import Array
 
 _LANDMARKS, _FLAT_LANDMARKS = 128, 32  # A sheet is pinned down by few.
 _NEIGHBORS, _SCORED_ROWS = 10, 300
+_PATH_NEIGHBORS = 7, 10, 15  # More make paths straighter, until one jumps between two layers.
 # Beyond this weight, on the reference rows, the pull costs neighbours. Fewer rows bear more.
 _WEIGHT = 8e-4
 # t-SNE keeps about 0.7 of a sheet's neighbours, so the pull rises steeply only above that.
@@ -93,11 +94,12 @@ def _by_scaling(space: Space, n_axes: int, n_landmarks: int) -> Layout:
     near, far = np.median(graph.distances[scored][:, [graph.n_neighbors // 4, -1]], axis=0)
     if direct.kept > _FLAT_SHARE or not _FLAT_GROWTH * near < far < np.inf:
         return direct
-    paths = geodesics(Edges.of(graph), landmarks := landmarks[:_FLAT_LANDMARKS])
-    if np.isinf(paths).any():
-        return direct
-    unrolled = _scored(paths, landmarks, graph, scored, n_axes)
-    return max(direct, unrolled, key=lambda layout: layout.kept)
+    layouts, landmarks = [direct], landmarks[:_FLAT_LANDMARKS]
+    for n_neighbors in _PATH_NEIGHBORS:
+        paths = geodesics(Edges.of(space.neighbors(n_neighbors)), landmarks)
+        if np.isfinite(paths).all():
+            layouts.append(_scored(paths, landmarks, graph, scored, n_axes))
+    return max(layouts, key=lambda layout: layout.kept)
 
 
 def _scored(
