@@ -21,6 +21,8 @@ from .groups.clusters import Clusters as Clusters
 from .groups.clusters import clusters as clusters
 from .groups.contrast import Contrast as Contrast
 from .groups.contrast import contrast as contrast
+from .groups.drift import Drift as Drift
+from .groups.drift import drift as drift
 from .groups.islands import Islands as Islands
 from .groups.islands import islands as islands
 from .html.rendering import Report as Report
