@@ -6,6 +6,8 @@ import numpy as np
 import pytest
 from sklearn.datasets import make_blobs
 
+from steermap.preprocessing import text_models
+
 os.environ.setdefault("MPLBACKEND", "Agg")
 
 
@@ -22,6 +24,36 @@ def shared_data():
     if not folder.is_dir():
         pytest.skip("needs the public data sets: set STEERMAP_DATA to their folder")
     return folder
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _own_vector_cache(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("STEERMAP_CACHE", str(tmp_path_factory.mktemp("cache")))
+        yield
+
+
+@pytest.fixture(autouse=True)
+def _no_model_by_accident(request, monkeypatch):
+    """Only a test that asks for `text_model` may embed with a model."""
+
+    def refuse():
+        assert "text_model" in request.fixturenames, "this test would download a model"
+        require_extra()
+
+    require_extra = text_models._require_extra
+    monkeypatch.setattr(text_models, "_require_extra", refuse)
+
+
+@pytest.fixture(scope="session")
+def text_model():
+    """The default model, which is downloaded once."""
+    try:
+        return text_models.find_model(text_models.DEFAULT_MODEL)
+    except ConnectionError:
+        if os.environ.get("STEERMAP_REQUIRE_MODEL"):
+            raise
+        pytest.skip("needs a model from Hugging Face, which cannot be reached")
 
 
 @pytest.fixture

@@ -54,11 +54,10 @@ def test_class_numbers_only_colour_the_map():
 
 
 @pytest.mark.parametrize("options", [{}, {"text": "review"}])
-def test_texts_are_not_mapped_by_their_ratings(options):
+def test_texts_are_not_mapped_by_their_ratings(options, text_model):
     reviews = [f"the kettle boils water in {row} seconds" for row in range(N)]
     table = pl.DataFrame({"review": reviews, "rating": CODES, "length": CODES.reverse()})
-    with pytest.raises(ValueError, match=r"'review' holds texts.*columns='rating,length'"):
-        sm.read(table, **options)
+    assert features(table, **options) == ["review"]
     assert features(table, columns="rating,length", **options) == ["rating", "length"]
 
 

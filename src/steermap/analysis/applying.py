@@ -45,6 +45,8 @@ class _ReadArguments(TypedDict, total=False):
     sample: str | None
     batch: str | list[str]
     samples: str | os.PathLike[str] | None
+    embed: str | None
+    embedder: Any
     columns: list[str]
     exclude: list[str]
     keep: list[str]
@@ -102,6 +104,8 @@ def apply(
 
         - `id`: the column that names the rows.
         - `sample`, `batch`, `samples`: as in `read`. By default, the model's own columns.
+        - `embed`, `embedder`: for a map of texts, their column, and the embedder if it is a
+          function, a folder, or a model that is not yet on this machine.
         - `columns`: the columns to use, for a model without feature names.
         - `exclude`, `keep`: the columns that no result may hold, and more for `new_groups` to hold.
         - `header`: whether there is a header, or its line number, counted from 1.

@@ -48,6 +48,8 @@ def form_as_made(made: Preparation | None, now: Preparation) -> dict[str, Any]:
         form["use_rep"] = made.options.use_rep
     elif not {*made.features} <= {*now.columns}:
         return {}
+    elif made.embedder is not None:
+        form["embed"] = made.features[0]
     elif made.features != now.features:
         others = now.label, now.target, now.color
         form["columns"] = [name for name in made.features if name not in others]

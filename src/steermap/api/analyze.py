@@ -34,6 +34,7 @@ from steermap.runtime.notices import held_back, recorded_warnings, warn
 from steermap.runtime.threads import using_threads
 from steermap.tables.coordinates import in_data_order, read_map
 from steermap.tables.dataset import Dataset
+from steermap.tables.formats.prose import texts_as_frame
 from steermap.tables.reading import read, with_metric
 from steermap.tables.row_images import row_images
 from steermap.tables.sample_names import are_paths
@@ -75,7 +76,7 @@ def analyze(
     ----------
     data : Dataset, path-like, list of paths, data frame, AnnData, array or sparse matrix
         What `read` returned, or anything that it takes. An array is mapped as it is, unless a
-        keyword of `read` is given.
+        keyword of `read` is given. Texts are embedded first.
     y : array-like of shape (n_samples,) or (n_samples, 2), optional
         A class or a number for each row, or one column of each, if `data` does not hold them.
         `target` may then say which it is: "classes" or "continuous".
@@ -227,6 +228,7 @@ def with_cautions(result: Analysis) -> Analysis:
 
 
 def _as_dataset(source: Any, y: Any, metric: Any, reading: dict[str, Any]) -> Dataset:
+    source = texts_as_frame(source)
     arrays = study_arrays(source, reading)
     reading = {name: value for name, value in reading.items() if name not in arrays}
     return with_study(_with_targets(source, y, metric, reading), arrays)

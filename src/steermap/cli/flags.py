@@ -108,6 +108,8 @@ _INPUT_FLAGS = {
     "color": _text("COL", "A column of classes or numbers that only colours and scores the map."),
     "id": _text("COL", "The column that names the rows."),
     "text": _text("COL", "A column of texts, whose words name the clusters."),
+    "embed": _text("COL", "Map this column of texts. A table of texts is detected without it."),
+    "embedder": _text("NAME|DIR", "The model that embeds them: a Hugging Face name, or a folder."),
     "sample": _text("COL", "The column of each row's sample. By default, each file is one."),
     "batch": _names("Columns of batches, whose differences are removed before the map is made."),
     "condition": _text("COL", "The samples' condition: test which groups hold more rows in one."),
@@ -159,7 +161,7 @@ _INPUT_FLAGS = {
 NEW_ROW_FLAGS = (
     *("id", "columns", "exclude", "keep", "header", "sep", "decimal", "encoding"),
     *("sheet", "missing", "use_rep", "transpose", "cofactor", "compensate"),
-    *("sample", "batch", "samples"),
+    *("sample", "batch", "samples", "embed", "embedder"),
 )
 
 

@@ -22,7 +22,9 @@ from steermap.tables.sample_names import input_paths
 from steermap.validation.labels import Labels
 
 # The options that a model file does not store, because a new file may need other values.
-_FILE_OPTIONS = ("id", "header", "sep", "decimal", "encoding", "sheet", "transpose", "samples")
+_FILE_OPTIONS = (
+    *("id", "header", "sep", "decimal", "encoding", "sheet", "transpose", "samples", "embedder"),
+)
 
 
 @dataclass(frozen=True)

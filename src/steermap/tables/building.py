@@ -16,13 +16,21 @@ from steermap.runtime.arguments import argument
 from steermap.runtime.notices import warn
 from steermap.runtime.wording import counted, listed
 from steermap.tables.columns.features import find_missing
+from steermap.tables.columns.kinds import IMAGE_FILE
 from steermap.tables.columns.labels import column_labels
 from steermap.tables.columns.numbers import CellError, as_text
-from steermap.tables.columns.privacy import holds_categories, holds_prose, is_private
+from steermap.tables.columns.privacy import (
+    holds_addresses,
+    holds_categories,
+    holds_prose,
+    is_private,
+)
 from steermap.tables.columns.selection import Selection, select
 from steermap.tables.columns.study import study_frame, written
 from steermap.tables.columns.target import column_values, holds_measurements
+from steermap.tables.columns.texts import TEXT_NAMES
 from steermap.tables.dataset import Dataset
+from steermap.tables.embedders import EmbedderRecord, are_blank, embed_column
 from steermap.tables.fitting import fit_steps
 from steermap.tables.formats.in_memory import described
 from steermap.tables.inputs import input_name
@@ -37,8 +45,6 @@ from steermap.validation.targets import Measurements, Target
 
 # Distances are rarely zero off the diagonal, whereas an adjacency matrix mostly is.
 _MIN_POSITIVE_DISTANCES = 0.6
-# So few numbers beside texts, most of them whole, are ratings and counts that describe the texts.
-_MAX_NUMBERS_OF_TEXTS, _MAX_FRACTIONS_OF_TEXTS = 5, 2
 
 
 def prepare(
@@ -46,11 +52,11 @@ def prepare(
 ) -> Dataset:
     """Choose the features, impute their missing values, and fit the recipe and the scaling."""
     try:
-        selection = select(table, options, later)
+        selection, embedder = _with_vectors(select(table, options, later), options)
         raw, roles, rest = selection.matrix, selection.roles, selection.rest
         if table.matrix is not None and not sparse.issparse(raw):
             require_table_memory(8 * raw.size, "the data")
-        preparation = _unfitted_preparation(table, selection, options)
+        preparation = replace(_unfitted_preparation(table, selection, options), embedder=embedder)
         missing = find_missing(raw, preparation.feature_names) if raw.dtype.kind == "f" else None
     except CellError as error:
         raise ValueError(f"{error} Or leave the column out with {argument('exclude')}.") from None
@@ -59,7 +65,6 @@ def prepare(
         labels = column_labels(rest[preparation.label], "label", options.unlabelled)
     target, color = _target_and_color(selection, labels, options)
     spare = _spare_columns(selection)
-    _refuse_table_of_texts(selection, spare, options)
     categories = pl.DataFrame([rest[name] for name in roles.categorical])
     matrix, steps = fit_steps(preparation, raw, missing, categories, table, options)
     text, text_notes = _text_column(selection, spare)
@@ -91,7 +96,7 @@ def prepare(
         color=color,
         text=text,
         study=study,
-        blank_rows=_blank_rows(preparation, raw, missing, categories),
+        blank_rows=_blank_rows(preparation, raw, missing, categories, rest),
         load_originals=originals,
         name=input_name(source) if are_paths(source) else described(source),
         files=[
@@ -129,38 +134,40 @@ def _text_column(
 ) -> tuple[pl.Series | None, list[str]]:
     """Sentences are guessed to be the text only under that name, or beside their vectors."""
     roles, prose = selection.roles, [column.name for column in spare if holds_prose(column)]
-    found = [c.name for c in spare if c.name.lower() in ("text", "texts") and c.dtype == pl.String]
+    found = [c.name for c in spare if c.name.lower() in TEXT_NAMES and c.dtype == pl.String]
     if "text" in roles.assigned:
         found = [roles.assigned["text"]]
     elif roles.vector_widths and not found:
         found = [name for name in prose if not is_private(selection.rest[name])]
     if len(found) == 1:
         return as_text(selection.rest[found[0]]), [f"Text: {found[0]}."]
-    return None, [f"Text: none. Choose among {listed(prose)} with {argument('text')}."] * bool(
-        prose
+    note = (
+        f"Text: none. Choose among {listed(prose)} with {argument('text')}, or map the texts "
+        f"themselves with {argument('embed')}."
     )
+    return None, [note] if prose else []
 
 
-def _refuse_table_of_texts(
-    selection: Selection, spare: list[pl.Series], options: ReadOptions
-) -> None:
-    raw, roles = selection.matrix, selection.roles
-    if options.columns or roles.categorical or roles.vector_widths or sparse.issparse(raw):
-        return
-    if (
-        raw.shape[1] > _MAX_NUMBERS_OF_TEXTS
-        or np.any(raw % 1 > 0, axis=0).sum() > _MAX_FRACTIONS_OF_TEXTS
-    ):
-        return
-    named = [selection.rest[roles.assigned["text"]]] if "text" in roles.assigned else []
-    for column in *named, *spare:
-        if holds_prose(column) and not is_private(column):
-            remedy = argument("columns", ",".join(roles.features))
-            raise ValueError(
-                f"column {column.name!r} holds texts, but the map would be of "
-                f"{listed(roles.features)} alone. To map the texts, add a column of their "
-                f"embeddings. To map those numbers, pass {remedy}."
-            )
+def _with_vectors(
+    selection: Selection, options: ReadOptions
+) -> tuple[Selection, EmbedderRecord | None]:
+    """Make the embedded column the features. It is also the text, unless it names files."""
+    roles = selection.roles
+    if (name := roles.embedded) is None:
+        return selection, None
+    column = selection.rest[name]
+    matrix, embedder = embed_column(column, options.embedder)
+    is_text = holds_prose(column) or not (
+        holds_addresses(column) or as_text(column).str.contains(IMAGE_FILE).any()
+    )
+    roles = replace(
+        roles,
+        features=[name],
+        vector_widths={name: matrix.shape[1]},
+        assigned=({"text": name} if is_text else {}) | roles.assigned,
+        left_out=roles.left_out | ({} if is_text else {name: "embedded files"}),
+    )
+    return replace(selection, matrix=matrix, roles=roles), embedder
 
 
 def _target_and_color(
@@ -197,6 +204,7 @@ def _unfitted_preparation(table: Table, selection: Selection, options: ReadOptio
     }
     # A new file may have another dialect, so only what cannot be detected is stored.
     for_new_files = ReadOptions(
+        embed=roles.embedded,
         usual_decimal=selection.decimal,
         missing="error" if precomputed else options.missing,
         scale="none" if precomputed else options.scale,
@@ -234,7 +242,11 @@ def _are_distances(matrix: Matrix) -> bool:
 
 
 def _blank_rows(
-    preparation: Preparation, raw: Matrix, missing: Array | None, categories: pl.DataFrame
+    preparation: Preparation,
+    raw: Matrix,
+    missing: Array | None,
+    categories: pl.DataFrame,
+    rest: pl.DataFrame,
 ) -> Array:
     """Return a mask of the rows that have no values, and warn if there are any."""
     blank = np.full(raw.shape[0], not raw.shape[1]) if missing is None else missing.all(axis=1)
@@ -242,6 +254,9 @@ def _blank_rows(
     if preparation.steps.counts is not None:
         blank = empty_rows(raw)
         found, where = "there are no counts", "all the same"
+    if preparation.embedder is not None:
+        blank = are_blank(rest[preparation.features[0]])
+        found, where = "the text is empty", "all the same"
     if preparation.steps.categories is not None and blank.any():
         blank &= preparation.steps.categories._indicators(categories).sum(axis=1) == 0
     if blank.any():
@@ -269,6 +284,7 @@ def _summary(
     return [
         f"Read {counted(n_rows, 'row')} and {counted(n_features, 'feature')}: "
         f"{listed([*numeric, *preparation.categorical], 16 if preparation.named else 4)}.",
+        *([f"Embedded {numeric[0]} with {by.name}."] if (by := preparation.embedder) else []),
         f"Label: {_describe(preparation.label, labels) if labels else 'none'}.",
         *([f"Target: {_describe(preparation.target, target)}."] if target else []),
         *([f"Colour: {_describe(preparation.color, color)}."] if color else []),

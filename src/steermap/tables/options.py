@@ -30,6 +30,9 @@ class ReadOptions:
     color: str | None = None
     id: str | None = None
     text: str | None = None
+    # The column to embed, and the model's name, its folder, or a function. No file stores that.
+    embed: str | None = None
+    embedder: Any = None
     sample: str | None = None
     batch: list[str] = field(default_factory=list)
     condition: str | None = None
@@ -83,7 +86,7 @@ class ReadOptions:
         for name, value in given.items():
             if name in (*COLUMN_LISTS, "unlabelled"):
                 given[name] = list(map(str, [value] if np.isscalar(value) else value))
-            elif name in (*ROLES, *STUDY_ROLES, "sheet"):
+            elif name in (*ROLES, *STUDY_ROLES, "embed", "sheet"):
                 if not np.isscalar(value):
                     raise ValueError(f"{argument(name)} must be one name or position.")
                 given[name] = str(value)
@@ -115,7 +118,7 @@ class ReadOptions:
         study = [name for typed in self.study_roles.values() for name in typed]
         parts = [part.strip() for item in self.batch for part in item.split(",")]
         implied = ["sample"] if self.samples or self.condition else []
-        return [*self.roles.values(), *study, *parts, *implied]
+        return [*self.roles.values(), *study, *parts, *implied, *filter(None, [self.embed])]
 
     @property
     def label_files(self) -> list[str]:
@@ -134,6 +137,11 @@ class ReadOptions:
             if self.recipe not in ("auto", "cytometry"):
                 raise ValueError(f"{argument('cofactor')} needs {argument('recipe', 'cytometry')}.")
             object.__setattr__(self, "recipe", "cytometry")
+        if self.columns and (self.embed or self.embedder is not None):
+            raise ValueError(
+                f"{argument('columns')} maps numbers, and {argument('embed')} and "
+                f"{argument('embedder')} map texts. Choose one or the other."
+            )
         if self.pca is not None:
             check_whole(argument("pca"), self.pca)
         if not isinstance(self.header, bool | None):

@@ -1,7 +1,7 @@
 """Split an input into parts, each of which can be read on its own, on any machine."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import polars as pl
@@ -32,7 +32,7 @@ class _Rows:
 
     def read(self) -> Table:
         table = self.rows if isinstance(self.rows, Table) else self.rows.read()
-        table = from_file(table, self.file, self.offset)
+        table = replace(from_file(table, self.file, self.offset), embedder=self.options.embedder)
         return with_samples(table, [self.file], self.samples, self.options)
 
 

@@ -24,9 +24,10 @@ from steermap.tables.columns.features import (
 from steermap.tables.columns.numbers import as_text
 from steermap.tables.columns.study import file_column, study_frame
 from steermap.tables.cytometry_files import adapted_to, renamed_markers
+from steermap.tables.embedders import EmbedderRecord
 from steermap.tables.ids import ids_in_files
 from steermap.tables.options import STUDY_ROLES, ReadOptions
-from steermap.tables.table import Table, find_column, positional_name, select_columns
+from steermap.tables.table import Table, find_column, match_column, positional_name, select_columns
 from steermap.validation.matrix import Array, Matrix, to_dense
 
 STORED_COMPONENTS = "X_pca"
@@ -41,6 +42,8 @@ class Preparation:
     # The source columns in the matrix's order, and the width of those that hold a vector.
     features: list[str]
     vector_widths: dict[str, int] = field(default_factory=dict)
+    # What made the vectors, if the one feature is a column of texts.
+    embedder: EmbedderRecord | None = None
     # The columns of categories, which follow those in the matrix.
     categorical: list[str] = field(default_factory=list)
     # Every column of the training table, and whether the file itself named them.
@@ -75,13 +78,17 @@ class Preparation:
 
     def to_dict(self) -> dict[str, Any]:
         """Return plain values. Only those under "steps" may be arrays."""
-        return asdict(replace(self, steps=Steps())) | {"steps": self.steps.to_dict()}
+        plain = replace(self, steps=Steps(), options=replace(self.options, embedder=None))
+        return asdict(plain) | {"steps": self.steps.to_dict()}
 
     @classmethod
     def from_dict(cls, saved: dict[str, Any]) -> "Preparation":
         try:
             steps = Steps.from_dict(saved["steps"])
-            return cls(**{**saved, "steps": steps, "options": ReadOptions(**saved["options"])})
+            # Only the user may name an embedder to fetch.
+            options = ReadOptions(**saved["options"] | {"embedder": None})
+            embedder = EmbedderRecord(**saved["embedder"]) if saved.get("embedder") else None
+            return cls(**{**saved, "steps": steps, "options": options, "embedder": embedder})
         except (KeyError, TypeError) as error:
             raise ValueError(f"the model's record of its columns is damaged: {error}") from error
 
@@ -119,7 +126,7 @@ class Preparation:
     def logged_genes(self, table: Table) -> Matrix:
         """Return new cells as the counts recipe has them before its components."""
         assert self.steps.counts is not None
-        raw, absent = self._from_frame(table) if table.matrix is None else self._from_array(table)
+        raw, absent = self._raw(table)
         counts = self.imputed(raw, find_missing(raw, self.feature_names, table.first_row))
         return self.steps.counts._kept_genes(counts, absent)
 
@@ -182,7 +189,7 @@ class Preparation:
     def _numbers(self, table: Table) -> Matrix:
         if self.axes and table.axes:
             table.axes.require_same(self.axes, table.representation)
-        raw, absent = self._from_frame(table) if table.matrix is None else self._from_array(table)
+        raw, absent = self._raw(table)
         missing = find_missing(raw, self.feature_names, table.first_row)
         if missing is not None:
             if not self._can_impute:
@@ -242,6 +249,25 @@ class Preparation:
             f"they are matched by position. Give the model's {len(needed):,} feature "
             "columns alone, or the columns of the training file, in their order."
         )
+
+    def _raw(self, table: Table) -> tuple[Matrix, list[int]]:
+        """Return the features of new rows, and the positions of those that they lack."""
+        if table.matrix is not None:
+            return self._from_array(table)
+        if self.embedder is None:
+            return self._from_frame(table)
+        (width,) = self.vector_widths.values()
+        given = self.options.embedder if table.embedder is None else table.embedder
+        return self.embedder.vectors(self._texts(table), given, width), []
+
+    def _texts(self, table: Table) -> pl.Series:
+        """The model's own column, unless `embed` names another, or the table has only one."""
+        names, typed = table.frame.columns, self.options.embed or self.features[0]
+        if typed == self.features[0] and not match_column(typed, names):
+            if len(names) == 1 and table.frame.dtypes[0] == pl.String:
+                return table.frame.to_series()
+            typed = self._sources(table).get(typed, typed)
+        return table.frame[find_column(typed, names, "embed")]
 
     def _from_frame(self, table: Table) -> tuple[Array, list[int]]:
         sources = self._sources(table)

@@ -18,6 +18,7 @@ from steermap.tables.columns.numbers import is_missing
 from steermap.tables.dataset import Dataset
 from steermap.tables.formats.detection import file_format, is_streamed, read_batches
 from steermap.tables.formats.in_memory import with_column_names
+from steermap.tables.formats.prose import texts_as_frame
 from steermap.tables.formats.text import text_batches
 from steermap.tables.inputs import read_input
 from steermap.tables.options import ReadOptions
@@ -42,6 +43,7 @@ def read(source: Any, **keywords: Any) -> Dataset:
         A file or folder in any format that the command reads, or data in memory, which is not
         modified. The index of a pandas frame is the id, unless it only counts the rows.
         A list of files, a pattern or a folder of samples is stacked, with a `sample` column.
+        Any other list of strings holds texts to embed.
     **keywords
         The command's input flags. A column is given by name or by position.
 
@@ -51,6 +53,8 @@ def read(source: Any, **keywords: Any) -> Dataset:
         - `columns`, `categorical`: the features, and those that hold categories. `exclude`, `keep`:
           the columns that no result may hold, and more for the report to hold. Each is a name,
           a pattern or a list.
+        - `embed`: a column of texts to map. A table that is plainly one of texts needs none.
+          `embedder`: a model's name or folder, or any function from a list of cells to vectors.
         - `labels`: a file of labels. `unlabelled`: the labels that mean "no label".
         - `scale`, `missing`, `recipe`, `cofactor`, `compensate`, `pca`: the preprocessing.
         - `header`, `sep`, `decimal`, `encoding`, `sheet`, `use_rep`, `transpose`: the layout.
@@ -71,7 +75,9 @@ def read(source: Any, **keywords: Any) -> Dataset:
     >>> data.X.shape, np.asarray(data.labels)[:3].tolist()
     ((150, 4), [0, 0, 0])
     """
-    return _logged(partial(read_dataset, source, ReadOptions.from_keywords(keywords)))
+    return _logged(
+        partial(read_dataset, texts_as_frame(source), ReadOptions.from_keywords(keywords))
+    )
 
 
 def with_metric(reading: dict[str, Any], metric: Any) -> dict[str, Any]:

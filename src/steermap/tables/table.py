@@ -77,6 +77,8 @@ class Table:
     shared_name: list[str] = field(default_factory=list)
     # For each row, its sample's name if that is a file's, and what a table of samples says of it.
     of_samples: pl.DataFrame = field(default_factory=pl.DataFrame)
+    # The user's `embedder`, for a worker, whose copy of the model has none.
+    embedder: Any = None
     # How the file was read, in sentences for the user.
     notes: list[str] = field(default_factory=list)
 

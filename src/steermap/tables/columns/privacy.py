@@ -20,6 +20,8 @@ _MAX_CATEGORY_WORDS = 6
 _MAX_ADDRESS_SHARE = 0.05
 _SAMPLED_ROWS = 1000
 _ADDRESS = r"\S@[\w-]+\.\w|^\s*(~|\.\.?|\w+:)?[/\\]+\w|[/\\].*\.[A-Za-z]\w{1,6}\s*$"
+# In scripts without spaces, three characters count as a word.
+_WORD = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]{3}|(^|\s)\p{L}{2}"
 _PRIVATE_HEADER = re.compile(
     r"\b(e?mail|(tele)?phone|tel|mobile|address|street|post ?code|zip|ssn|passport|iban|password"
     r"|(sur|fore|user|nick)name|dob|birth(day|date)?|notes?|comments?|remarks?)\b"
@@ -65,9 +67,13 @@ def holds_addresses(column: pl.Series) -> bool:
 
 def is_private(column: pl.Series) -> bool:
     """Return whether the cells or the header suggest people's names, contacts or free notes."""
+    return has_private_header(column) or holds_addresses(column)
+
+
+def has_private_header(column: pl.Series) -> bool:
     header = " ".join(name_words(column.name))
     names_people = _PERSON_HEADER.fullmatch(header) and _share(column, r"\d") < 0.5
-    return bool(names_people or _PRIVATE_HEADER.search(header) or holds_addresses(column))
+    return bool(names_people or _PRIVATE_HEADER.search(header))
 
 
 def holds_codes(column: pl.Series, *, first: bool) -> bool:
@@ -97,7 +103,7 @@ def holds_prose(column: pl.Series) -> bool:
 
 
 def _mean_words(cells: pl.Series) -> float:
-    return float(cells.str.count_matches(r"(^|\s)\p{L}{2}").fill_null(0).to_numpy().mean())
+    return float(cells.str.count_matches(_WORD).fill_null(0).to_numpy().mean())
 
 
 def _share(column: pl.Series, pattern: str) -> float:

@@ -18,6 +18,7 @@ from steermap.tables.columns.kinds import (
     name_words,
 )
 from steermap.tables.columns.privacy import holds_addresses, holds_codes
+from steermap.tables.columns.texts import likely_column, named_column
 from steermap.tables.columns.vendors import bookkeeping_columns
 from steermap.tables.options import ReadOptions
 from steermap.tables.table import Table, positional_name, select_columns
@@ -39,6 +40,8 @@ class Roles:
     withheld: list[str] = field(default_factory=list)
     # The columns for each of `STUDY_ROLES`, where the table has any.
     study: dict[str, list[str]] = field(default_factory=dict)
+    # The column whose vectors are the features.
+    embedded: str | None = None
 
     @property
     def id(self) -> str | None:
@@ -58,7 +61,8 @@ def assign_roles(
     named = select_columns(options.categorical, names, "categorical")
     categorical = [name for name in named if name not in withheld]
     check_categorical(categorical, frame, given)
-    settled = {*given.values(), *of_study, *categorical, *withheld}
+    embedded = named_column(frame, options, withheld)
+    settled = {*given.values(), *of_study, *categorical, *withheld, embedded}
     free = [column for column in frame if column.name not in settled]
     types = {column.name: infer_type(column, first=column.name == names[0]) for column in free}
     if "id" not in given and _has_row_names(table) and names[0] in types:
@@ -71,27 +75,33 @@ def assign_roles(
             )
     marked = set() if chosen else marked_columns(table, options, names)
     candidates = {name: found for name, found in types.items() if name not in marked}
-    if chosen:
+    if embedded:
+        features = []
+    elif chosen:
         features = [name for name in chosen if name in candidates]
         _require_numeric(features, candidates)
     else:
         kept = select_columns(options.keep, names, "keep", required=False)
         others = {n: found for n, found in candidates.items() if n not in kept and not _is_class(n)}
         features = _likely_features(others) or _likely_features(candidates)
-        _report_spoilt_numbers(others)
-    if not features and not categorical:
+        if embedded := likely_column(frame, candidates, features, given.get("text"), options):
+            features = []
+        else:
+            _report_spoilt_numbers(others)
+    if not (features or categorical or embedded):
         raise ValueError(_no_features_message(types))
-    taken = set(features)
+    taken = {*features, embedded}
     unused = {name: found for name, found in types.items() if name not in taken}
     assigned = with_likely_id(given, frame, unused)
     left_out = {
-        name: _reason(frame[name], found, bool(chosen))
+        name: _reason(frame[name], found, bool(chosen), bool(embedded))
         for name, found in unused.items()
         if name != assigned.get("id")
     }
     left_out |= {name: marked_reason(table, options) for name in left_out if name in marked}
     widths = {name: types[name].width for name in features if types[name].kind is Kind.VECTORS}
-    return Roles(features, widths, assigned, left_out | withheld, categorical, list(withheld))
+    left_out |= withheld
+    return Roles(features, widths, assigned, left_out, categorical, [*withheld], embedded=embedded)
 
 
 def check_categorical(names: list[str], frame: pl.DataFrame, given: dict[str, str]) -> None:
@@ -189,8 +199,10 @@ def _is_class(name: str) -> bool:
     return " ".join(name_words(name)) in _LABEL_NAMES
 
 
-def _reason(column: pl.Series, found: ColumnType, chosen: bool) -> str:
+def _reason(column: pl.Series, found: ColumnType, chosen: bool, beside_texts: bool) -> str:
     kind = found.kind
+    if beside_texts and kind is Kind.NUMBERS:
+        return f"numbers, which {argument('columns')} maps in place of the texts"
     if found == ColumnType(Kind.TEXT) and column.n_unique() <= len(column) / 2:
         return f"text, which {argument('categorical')} can add"
     if kind not in (Kind.NUMBERS, Kind.VECTORS):
@@ -208,5 +220,6 @@ def _no_features_message(types: dict[str, ColumnType]) -> str:
         "no column of numbers is left to map. Besides the label and the id, the table has: "
         f"{listed(columns) or 'nothing'}. If it was split wrongly, give {argument('sep')}, "
         f"{argument('decimal')} or {argument('header')}; to use ids or dates as numbers, name "
-        f"them in {argument('columns')}; to use text, in {argument('categorical')}.{warning}"
+        f"them in {argument('columns')}; to use categories, in {argument('categorical')}; to "
+        f"map texts, in {argument('embed')}.{warning}"
     )

@@ -93,6 +93,8 @@ def select(table: Table, options: ReadOptions, later: Iterable[Table] = ()) -> S
         }
     if table.matrix is None:
         selection = _from_frame(table, options, typed, of_study, later)
+    elif options.embed or options.embedder is not None:
+        raise ValueError(f"{argument('embed')} needs a table of texts, but the data is a matrix.")
     else:
         selection = _from_array(table, options, typed, of_study)
     selection = _with_study(selection, table, study, of_samples)

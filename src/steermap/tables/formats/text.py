@@ -18,6 +18,7 @@ from steermap.runtime.wording import counted
 from steermap.tables.columns.numbers import any_numbers, find_decimal, invalid_cells, parse_numbers
 from steermap.tables.formats.layout import Layout, find_layout, without_empty_rows
 from steermap.tables.formats.lines import LineCount
+from steermap.tables.formats.prose import prose_table
 from steermap.tables.formats.records import SEPARATORS, find_separator, split_records
 from steermap.tables.formats.text_blocks import (
     BLOCK_BYTES,
@@ -67,6 +68,8 @@ def text_batches(
     path: Path, options: ReadOptions, block_bytes: int = BLOCK_BYTES, *, keep: bool = False
 ) -> Iterator[Table]:
     """Yield the file's rows. If the caller will `keep` them all, raise early unless they fit."""
+    if (texts := prose_table(path, options)) is not None:
+        return iter([texts])
     if not options.transpose:
         return _stored_batches(path, options, block_bytes, keep)
     no_roles = replace(options, label=None, target=None, color=None, id=None)
