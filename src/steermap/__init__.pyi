@@ -74,6 +74,7 @@ from .preprocessing.batches import BatchCorrection as BatchCorrection
 from .preprocessing.categories import CategoricalRecipe as CategoricalRecipe
 from .preprocessing.counts import CountsRecipe as CountsRecipe
 from .preprocessing.cytometry import CytometryRecipe as CytometryRecipe
+from .preprocessing.texts import TextEmbedder as TextEmbedder
 from .tables.dataset import Dataset as Dataset
 from .tables.reading import read as read
 from .tables.sampling import sample as sample
