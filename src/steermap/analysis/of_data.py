@@ -1,5 +1,6 @@
 """What is found in a data set, whatever its map."""
 
+from copy import copy
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Self
@@ -16,7 +17,8 @@ from steermap.groups.clusters import Clusters, find_clusters
 from steermap.groups.gaps import GapTest
 from steermap.groups.markers import Features
 from steermap.groups.naming import Traits
-from steermap.indicators.audit import PERPLEXITY, LabelAudit, audit_labels
+from steermap.indicators.audit import PERPLEXITY, LabelAudit, audit
+from steermap.indicators.duplicates import copies_within, texts_follow_rows
 from steermap.indicators.inputs import data_space
 from steermap.neighbors.graph import NeighborGraph
 from steermap.neighbors.search import neighbor_graph
@@ -120,13 +122,18 @@ class DataAnalysis:
         codes = np.where(self.data.blank_rows, UNLABELLED, labels.codes)
         if np.sum(codes != UNLABELLED) < 2:
             return None
-        return audit_labels(
-            self.data.X,
-            replace(labels, codes=codes),
-            perplexity=min(PERPLEXITY, (len(codes) - 1) / 3),
-            metric=self.metric,
-            graph=self.graph,
-        )
+        # The audit narrows the graph of its space, so it gets a copy.
+        perplexity = min(PERPLEXITY, (len(codes) - 1) / 3)
+        return audit(copy(self.space), replace(labels, codes=codes), perplexity, self.duplicates)
+
+    @cached_property
+    def duplicates(self) -> pl.DataFrame:
+        """The pairs of rows that are exact or near copies."""
+        texts = self.data.text
+        # A remark beside the measurements says nothing of whether those were copied.
+        if texts is not None and not texts_follow_rows(texts, self.space):
+            texts = None
+        return copies_within(self.space, texts, self.data.blank_rows)
 
     @cached_property
     def votes(self) -> Votes | None:

@@ -133,7 +133,7 @@ class MapAnalysis(DataAnalysis):
     def _score(self) -> None:
         """Compute the results now. The answers keep one core busy, and the scores the others."""
         _ = self.space
-        with in_background(lambda: (self.audit, self.islands)):
+        with in_background(lambda: (self.duplicates, self.audit, self.islands)):
             _ = self.quality.false_neighbors, self.color_quality, self.growth, self.batches
 
     @cached_property

@@ -18,6 +18,7 @@ from steermap.tables.coordinates import coordinate_columns
 CLUSTERS_FILE = "clusters.csv"
 ISLANDS_FILE = "islands.csv"
 GAPS_FILE = "gaps.csv"
+DUPLICATES_FILE = "duplicates.csv"
 SUSPECTS_FILE = "suspects.csv"
 _LISTED_CLASS_PAIRS = 10
 
@@ -103,6 +104,20 @@ def suspects_table(rows: pl.DataFrame, audit: LabelAudit, text: pl.Series | None
     return _with_text(table, text, [])[listed]
 
 
+def duplicates_table(result: MapAnalysis) -> pl.DataFrame:
+    """Return the pairs of copies by their ids, with any labels and texts."""
+    pairs, text = result.duplicates, result.data.text
+
+    def of_both(name: str, column: pl.Series) -> list[pl.Series]:
+        return [column.gather(pairs[side]).alias(f"{name}_{side}") for side in "ab"]
+
+    columns = [*of_both("id", result.data.ids), pairs["distance"], pairs["exact"]]
+    if result.classes is not None:
+        a, b = of_both("label", as_series(result.classes))
+        columns += [a, b, (a != b).alias("labels_conflict")]
+    return pl.DataFrame(columns if text is None else columns + of_both("text", text))
+
+
 def _with_text(table: pl.DataFrame, text: pl.Series | None, reserved: list[str]) -> pl.DataFrame:
     if text is None:
         return table
@@ -138,6 +153,7 @@ def quality_document(result: MapAnalysis) -> dict[str, Any]:
         "indistinct_classes": None if pairs is None else _indistinct(pairs),
         "confused_classes": audit and audit.class_pairs.head(_LISTED_CLASS_PAIRS).to_dicts(),
         "n_suspects": audit and len(audit.suspects),
+        "n_duplicate_pairs": len(result.duplicates),
         "earlier_map": result.growth and result.growth.to_dict(),
         "batches": result.batches and result.batches.to_dict(),
         "conditions": result.abundance and _changes(result.abundance),

@@ -12,9 +12,11 @@ from steermap.analysis.h5ad import H5AD_FILE, writes_h5ad
 from steermap.analysis.of_map import MapAnalysis
 from steermap.analysis.result_tables import (
     CLUSTERS_FILE,
+    DUPLICATES_FILE,
     GAPS_FILE,
     ISLANDS_FILE,
     SUSPECTS_FILE,
+    duplicates_table,
     quality_document,
 )
 from steermap.analysis.shuffle import ShuffleTestResult
@@ -113,7 +115,16 @@ def _answer_lines(result: MapAnalysis) -> dict[str, str]:
         confused = [f"{pair['a']} and {pair['b']}" for pair in found["confused_classes"]]
         lines["most confused classes"] = "; ".join(confused[:3]) or "none"
         lines["suspect labels"] = f"{found['n_suspects']:,}, listed in {SUSPECTS_FILE}"
-    return lines
+    return lines | {"copies": _copies(duplicates_table(result))}
+
+
+def _copies(pairs: pl.DataFrame) -> str:
+    if pairs.is_empty():
+        return "none"
+    kinds = f"{pairs['exact'].sum():,} exact"
+    if "labels_conflict" in pairs:
+        kinds += f", {pairs['labels_conflict'].sum():,} with two labels"
+    return f"{counted(len(pairs), 'pair')} ({kinds}), in {DUPLICATES_FILE}"
 
 
 def _batch_lines(result: MapAnalysis) -> dict[str, str]:

@@ -39,7 +39,7 @@ _FORMATS = ("png", "svg", "pdf")
 _PICTURES = ("markers.png", "abundance.png", "shares.png", "split.png")
 _SCORE_FILES = (
     *("quality.json", tables.CLUSTERS_FILE, tables.ISLANDS_FILE),
-    *(tables.GAPS_FILE, tables.SUSPECTS_FILE, ABUNDANCE_FILE),
+    *(tables.GAPS_FILE, tables.SUSPECTS_FILE, tables.DUPLICATES_FILE, ABUNDANCE_FILE),
 )
 
 
@@ -67,6 +67,8 @@ class Analysis(MapAnalysis):
         The map's islands, and whether the data supports the gaps between them.
     audit : LabelAudit or None
         The labels that are probably wrong, or None without labels.
+    duplicates : polars.DataFrame
+        The pairs of rows that are exact or near copies, as from `steermap.duplicates`.
     shuffle : ShuffleTestResult or None
         The shuffle test of a map that labels steered.
     twin : TwinTestResult or None
@@ -232,6 +234,7 @@ class Analysis(MapAnalysis):
             write_csv(tables.clusters_table(self.clusters), beside(tables.CLUSTERS_FILE))
             write_csv(tables.islands_table(self.islands), beside(tables.ISLANDS_FILE))
             write_csv(tables.gaps_table(self.islands), beside(tables.GAPS_FILE))
+            write_csv(tables.duplicates_table(self), beside(tables.DUPLICATES_FILE))
             if self.abundance is not None:
                 write_csv(tables.abundance_table(self.abundance), beside(ABUNDANCE_FILE))
             if self.audit is not None:

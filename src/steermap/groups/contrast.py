@@ -9,13 +9,14 @@ import polars as pl
 
 from steermap.groups.gaps import GapTest
 from steermap.groups.markers import Features, Moments, effect_table
-from steermap.groups.words import WordCounts, as_texts
+from steermap.groups.words import WordCounts
 from steermap.indicators.inputs import data_space
 from steermap.neighbors.space import Metric
 from steermap.runtime.forks import fork_safe
 from steermap.runtime.threads import using_threads
 from steermap.validation.labels import as_column
 from steermap.validation.matrix import Array
+from steermap.validation.texts import as_texts
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,11 +9,12 @@ import polars as pl
 from scipy import sparse
 
 from steermap.groups.markers import Features, Moments, marker_phrase, telling_markers
-from steermap.groups.words import WordCounts, as_texts
+from steermap.groups.words import WordCounts
 from steermap.indicators.inputs import optional_labels
 from steermap.neighbors.space import Space
 from steermap.validation.labels import Labels
 from steermap.validation.matrix import Array
+from steermap.validation.texts import as_texts
 
 _LISTED, _IN_NAME = 10, 3
 _MAX_NAME_LENGTH = 48  # In characters. A name stops before the term that would pass it.

@@ -1,13 +1,11 @@
 """The words that set a group of texts apart."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import polars as pl
 from scipy import sparse
 
-from steermap.validation.labels import as_column, is_missing
 from steermap.validation.matrix import Array
 
 _WORD = r"[\p{L}\p{M}][\p{L}\p{M}\d]+(?:['’]\p{L}+)?"
@@ -21,14 +19,6 @@ FUNCTION_WORDS = """
     their them then there these they this those to us was we were what what's when where which
     who why will with would you your
 """
-
-
-def as_texts(text: Any, n_rows: int) -> pl.Series:
-    if not isinstance(text, pl.Series):
-        text = pl.Series([None if is_missing(each) else str(each) for each in as_column(text)])
-    if len(text) != n_rows:
-        raise ValueError(f"text has {len(text)} entries, but the data has {n_rows} rows")
-    return text.cast(pl.String)
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,7 @@ from scipy import sparse
 
 from steermap.coupling.evidence import ClassMixing, known_neighbors
 from steermap.indicators import outliers
+from steermap.indicators.duplicates import conflicting_copies, copies_within
 from steermap.indicators.inputs import data_space, required_labels
 from steermap.indicators.label_errors import error_scores
 from steermap.indicators.shares import neighbor_shares, suggested_classes, suspicion
@@ -220,19 +221,27 @@ def audit_labels(
     """
     with using_threads(n_jobs):
         space, labels = _inputs(X, y, metric, graph)
-        shares = neighbor_shares(space, labels, perplexity)
-        scores, confidence = error_scores(space, labels, shares)
-        is_empty, neighbors = outliers.empty_rows(space), space.neighbors(space.n_rows)
-        copies = outliers.conflicting_copies(neighbors, labels, space.is_angular)
-        return LabelAudit(
-            suspicion(labels, shares),
-            suggested_classes(labels, shares),
-            np.where(is_empty, np.nan, scores),
-            confidence,
-            outliers.outlier_scores(neighbors),
-            np.where(is_empty, -1, copies),
-            _mixed_classes(space, labels),
-        )
+        return audit(space, labels, perplexity)
+
+
+def audit(
+    space: Space, labels: Labels, perplexity: float, copies: pl.DataFrame | None = None
+) -> LabelAudit:
+    """`copies` holds the pairs of `duplicates`, if they are at hand."""
+    shares = neighbor_shares(space, labels, perplexity)
+    copies = copies_within(space) if copies is None else copies
+    scores, confidence = error_scores(space, labels, shares)
+    if space.metric != "precomputed":
+        scores = np.where(outliers.empty_rows(space.matrix), np.nan, scores)
+    return LabelAudit(
+        suspicion(labels, shares),
+        suggested_classes(labels, shares),
+        scores,
+        confidence,
+        outliers.outlier_scores(space.neighbors(space.n_rows)),
+        conflicting_copies(copies, labels),
+        _mixed_classes(space, labels),
+    )
 
 
 def _inputs(X: Any, y: Any, metric: Metric, graph: NeighborGraph | None) -> tuple[Space, Labels]:

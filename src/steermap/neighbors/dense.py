@@ -20,6 +20,7 @@ from steermap.validation.matrix import Array, Matrix, to_dense
 EXACT_ROWS = 12_000
 _EXACT_OPERATIONS = 2e10  # Rows² × columns: about a second.
 WIDE_COLUMNS = 128  # From here on, rounded rows save more than ranking the candidates costs.
+_NEARBY_CELLS = 3  # A row that is very near a query is in its cell, or just over a border.
 _FAR = 1e15  # Squares of coordinates up to this stay finite in float32.
 MAX_SPAN = 2.0**20  # In typical distances. A wider unit would make their squares underflow.
 
@@ -96,6 +97,12 @@ class DenseSpace(Space):
     def search(self, queries: Matrix, k: int) -> tuple[Array, Array]:
         points = self.prepared(queries, np.float32)
         indices, squares = self._index.search(points, min(k, self.n_rows))
+        return indices, self._from_squares(squares)
+
+    def search_nearby(self, queries: Matrix, k: int) -> tuple[Array, Array]:
+        if not isinstance(self._index, IVFIndex):
+            return self.search(queries, k)
+        indices, squares = self._index.scan(self.prepared(queries, np.float32), k, _NEARBY_CELLS)
         return indices, self._from_squares(squares)
 
     def _search_graph(self, k: int) -> NeighborGraph:

@@ -68,6 +68,10 @@ class Space(ABC):
         indices, distances = map(np.vstack, zip(*found, strict=True))
         return indices, distances
 
+    def search_nearby(self, queries: Matrix, k: int) -> tuple[Array, Array]:
+        """Like `search`, but it may miss rows that are not much nearer than the rest."""
+        return self.search(queries, k)
+
     def neighbors(self, k: int) -> NeighborGraph:
         """Each row's k nearest others. A graph that the caller gave may have fewer."""
         if self.given_graph is not None:

@@ -1,0 +1,249 @@
+"""`duplicates`: exact and near copies of rows, within one table or across two."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import polars as pl
+from scipy import sparse
+from scipy.sparse.csgraph import connected_components
+
+from steermap.indicators.outliers import empty_rows
+from steermap.indicators.spelling import plain, resemblance, respellings
+from steermap.neighbors.near_copies import NearCopies
+from steermap.neighbors.search import make_space
+from steermap.neighbors.space import Metric, Space
+from steermap.runtime.threads import using_threads
+from steermap.validation.labels import Labels
+from steermap.validation.matrix import Array, Matrix, as_matrix, to_dense
+from steermap.validation.texts import as_texts
+
+# Below this, near vectors are the embedder's doing: it cut the texts short, or lacks their script.
+_MIN_RESEMBLANCE = 0.4
+_SAMPLED_TEXTS, _FOLLOWING_SHARE = (
+    300,
+    0.8,
+)  # Texts that are unrelated to the rows give 0.5.
+_PAIRS_PER_BLOCK = 256
+
+
+def duplicates(
+    X: Any,
+    X_other: Any = None,
+    text: Any = None,
+    *,
+    metric: Metric = "euclidean",
+    n_jobs: int | None = None,
+) -> pl.DataFrame:
+    """Find exact and near copies of rows, within one table or across two.
+
+    A near copy lies so much nearer to a row than that row's other neighbours that chance does not
+    explain it. The threshold follows the density and the dimension of the data around each row.
+
+    Equal rows form a set, and are paired only with its first row, which also stands for the set in
+    other pairs. So 10,000 equal rows give 9,999 pairs. Blank rows and empty texts are not copies.
+
+    Parameters
+    ----------
+    X : array-like or sparse matrix of shape (n_samples, n_features)
+        The data, such as a training set.
+    X_other : array-like or sparse matrix of shape (n_other, n_features), optional
+        Other rows, such as a test set. Only pairs with one row from each table are then listed.
+    text : array-like of shape (n_samples,), or a pair of these, optional
+        The texts that the rows stand for; with `X_other`, those of both tables. Texts are then
+        copies too if they differ only in case, spacing and punctuation, and by at most one typo or
+        one added word. Rows whose texts are quite unlike are then not copies.
+    metric : str or callable, default="euclidean"
+        The distance, as in `neighbor_graph`.
+    n_jobs : int, optional
+        The number of threads. None and -1 use every core. The result doesn't depend on it.
+
+    Returns
+    -------
+    polars.DataFrame
+        A row for each pair, sorted by `a` and `b`. `a` is a row number in X, and `b` a later one,
+        or one in `X_other`. `distance` is theirs, and `exact` says that all their values, and any
+        texts, are equal.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import steermap as sm
+    >>> X = np.random.default_rng(0).normal(size=(500, 20))
+    >>> sm.duplicates(X, [X[7], X[9] + 0.01, -X[3]]).select("a", "b", "exact").rows()
+    [(7, 0, True), (9, 1, False)]
+    """
+    if metric == "precomputed" and not (X_other is None and text is None):
+        raise ValueError('metric="precomputed" takes neither X_other nor text. Pass the features.')
+    with using_threads(n_jobs):
+        space = make_space(as_matrix(X, metric=metric), metric)
+        if X_other is None:
+            own = None if text is None else as_texts(text, space.n_rows)
+            return copies_within(space, own)
+        other = _like(space.matrix, as_matrix(X_other, "X_other", metric))
+        texts = _both_texts(text, space.n_rows, other.shape[0])
+        return _copies_across(space, _Table(space.matrix, texts[0]), _Table(other, texts[1]))
+
+
+@dataclass
+class _Table:
+    matrix: Matrix
+    texts: pl.Series | None
+
+    @cached_property
+    def is_blank(self) -> Array:
+        if self.texts is None:
+            return empty_rows(self.matrix)
+        return (self.texts.fill_null("").str.strip_chars() == "").to_numpy()
+
+    @cached_property
+    def words(self) -> pl.Series:
+        assert self.texts is not None
+        return plain(self.texts)
+
+    def keys(self, equal: Array) -> pl.DataFrame:
+        """The rows that are not blank, with what exact copies share: `equal` and `text`."""
+        keys = {"row": np.arange(len(equal)), "equal": equal.astype(np.int64)}
+        text = pl.lit("") if self.texts is None else self.texts
+        return pl.DataFrame(keys).with_columns(text=text).filter(~self.is_blank)
+
+
+def copies_within(
+    space: Space,
+    texts: pl.Series | None = None,
+    is_blank: Array | None = None,
+) -> pl.DataFrame:
+    """The pairs of `duplicates` in one table. The space's graph, if it has one, saves a search."""
+    table, graph = _Table(space.matrix, texts), space.given_graph
+    if space.metric == "precomputed":
+        table.is_blank = np.zeros(space.n_rows, bool)
+    if is_blank is not None:
+        table.is_blank = table.is_blank | is_blank
+    keys = table.keys(space.equal_rows()).with_columns(
+        first=pl.col("row").min().over("equal", "text"), same=pl.col("row").min().over("equal")
+    )
+    exact = keys.filter(pl.col("row") != pl.col("first"))
+    firsts = keys.filter(pl.col("row") == pl.col("first"))
+    a, b, distances = NearCopies(space, table.is_blank).find(
+        space.matrix, graph and (graph.indices, graph.distances)
+    )
+    near = _pairs(a, b, distances).filter(
+        pl.col("a", "b").is_in(firsts["same"].implode()).pipe(pl.all_horizontal)
+    )
+    if texts is not None:
+        near = _resembling(pl.concat([near, _pairs(firsts["same"], firsts["row"])]), table, table)
+        a, b = _spelled_alike(table.words, firsts["row"])
+        near = pl.concat([near, _pairs(a, b, _distances(space, a, space.matrix, b))])
+    near = near.with_columns(a=pl.min_horizontal("a", "b"), b=pl.max_horizontal("a", "b"))
+    return _listed(_pairs(exact["first"], exact["row"]), near.filter(pl.col("a") != pl.col("b")))
+
+
+def _copies_across(space: Space, ours: _Table, theirs: _Table) -> pl.DataFrame:
+    firsts = ours.keys(space.equal_rows()).unique(["equal", "text"], keep="first").sort("row")
+    keys = theirs.keys(space.equal_rows(theirs.matrix))
+    exact = firsts.join(keys, on=["equal", "text"])
+    near = _pairs(*NearCopies(space, ours.is_blank).find(theirs.matrix))
+    near = near.filter(pl.col("b").is_in(keys["row"].implode()))
+    if ours.texts is not None:
+        same = firsts.unique("equal", keep="first").join(keys, on="equal")
+        near = _resembling(pl.concat([near, _pairs(same["row"], same["row_right"])]), ours, theirs)
+        a, b = spelled_alike_across(ours.words, theirs.words)
+        near = pl.concat([near, _pairs(a, b, _distances(space, a, theirs.matrix, b))])
+    return _listed(_pairs(exact["row"], exact["row_right"]), near)
+
+
+def _spelled_alike(words: pl.Series, rows: pl.Series) -> tuple[Array, Array]:
+    """Pair each of the rows with the first that has its words, and those firsts with each other."""
+    table = pl.DataFrame({"row": rows, "words": words.gather(rows)}).filter(pl.col("words") != "")
+    table = table.with_columns(first=pl.col("row").min().over("words"))
+    firsts, others = (table.filter((pl.col("row") == pl.col("first")) == b) for b in (True, False))
+    edited = firsts["row"].to_numpy()[respellings(firsts["words"])]
+    a, b = np.vstack([others.select("first", "row").to_numpy(), edited]).T
+    return a, b
+
+
+def spelled_alike_across(ours: pl.Series, theirs: pl.Series) -> tuple[Array, Array]:
+    """Pair each of their plain texts with the first of ours that has each spelling like it."""
+    a, b = (
+        pl.DataFrame({"words": words}).with_row_index(name).filter(pl.col("words") != "")
+        for name, words in [("a", ours), ("b", theirs)]
+    )
+    spellings = pl.concat([a["words"], b["words"]]).unique()
+    edited = respellings(spellings)
+    links = np.vstack([edited, edited[:, ::-1], np.arange(len(spellings)).repeat(2).reshape(-1, 2)])
+    alike = pl.DataFrame({"words": spellings[links[:, 0]], "other": spellings[links[:, 1]]})
+    pairs = a.unique("words", keep="first").join(alike, on="words")
+    pairs = pairs.join(b, left_on="other", right_on="words")
+    return pairs["a"].to_numpy(), pairs["b"].to_numpy()
+
+
+def texts_follow_rows(texts: pl.Series, space: Space) -> bool:
+    """Whether neighbours have like texts, as when the rows are the texts' vectors."""
+    rows = np.flatnonzero(texts.fill_null("") != "")
+    if not len(rows) or space.metric == "precomputed":
+        return False
+    rows, others = np.random.default_rng(0).choice(rows, (2, _SAMPLED_TEXTS))
+    if space.given_graph is None:
+        nearest = space.search(space.matrix[rows], 2)[0][:, 1]
+    else:
+        nearest = space.given_graph.indices[rows, 0]
+    near, far = (resemblance(plain(texts[rows]), plain(texts[each])) for each in (nearest, others))
+    return bool(np.sum(near > far) > _FOLLOWING_SHARE * np.sum(near != far))
+
+
+def conflicting_copies(pairs: pl.DataFrame, labels: Labels) -> Array:
+    """Return for each row the first with another label that `pairs` links it to, or -1."""
+    n_rows = len(labels.codes)
+    links = sparse.coo_array((np.ones(len(pairs)), (pairs["a"], pairs["b"])), (n_rows, n_rows))
+    sets = connected_components(links, directed=False)[1]
+    rows = np.flatnonzero(labels.known & (np.bincount(sets)[sets] > 1))
+    table = pl.DataFrame({"row": rows, "set": sets[rows], "label": labels.codes[rows]})
+    row, differs = pl.col("row"), pl.col("label") != pl.col("label").first()
+    other = pl.when(differs).then(row.first()).otherwise(row.filter(differs).first()).over("set")
+    found = np.full(n_rows, -1)
+    found[rows] = table.select(other.fill_null(-1)).to_series()
+    return found
+
+
+def _pairs(a: Any, b: Any, distances: Array | None = None) -> pl.DataFrame:
+    distance = np.zeros(len(a)) if distances is None else distances
+    return pl.DataFrame(
+        {"a": np.asarray(a, np.int64), "b": np.asarray(b, np.int64), "distance": distance}
+    )
+
+
+def _listed(exact: pl.DataFrame, near: pl.DataFrame) -> pl.DataFrame:
+    pairs = pl.concat([exact.with_columns(exact=True), near.with_columns(exact=False)])
+    return pairs.unique(["a", "b"], keep="first").sort("a", "b")
+
+
+def _resembling(pairs: pl.DataFrame, ours: _Table, theirs: _Table) -> pl.DataFrame:
+    shares = resemblance(ours.words[pairs["a"]], theirs.words[pairs["b"]])
+    return pairs.filter(shares >= _MIN_RESEMBLANCE)
+
+
+def _distances(space: Space, rows: Array, queries: Matrix, partners: Array) -> Array:
+    """The distance of each of the space's `rows` to its partner among the queries."""
+    distances = np.empty(len(rows))
+    for start in range(0, len(rows), _PAIRS_PER_BLOCK):
+        block = slice(start, start + _PAIRS_PER_BLOCK)
+        between = space.subset(rows[block]).distances_from(queries[partners[block]])
+        distances[block] = between.diagonal()
+    return distances
+
+
+def _like(matrix: Matrix, other: Matrix) -> Matrix:
+    if other.shape[1] != matrix.shape[1]:
+        raise ValueError(
+            f"X_other must have the {matrix.shape[1]:,} columns of X; got {other.shape[1]:,}"
+        )
+    return sparse.csr_array(other) if sparse.issparse(matrix) else to_dense(other)
+
+
+def _both_texts(text: Any, n_rows: int, n_other: int) -> tuple[pl.Series | None, pl.Series | None]:
+    if text is None:
+        return None, None
+    if not isinstance(text, tuple | list) or len(text) != 2 or isinstance(text[0], str):
+        raise ValueError("with X_other, text must be a pair: (texts of X, texts of X_other)")
+    return as_texts(text[0], n_rows), as_texts(text[1], n_other)
