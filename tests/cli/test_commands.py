@@ -27,7 +27,7 @@ X, CODES = make_blobs(N, 5, centers=3, cluster_std=3, random_state=0)
 KINDS = np.array(["=1+1", "$a_b$", "</script>é"])[CODES]
 IDS = [f"-r{row}" for row in range(N)]
 MAP_FILES = {"map.csv", "quality.json", "map.png", "report.html", "model.steermap"}
-MAP_FILES |= {"clusters.csv", "islands.csv", "gaps.csv", "suspects.csv"}
+MAP_FILES |= {"clusters.csv", "islands.csv", "gaps.csv", "suspects.csv", "duplicates.csv"}
 
 
 @pytest.fixture(autouse=True)

@@ -18,7 +18,7 @@ from steermap.groups.gaps import GapTest
 from steermap.groups.markers import Features
 from steermap.groups.naming import Traits
 from steermap.indicators.audit import PERPLEXITY, LabelAudit, audit
-from steermap.indicators.duplicates import copies_within, texts_follow_rows
+from steermap.indicators.duplicates import CopyFinder, texts_follow_rows
 from steermap.indicators.inputs import data_space
 from steermap.neighbors.graph import NeighborGraph
 from steermap.neighbors.search import neighbor_graph
@@ -133,7 +133,7 @@ class DataAnalysis:
         # A remark beside the measurements says nothing of whether those were copied.
         if texts is not None and not texts_follow_rows(texts, self.space):
             texts = None
-        return copies_within(self.space, texts, self.data.blank_rows)
+        return CopyFinder(self.space, texts, self.data.blank_rows).within()
 
     @cached_property
     def votes(self) -> Votes | None:

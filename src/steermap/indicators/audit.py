@@ -10,7 +10,7 @@ from scipy import sparse
 
 from steermap.coupling.evidence import ClassMixing, known_neighbors
 from steermap.indicators import outliers
-from steermap.indicators.duplicates import conflicting_copies, copies_within
+from steermap.indicators.duplicates import CopyFinder, conflicting_copies
 from steermap.indicators.inputs import data_space, required_labels
 from steermap.indicators.label_errors import error_scores
 from steermap.indicators.shares import neighbor_shares, suggested_classes, suspicion
@@ -229,7 +229,7 @@ def audit(
 ) -> LabelAudit:
     """`copies` holds the pairs of `duplicates`, if they are at hand."""
     shares = neighbor_shares(space, labels, perplexity)
-    copies = copies_within(space) if copies is None else copies
+    copies = CopyFinder(space).within() if copies is None else copies
     scores, confidence = error_scores(space, labels, shares)
     if space.metric != "precomputed":
         scores = np.where(outliers.empty_rows(space.matrix), np.nan, scores)

@@ -10,7 +10,7 @@ from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
 from steermap.indicators.outliers import empty_rows
-from steermap.indicators.spelling import plain, resemblance, respellings
+from steermap.indicators.spelling import n_letters, plain, resemblance, respellings
 from steermap.neighbors.near_copies import NearCopies
 from steermap.neighbors.search import make_space
 from steermap.neighbors.space import Metric, Space
@@ -25,6 +25,9 @@ _SAMPLED_TEXTS, _FOLLOWING_SHARE = (
     300,
     0.8,
 )  # Texts that are unrelated to the rows give 0.5.
+# A word is a mere addition if the text without it is among this many nearest of the text with it.
+_ADDED_WORD_RANK = 3
+_ROUNDING = 1e-4  # The search works in single precision.
 _PAIRS_PER_BLOCK = 256
 
 
@@ -53,7 +56,7 @@ def duplicates(
     text : array-like of shape (n_samples,), or a pair of these, optional
         The texts that the rows stand for; with `X_other`, those of both tables. Texts are then
         copies too if they differ only in case, spacing and punctuation, and by at most one typo or
-        one added word. Rows whose texts are quite unlike are then not copies.
+        one added word that moves the row little. Rows with quite unlike texts are then not copies.
     metric : str or callable, default="euclidean"
         The distance, as in `neighbor_graph`.
     n_jobs : int, optional
@@ -80,10 +83,10 @@ def duplicates(
         space = make_space(as_matrix(X, metric=metric), metric)
         if X_other is None:
             own = None if text is None else as_texts(text, space.n_rows)
-            return copies_within(space, own)
+            return CopyFinder(space, own).within()
         other = _like(space.matrix, as_matrix(X_other, "X_other", metric))
         texts = _both_texts(text, space.n_rows, other.shape[0])
-        return _copies_across(space, _Table(space.matrix, texts[0]), _Table(other, texts[1]))
+        return CopyFinder(space, texts[0]).across(other, texts[1])
 
 
 @dataclass
@@ -102,6 +105,11 @@ class _Table:
         assert self.texts is not None
         return plain(self.texts)
 
+    def spelled(self, name: str) -> pl.DataFrame:
+        """The rows that have `words`, with their numbers in the column `name`."""
+        rows = pl.DataFrame({name: np.arange(len(self.words)), "words": self.words})
+        return rows.filter(~self.is_blank, pl.col("words") != "")
+
     def keys(self, equal: Array) -> pl.DataFrame:
         """The rows that are not blank, with what exact copies share: `equal` and `text`."""
         keys = {"row": np.arange(len(equal)), "equal": equal.astype(np.int64)}
@@ -109,73 +117,94 @@ class _Table:
         return pl.DataFrame(keys).with_columns(text=text).filter(~self.is_blank)
 
 
-def copies_within(
-    space: Space,
-    texts: pl.Series | None = None,
-    is_blank: Array | None = None,
-) -> pl.DataFrame:
-    """The pairs of `duplicates` in one table. The space's graph, if it has one, saves a search."""
-    table, graph = _Table(space.matrix, texts), space.given_graph
-    if space.metric == "precomputed":
-        table.is_blank = np.zeros(space.n_rows, bool)
-    if is_blank is not None:
-        table.is_blank = table.is_blank | is_blank
-    keys = table.keys(space.equal_rows()).with_columns(
-        first=pl.col("row").min().over("equal", "text"), same=pl.col("row").min().over("equal")
-    )
-    exact = keys.filter(pl.col("row") != pl.col("first"))
-    firsts = keys.filter(pl.col("row") == pl.col("first"))
-    a, b, distances = NearCopies(space, table.is_blank).find(
-        space.matrix, graph and (graph.indices, graph.distances)
-    )
-    near = _pairs(a, b, distances).filter(
-        pl.col("a", "b").is_in(firsts["same"].implode()).pipe(pl.all_horizontal)
-    )
-    if texts is not None:
-        near = _resembling(pl.concat([near, _pairs(firsts["same"], firsts["row"])]), table, table)
-        a, b = _spelled_alike(table.words, firsts["row"])
-        near = pl.concat([near, _pairs(a, b, _distances(space, a, space.matrix, b))])
-    near = near.with_columns(a=pl.min_horizontal("a", "b"), b=pl.max_horizontal("a", "b"))
-    return _listed(_pairs(exact["first"], exact["row"]), near.filter(pl.col("a") != pl.col("b")))
+class CopyFinder:
+    """Finds the copies among the rows of a space, or the rows of it that others are copies of."""
+
+    def __init__(
+        self, space: Space, texts: pl.Series | None = None, is_blank: Array | None = None
+    ) -> None:
+        self._space, self._table = space, _Table(space.matrix, texts)
+        if space.metric == "precomputed":  # Its zeros are distances.
+            self._table.is_blank = np.zeros(space.n_rows, bool)
+        if is_blank is not None:
+            self._table.is_blank = self._table.is_blank | is_blank
+        self._near = NearCopies(space, self._table.is_blank)
+        self._keys = self._table.keys(space.equal_rows())
+        self._firsts = self._keys.unique(["equal", "text"], keep="first", maintain_order=True)
+
+    def within(self) -> pl.DataFrame:
+        """The pairs of `duplicates` in one table. The space's graph, if any, saves a search."""
+        table, graph, firsts = self._table, self._space.given_graph, self._firsts
+        a, b = pl.col("a"), pl.col("b")
+        exact, near = self._by_values(table, self._keys, graph and (graph.indices, graph.distances))
+        near = near.filter(b.is_in(firsts["row"].implode()))
+        if table.texts is not None:
+            rows = table.spelled("b").filter(b.is_in(firsts["row"].implode()))
+            leaders = rows.unique("words", keep="first").rename({"b": "a"})
+            edited = _alike(leaders, leaders.rename({"a": "b"})).filter(a < b)
+            spelled = pl.concat([leaders.join(rows, on="words").select(a, b), edited])
+            near = pl.concat([near, self._confirmed(spelled.filter(a != b), table)])
+        near = near.with_columns(a=pl.min_horizontal(a, b), b=pl.max_horizontal(a, b))
+        return _listed(exact, near).filter(a != b)
+
+    def across(
+        self, matrix: Matrix, texts: pl.Series | None, nearest: tuple[Array, Array] | None = None
+    ) -> pl.DataFrame:
+        """The pairs of `duplicates` in two tables.
+
+        Given each new row's `nearest` rows and distances, only their spelling is compared with its.
+        """
+        ours, theirs = self._table, _Table(matrix, texts)
+        exact, near = self._by_values(theirs, theirs.keys(self._space.equal_rows(matrix)), nearest)
+        if texts is None:
+            return _listed(exact, near)
+        if nearest is None:
+            spelled = _alike(ours.spelled("a").unique("words", keep="first"), theirs.spelled("b"))
+        else:
+            rows = nearest[0]
+            own = _pairs(rows.ravel(), np.arange(len(rows)).repeat(rows.shape[1]))
+            listed = ours.spelled("a").join(own, on="a", how="semi")
+            spelled = _alike(listed, theirs.spelled("b")).join(own, on=["a", "b"], how="semi")
+        return _listed(exact, pl.concat([near, self._confirmed(spelled, theirs)]))
+
+    def _by_values(
+        self, theirs: _Table, keys: pl.DataFrame, nearest: tuple[Array, Array] | None
+    ) -> tuple[pl.DataFrame, pl.DataFrame]:
+        """The exact pairs, and those that are near in the space."""
+        exact = self._firsts.join(keys, on=["equal", "text"])
+        near = _pairs(*self._near.find(theirs.matrix, nearest)).filter(
+            pl.col("a").is_in(self._firsts["row"].implode()),
+            pl.col("b").is_in(keys["row"].implode()),
+        )
+        if theirs.texts is not None:
+            equal = self._firsts.unique("equal", keep="first").join(keys, on="equal")
+            equal = equal.filter(pl.col("text") != pl.col("text_right"))
+            near = pl.concat([near, _pairs(equal["row"], equal["row_right"])])
+            shares = resemblance(self._table.words[near["a"]], theirs.words[near["b"]])
+            near = near.filter(shares >= _MIN_RESEMBLANCE)
+        return _pairs(exact["row"], exact["row_right"]), near
+
+    def _confirmed(self, spelled: pl.DataFrame, theirs: _Table) -> pl.DataFrame:
+        """Measure pairs that are spelled alike, and drop those whose added word means much."""
+        a, b = spelled["a"].to_numpy(), spelled["b"].to_numpy()
+        distances, reach = _distances(self._space, a, theirs.matrix, b), np.full(len(a), np.inf)
+        added = (n_letters(theirs.words[b]) - n_letters(self._table.words[a])).to_numpy()
+        for is_longer, matrix, rows in (
+            (added > 1, theirs.matrix, b),
+            (added < -1, self._space.matrix, a),
+        ):
+            reach[is_longer] = self._near.reach(matrix[rows[is_longer]], _ADDED_WORD_RANK)
+        return _pairs(a, b, distances).filter(distances <= reach * (1 + _ROUNDING))
 
 
-def _copies_across(space: Space, ours: _Table, theirs: _Table) -> pl.DataFrame:
-    firsts = ours.keys(space.equal_rows()).unique(["equal", "text"], keep="first").sort("row")
-    keys = theirs.keys(space.equal_rows(theirs.matrix))
-    exact = firsts.join(keys, on=["equal", "text"])
-    near = _pairs(*NearCopies(space, ours.is_blank).find(theirs.matrix))
-    near = near.filter(pl.col("b").is_in(keys["row"].implode()))
-    if ours.texts is not None:
-        same = firsts.unique("equal", keep="first").join(keys, on="equal")
-        near = _resembling(pl.concat([near, _pairs(same["row"], same["row_right"])]), ours, theirs)
-        a, b = spelled_alike_across(ours.words, theirs.words)
-        near = pl.concat([near, _pairs(a, b, _distances(space, a, theirs.matrix, b))])
-    return _listed(_pairs(exact["row"], exact["row_right"]), near)
-
-
-def _spelled_alike(words: pl.Series, rows: pl.Series) -> tuple[Array, Array]:
-    """Pair each of the rows with the first that has its words, and those firsts with each other."""
-    table = pl.DataFrame({"row": rows, "words": words.gather(rows)}).filter(pl.col("words") != "")
-    table = table.with_columns(first=pl.col("row").min().over("words"))
-    firsts, others = (table.filter((pl.col("row") == pl.col("first")) == b) for b in (True, False))
-    edited = firsts["row"].to_numpy()[respellings(firsts["words"])]
-    a, b = np.vstack([others.select("first", "row").to_numpy(), edited]).T
-    return a, b
-
-
-def spelled_alike_across(ours: pl.Series, theirs: pl.Series) -> tuple[Array, Array]:
-    """Pair each of their plain texts with the first of ours that has each spelling like it."""
-    a, b = (
-        pl.DataFrame({"words": words}).with_row_index(name).filter(pl.col("words") != "")
-        for name, words in [("a", ours), ("b", theirs)]
-    )
-    spellings = pl.concat([a["words"], b["words"]]).unique()
+def _alike(ours: pl.DataFrame, theirs: pl.DataFrame) -> pl.DataFrame:
+    """Pair the rows `a` and `b` whose `words` are equal or one edit apart."""
+    spellings = pl.concat([ours["words"], theirs["words"]]).unique()
     edited = respellings(spellings)
     links = np.vstack([edited, edited[:, ::-1], np.arange(len(spellings)).repeat(2).reshape(-1, 2)])
     alike = pl.DataFrame({"words": spellings[links[:, 0]], "other": spellings[links[:, 1]]})
-    pairs = a.unique("words", keep="first").join(alike, on="words")
-    pairs = pairs.join(b, left_on="other", right_on="words")
-    return pairs["a"].to_numpy(), pairs["b"].to_numpy()
+    pairs = ours.join(alike, on="words").join(theirs, left_on="other", right_on="words")
+    return pairs.select("a", "b")
 
 
 def texts_follow_rows(texts: pl.Series, space: Space) -> bool:
@@ -216,11 +245,6 @@ def _pairs(a: Any, b: Any, distances: Array | None = None) -> pl.DataFrame:
 def _listed(exact: pl.DataFrame, near: pl.DataFrame) -> pl.DataFrame:
     pairs = pl.concat([exact.with_columns(exact=True), near.with_columns(exact=False)])
     return pairs.unique(["a", "b"], keep="first").sort("a", "b")
-
-
-def _resembling(pairs: pl.DataFrame, ours: _Table, theirs: _Table) -> pl.DataFrame:
-    shares = resemblance(ours.words[pairs["a"]], theirs.words[pairs["b"]])
-    return pairs.filter(shares >= _MIN_RESEMBLANCE)
 
 
 def _distances(space: Space, rows: Array, queries: Matrix, partners: Array) -> Array:

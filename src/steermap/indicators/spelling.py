@@ -25,11 +25,14 @@ def plain(texts: pl.Series) -> pl.Series:
     return kept.str.replace_all(r"[\p{P}\s]+", " ").str.strip_chars()
 
 
+def n_letters(texts: pl.Series) -> pl.Series:
+    return texts.str.replace_all(" ", "", literal=True).str.len_chars().cast(pl.Int64)
+
+
 def respellings(texts: pl.Series) -> Array:
     """Return the pairs (i, j), with i < j, of distinct plain texts that are one edit apart."""
     table = pl.DataFrame({"text": texts}).with_row_index("row").filter(pl.col("text") != "")
-    length = pl.col("text").str.replace_all(" ", "", literal=True).str.len_chars()
-    groups = table.with_columns(length=length).partition_by("length")
+    groups = table.with_columns(length=n_letters(table["text"])).partition_by("length")
     if not groups:
         return np.zeros((0, 2), int)
     whole = pl.concat(_SameLength(group).whole() for group in groups)

@@ -53,13 +53,18 @@ class NearCopies:
         rows, copies, distances = map(np.concatenate, zip(*found, strict=True))
         return rows, copies, distances
 
+    def reach(self, queries: Matrix, k: int) -> Array:
+        """Each query's distance to the k-th nearest row that does not equal it."""
+        if len(self._rows) <= k or not queries.shape[0]:
+            return np.full(queries.shape[0], np.inf)
+        return self._other_rows(queries, k)[1][:, -1]
+
     def _may_have_copies(self, queries: Matrix, nearest: tuple[Array, Array] | None) -> Array:
         if nearest is None:
             indices, distances = self._distinct.search_nearby(queries, _SCREENED_NEIGHBORS)
             is_own = self._rows[indices[:, 0]] == self._space.equal_rows(queries)
-            return (
-                np.where(is_own, distances[:, 1], distances[:, 0]) <= _MAX_RATIO * distances[:, -1]
-            )
+            first = np.where(is_own, distances[:, 1], distances[:, 0])
+            return first <= _MAX_RATIO * distances[:, -1]
         indices, distances = nearest
         is_crowded = self._is_skipped[indices[:, :_SCREENED_NEIGHBORS]].any(axis=1)
         last = distances[:, :_SCREENED_NEIGHBORS][:, -1]
@@ -73,9 +78,9 @@ class NearCopies:
             is_copy &= distances <= _MAX_RATIO * self._usual_distance
         return rows[is_copy], np.nonzero(is_copy)[0], distances[is_copy]
 
-    def _other_rows(self, queries: Matrix) -> tuple[Array, Array]:
+    def _other_rows(self, queries: Matrix, k: int = _NEIGHBORS) -> tuple[Array, Array]:
         """Each query's nearest rows, without the one that equals it."""
-        indices, distances = self._distinct.search(queries, _NEIGHBORS + 1)
+        indices, distances = self._distinct.search(queries, k + 1)
         rows = self._rows[indices]
         is_own = rows == self._space.equal_rows(queries)[:, None]
         others = np.argsort(is_own, axis=1, kind="stable")[:, :-1]
