@@ -34,6 +34,7 @@ from .indicators.confusion import Confusion as Confusion
 from .indicators.confusion import confusion as confusion
 from .indicators.curves import Curves as Curves
 from .indicators.curves import curves as curves
+from .indicators.duplicates import duplicates as duplicates
 from .indicators.quality import Quality as Quality
 from .indicators.quality import assess as assess
 from .methods.catsne import CatSNE as CatSNE
