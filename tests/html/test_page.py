@@ -14,12 +14,12 @@ from sklearn.manifold import trustworthiness
 
 import steermap as sm
 from steermap.analysis import of_data, of_map
+from steermap.analysis.alignment import aligned
 from steermap.analysis.twin import twin_test
 from steermap.groups.markers import Features
 from steermap.html import payload
 from steermap.html.columns import kept_columns
 from steermap.html.features import page_features, relevance
-from steermap.html.maps import aligned
 from steermap.html.packing import pack_counts, size_of
 from steermap.html.rows import ranked_rows
 from steermap.neighbors.dense import DenseSpace

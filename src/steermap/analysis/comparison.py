@@ -1,16 +1,17 @@
-"""`compare`: several methods and seeds on one data set, all scored in the same way."""
+"""`compare`: several methods on one data set, or one on two spaces, all scored the same way."""
 
 import sys
 import time
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from copy import deepcopy
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from numbers import Integral
 from typing import Any, TypeAlias
 
 import numpy as np
 import polars as pl
 
+from steermap.analysis.alignment import aligned
 from steermap.analysis.comparison_result import Comparison
 from steermap.analysis.fitting import (
     accepts_continuous_target,
@@ -19,8 +20,10 @@ from steermap.analysis.fitting import (
     fit_map,
     unfitted_copy,
 )
+from steermap.analysis.of_data import REPORTED_NEIGHBORS
 from steermap.indicators.curves import Curves, compute_curves, figure_sample_size
 from steermap.indicators.inputs import data_space, labels_and_values, nearest_rows, scoring_inputs
+from steermap.indicators.overlap import check_comparable, compute_overlap
 from steermap.indicators.predictions import R2_SCORES
 from steermap.indicators.quality import SCORES, Quality, compute_quality, usable_k
 from steermap.indicators.sampling import SampleSize, check_sample_size
@@ -46,11 +49,12 @@ _SAME_MAP_TOLERANCE = 1e-9
 
 
 def compare(
-    X: Any,
+    X: Any = None,
     y: Any = None,
     methods: Iterable[Any] | Mapping[str, Any] | None = None,
     seeds: Seeds | Mapping[str, Seeds] = 1,
     *,
+    spaces: Mapping[str, Any] | None = None,
     target: TargetKind | Sequence[TargetKind] = "auto",
     color: Any = None,
     k: int = 30,
@@ -71,7 +75,8 @@ def compare(
     Parameters
     ----------
     X : array-like or sparse matrix of shape (n_samples, n_features)
-        The data, or the matrix of all its distances if `metric="precomputed"`.
+        The data, or the matrix of all its distances if `metric="precomputed"`. Leave it out if
+        you give `spaces`.
     y : array-like of shape (n_samples,) or (n_samples, 2), optional
         A class or a number for each row, or one column of each. It steers the supervised methods,
         and every map is scored on it.
@@ -82,6 +87,10 @@ def compare(
     seeds : int, iterable of int or dict, default=1
         The number of seeds, counted from 0, or the seeds themselves. A dict gives either for each
         method; a method that it leaves out gets one seed.
+    spaces : dict of str to array-like or sparse matrix, optional
+        Two embeddings of the same rows, by name, to compare in place of methods. One method, by
+        default SteerMap, maps each without `y`, and each map is scored on its own space. The
+        second map is turned, mirrored and scaled to lie on the first. The result has `overlap`.
     target : {"auto", "classes", "continuous"} or list of these, default="auto"
         What `y` holds; a list gives the kind of each column. "auto" treats numbers as continuous
         if they take many different values and do not look like class codes.
@@ -99,7 +108,8 @@ def compare(
         The number of rows to score. None scores every row. "auto" samples rows for the curves above
         4,000 rows, and for the scores above 20,000.
     graph : NeighborGraph, optional
-        The nearest neighbours in `X`, if they are already known. This saves the search.
+        The nearest neighbours in `X`, or in the first of `spaces`, if they are already known.
+        This saves the search.
     random_state : int, default=0
         Seeds the scoring only. `seeds` seeds the fits.
     n_jobs : int, optional
@@ -125,10 +135,20 @@ def compare(
     check_sample_size(sample_size)
     check_whole("random_state", random_state, least=0)
     with using_threads(n_jobs):
-        space = data_space(X, metric, graph)
+        given = _as_inputs(X, spaces)
+        searched = {
+            name: data_space(matrix, metric, known)
+            for (name, matrix), known in zip(given.items(), [graph, None], strict=False)
+        }
+        space = next(iter(searched.values()))
+        if spaces is not None:
+            check_comparable(searched)
         labels, values = labels_and_values(y, space.n_rows, target)
         color_labels, color_values = labels_and_values(color, space.n_rows, "auto")
-        if methods is None:
+        if spaces is not None:
+            # The same labels would draw both maps alike, whatever their spaces.
+            methods, without_labels = dict.fromkeys(given, _only_model(methods, metric)), given
+        elif methods is None:
             methods = (
                 _DEFAULT_METHODS_WITHOUT_LABELS if labels is None else _DEFAULT_METHODS_WITH_LABELS
             )
@@ -137,29 +157,70 @@ def compare(
         for name in without_labels:
             check_choice("each of without_labels", name, models)
         k = usable_k(k, space.n_rows)
-        graph = _shared_graph(space, models.values(), metric)
+        graphs = {key: _shared_graph(s, models.values(), metric) for key, s in searched.items()}
         scored = labels or color_labels, values or color_values
-        scorer = _Scorer(tabulated(space), *scored, k, sample_size, random_state)
+        scorers = {
+            key: _Scorer(tabulated(each), *scored, k, sample_size, random_state)
+            for key, each in searched.items()
+        }
 
         runs: dict[str, dict[int, _Run]] = {}
         failures: dict[str, str] = {}
         for name, model in models.items():
             unsupervised = name in without_labels or _ignores_labels(model)
-            shared = graph if _neighbors_needed(model, metric) else None
+            key = "X" if spaces is None else name
+            data, scorer = given[key], scorers[key]
+            shared = graphs[key] if _neighbors_needed(model, metric) else None
             try:
                 _check_input_kind(model, metric)
                 steering = (
                     None if unsupervised else _steering(model, labels, values, target == "auto")
                 )
-                for seed, run in _runs(model, X, steering, shared, seeds_of[name], scorer):
+                for seed, run in _runs(model, data, steering, shared, seeds_of[name], scorer):
                     runs.setdefault(name, {})[seed] = run
                     if verbose:
                         print(f"{name}, seed {seed}: {run.seconds:.2f} s", file=sys.stderr)
             except Exception as error:  # Any library's estimator may raise anything.
+                if spaces is not None:  # One space alone is no comparison.
+                    raise
                 failures[name] = str(error) or type(error).__name__
+        comparison = _collect(runs, failures, models, scorer)
+        if spaces is not None:
+            comparison = _of_spaces(comparison, searched)
     for name, reason in failures.items():
         warn(f"{name} failed, and the comparison went on without it: {reason}")
-    return _collect(runs, failures, models, scorer)
+    return comparison
+
+
+def _as_inputs(X: Any, spaces: Any) -> dict[str, Any]:
+    if (X is None) == (spaces is None):
+        raise ValueError("give either X, to compare methods, or spaces, to compare two embeddings")
+    if spaces is None:
+        return {"X": X}
+    if not isinstance(spaces, Mapping) or len(set(map(str, spaces))) != 2:
+        raise ValueError('spaces must be a dict of two embeddings, such as {"old": A, "new": B}')
+    return {str(name): matrix for name, matrix in spaces.items()}
+
+
+def _only_model(methods: Any, metric: Metric) -> Any:
+    models = _as_models("steermap" if methods is None else methods, metric)
+    if len(models) > 1:
+        raise ValueError(f"both spaces are mapped by one method; got {', '.join(models)}")
+    return next(iter(models.values()))
+
+
+def _of_spaces(comparison: Comparison, spaces: dict[str, Space]) -> Comparison:
+    """Add what the two spaces agree on, and lay every map on the first."""
+    first, second = spaces.values()
+    reference = next(Z for by_seed in comparison.maps.values() for Z in by_seed.values())
+    maps = {
+        name: {seed: Z if Z is reference else aligned(Z, reference) for seed, Z in by_seed.items()}
+        for name, by_seed in comparison.maps.items()
+    }
+    width = min(max(comparison.k, REPORTED_NEIGHBORS), first.n_rows - 1)
+    neighbors = {name: nearest_rows(space, width).indices for name, space in spaces.items()}
+    overlap = compute_overlap(first, second, comparison.k)
+    return replace(comparison, maps=maps, overlap=overlap, _neighbors=neighbors)
 
 
 @dataclass(frozen=True)

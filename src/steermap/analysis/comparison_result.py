@@ -1,12 +1,13 @@
 """The result of `compare`."""
 
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
 
 from steermap.indicators.curves import Curves
+from steermap.indicators.inputs import required_labels
 from steermap.indicators.scores import Indicator
 from steermap.validation.matrix import Array
 from steermap.validation.parameters import check_choice
@@ -43,6 +44,8 @@ class CurveBand(NamedTuple):
 class Comparison:
     """The result of `compare`: the maps and scores of several methods and seeds.
 
+    In a comparison of two spaces, their names stand where those of the methods would.
+
     Attributes
     ----------
     table : polars.DataFrame
@@ -67,6 +70,8 @@ class Comparison:
         The neighbourhood size of the scores.
     sampled : bool
         Whether scores or curves come from a sample of rows. It is the same sample for every map.
+    overlap : ndarray of shape (n_samples,) or None
+        For two spaces, the `neighbor_overlap` of each row at `k`.
 
     Examples
     --------
@@ -87,11 +92,54 @@ class Comparison:
     k: int
     sampled: bool
     values: Array | None = field(default=None, repr=False)
+    overlap: Array | None = field(default=None, repr=False)
+    # Each row's nearest others in each of two spaces: at least k, and as many as a page lists.
+    _neighbors: dict[str, Array] = field(default_factory=dict, repr=False)
 
     @property
     def medians(self) -> pl.DataFrame:
         """One row for each method, with the median of each score over the seeds."""
         return self.table.group_by("method", maintain_order=True).agg(pl.exclude("seed").median())
+
+    def overlap_by(self, groups: Any = None) -> pl.DataFrame:
+        """Return the mean overlap of each group in a comparison of two spaces, the lowest first.
+
+        Parameters
+        ----------
+        groups : array-like of shape (n_samples,), optional
+            A class or a cluster for each row. By default, `labels`.
+
+        Returns
+        -------
+        polars.DataFrame
+            `group`, `n_rows` and `overlap`. Then, for each space, `same_group_in_` and its name:
+            the share of a row's `k` neighbours there that are of its own group.
+
+        Examples
+        --------
+        >>> import steermap as sm
+        >>> from sklearn.datasets import load_iris
+        >>> X, y = load_iris(return_X_y=True)
+        >>> spaces = {"sepals": X[:, :2], "petals": X[:, 2:]}
+        >>> sm.compare(y=y, spaces=spaces, methods="pca").overlap_by().columns
+        ['group', 'n_rows', 'overlap', 'same_group_in_sepals', 'same_group_in_petals']
+        """
+        if self.overlap is None:
+            raise ValueError("overlap_by needs a comparison of two spaces; give compare spaces=")
+        groups = self.labels if groups is None else groups
+        labels = required_labels(groups, len(self.overlap), "overlap_by")
+        columns = {"group": labels.codes, "overlap": self.overlap}
+        for name, neighbors in self._neighbors.items():
+            same = labels.codes[neighbors[:, : self.k]] == labels.codes[:, None]
+            columns[f"same_group_in_{name}"] = same.mean(axis=1)
+        table = (
+            pl.DataFrame(columns, nan_to_null=True)
+            .filter(labels.known)
+            .group_by("group")
+            .agg(pl.len().alias("n_rows"), pl.all().mean())
+            .sort("overlap", "group", nulls_last=True)
+        )
+        return table.with_columns(group=pl.Series(labels.classes.tolist()).gather(table["group"]))
 
     def band(self, method: str, indicator: Indicator) -> CurveBand:
         """Return the minimum, median and maximum of one method's curve over the seeds.

@@ -81,9 +81,10 @@ def comparison_summary(comparison: Comparison, title: str, n_rows: int) -> str:
         for score, term in TERMS.items()
         if term.abbreviation and score in medians and medians[score].count()
     }
-    width = max(map(len, ["method", *medians["method"]]))
+    kind = "method" if comparison.overlap is None else "space"
+    width = max(map(len, [kind, *medians["method"]]))
     lines = [f"{title}: {n_rows:,} rows, k = {comparison.k}, medians over the seeds"]
-    lines += [f"  {'method':<{width}}" + "".join(f"{name:>11}" for name in headings.values())]
+    lines += [f"  {kind:<{width}}" + "".join(f"{name:>11}" for name in headings.values())]
     scores = pl.col(list(headings)).fill_null(float("nan"))
     for method, *values in medians.select("method", scores).rows():
         lines += [f"  {method:<{width}}" + "".join(f"{value:>11.3f}" for value in values)]

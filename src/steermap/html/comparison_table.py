@@ -34,6 +34,8 @@ def indicator_table(comparison: Comparison) -> Json:
     table = comparison.table
     scores = [name for name in _SCORES if _is_scored(table, name)]
     best = comparison.medians.select(_HIGHER_IS_BETTER).max().row(0, named=True)
+    if comparison.overlap is not None:  # A space that is easier to map is no better for that.
+        best = {}
     rows = [
         {
             "name": method,
@@ -45,8 +47,9 @@ def indicator_table(comparison: Comparison) -> Json:
     caption = f"At k = {comparison.k}{', on a sample of the points' * comparison.sampled}."
     if (n_seeds := table["seed"].n_unique()) > 1:
         caption += f" Medians of {n_seeds} seeds, over their range; the maps show the first seed."
+    caption += " The best is in bold." if best else " Each map is scored on its own space."
     headings = [TERMS[name].title for name in scores]
-    return {"headings": headings, "rows": rows, "caption": f"{caption} The best is in bold."}
+    return {"headings": headings, "rows": rows, "caption": caption}
 
 
 def comparison_findings(comparison: Comparison, result: DataAnalysis) -> list[Finding]:

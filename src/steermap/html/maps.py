@@ -1,7 +1,6 @@
 """The positions that the page draws."""
 
 import numpy as np
-from scipy.linalg import orthogonal_procrustes
 
 from steermap.html.packing import Json, pack_floats
 from steermap.plots.geometry import flatten, view_bounds
@@ -27,12 +26,3 @@ def packed_map(name: str, positions: Array) -> Json:
         "unit": float(unit),
         "bounds": ((bounds - origin) / unit).T.ravel().tolist(),
     }
-
-
-def aligned(positions: Array, reference: Array) -> Array:
-    """Turn, mirror, scale and move a map to lie on another. Its shape does not change."""
-    moved, fixed = flatten(positions).astype(np.float64), flatten(reference).astype(np.float64)
-    moved, centre = moved - moved.mean(axis=0), fixed.mean(axis=0)
-    rotation = orthogonal_procrustes(moved, fixed - centre)[0]
-    scale = (np.linalg.norm(fixed - centre) or 1) / (np.linalg.norm(moved) or 1)
-    return np.asarray(centre + scale * moved @ rotation)

@@ -4,10 +4,12 @@ from typing import Any
 
 import numpy as np
 
+from steermap.analysis.changes import Changes
 from steermap.analysis.comparison_result import Comparison
 from steermap.analysis.of_data import DataAnalysis
 from steermap.analysis.of_map import MapAnalysis
 from steermap.analysis.votes import MAX_CLASSES
+from steermap.html.changes import OVERLAP, change_findings
 from steermap.html.columns import heading
 from steermap.html.comparison_table import comparison_findings, indicator_table
 from steermap.html.findings import Finding, cluster_findings, map_caption, map_findings
@@ -70,12 +72,14 @@ def comparison_page(
     settings = {name: value for name, value in result.settings.items() if name != "seeds"}
     # The seeds are named in full, as "seeds 0" would read as none.
     settings["random seed" + "s" * (len(seeds) > 1)] = ", ".join(map(str, seeds))
+    changes = Changes.of(comparison, result)
     return _page(
         result,
         maps,
         {"curves": [_method_curves(comparison, name) for name in indicators]},
         color_by,
-        findings=comparison_findings(comparison, result),
+        changes=changes,
+        findings=change_findings(changes) if changes else comparison_findings(comparison, result),
         table=indicator_table(comparison),
         indicators=[TERMS[name] for name in indicators],
         curves_caption=caption,
@@ -104,19 +108,22 @@ def _page(
     color_by: str | None,
     findings: list[Finding],
     settings: dict[str, Any],
+    changes: Changes | None = None,
     **content: Any,
 ) -> Report:
-    data, limits, n_detailed = payload(result, maps)
+    data, limits, n_detailed = payload(result, maps, changes)
     color = result.data.color
     if color_by is None and color is not None and color is not result.classes:
         color_by = result.data._name_of(color)
     if color_by is not None:
         data["colorBy"] = _coloring(color_by, data, result)
+    elif changes is not None:
+        data["colorBy"] = OVERLAP
     return render(
         title=result.title,
         subtitle=_subtitle(result),
         data=data | drawn,
-        findings=cluster_findings(result.clusters) + findings,
+        findings=findings if changes else cluster_findings(result.clusters) + findings,
         caveats=_caveats(result, maps, n_detailed),
         limits=limits,
         contents=result.contents["report"],

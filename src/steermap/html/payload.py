@@ -7,11 +7,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from steermap.analysis.alignment import aligned
+from steermap.analysis.changes import Changes
 from steermap.analysis.comparison_result import CurveBand
 from steermap.analysis.of_data import REPORTED_NEIGHBORS, DataAnalysis
 from steermap.analysis.of_map import MapAnalysis
 from steermap.analysis.votes import Votes
 from steermap.groups.words import FUNCTION_WORDS
+from steermap.html.changes import overlap_column, packed_changes
 from steermap.html.columns import (
     beside_target,
     class_column,
@@ -23,7 +26,7 @@ from steermap.html.columns import (
 )
 from steermap.html.features import page_features, value_bands
 from steermap.html.groups import packed_clusters, packed_gap_test, packed_islands
-from steermap.html.maps import aligned, packed_map
+from steermap.html.maps import packed_map
 from steermap.html.packing import Json, pack_counts, pack_floats, size_of
 from steermap.html.rows import ranked_rows
 from steermap.html.thumbnails import thumbnails
@@ -60,7 +63,7 @@ class Payload(NamedTuple):
     n_detailed: int
 
 
-def payload(result: DataAnalysis, maps: dict[str, Array]) -> Payload:
+def payload(result: DataAnalysis, maps: dict[str, Array], changes: Changes | None) -> Payload:
     space, audit = result.space, result.votes and result.audit
     suspects = audit.suspects[:_SUSPECTS_ALWAYS_HELD] if audit else np.arange(0)
     n_detailed = space.n_rows if space.n_rows <= MAX_DETAILED else SAMPLE_SIZE
@@ -72,6 +75,11 @@ def payload(result: DataAnalysis, maps: dict[str, Array]) -> Payload:
         "neighbors": pack_counts(neighbors),
         "gaps": packed_gap_test(result.gaps),
     }
+    if changes is not None:
+        data["changes"] = packed_changes(changes)
+        data["scores"].insert(0, overlap_column(changes))
+        _, second = changes.comparison._neighbors.values()
+        data["maps"][1]["neighbors"] = pack_counts(second[rows, : neighbors.shape[1]])
     limits = [f"This page holds {counted(neighbors.shape[1], 'data neighbour')} per point."]
     most = np.interp(space.n_rows, list(_ROOM), list(_ROOM.values()))
 
@@ -142,7 +150,7 @@ def _of_one_map(result: MapAnalysis, points: Array) -> Json:
         data["islands"] = packed_islands(result.islands, points)
     for key, name in _OTHER_MAPS.items():
         if (positions := getattr(result, key)) is not None:
-            data[key] = packed_map(name, aligned(positions, points))
+            data[key] = packed_map(name, aligned(flatten(positions), points))
     return data
 
 

@@ -20,7 +20,8 @@ _SCRIPTS = (
     *("dom.js", "thumbnails.js", "download.js"),  # Building blocks.
     *("view.js", "dots.js", "annotations.js", "map.js", "gestures.js", "figure.js"),  # The map.
     *("legend.js", "search.js", "point.js", "selection.js", "comparison.js"),  # Beside it.
-    *("groups.js", "curves.js", "audit.js", "notebook.js", "main.js"),  # Below it, and the start.
+    *("groups.js", "changes.js", "curves.js", "audit.js"),  # Below it.
+    *("notebook.js", "main.js"),  # The start.
 )
 
 

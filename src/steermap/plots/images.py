@@ -20,7 +20,7 @@ from steermap.plots.maps import draw_placement
 from steermap.runtime.files import whole_file
 from steermap.validation.labels import Labels
 from steermap.validation.matrix import Array
-from steermap.validation.targets import Target
+from steermap.validation.targets import Measurements, Target
 
 # Journals ask for 300 dots to the inch. A figure wider than a page is shrunk, so needs fewer.
 _DPI, _MIN_DPI, _PAGE_WIDTH = 300, 200, 7.5
@@ -66,6 +66,13 @@ def write_comparison_images(
     write_figure([curves], plot_curves(comparison, ax=OFFSCREEN)[0])
     write_figure([tradeoffs], plot_tradeoffs(comparison, ax=OFFSCREEN)[0])
     return [maps, curves, tradeoffs]
+
+
+def write_overlap_image(path: Path, comparison: Comparison, overlap: Array) -> None:
+    """Write the maps of two spaces, shaded by the share of each row's neighbours that changed."""
+    name = f"share of {comparison.k} neighbours that changed"
+    changed = Measurements(1 - overlap)
+    write_figure([path], plot(comparison, changed, target_name=name, ax=OFFSCREEN)[0])
 
 
 def write_figure(paths: Sequence[Path], ax: Axes) -> None:

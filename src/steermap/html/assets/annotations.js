@@ -138,7 +138,7 @@ function focusMarks(panel) {
     const fill = rowColor(coloring, row);
     return svg("circle", { cx, cy, r, fill, stroke: INK, "stroke-width": width });
   };
-  const [neighbors, { left: x, top: y, width, height }] = [neighborsOf(focus), panel];
+  const [neighbors, { left: x, top: y, width, height }] = [neighborsOf(focus, panel.map), panel];
   return [
     svg("rect", { x, y, width, height, fill: "white", opacity: 0.5 }),
     ...neighbors.map((row) => lineBetween(panel, focus, row, { class: "spoke", stroke: MUTED })),

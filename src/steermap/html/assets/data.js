@@ -80,10 +80,11 @@ for (let i = nRows - 1, seed = 1; i > 0; i--) {
 const detailedRows = data.sample ?? allRows;
 const detailOf = data.sample ? placesIn(data.sample) : allRows;
 
-function neighborsOf(row) {
+// A map of another space has neighbours of its own.
+function neighborsOf(row, { neighbors = data.neighbors } = {}) {
   if (detailOf[row] < 0) return [];
-  const width = data.neighbors.length / detailedRows.length;
+  const width = neighbors.length / detailedRows.length;
   const start = detailOf[row] * width;
   // A row with fewer neighbours than the others is padded with itself.
-  return [...data.neighbors.subarray(start, start + width)].filter((other) => other !== row);
+  return [...neighbors.subarray(start, start + width)].filter((other) => other !== row);
 }

@@ -11,6 +11,7 @@ startCorrections();
 watch(["selection", "pinned", "edits"], drawComparison);
 startCurves();
 startGroups();
+if (data.changes) startChanges();
 if (byId("confusion")) startConfusion();
 if (byId("suspects")) startSuspects();
 startNotebook();

@@ -34,6 +34,7 @@ function drawPointCard() {
   byId("point-features").replaceChildren(rowFacts(row, shown));
   byId("point-features").parentElement.hidden = !shown.length;
   byId("neighbors").replaceChildren(...neighbors.map(neighborEntry));
+  byId("other-neighbors")?.replaceChildren(...neighborsOf(row, data.maps[1]).map(neighborEntry));
   byId("neighbors").parentElement.hidden = !neighbors.length;
   byId("point-unsampled").hidden = detailOf[row] >= 0;
 }
@@ -43,7 +44,8 @@ function startPointCard() {
   byId("point-accept").onclick = () => acceptSuggestions([state.focus]);
   byId("point-select").onclick = ({ shiftKey }) => {
     const rows = [state.focus, ...neighborsOf(state.focus)];
-    select(rows, `around ${idOf(state.focus)} in the data`, { adds: shiftKey });
+    const space = data.changes ? data.maps[0].name : "the data";
+    select(rows, `around ${idOf(state.focus)} in ${space}`, { adds: shiftKey });
   };
   watch(["focus", "edits"], drawPointCard);
   watch(["focus"], () => (byId("cards").scrollTop = 0));
