@@ -183,6 +183,13 @@ def compare(
     methods: Annotated[
         str | None, Option(metavar="A,B,C", help=f"Any of: {_METHOD_NAMES}.")
     ] = None,
+    spaces: Annotated[
+        str | None,
+        Option(
+            metavar="COL,COL",
+            help="Compare two embeddings of the rows: columns of vectors, or keys of obsm.",
+        ),
+    ] = None,
     settings: Settings = None,
     seeds: Annotated[int, Option(min=1, metavar="N", help="How many seeds to run.")] = 1,
     seed: Seed = 0,
@@ -193,4 +200,5 @@ def compare(
 
     names = [name.strip() for name in (methods or "").split(",") if name.strip()]
     parameters = parse_settings(settings)
-    compare_file(input, reading, names, parameters, output, seeds=range(seed, seed + seeds), k=k)
+    runs = range(seed, seed + seeds)
+    compare_file(input, reading, names, parameters, output, spaces=spaces, seeds=runs, k=k)
