@@ -35,6 +35,7 @@ from .indicators.confusion import confusion as confusion
 from .indicators.curves import Curves as Curves
 from .indicators.curves import curves as curves
 from .indicators.duplicates import duplicates as duplicates
+from .indicators.overlap import neighbor_overlap as neighbor_overlap
 from .indicators.quality import Quality as Quality
 from .indicators.quality import assess as assess
 from .methods.catsne import CatSNE as CatSNE
