@@ -13,6 +13,7 @@ from steermap.validation.matrix import Array
 
 # In a shorter text, one letter or one word is much of the meaning: "card lost", "card cost".
 _MIN_LETTERS, _MIN_WORDS = 10, 3
+_POINT, _MINUS = "∙", "−"  # They stand for the punctuation in a number: -1.5 is not 15.
 _BASE = 0x9E3779B97F4A7C15  # It is odd, so it has an inverse modulo 2⁶⁴.
 _INVERSE = pow(_BASE, -1, 2**64)
 
@@ -20,8 +21,8 @@ _INVERSE = pow(_BASE, -1, 2**64)
 def plain(texts: pl.Series) -> pl.Series:
     """Return the words of each text, in lower case and with single spaces between them."""
     lower = texts.fill_null("").str.normalize("NFKC").str.to_uppercase().str.to_lowercase()
-    kept = lower.str.replace_all(r"(\d)\p{P}(\d)", "${1}∙${2}")  # 1.5 is not 15.
-    kept = kept.str.replace_all(r"(^|\s)-(\d)", "${1}−${2}").str.replace_all("['’]", "")
+    kept = lower.str.replace_all(r"(\d)\p{P}(\d)", f"${{1}}{_POINT}${{2}}")
+    kept = kept.str.replace_all(r"(^|\s)-(\d)", f"${{1}}{_MINUS}${{2}}").str.replace_all("['’]", "")
     return kept.str.replace_all(r"[\p{P}\s]+", " ").str.strip_chars()
 
 
@@ -69,6 +70,7 @@ class _SameLength:
         letters = codes[is_letter].reshape(-1, length)
         self._ends_word = ~np.roll(is_letter, -1)[is_letter].reshape(-1, length)
         self._is_editable = ~np.strings.isnumeric(letters.view("<U1"))
+        self._is_editable &= (letters != ord(_POINT)) & (letters != ord(_MINUS))
         self._letters = letters.astype(np.uint64)
         self._powers = _powers(_BASE, length)
         self._prefixes = np.pad(np.cumsum(self._letters * self._powers, axis=1), [(0, 0), (1, 0)])
