@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,9 @@ from scipy.spatial.distance import cdist
 
 from steermap.groups.gaps import GapTest, Partition, joined_pairs
 from steermap.groups.hierarchy import Hierarchy
+from steermap.groups.levels import Level, level_columns, levels_around
 from steermap.groups.naming import Traits
+from steermap.groups.typical import typical_table
 from steermap.groups.verdicts import verdict_table
 from steermap.indicators.inputs import data_space
 from steermap.neighbors.graph import NeighborGraph
@@ -30,10 +33,12 @@ class Clusters:
     labels : ndarray of shape (n_samples,)
         The cluster of each row. Clusters are numbered from 0, the largest first.
     names : list of str
-        A different name for each cluster: its words, else its markers, else its number.
+        A different name for each cluster: its words and phrases, else its markers, else its number.
     table : polars.DataFrame
         Each `cluster` with its `name`, `n_rows`, commonest `label` and `label_share`, `words` and
-        `markers`.
+        `markers`, and the numbers of its most typical rows, `typical_row_1` to `typical_row_3`.
+        With texts it also has theirs, `typical_text_1` to `typical_text_3`, and the other `levels`
+        that there are: `parent`, `parent_name`, `grandparent`, `grandparent_name`, `child_names`.
     markers : polars.DataFrame
         Up to ten rows for each `cluster`: a `feature`, its `effect_size` against all other rows
         (Cohen's d), and its `mean` and `mean_elsewhere`. Those that also set the cluster apart from
@@ -60,6 +65,22 @@ class Clusters:
     _test: GapTest = field(repr=False)
     _hierarchy: Hierarchy = field(repr=False)
     _traits: Traits = field(repr=False)
+    _text_levels: list[Level] | None = field(repr=False)
+
+    @property
+    def n_found(self) -> int:
+        """The number of clusters that the data has, whatever `cut` this is."""
+        return int(self._hierarchy.clusters.max()) + 1
+
+    @cached_property
+    def levels(self) -> list[Level]:
+        """Up to three nested cuts, the coarsest first, each with its `labels` and `names`.
+
+        This one is among them, and each has about three times the groups of the one before.
+        """
+        own = Level(self.labels, self.names)
+        with using_threads(None):
+            return self._text_levels or levels_around(own, self._hierarchy, self._traits)
 
     def cut(self, n: int) -> "Clusters":
         """Return fewer groups or more. Each group of a finer cut lies within one of a coarser cut.
@@ -176,5 +197,8 @@ def _described(
     valleys = groups.valleys(pairs)
     boundaries = ["gap" if each.is_distinct else "convenience" for each in valleys.values()]
     tested = verdict_table(valleys).with_columns(boundary=pl.Series(boundaries, dtype=pl.String))
-    names = table["name"].to_list()
-    return Clusters(labels, names, table, markers, tested, test, hierarchy, traits)
+    own = Level(labels, table["name"].to_list())
+    levels = None if traits.texts is None else levels_around(own, hierarchy, traits)
+    table = table.with_columns(*level_columns(own, levels or [own]))
+    table = table.hstack(typical_table(test, labels, traits.texts))
+    return Clusters(labels, own.names, table, markers, tested, test, hierarchy, traits, levels)

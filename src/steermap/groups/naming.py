@@ -9,7 +9,7 @@ import polars as pl
 from scipy import sparse
 
 from steermap.groups.markers import Features, Moments, marker_phrase, telling_markers
-from steermap.groups.words import WordCounts
+from steermap.groups.phrases import telling_terms
 from steermap.indicators.inputs import optional_labels
 from steermap.neighbors.space import Space
 from steermap.validation.labels import Labels
@@ -87,13 +87,11 @@ def _markers(
 
 
 def group_words(groups: Array, texts: pl.Series | None) -> list[list[str]]:
+    """Return the words and phrases that set each group's texts apart, the most telling first."""
     n_groups = groups.max() + 1
     if texts is None or n_groups == 1:
         return [[] for _ in range(n_groups)]
-    rows = described_rows(groups)[0]
-    counts = WordCounts.of(texts[rows], groups[rows], n_groups)
-    tables = (counts.against_rest(group) for group in range(n_groups))
-    return [table.filter(pl.col("score") > 0)["word"][:_LISTED].to_list() for table in tables]
+    return telling_terms(texts.cast(pl.String), groups, n_groups, _LISTED)
 
 
 def _commonest_labels(groups: Array, labels: Labels | None) -> pl.DataFrame:
