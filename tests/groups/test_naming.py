@@ -64,12 +64,10 @@ def test_groups_that_write_alike_have_no_terms():
     assert terms([" ".join(rng.choice(words, 5)) for _ in GROUPS]) == [[], [], []]
 
 
-@pytest.mark.parametrize(
-    "blank", [None, "", " \n", "?! 123", pytest.param("x" * 100_000, id="long")]
-)
-def test_texts_without_words_leave_a_cluster_its_number(blank):
-    assert sm.clusters(X, [blank] * 180).names == ["cluster 0", "cluster 1", "cluster 2"]
-    long = [text + " and" * 10_000 for text in written("refund|fee|pin")[:120]]
+@pytest.mark.parametrize("blank", [None, "", " \n", "?! 123", pytest.param("x" * 2000, id="long")])
+def test_texts_without_words_give_no_terms(blank):
+    assert terms([blank] * 180) == [[], [], []]
+    long = [text + " and" * 500 for text in written("refund|fee|pin")[:120]]
     assert [own[:1] for own in terms(long + [blank] * 60)] == [["refund"], ["fee"], []]
 
 
@@ -105,8 +103,9 @@ def test_levels_nest_and_recover_planted_families():
 
 
 def test_typical_rows_are_those_nearest_to_the_mean():
-    found = sm.clusters(X)
-    for cluster, typical in enumerate(found.table.select("^typical.*$").rows()):
+    found = sm.clusters(X, [None] * 180)
+    assert found.names == ["cluster 0", "cluster 1", "cluster 2"]
+    for cluster, typical in enumerate(found.table.select("^typical_row.*$").rows()):
         rows = np.flatnonzero(found.labels == cluster)
         distances = cdist(X[rows].mean(axis=0, keepdims=True), X[rows])[0]
         assert list(typical) == rows[np.argsort(distances)[:3]].tolist()

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -47,6 +46,11 @@ class Clusters:
         Each cluster and its nearest others, as `a` and `b`, with `valley`, `p_value`, `distinct`
         and `verdict` as in `Contrast`. Their `boundary` is a "gap" or, after `cut`, may be only a
         "convenience".
+    levels : list
+        Up to three nested cuts, the coarsest first, each with its `labels` and `names`. This cut
+        is among them, and each has about three times the groups of the one before.
+    n_found : int
+        The number of clusters that the data has, whatever `cut` this is.
 
     Examples
     --------
@@ -65,22 +69,21 @@ class Clusters:
     _test: GapTest = field(repr=False)
     _hierarchy: Hierarchy = field(repr=False)
     _traits: Traits = field(repr=False)
-    _text_levels: list[Level] | None = field(repr=False)
+    _levels: list[Level] = field(repr=False)  # Empty until they are needed.
 
     @property
     def n_found(self) -> int:
         """The number of clusters that the data has, whatever `cut` this is."""
         return int(self._hierarchy.clusters.max()) + 1
 
-    @cached_property
+    @property
     def levels(self) -> list[Level]:
-        """Up to three nested cuts, the coarsest first, each with its `labels` and `names`.
-
-        This one is among them, and each has about three times the groups of the one before.
-        """
-        own = Level(self.labels, self.names)
-        with using_threads(None):
-            return self._text_levels or levels_around(own, self._hierarchy, self._traits)
+        """Up to three nested cuts, the coarsest first."""
+        if not self._levels:
+            own = Level(self.labels, self.names)
+            with using_threads(None):
+                self._levels[:] = levels_around(own, self._hierarchy, self._traits)
+        return self._levels
 
     def cut(self, n: int) -> "Clusters":
         """Return fewer groups or more. Each group of a finer cut lies within one of a coarser cut.
@@ -198,7 +201,7 @@ def _described(
     boundaries = ["gap" if each.is_distinct else "convenience" for each in valleys.values()]
     tested = verdict_table(valleys).with_columns(boundary=pl.Series(boundaries, dtype=pl.String))
     own = Level(labels, table["name"].to_list())
-    levels = None if traits.texts is None else levels_around(own, hierarchy, traits)
+    levels = [] if traits.texts is None else levels_around(own, hierarchy, traits)
     table = table.with_columns(*level_columns(own, levels or [own]))
     table = table.hstack(typical_table(test, labels, traits.texts))
     return Clusters(labels, own.names, table, markers, tested, test, hierarchy, traits, levels)
