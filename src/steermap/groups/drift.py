@@ -11,17 +11,12 @@ import polars as pl
 from steermap.groups.drift_evidence import LEVEL, Evidence, Pocket
 from steermap.groups.drift_table import Pool, drift_table
 from steermap.groups.words import as_texts
-from steermap.neighbors.search import make_space
 from steermap.neighbors.space import Metric
 from steermap.runtime.forks import fork_safe
 from steermap.runtime.threads import using_threads
 from steermap.runtime.wording import counted, listed
-from steermap.validation.labels import Labels
-from steermap.validation.matrix import Array, Matrix, as_matrix, stacked_rows, to_dense
+from steermap.validation.matrix import Array, as_matrix
 from steermap.validation.parameters import Seed, as_generator
-
-# Of larger sets, a random sample is compared. It gives a share to within about 0.01.
-MAX_OLD_ROWS, MAX_NEW_ROWS = 10_000, 5000
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -35,7 +30,7 @@ class Drift:
         0.001.
     effect : float
         The share of the new rows that would have to move for them to lie as the old ones do. It
-        counts only what can be told from chance, so it errs on the low side.
+        counts only what can be told from chance, so it is 0 unless `p_value` is below 0.05.
     n_old, n_new : int
         The numbers of rows that were compared.
     table : polars.DataFrame
@@ -163,47 +158,23 @@ def drift(
         for text, rows in ((text_old, old), (text_new, new))
     ]
     rng = as_generator(random_state)
-    return find_drift(old, new, metric, rng, n_jobs, texts=texts, names=feature_names)
+    return find_drift(Pool.of(old, new, metric, rng, texts, feature_names), rng, n_jobs)
 
 
 def find_drift(
-    old: Matrix,
-    new: Matrix,
-    metric: Metric,
-    rng: np.random.Generator,
-    n_jobs: int | None,
-    *,
-    texts: Sequence[pl.Series | None] = (None, None),
-    names: Sequence[str] | None = None,
-    clusters: Labels | None = None,
+    pool: Pool, rng: np.random.Generator, n_jobs: int | None, coarse: bool = False
 ) -> Drift:
-    """`texts` are those of the old rows and of the new, and `clusters` those of the old rows."""
-    rows = [
-        np.sort(rng.choice(side.shape[0], min(side.shape[0], most), replace=False))
-        for side, most in ((old, MAX_OLD_ROWS), (new, MAX_NEW_ROWS))
-    ]
-    sides = [old[rows[0]], new[rows[1]]]
-    matrix = stacked_rows([to_dense(s) for s in sides] if isinstance(old, np.ndarray) else sides)
-    is_new = np.repeat([False, True], [len(own) for own in rows])
-    pool = Pool(
-        make_space(matrix, metric),
-        is_new,
-        [None if text is None else text.gather(own) for text, own in zip(texts, rows, strict=True)],
-        names,
-        clusters and clusters.take(rows[0]),
-    )
     with using_threads(n_jobs):
-        evidence = Evidence(pool.space, is_new, rng)
-    locate = partial(_located, pool, list(evidence.pockets()), rows[1], new.shape[0], n_jobs)
-    return Drift(evidence.p_value, evidence.effect, len(rows[0]), len(rows[1]), locate)
+        evidence = Evidence(pool.space, pool.is_new, rng, coarse)
+    n_old, n_new = np.bincount(pool.is_new).tolist()
+    locate = partial(_located, pool, list(evidence.pockets()), n_jobs)
+    return Drift(evidence.p_value, evidence.effect, n_old, n_new, locate)
 
 
 @fork_safe
-def _located(
-    pool: Pool, pockets: list[Pocket], compared: Array, n_new: int, n_jobs: int | None
-) -> tuple[pl.DataFrame, Array]:
+def _located(pool: Pool, pockets: list[Pocket], n_jobs: int | None) -> tuple[pl.DataFrame, Array]:
     with using_threads(n_jobs):
         table, parts = drift_table(pool, pockets)
-    labels = np.full(n_new, -1)
-    labels[compared] = parts[pool.is_new]
+    labels = np.full(len(pool.is_drawn), -1)
+    labels[pool.is_drawn] = parts[pool.is_new]
     return table, labels

@@ -58,8 +58,9 @@ class Regions:
         regions = self.own[spots]
         others = self.sizes[regions] - 1
         excess = (self.members @ new)[regions] - is_new - others * self.share
+        error = np.sqrt(others * self.share * (1 - self.share))
         for cut in _CUTS:
-            yield excess > cut * np.sqrt(others * self.share * (1 - self.share))
+            yield np.where(others > 0, excess > cut * error, cut < 0)
 
 
 class Columns:
@@ -103,16 +104,21 @@ class Pocket:
 
 
 class Evidence:
-    """`space` holds the old rows and the new, and `is_new` tells them apart."""
+    """`space` holds the old rows and the new, and `is_new` tells them apart.
 
-    def __init__(self, space: Space, is_new: Array, rng: np.random.Generator) -> None:
+    Principal axes follow the noise of the rows that they were fitted on, so all other rows lie
+    closer together. A `coarse` test is blind to that: it compares only means and large regions.
+    """
+
+    def __init__(self, space: Space, is_new: Array, rng: np.random.Generator, coarse: bool) -> None:
         distinct = space.distinct_rows()
         spots = np.empty(space.n_rows, np.intp)
         spots[distinct] = np.arange(len(distinct))
         self.spots, self.is_new, self.share = spots[space.equal_rows()], is_new, is_new.mean()
         self._copies = np.bincount(self.spots)
         self._new = np.bincount(self.spots, is_new).astype(np.float32)
-        self._regions, self._columns = _views(space.subset(distinct), self._copies, self.share)
+        views = _views(space.subset(distinct), self._copies, self.share, coarse)
+        self._regions, self._columns = views
         # Each has a row for each view, and a column for the true marks and then for each shuffle.
         self._sums, self._maxima = np.concatenate(list(map(self._scored, self._marks(rng))), 2)
 
@@ -130,14 +136,17 @@ class Evidence:
     @cached_property
     def effect(self) -> float:
         """The total variation distance is at least any guess's hit rate less its false alarms."""
-        is_new, effect, most = self.is_new, 0.0, -np.inf
-        for view in [*self._regions, *self._columns]:
-            for guess in view.guesses(self._new, self.spots, is_new):
-                gain = guess[is_new].mean() - guess[~is_new].mean()
-                error = np.sqrt(guess.var() / is_new.var() / len(is_new))
-                if gain > _STANDARD_ERRORS * error and gain - _PENALTY * error > most:
-                    effect, most = float(gain), gain - _PENALTY * error
-        return effect
+        if self.p_value >= LEVEL:
+            return 0.0
+        is_new, views = self.is_new, [*self._regions, *self._columns]
+        guesses = np.array([g for v in views for g in v.guesses(self._new, self.spots, is_new)])
+        gains = guesses[:, is_new].mean(axis=1) - guesses[:, ~is_new].mean(axis=1)
+        errors = np.sqrt(guesses.var(axis=1) / is_new.var() / len(is_new))
+        if not (is_clear := gains > _STANDARD_ERRORS * errors).any():
+            return 0.0
+        merits = np.where(is_clear, gains - _PENALTY * errors, -np.inf)
+        # The best of several equally good guesses is the luckiest, so their median is taken.
+        return float(np.median(gains[merits >= merits.max() - errors[merits.argmax()]]))
 
     def pockets(self) -> Iterator[Pocket]:
         """Start from the regions that are more one-sided than any region of most shuffles."""
@@ -146,10 +155,12 @@ class Evidence:
         scores = np.vstack([each.scores(self._new[:, None]) for each in self._regions]).ravel()
         p_values = np.arange(len(chance), 0, -1)[np.searchsorted(chance, scores.round(_DECIMALS))]
         p_values, order = p_values / len(chance), np.argsort(-scores, kind="stable")
-        new = members @ self._new / self.share
-        old = members @ (self._copies - self._new) / (1 - self.share)
-        for is_new, more, fewer in (True, new, old), (False, old, new):
-            chosen = order[((p_values < LEVEL) & (more >= _LEAST_RATIO * fewer))[order]]
+        new, old = members @ self._new, members @ (self._copies - self._new)
+        odds = self.share / (1 - self.share)
+        for is_new, expected, found in (True, new / odds, old), (False, old * odds, new):
+            # The smaller count may be low by chance. Its root has a standard error of 0.5.
+            is_one_sided = expected >= _LEAST_RATIO * (np.sqrt(found) + 1.5) ** 2
+            chosen = order[((p_values < LEVEL) & is_one_sided)[order]]
             seeds = self._joined(members[chosen])
             for seed in np.unique(seeds[seeds >= 0]):
                 yield Pocket(seeds[self.spots] == seed, is_new, float(p_values[chosen[seed]]))
@@ -187,21 +198,25 @@ class Evidence:
         )
 
 
-def _views(space: Space, copies: Array, share: float) -> tuple[list[Regions], list[Columns]]:
+def _views(
+    space: Space, copies: Array, share: float, coarse: bool
+) -> tuple[list[Regions], list[Columns]]:
     """Regions of many sizes, the features, and how far each spot is from its neighbours."""
     spots = np.arange(space.n_rows)
     partitions, regions = [spots], []
     values = [space.matrix if space.points is None else space.points]
     if space.n_rows > 1:
         graph = space.neighbors(max(_NEIGHBORHOODS))
-        for k in _NEIGHBORHOODS:
-            near = np.c_[spots, graph.indices[:, :k]]
-            cells = np.repeat(spots, near.shape[1]), near.ravel()
-            members = sparse.csr_array((np.ones(near.size), cells))
-            regions.append(Regions(members, spots, copies, share))
         nearest = graph.nearest(min(*_NEIGHBORHOODS, graph.n_neighbors))
-        partitions += [louvain(undirected(nearest.indices), each) for each in _RESOLUTIONS]
-        values.append(rankdata(nearest.distances.mean(axis=1))[:, None])
+        links = undirected(nearest.indices)
+        partitions += [louvain(links, each) for each in _RESOLUTIONS[: 2 if coarse else None]]
+        if not coarse:
+            values.append(rankdata(nearest.distances.mean(axis=1))[:, None])
+            for k in _NEIGHBORHOODS:
+                near = np.c_[spots, graph.indices[:, :k]]
+                cells = np.repeat(spots, near.shape[1]), near.ravel()
+                members = sparse.csr_array((np.ones(near.size), cells))
+                regions.append(Regions(members, spots, copies, share))
     for own in partitions:
         regions.append(Regions(membership_matrix(own, own.max() + 1), own, copies, share))
     return regions, [Columns(each, copies, share) for each in values]

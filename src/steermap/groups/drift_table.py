@@ -2,9 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import polars as pl
+from scipy import sparse
 from scipy.stats import hypergeom
 
 from steermap.groups.clusters import clusters
@@ -12,21 +14,57 @@ from steermap.groups.drift_evidence import Pocket, deviance
 from steermap.groups.markers import Features
 from steermap.groups.naming import Traits
 from steermap.groups.sample import MIN_ROWS
-from steermap.neighbors.space import Space
+from steermap.neighbors.search import make_space
+from steermap.neighbors.space import Metric, Space
 from steermap.neighbors.votes import VOTERS, majority
 from steermap.validation.labels import Labels
-from steermap.validation.matrix import Array
+from steermap.validation.matrix import Array, Matrix, stacked_rows, to_dense
+
+# Of larger sets, a random sample is compared. It gives a share to within about 0.01.
+_MAX_OLD_ROWS, _MAX_NEW_ROWS = 10_000, 5000
 
 
 @dataclass(frozen=True)
 class Pool:
-    """The old rows and then the new, with what is known of them."""
+    """The old rows that are compared and then the new, with what is known of them."""
 
-    space: Space
+    matrix: Matrix
+    metric: Metric
     is_new: Array
+    is_drawn: Array  # Of all the new rows, whether each is in the pool.
     texts: Sequence[pl.Series | None]  # Of the old rows, and of the new.
     feature_names: Sequence[str] | None
     clusters: Labels | None  # Of the old rows. Its classes are their names.
+
+    @classmethod
+    def of(
+        cls,
+        old: Matrix,
+        new: Matrix,
+        metric: Metric,
+        rng: np.random.Generator,
+        texts: Sequence[pl.Series | None],
+        feature_names: Sequence[str] | None,
+        clusters: Labels | None = None,
+    ) -> "Pool":
+        drawn = [
+            np.sort(rng.choice(side.shape[0], min(side.shape[0], most), replace=False))
+            for side, most in ((old, _MAX_OLD_ROWS), (new, _MAX_NEW_ROWS))
+        ]
+        added = new[drawn[1]] if sparse.issparse(old) else to_dense(new[drawn[1]])
+        return cls(
+            stacked_rows([old[drawn[0]], added]),
+            metric,
+            np.repeat([False, True], [len(rows) for rows in drawn]),
+            np.isin(np.arange(new.shape[0]), drawn[1]),
+            [None if own is None else own[rows] for own, rows in zip(texts, drawn, strict=True)],
+            feature_names,
+            clusters and clusters.take(drawn[0]),
+        )
+
+    @cached_property
+    def space(self) -> Space:
+        return make_space(self.matrix, self.metric)
 
 
 def drift_table(pool: Pool, pockets: list[Pocket]) -> tuple[pl.DataFrame, Array]:
@@ -71,9 +109,9 @@ def _clusters_of_rows(pool: Pool) -> Array:
         return np.zeros(len(pool.is_new), np.intp)
     known = pool.clusters
     codes = clusters(old.matrix, metric=old.metric).labels if known is None else known.codes
-    nearest = old.search(pool.space.matrix, min(VOTERS + 1, old.n_rows))[0]
+    nearest = old.search(pool.matrix, min(VOTERS + 1, old.n_rows))[0]
     # An old row is its own nearest, and so is a new row that is a copy of one.
-    is_known = old.equal_rows(pool.space.matrix) >= 0
+    is_known = old.equal_rows(pool.matrix) >= 0
     voters = np.where(is_known[:, None], nearest[:, 1:], nearest[:, :-1])
     return majority(codes[voters]).astype(np.intp)
 
@@ -87,7 +125,7 @@ def _terms(pool: Pool, parts: Array, is_typical: Array) -> dict[int, str]:
         return {}
     texts = pl.concat(given).filter(is_typical[has_text]) if given else None
     names = pool.feature_names
-    features = None if names is None else Features.of(pool.space.matrix[rows], names, len(rows))
+    features = None if names is None else Features.of(pool.matrix[rows], names, len(rows))
     named, groups = np.unique(parts[rows], return_inverse=True)
     table = Traits(features, texts).describe(groups, "cluster")[0].with_columns(part=named)
     return dict(table.filter(pl.coalesce("words", "markers").is_not_null())["part", "name"].rows())
