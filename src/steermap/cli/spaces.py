@@ -14,6 +14,7 @@ from steermap.tables.sample_names import input_paths
 
 # In these a space is a named matrix. In any other format it is a column of vectors.
 _FORMATS_OF_MATRICES = ("hdf5", "zarr", "npz", "matlab")
+_OTHER_CHOICES_OF_FEATURES = {"columns", "use_rep", "categorical", "transpose", "embed", "embedder"}
 
 
 def space_names(typed: str, methods: list[str], reading: dict[str, Any]) -> list[str]:
@@ -25,7 +26,7 @@ def space_names(typed: str, methods: list[str], reading: dict[str, Any]) -> list
             "--spaces compares two embeddings under the default method, and --methods compares "
             "methods on one embedding. Give one of the two."
         )
-    for option in sorted(reading.keys() & {"columns", "use_rep", "categorical", "transpose"}):
+    for option in sorted(reading.keys() & _OTHER_CHOICES_OF_FEATURES):
         flag = f"--{option.replace('_', '-')}"
         raise ValueError(f"--spaces says what the features are, so leave out {flag}.")
     return names

@@ -70,7 +70,7 @@ def payload(result: DataAnalysis, maps: dict[str, Array], changes: Changes | Non
     ranked = ranked_rows(space.n_rows, n_detailed, result.classes, suspects)
     rows = np.sort(ranked)
     neighbors = nearest_rows(space, min(REPORTED_NEIGHBORS, space.n_rows - 1)).indices[rows]
-    data = _of_every_row(result, maps) | {
+    data: Json = _of_every_row(result, maps) | {
         "sample": None if n_detailed == space.n_rows else pack_counts(rows),
         "neighbors": pack_counts(neighbors),
         "gaps": packed_gap_test(result.gaps),
@@ -78,8 +78,10 @@ def payload(result: DataAnalysis, maps: dict[str, Array], changes: Changes | Non
     if changes is not None:
         data["changes"] = packed_changes(changes)
         data["scores"].insert(0, overlap_column(changes))
-        _, second = changes.comparison._neighbors.values()
-        data["maps"][1]["neighbors"] = pack_counts(second[rows, : neighbors.shape[1]])
+        data["neighbors"], data["maps"][1]["neighbors"] = (
+            pack_counts(each[rows, : neighbors.shape[1]])
+            for each in changes.comparison._neighbors.values()
+        )
     limits = [f"This page holds {counted(neighbors.shape[1], 'data neighbour')} per point."]
     most = np.interp(space.n_rows, list(_ROOM), list(_ROOM.values()))
 

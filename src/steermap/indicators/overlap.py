@@ -56,7 +56,7 @@ def neighbor_overlap(
     >>> float(sm.neighbor_overlap(X, sm.PCA(4).fit_transform(X)).min())
     1.0
     """
-    metrics = metric if type(metric) in (tuple, list) else (metric, metric)
+    metrics = metric if isinstance(metric, tuple | list) else (metric, metric)
     if len(metrics) != 2:
         raise ValueError(f"metric must be one distance, or one for each space; got {metric!r}")
     with using_threads(n_jobs):
