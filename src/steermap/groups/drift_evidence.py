@@ -20,12 +20,14 @@ from steermap.validation.matrix import Array, Matrix, membership_matrix
 
 LEVEL = 0.05
 _SHUFFLES, _SHUFFLES_AT_ONCE = 999, 125
-_NEIGHBORHOODS = 10, 30
+_NEIGHBORHOODS, _LINKS = (5, 10, 30), 10
 _RESOLUTIONS = 1, 5, 25  # Of Louvain's communities: from whole classes to parts of them.
 _LEAST_RATIO = 5  # In a pocket, one set's share is at least this many times the other's.
+# Once drift is found, a pocket is listed if most shuffles have none that stands out as much.
+_LEVEL_OF_CANDIDATES = 0.5
 # The effect tries regions with a clear excess of new rows, with any, and without a clear lack.
 _CUTS = 2.5, 1, 0, -1, -2.5
-# Of some thirty such tries, one counts only if it is this many standard errors above 0.
+# Of some forty such tries, one counts only if it is this many standard errors above 0.
 _STANDARD_ERRORS = 3
 # The best try is chosen after taking off this many, or else a noisy one would often win by luck.
 _PENALTY = 6
@@ -119,17 +121,13 @@ class Evidence:
         self._new = np.bincount(self.spots, is_new).astype(np.float32)
         views = _views(space.subset(distinct), self._copies, self.share, coarse)
         self._regions, self._columns = views
-        # Each has a row for each view, and a column for the true marks and then for each shuffle.
-        self._sums, self._maxima = np.concatenate(list(map(self._scored, self._marks(rng))), 2)
+        # Its axes are the statistics, the views, and the true marks followed by the shuffles.
+        self._statistics = np.concatenate(list(map(self._scored, self._marks(rng))), axis=2)
 
     @cached_property
     def p_value(self) -> float:
-        """Sums find a change that is spread out, and maxima one that is in one place.
-
-        The statistics are combined by the harmonic mean of their p-values, which is then ranked
-        among those of the shuffles.
-        """
-        ranks = rankdata(-np.vstack([self._sums, self._maxima]), "max", axis=1)
+        """The harmonic mean of the statistics' p-values, ranked among those of the shuffles."""
+        ranks = rankdata(-np.vstack(self._statistics), "max", axis=1)
         combined = np.sum(1 / ranks, axis=0).round(2 * _DECIMALS)
         return float(np.mean(combined >= combined[0]))
 
@@ -150,17 +148,18 @@ class Evidence:
 
     def pockets(self) -> Iterator[Pocket]:
         """Start from the regions that are more one-sided than any region of most shuffles."""
-        chance = np.sort(self._maxima[: len(self._regions)].max(axis=0))
+        chance = np.sort(self._statistics[-1, : len(self._regions)].max(axis=0))
         members = sparse.vstack([each.members for each in self._regions], "csr")
         scores = np.vstack([each.scores(self._new[:, None]) for each in self._regions]).ravel()
         p_values = np.arange(len(chance), 0, -1)[np.searchsorted(chance, scores.round(_DECIMALS))]
         p_values, order = p_values / len(chance), np.argsort(-scores, kind="stable")
         new, old = members @ self._new, members @ (self._copies - self._new)
+        level = _LEVEL_OF_CANDIDATES if self.p_value < LEVEL else LEVEL
         odds = self.share / (1 - self.share)
         for is_new, expected, found in (True, new / odds, old), (False, old * odds, new):
             # The smaller count may be low by chance. Its root has a standard error of 0.5.
             is_one_sided = expected >= _LEAST_RATIO * (np.sqrt(found) + 1.5) ** 2
-            chosen = order[((p_values < LEVEL) & is_one_sided)[order]]
+            chosen = order[((p_values < level) & is_one_sided)[order]]
             seeds = self._joined(members[chosen])
             for seed in np.unique(seeds[seeds >= 0]):
                 yield Pocket(seeds[self.spots] == seed, is_new, float(p_values[chosen[seed]]))
@@ -192,10 +191,13 @@ class Evidence:
             yield np.ascontiguousarray(np.array(counts, np.float32).T)
 
     def _scored(self, new: Array) -> Array:
+        """Sum the scores, sum their squares and take the largest.
+
+        These find a change that is spread out, one in a few places, and one in a single place.
+        """
         scores = (view.scores(new) for view in [*self._regions, *self._columns])
-        return np.stack([(each.sum(axis=0), each.max(axis=0)) for each in scores], 1).round(
-            _DECIMALS
-        )
+        found = [(s.sum(axis=0), np.einsum("ij,ij->j", s, s), s.max(axis=0)) for s in scores]
+        return np.stack(found, axis=1).round(_DECIMALS)
 
 
 def _views(
@@ -207,9 +209,9 @@ def _views(
     values = [space.matrix if space.points is None else space.points]
     if space.n_rows > 1:
         graph = space.neighbors(max(_NEIGHBORHOODS))
-        nearest = graph.nearest(min(*_NEIGHBORHOODS, graph.n_neighbors))
+        nearest = graph.nearest(min(_LINKS, graph.n_neighbors))
         links = undirected(nearest.indices)
-        partitions += [louvain(links, each) for each in _RESOLUTIONS[: 2 if coarse else None]]
+        partitions += [louvain(links, each) for each in _RESOLUTIONS[: 1 if coarse else None]]
         if not coarse:
             values.append(rankdata(nearest.distances.mean(axis=1))[:, None])
             for k in _NEIGHBORHOODS:

@@ -10,7 +10,7 @@ from scipy import sparse
 from scipy.stats import hypergeom
 
 from steermap.groups.clusters import clusters
-from steermap.groups.drift_evidence import Pocket, deviance
+from steermap.groups.drift_evidence import LEVEL, Pocket, deviance
 from steermap.groups.markers import Features
 from steermap.groups.naming import Traits
 from steermap.groups.sample import MIN_ROWS
@@ -98,7 +98,7 @@ def drift_table(pool: Pool, pockets: list[Pocket]) -> tuple[pl.DataFrame, Array]
         share_new=n_new / is_new.sum(),
         p_value=p_values,
     )
-    order = np.argsort(-deviance(n_new, sizes, is_new.mean()), kind="stable")
+    order = np.lexsort([-deviance(n_new, sizes, is_new.mean()), p_values >= LEVEL])
     return table[order], np.argsort(order)[parts]
 
 
