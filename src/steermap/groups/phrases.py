@@ -38,8 +38,8 @@ _MIN_READ_TEXTS = 30  # Of a group, however long they are.
 # A name is saved and shown, so it must not give away what one person wrote.
 _MIN_TEXTS, _MIN_SHARE = 3, 0.04
 _MIN_RATIO, _MAX_P_VALUE = 1.5, 0.01  # Of a term's share of its group, against that of the rest.
-# Knowing the group removes less than this share of the uncertainty whether a text has a stop word.
-_MAX_STOP_WORD_INFORMATION = 0.1
+# A stop word's spread over the groups has at least this share of the greatest possible entropy.
+_STOP_WORD_EVENNESS = 0.85
 # English words that say something only within a phrase, such as "top up" or "not working".
 _PARTICLES = """
     again back both down get getting got many more much need no not off one only other out over
@@ -146,16 +146,11 @@ def _stop_words(counts: pl.DataFrame, sizes: Array) -> list[str]:
 
     The list is still needed, because "why" or "how" may well mark a group, yet name nothing.
     """
-
-    def entropy(shares: Array) -> Array:
-        return np.asarray(entr(shares.clip(0, 1)) + entr(1 - shares.clip(0, 1)))
-
     words = counts.filter(pl.col("term") == pl.col("first"), words=1)
     vocabulary, at = np.unique(words["term"].to_numpy(), return_inverse=True)
-    own, size = words["count"].to_numpy(), sizes[words["group"].to_numpy()]
-    overall = entropy(np.bincount(at, own) / sizes.sum())
-    within = np.bincount(at, size * entropy(own / size)) / sizes.sum()
-    says_nothing = overall - within <= _MAX_STOP_WORD_INFORMATION * overall + 1e-9
+    shares = words["count"].to_numpy() / sizes[words["group"].to_numpy()]
+    entropies = np.bincount(at, entr(shares / np.bincount(at, shares)[at]))
+    says_nothing = entropies >= _STOP_WORD_EVENNESS * np.log(np.count_nonzero(sizes))
     return [*vocabulary[says_nothing], *FUNCTION_WORDS.split()]
 
 
