@@ -10,13 +10,13 @@ import polars as pl
 
 from steermap.groups.drift_evidence import LEVEL, Evidence, Pocket
 from steermap.groups.drift_table import Pool, drift_table
-from steermap.groups.words import as_texts
 from steermap.neighbors.space import Metric
 from steermap.runtime.forks import fork_safe
 from steermap.runtime.threads import using_threads
 from steermap.runtime.wording import counted, listed
 from steermap.validation.matrix import Array, as_matrix
 from steermap.validation.parameters import Seed, as_generator
+from steermap.validation.texts import as_texts
 
 
 @dataclass(frozen=True, eq=False, repr=False)
