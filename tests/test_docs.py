@@ -37,8 +37,9 @@ def write_banking_stand_ins():
     table = pl.DataFrame({"intent": np.array(INTENTS)[y], "embedding": X}).with_columns(
         text=pl.format("Please answer question {} about {}", pl.int_range(pl.len()), "intent")
     )
-    table[:270].with_row_index("id").write_parquet("banking77_train.parquet")
-    table[270:].with_row_index("id").write_parquet("banking77_test.parquet")
+    for part, rows in ("train", table[:270]), ("test", table[270:]):
+        rows.with_row_index("id").write_parquet(f"banking77_{part}.parquet")
+        rows.with_row_index("id").drop("embedding").write_csv(f"banking77_{part}.csv")
 
 
 def blocks(page):
@@ -48,7 +49,9 @@ def blocks(page):
 
 @pytest.mark.filterwarnings("ignore")
 @pytest.mark.parametrize("page", list(filter(blocks, PAGES)), ids=page_name)
-def test_the_code_on_a_page_runs(page, tmp_path, monkeypatch, command_on_path):
+def test_the_code_on_a_page_runs(page, tmp_path, monkeypatch, command_on_path, request):
+    if page.name == "texts.md":
+        request.getfixturevalue("text_model")
     monkeypatch.chdir(tmp_path)
     if page.parent.name == "tutorials":
         write_banking_stand_ins()

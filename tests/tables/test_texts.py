@@ -133,6 +133,8 @@ def test_a_doubt_or_a_mistake_is_named(table, options, message):
         ("lines.txt", "\n".join(TEXTS)),
         ("quoted.csv", TICKETS.select("body").write_csv()),
         ("bare.csv", "\r\n".join(["customer message", *TEXTS, ""])),
+        ("titled.csv", "\n".join(["Tickets of May", "", "body", *TEXTS])),
+        ("headless.csv", "\n".join(TEXTS)),
         ("table.txt", TICKETS.write_csv()),
         ("table.tsv", TICKETS.write_csv(separator="\t")),
     ],
@@ -141,6 +143,12 @@ def test_a_doubt_or_a_mistake_is_named(table, options, message):
 def test_files_of_texts_are_read_whole(name, content, tmp_path):
     (tmp_path / name).write_bytes(content.encode())
     assert sm.read(tmp_path / name, embedder=letters).text.to_list() == TEXTS
+
+
+def test_a_table_with_bare_commas_is_not_taken_for_lines(tmp_path):
+    (tmp_path / "t.txt").write_text(TICKETS.select("kind", "body").write_csv(quote_style="never"))
+    with pytest.raises(ValueError, match="cells"):
+        sm.read(tmp_path / "t.txt", embedder=letters)
 
 
 def test_a_list_holds_texts_unless_it_names_files():

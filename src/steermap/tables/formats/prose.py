@@ -26,6 +26,10 @@ _HEAD_BYTES, _HEAD_LINES = 64 << 10, 200
 # In a table, this share of the lines has the same number of cells, and more characters are digits.
 _SAME_WIDTH_SHARE, _MAX_DIGIT_SHARE = 0.8, 0.15
 _COLUMN_NAME = re.compile(r'"?\w+( \w+){0,2}"?')
+# Comments, or a title and an empty line, above a header of one word.
+_TITLE = re.compile(r'((("?#|sep=).*\n)+|(?!\w+\n)(.+\n){1,6}?("")?\n)(?=\w+\n)')
+# In a sentence, a space follows a comma, unless it is inside a number.
+_BETWEEN_CELLS = re.compile(r"\t|[;|]\S|,[^\s\d]|\D,\d")
 _FILE_NAME = re.compile(r"\S*\*\S*|.*\w\.\w{1,8}")
 
 
@@ -36,27 +40,30 @@ def prose_table(path: Path, options: ReadOptions) -> Table | None:
     blocks = text_blocks(path, options.encoding, _HEAD_BYTES)
     with decoding_errors(path), held_back(), closing(blocks):
         head = next((block.text for block in blocks), b"")[:_HEAD_BYTES].decode(errors="ignore")
-    lines = [line for line in head.split("\n") if line.strip()][:_HEAD_LINES]
     is_plain = ".txt" in map(str.lower, path.suffixes)
+    start = title.end() if not is_plain and (title := _TITLE.match(head)) else 0
+    lines = [line for line in head[start:].split("\n") if line.strip()][:_HEAD_LINES]
     if not lines or not _are_texts(lines, is_plain, options):
         return None
-    whole = decoded_text(path, options.encoding)
+    whole = decoded_text(path, options.encoding)[start:]
     texts = whole.split("\n") if is_plain else _unquoted(whole)
     texts = [text for text in texts if text.strip()]
-    has_header = texts[0].strip().lower() == "text" if is_plain else True
+    first = texts[0].strip()
+    has_header = first.lower() == "text" if is_plain else bool(_COLUMN_NAME.fullmatch(first))
     has_header = has_header if options.header is None else bool(options.header)
     (name,) = distinct_names([texts.pop(0) if has_header else "text"])
     note = f"Read one text from each line, with {'a' if has_header else 'no'} header."
-    return Table(pl.DataFrame({name: texts}, {name: pl.String}), notes=[note])
+    skipped = [f"Skipped the title above the header {name!r}."] if start else []
+    return Table(pl.DataFrame({name: texts}, {name: pl.String}), notes=[note, *skipped])
 
 
 def _are_texts(lines: list[str], is_plain: bool, options: ReadOptions) -> bool:
     first = lines[0].strip()
-    if not (is_plain or options.header is False or _COLUMN_NAME.fullmatch(first)):
+    if _BETWEEN_CELLS.search(first) or not isinstance(options.header, bool | None):
         return False
     if options.embed and match_column(options.embed, [first.strip('"')]) and " " not in first:
-        return not options.embed.lstrip("-").isdecimal() or not set(first) & set(_SEPARATORS)
-    if is_plain and options.embed and " " in first and "\t" not in first:
+        return True
+    if is_plain and options.embed and " " in first:
         cells = re.split(f"[{_SEPARATORS}]", first.replace('"', ""))
         if not match_column(options.embed, cells):
             return True
