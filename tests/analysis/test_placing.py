@@ -55,6 +55,7 @@ def test_the_columns_match_transform_novelty_and_a_plain_vote(model, folder):
     result = placed(model, folder, labels=y)
     assert " ".join(result.columns) == (
         "id map_1 map_2 novelty neighbor_label neighbor_share cluster cluster_name"
+        " nearest_id nearest_distance is_copy copy_of"
     )
     assert result["id"].to_list() == [str(row) for row in range(120)]
     np.testing.assert_array_equal(positions(result), model.transform(TABLE))
@@ -162,8 +163,8 @@ class Stopper:
     """Counts the parts that are placed, and stops a job as Ctrl-C would."""
 
     def __init__(self, monkeypatch):
-        self.place, self.n_parts, self.limit = placing._place_rows, 0, None
-        monkeypatch.setattr(placing, "_place_rows", self)
+        self.place, self.n_parts, self.limit = placing._placed_columns, 0, None
+        monkeypatch.setattr(placing, "_placed_columns", self)
 
     def __call__(self, *arguments):
         if self.n_parts == self.limit:

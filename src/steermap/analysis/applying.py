@@ -13,10 +13,12 @@ from pathlib import Path
 from typing import Any, Literal, TypedDict, Unpack
 
 import numpy as np
+import polars as pl
 from rich.console import Console
 from rich.progress import Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
 
 from steermap.analysis.excluding import without_excluded
+from steermap.analysis.leaks import training_texts
 from steermap.analysis.new_batches import with_new_batches
 from steermap.analysis.output import made_folder
 from steermap.analysis.part_store import PartStore
@@ -88,7 +90,8 @@ def apply(
     output : str or path-like
         The ``.csv`` or ``.parquet`` file to write. It gets one row for each input row, in order,
         with `id`, `map_1`, `map_2`, `novelty`, `neighbor_label`, `neighbor_share`, `cluster`
-        and `cluster_name`, then any `sample` and `batch`.
+        and `cluster_name`, then any `sample` and `batch`, then `nearest_id`, `nearest_distance`,
+        `is_copy` and `copy_of`.
     labels : array-like of shape (n_training_samples,), optional
         The label of each training row, for `neighbor_label`. By default, the model's own.
     new_groups : str or path-like, optional
@@ -139,7 +142,7 @@ def apply(
     output = _checked_output(user_path(output), inputs)
     saved = open_model(model) if isinstance(model, str | os.PathLike) else SavedModel(model)
     labels = saved.labels if labels is None else labels
-    saved = bundle(saved.model, labels, saved.preparation, clusters=saved.clusters)
+    saved = bundle(saved.model, labels, saved.preparation, saved.ids, saved.clusters)
     options = _options(saved, reading)
 
     if new_groups is not None:
@@ -155,9 +158,12 @@ def apply(
 
         saved, parts = while_workers_remain(scheduler, start)
     saved = replace(saved, clusters=saved.clusters or _training_clusters(saved))
+    texts = (
+        training_texts(saved, user_path(model)) if isinstance(model, str | os.PathLike) else None
+    )
     with made_folder(output.parent):
         store = PartStore(output)
-        with closing(_place(saved, parts, store.digests, scheduler)) as placed:
+        with closing(_place(saved, texts, parts, store.digests, scheduler)) as placed:
             n_rows = _collect(placed, store, verbose)
         store.finish()
     if new_groups is not None:
@@ -166,11 +172,16 @@ def apply(
 
 
 def placed_sample(
-    saved: SavedModel, data: Any, reading: Mapping[str, Any], output: Path, n_rows: int
+    saved: SavedModel,
+    data: Any,
+    reading: Mapping[str, Any],
+    output: Path,
+    n_rows: int,
+    finds_groups: bool,
 ) -> tuple[SavedModel, PlacedSample]:
     """Read a finished job's input again. The model that is returned has a preparation."""
     saved, parts = _start(saved, data, _options(saved, reading))
-    return saved, sample_placed(saved, parts, output, n_rows)
+    return saved, sample_placed(saved, parts, output, n_rows, finds_groups)
 
 
 def _start(saved: SavedModel, data: Any, options: ReadOptions) -> tuple[SavedModel, Iterator[Part]]:
@@ -233,18 +244,27 @@ def _training_clusters(saved: SavedModel) -> Labels | None:
 
 
 def _place(
-    saved: SavedModel, parts: Iterable[Part], kept: dict[int, str], scheduler: Any
+    saved: SavedModel,
+    texts: pl.Series | None,
+    parts: Iterable[Part],
+    kept: dict[int, str],
+    scheduler: Any,
 ) -> Generator[PlacedPart, None, None]:
     portable = BytesIO()
     write_model(replace(saved, model=copy(saved.model).set_params(n_jobs=None)), portable)
-    job = hashlib.sha256(portable.getbuffer()).digest()
-    items = ((PartTask(index, job, kept.get(index)), *part) for index, part in enumerate(parts))
+    job = hashlib.sha256(portable.getbuffer())
+    if texts is not None:
+        job.update(texts.to_frame().write_csv().encode())
+    work = partial(place_part, old_texts=texts)
+    items = (
+        (PartTask(index, job.digest(), kept.get(index)), *part) for index, part in enumerate(parts)
+    )
     if scheduler is None:
-        yield from (place_part(saved, *item) for item in items)
+        yield from (work(saved, *item) for item in items)
     else:
         from steermap.analysis.cluster import run_on_cluster  # Dask is an extra.
 
-        yield from run_on_cluster(scheduler, portable.getvalue(), place_part, items)
+        yield from run_on_cluster(scheduler, portable.getvalue(), work, items)
 
 
 def _collect(placed: Iterator[PlacedPart], store: PartStore, verbose: bool) -> int:

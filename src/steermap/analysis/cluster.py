@@ -39,8 +39,8 @@ _RESUME = "The finished parts are kept: run the job again to finish it."
 class _ModelPlugin(distributed.WorkerPlugin):
     """Unlike scattered data, a plugin also reaches the worker that replaces a lost one."""
 
-    def __init__(self, model_file: bytes) -> None:
-        self.model_file, self.release = model_file, __version__
+    def __init__(self, model_file: bytes, work: Callable[..., Any]) -> None:
+        self.model_file, self.work, self.release = model_file, work, __version__
 
     def setup(self, worker: Any) -> None:
         if self.release != __version__:
@@ -59,7 +59,10 @@ def run_on_cluster(
     `scheduler` is an address or a Client. At most two items per thread are submitted at once. A
     Dask collection in an item is computed on the cluster first.
     """
-    with _connected(scheduler) as client, _model_on_workers(client, model_file) as plugin_name:
+    with (
+        _connected(scheduler) as client,
+        _model_on_workers(client, model_file, work) as plugin_name,
+    ):
         waiting = iter(items)
         running: set[Any] = set()
         finished: SimpleQueue[Any] = SimpleQueue()
@@ -67,7 +70,7 @@ def run_on_cluster(
             while True:
                 room = 2 * max(1, sum(client.nthreads().values())) - len(running)
                 for item in islice(waiting, max(0, room)):
-                    running.add(future := _submit(client, plugin_name, work, item))
+                    running.add(future := _submit(client, plugin_name, item))
                     future.add_done_callback(finished.put)
                 if not running:
                     return
@@ -124,29 +127,30 @@ def _connected(scheduler: Any) -> Iterator[Any]:
 
 
 @contextmanager
-def _model_on_workers(client: Any, model_file: bytes) -> Iterator[str]:
+def _model_on_workers(client: Any, model_file: bytes, work: Callable[..., Any]) -> Iterator[str]:
     plugin_name = f"steermap-{secrets.token_hex(8)}"
     try:
-        client.register_plugin(_ModelPlugin(model_file), name=plugin_name)
+        client.register_plugin(_ModelPlugin(model_file, work), name=plugin_name)
         yield plugin_name
     finally:
         with suppress(Exception):  # A cluster that is gone must not hide the error that says so.
             client.unregister_worker_plugin(plugin_name)
 
 
-def _submit(client: Any, plugin_name: str, work: Callable[..., Any], item: tuple[Any, ...]) -> Any:
+def _submit(client: Any, plugin_name: str, item: tuple[Any, ...]) -> Any:
     values = [client.compute(value) if dask.is_dask_collection(value) else value for value in item]
     # Rows of a text file travel inside their task, so that a lost worker loses none.
     with dask.config.set({"distributed.admin.large-graph-warning-threshold": "2 GB"}):
         style = argument_style.get()
-        return client.submit(_run_on_worker, plugin_name, style, work, *values, pure=False)
+        return client.submit(_run_on_worker, plugin_name, style, *values, pure=False)
 
 
-def _run_on_worker(plugin_name: str, style: Any, work: Callable[..., Result], *item: Any) -> Result:
+def _run_on_worker(plugin_name: str, style: Any, *item: Any) -> Any:
     token = argument_style.set(style)  # Messages name arguments as the caller's own would.
     try:
         with using_threads(1):  # Dask already runs one task on each of the worker's threads.
-            return work(distributed.get_worker().plugins[plugin_name].saved, *item)
+            plugin = distributed.get_worker().plugins[plugin_name]
+            return plugin.work(plugin.saved, *item)
     finally:
         argument_style.reset(token)
 

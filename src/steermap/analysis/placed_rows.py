@@ -10,16 +10,17 @@ import polars as pl
 
 from steermap.analysis.excluding import kept_names
 from steermap.analysis.new_batches import corrected_rows, new_study
+from steermap.analysis.placing import new_texts
 from steermap.model_file.saving import SavedModel
 from steermap.placement.groups import NO_GROUP
 from steermap.preprocessing.rows import choose_rows
 from steermap.tables.columns.numbers import as_text
 from steermap.tables.parts import Part
-from steermap.tables.table import match_column
 from steermap.validation.matrix import Matrix, stacked_rows
 
 # The features of these rows are held in memory.
 MAX_SAMPLED_ROWS = 100_000
+_ROWS_FOR_DRIFT = 5000
 
 
 @dataclass(frozen=True)
@@ -43,16 +44,19 @@ class PlacedSample:
 def read_placed(path: Path) -> pl.LazyFrame:
     if path.suffix.lower() == ".parquet":
         return pl.scan_parquet(path, glob=False)
-    numbers = pl.col(r"^map_\d+$", "novelty", "neighbor_share").cast(pl.Float64)
-    return pl.scan_csv(path, infer_schema=False, glob=False).with_columns(numbers)
+    numbers = pl.col(r"^map_\d+$", "novelty", "neighbor_share", "nearest_distance")
+    return pl.scan_csv(path, infer_schema=False, glob=False).with_columns(
+        numbers.cast(pl.Float64), pl.col("is_copy") == "true"
+    )
 
 
 def sample_placed(
-    saved: SavedModel, parts: Iterable[Part], output: Path, n_rows: int
+    saved: SavedModel, parts: Iterable[Part], output: Path, n_rows: int, finds_groups: bool = True
 ) -> PlacedSample:
     """`parts` are those of the job's input, which has `n_rows` rows."""
     assert saved.preparation is not None
-    chosen, pieces, ids, start = choose_rows(n_rows, MAX_SAMPLED_ROWS, 0), [], [], 0
+    size = MAX_SAMPLED_ROWS if finds_groups else _ROWS_FOR_DRIFT
+    chosen, pieces, ids, start = choose_rows(n_rows, size, 0), [], [], 0
     text_name, texts, kept = saved.preparation.text, [], []
     steps, genes = saved.preparation.steps, []
     # Residuals are not corrected, so a new batch would stand out in them as a new group.
@@ -67,8 +71,8 @@ def sample_placed(
             if recipe is not None:
                 genes.append(saved.preparation.logged_genes(table)[own])
             ids.append(saved.preparation.ids(table).gather(own))
-            if text_name and (name := match_column(text_name, table.frame.columns)):
-                texts.append(as_text(table.frame[name].gather(own)).alias(text_name))
+            if (all_texts := new_texts(saved, table)) is not None:
+                texts.append(all_texts.gather(own))
             names = kept_names(saved, table, saved.preparation.options)
             kept.append(
                 pl.DataFrame([as_text(table.frame[n].gather(own)) for n in names if n != text_name])
@@ -80,7 +84,7 @@ def sample_placed(
     )
     has_features = saved.model._training_rows is not None
     groups = np.full(len(chosen), NO_GROUP)
-    if has_features:
+    if has_features and finds_groups:
         residuals = recipe and recipe._residuals(stacked_rows(genes))
         groups = saved.model.new_groups(matrix, residuals=residuals)
     rows = read_placed(output).filter(is_chosen).collect()

@@ -9,11 +9,15 @@ import numpy as np
 import polars as pl
 from scipy import sparse
 
+from steermap.analysis.leaks import copied_rows, copy_columns
 from steermap.analysis.new_batches import corrected_rows, new_study
 from steermap.model_file.saving import SavedModel
 from steermap.neighbors.votes import majority
+from steermap.placement.rows import Placement
+from steermap.tables.columns.numbers import as_text
 from steermap.tables.coordinates import coordinate_columns
 from steermap.tables.parts import Part
+from steermap.tables.table import Table, match_column
 from steermap.validation.labels import UNLABELLED, Labels
 from steermap.validation.matrix import Array, Matrix
 
@@ -43,7 +47,10 @@ class PlacedPart:
     notes: list[str]
 
 
-def place_part(saved: SavedModel, task: PartTask, source: object, first_row: int) -> PlacedPart:
+def place_part(
+    saved: SavedModel, task: PartTask, source: object, first_row: int, old_texts: pl.Series | None
+) -> PlacedPart:
+    """`old_texts` are those that the training rows stand for, if they are known."""
     assert saved.preparation is not None
     table = Part(source, first_row).read()
     # A worker's warnings would end in its log, so they travel back with the rows.
@@ -52,14 +59,29 @@ def place_part(saved: SavedModel, task: PartTask, source: object, first_row: int
         study = new_study(saved, table)
     notes = [str(each.message) for each in caught if each.category is UserWarning]
     names = pl.DataFrame([ids, *(column for column in study if column.name in _PLACED_WITH)])
-    digest = _digest(task.job, names, matrix)
+    texts = None if old_texts is None else new_texts(saved, table)
+    digest = _digest(task.job, names if texts is None else names.with_columns(text=texts), matrix)
     rows = None
     if digest != task.kept:
         matrix = corrected_rows(saved, matrix, study)
-        starts = range(0, len(ids), _ROWS_PER_BATCH)
-        pieces = [_place_rows(saved, matrix[start : start + _ROWS_PER_BATCH]) for start in starts]
-        rows = pl.concat(pieces).insert_column(0, ids).hstack(names.get_columns()[1:])
+        pieces = []
+        for start in range(0, len(ids), _ROWS_PER_BATCH):
+            batch = slice(start, start + _ROWS_PER_BATCH)
+            placed = saved.model.place(matrix[batch], shrinkage=saved.preparation.steps.shrinkage)
+            own = None if texts is None else texts[batch]
+            sources = copied_rows(saved, matrix[batch], placed, old_texts, own)
+            piece = _placed_columns(saved, placed).hstack(names[batch].get_columns()[1:])
+            pieces.append(piece.hstack(copy_columns(saved, placed, sources)))
+        rows = pl.concat(pieces).insert_column(0, ids)
     return PlacedPart(task.index, digest, len(ids), rows, notes)
+
+
+def new_texts(saved: SavedModel, table: Table) -> pl.Series | None:
+    """The new rows' texts, under the name of the model's text column, if both have one."""
+    own = saved.preparation and saved.preparation.text
+    if own and (name := match_column(own, table.frame.columns)):
+        return as_text(table.frame[name]).alias(own)
+    return None
 
 
 def _digest(job: bytes, names: pl.DataFrame, matrix: Matrix) -> str:
@@ -71,9 +93,7 @@ def _digest(job: bytes, names: pl.DataFrame, matrix: Matrix) -> str:
     return digest.hexdigest()[:32]
 
 
-def _place_rows(saved: SavedModel, matrix: Matrix) -> pl.DataFrame:
-    assert saved.preparation is not None
-    placement = saved.model.place(matrix, shrinkage=saved.preparation.steps.shrinkage)
+def _placed_columns(saved: SavedModel, placement: Placement) -> pl.DataFrame:
     axes = coordinate_columns(placement.positions)
     label, share = _neighbor_vote(saved.labels, placement.neighbors)
     return pl.DataFrame(

@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from steermap.analysis.applying import placed_sample
+from steermap.analysis.leaks import is_small
 from steermap.analysis.output import MODEL_FILE
 from steermap.analysis.placed_rows import MAX_SAMPLED_ROWS, PlacedSample, read_placed
 from steermap.analysis.texts import group_words, joined_texts
@@ -23,6 +24,15 @@ from steermap.validation.matrix import Array, stacked_rows
 
 _MAX_ROWS_IN_PICTURE = 1_000_000
 _LISTED_GROUPS = 10
+_NOT_IN_PAGE = [
+    "id",
+    "cluster",
+    r"^map_\d+$",
+    "nearest_id",
+    "nearest_distance",
+    "is_copy",
+    "copy_of",
+]
 
 
 def describe_placed(
@@ -36,12 +46,13 @@ def describe_placed(
 ) -> None:
     """`output` is the file of the `n_rows` placed rows. The other files go beside it."""
     groups_file = output.with_name(f"{output.stem}_new_groups.csv")
-    if n_rows > MAX_SAMPLED_ROWS and not draws:
+    saved, finds_groups = open_model(model), draws or n_rows <= MAX_SAMPLED_ROWS
+    _report_copies(saved, output, n_rows)
+    if not finds_groups:
         log(f"Above {MAX_SAMPLED_ROWS:,} rows, only --report looks for new groups, in a sample.")
-        return
-    saved, sample = placed_sample(open_model(model), source, reading, output, n_rows)
+    saved, sample = placed_sample(saved, source, reading, output, n_rows, finds_groups)
     has_features = saved.model._training_rows is not None
-    if has_features:
+    if has_features and finds_groups:
         _report_groups(sample, groups_file)
     if not draws:
         return
@@ -57,6 +68,14 @@ def describe_placed(
         show(
             f"The rows are drawn in {picture}. A page needs features, and the model has distances."
         )
+
+
+def _report_copies(saved: SavedModel, output: Path, n_rows: int) -> None:
+    count = read_placed(output).select(pl.col("is_copy").sum()).collect(engine="streaming").item()
+    line = f"Copies of training rows: {count:,} of {n_rows:,}" + " (see copy_of)" * (count > 0)
+    if is_small(saved):
+        line += f", among the {len(saved.model.embedding_):,} that this small model kept"
+    show(f"{line}.")
 
 
 def _report_groups(sample: PlacedSample, path: Path) -> None:
@@ -116,7 +135,7 @@ def _write_page(
     )
     matrix = stacked_rows([model._training_rows, new.matrix])
     features = Originals(matrix, saved.preparation.matrix_names)
-    columns = pl.DataFrame([c for c in rows.drop("id", "cluster", r"^map_\d+$") if c.count()])
+    columns = pl.DataFrame([c for c in rows.drop(_NOT_IN_PAGE) if c.count()])
     roles = [saved.preparation.label, saved.preparation.text, *columns.columns]
     show(f"Data in the page: {', '.join(filter(None, ['the features', 'the ids', *roles]))}.")
     report(

@@ -84,7 +84,11 @@ def duplicates(
         if X_other is None:
             own = None if text is None else as_texts(text, space.n_rows)
             return CopyFinder(space, own).within()
-        other = _like(space.matrix, as_matrix(X_other, "X_other", metric))
+        other = as_matrix(X_other, "X_other", metric)
+        if other.shape[1] != (width := space.matrix.shape[1]):
+            raise ValueError(
+                f"X_other must have the {width:,} columns of X; got {other.shape[1]:,}"
+            )
         texts = _both_texts(text, space.n_rows, other.shape[0])
         return CopyFinder(space, texts[0]).across(other, texts[1])
 
@@ -154,6 +158,8 @@ class CopyFinder:
 
         Given each new row's `nearest` rows and distances, only their spelling is compared with its.
         """
+        is_sparse = sparse.issparse(self._space.matrix)
+        matrix = sparse.csr_array(matrix) if is_sparse else to_dense(matrix)
         ours, theirs = self._table, _Table(matrix, texts)
         exact, near = self._by_values(theirs, theirs.keys(self._space.equal_rows(matrix)), nearest)
         if texts is None:
@@ -255,14 +261,6 @@ def _distances(space: Space, rows: Array, queries: Matrix, partners: Array) -> A
         between = space.subset(rows[block]).distances_from(queries[partners[block]])
         distances[block] = between.diagonal()
     return distances
-
-
-def _like(matrix: Matrix, other: Matrix) -> Matrix:
-    if other.shape[1] != matrix.shape[1]:
-        raise ValueError(
-            f"X_other must have the {matrix.shape[1]:,} columns of X; got {other.shape[1]:,}"
-        )
-    return sparse.csr_array(other) if sparse.issparse(matrix) else to_dense(other)
 
 
 def _both_texts(text: Any, n_rows: int, n_other: int) -> tuple[pl.Series | None, pl.Series | None]:

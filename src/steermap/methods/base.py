@@ -282,7 +282,7 @@ class Embedding(Transformer):
         Returns
         -------
         Placement
-            With the attributes `positions`, `novelty` and `neighbors`.
+            With the attributes `positions`, `novelty`, `neighbors` and `distances`.
 
         Examples
         --------
@@ -296,7 +296,8 @@ class Embedding(Transformer):
         with using_threads(self.n_jobs):
             neighbors, distances = rows.nearest
             scores = self._novelty(distances, shrinkage)
-            return Placement(self._positions(rows), scores, neighbors[:, :NOVELTY_NEIGHBORS])
+            nearest = neighbors[:, :NOVELTY_NEIGHBORS], distances[:, :NOVELTY_NEIGHBORS]
+            return Placement(self._positions(rows), scores, *nearest)
 
     def new_groups(self, X: Any, *, residuals: Residuals | None = None) -> Array:
         """Find candidates for a new class among new rows.

@@ -27,6 +27,8 @@ class Placement:
     neighbors : ndarray of shape (n_new, 10)
         The indices of each row's nearest training rows, nearest first. It has fewer columns
         if there are fewer than ten training rows.
+    distances : ndarray of shape (n_new, 10)
+        The distance in the data to each of those.
 
     Examples
     --------
@@ -41,6 +43,7 @@ class Placement:
     positions: Array
     novelty: Array
     neighbors: Array
+    distances: Array
 
 
 @dataclass
