@@ -17,8 +17,8 @@ import polars as pl
 from rich.console import Console
 from rich.progress import Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
 
+from steermap.analysis.copied_rows import training_texts
 from steermap.analysis.excluding import without_excluded
-from steermap.analysis.leaks import training_texts
 from steermap.analysis.new_batches import with_new_batches
 from steermap.analysis.output import made_folder
 from steermap.analysis.part_store import PartStore

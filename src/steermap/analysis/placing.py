@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 from scipy import sparse
 
-from steermap.analysis.leaks import copied_rows, copy_columns
+from steermap.analysis.copied_rows import copied_rows, copy_columns
 from steermap.analysis.new_batches import corrected_rows, new_study
 from steermap.model_file.saving import SavedModel
 from steermap.neighbors.votes import majority

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from steermap.analysis.applying import placed_sample
-from steermap.analysis.leaks import is_small
+from steermap.analysis.copied_rows import is_small
 from steermap.analysis.output import MODEL_FILE
 from steermap.analysis.placed_rows import MAX_SAMPLED_ROWS, PlacedSample, read_placed
 from steermap.analysis.texts import group_words, joined_texts
