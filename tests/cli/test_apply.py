@@ -31,7 +31,10 @@ def test_training_rows_in_another_form_return_to_their_places(capsys):
     capsys.readouterr()
 
     assert main(["apply", "out/model.steermap", "other.csv"]) == 0
-    assert capsys.readouterr().out == "Placed 60 rows in placed.csv\n"
+    where, copies, drift = capsys.readouterr().out.splitlines()
+    assert where == "Placed 60 rows in placed.csv"
+    assert copies == "Copies of training rows: 60 of 60 (see copy_of)."
+    assert "drift" in drift.lower()
     mapped, placed = pl.read_csv("out/map.csv"), pl.read_csv("placed.csv").reverse()
     assert placed["id"].to_list() == TABLE["name"].to_list()
     np.testing.assert_allclose(placed[["map_1", "map_2"]], mapped[["map_1", "map_2"]], rtol=1e-6)

@@ -8,6 +8,7 @@ import polars as pl
 
 from steermap.analysis.applying import placed_sample
 from steermap.analysis.copied_rows import is_small
+from steermap.analysis.drifting import drift_verdict
 from steermap.analysis.output import MODEL_FILE
 from steermap.analysis.placed_rows import MAX_SAMPLED_ROWS, PlacedSample, read_placed
 from steermap.analysis.texts import group_words, joined_texts
@@ -51,6 +52,7 @@ def describe_placed(
     if not finds_groups:
         log(f"Above {MAX_SAMPLED_ROWS:,} rows, only --report looks for new groups, in a sample.")
     saved, sample = placed_sample(saved, source, reading, output, n_rows, finds_groups)
+    show(drift_verdict(saved, sample.matrix, sample.texts))
     has_features = saved.model._training_rows is not None
     if has_features and finds_groups:
         _report_groups(sample, groups_file)
