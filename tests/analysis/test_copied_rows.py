@@ -61,3 +61,16 @@ def test_spelling_counts_with_the_texts_beside_the_model(tmp_path):
     (tmp_path / "map.csv").unlink()
     sm.apply("model.steermap", "new.pq", "placed.csv")
     assert not pl.read_csv("placed.csv")["is_copy"].any()
+
+
+@pytest.mark.filterwarnings("ignore:.*position means nothing")
+def test_an_empty_text_is_no_copy_of_another():
+    def embedder(texts):
+        return np.array([X[len(text)] for text in texts])
+
+    pl.DataFrame({"text": [" ", *("a" * n for n in range(2, 60))]}).write_parquet("old.pq")
+    pl.DataFrame({"text": [" ", "aaa"]}).write_parquet("new.pq")
+    result = sm.analyze(sm.read("old.pq", embed="text", embedder=embedder), method="pca")
+    save_bundle(result._bundle(), "model.steermap")
+    sm.apply("model.steermap", "new.pq", "placed.csv", embedder=embedder)
+    assert pl.read_csv("placed.csv")["copy_of"].to_list() == [None, 2]

@@ -9,12 +9,18 @@ from steermap.analysis.texts import saved_texts
 from steermap.indicators.duplicates import CopyFinder, texts_follow_rows
 from steermap.model_file.saving import SavedModel
 from steermap.placement.rows import Placement
+from steermap.tables.embedders import are_blank
 from steermap.validation.matrix import Array, Matrix
 
 
 def is_small(saved: SavedModel) -> bool:
     """Whether the model has kept only some of its training rows."""
     return saved.model._training_rows is not None and saved.model._gaps is not None
+
+
+def embeds_its_text(saved: SavedModel) -> bool:
+    preparation = saved.preparation
+    return bool(preparation and preparation.embedder and preparation.text in preparation.features)
 
 
 def training_texts(saved: SavedModel, model_file: Path) -> pl.Series | None:
@@ -52,15 +58,14 @@ def copied_rows(
     model, nearest = saved.model, (placed.neighbors, placed.distances)
     if model._training_rows is None:  # It has no distances between its own rows to judge by.
         return np.where(placed.distances[:, 0] == 0, placed.neighbors[:, 0], -1)
-    if texts is None or old_texts is None:
-        texts = old_texts = None
-    if (key := "copies" if texts is None else "copies of texts") not in model._cache:
+    spelling, old_texts = (None, None) if texts is None or old_texts is None else (texts, old_texts)
+    if (key := "copies" if spelling is None else "copies of texts") not in model._cache:
         model._cache[key] = CopyFinder(model._training_space(), old_texts)
-    pairs = model._cache[key].across(matrix, texts, nearest)
+    pairs = model._cache[key].across(matrix, spelling, nearest)
     best = pairs.sort(~pl.col("exact"), "distance", "a").unique("b", keep="first")
     sources = np.full(matrix.shape[0], -1)
     sources[best["b"]] = best["a"]
-    return sources
+    return sources if texts is None else np.where(are_blank(texts), -1, sources)
 
 
 def _ids(saved: SavedModel, rows: Array) -> pl.Series:

@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 from scipy import sparse
 
-from steermap.analysis.copied_rows import copied_rows, copy_columns
+from steermap.analysis.copied_rows import copied_rows, copy_columns, embeds_its_text
 from steermap.analysis.new_batches import corrected_rows, new_study
 from steermap.model_file.saving import SavedModel
 from steermap.neighbors.votes import majority
@@ -59,7 +59,7 @@ def place_part(
         study = new_study(saved, table)
     notes = [str(each.message) for each in caught if each.category is UserWarning]
     names = pl.DataFrame([ids, *(column for column in study if column.name in _PLACED_WITH)])
-    texts = None if old_texts is None else new_texts(saved, table)
+    texts = new_texts(saved, table) if old_texts is not None or embeds_its_text(saved) else None
     digest = _digest(task.job, names if texts is None else names.with_columns(text=texts), matrix)
     rows = None
     if digest != task.kept:
@@ -78,10 +78,12 @@ def place_part(
 
 def new_texts(saved: SavedModel, table: Table) -> pl.Series | None:
     """The new rows' texts, under the name of the model's text column, if both have one."""
-    own = saved.preparation and saved.preparation.text
-    if own and (name := match_column(own, table.frame.columns)):
-        return as_text(table.frame[name]).alias(own)
-    return None
+    if (preparation := saved.preparation) is None or (own := preparation.text) is None:
+        return None
+    if embeds_its_text(saved):
+        return as_text(preparation._texts(table)).alias(own)
+    name = match_column(own, table.frame.columns)
+    return as_text(table.frame[name]).alias(own) if name else None
 
 
 def _digest(job: bytes, names: pl.DataFrame, matrix: Matrix) -> str:
