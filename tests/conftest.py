@@ -1,5 +1,6 @@
 import os
 import sysconfig
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -7,6 +8,7 @@ import pytest
 from sklearn.datasets import make_blobs
 
 from steermap.preprocessing import text_models
+from steermap.preprocessing.text_models import _require_extra
 
 os.environ.setdefault("MPLBACKEND", "Agg")
 
@@ -34,20 +36,15 @@ def _own_vector_cache(tmp_path_factory):
 
 
 @pytest.fixture(autouse=True)
-def _no_model_by_accident(request, monkeypatch):
+def _no_model_by_accident(monkeypatch):
     """Only a test that asks for `text_model` may embed with a model."""
-
-    def refuse():
-        assert "text_model" in request.fixturenames, "this test would download a model"
-        require_extra()
-
-    require_extra = text_models._require_extra
-    monkeypatch.setattr(text_models, "_require_extra", refuse)
+    monkeypatch.setattr(text_models, "_require_extra", partial(pytest.fail, "needs text_model"))
 
 
-@pytest.fixture(scope="session")
-def text_model():
+@pytest.fixture
+def text_model(_no_model_by_accident, monkeypatch):
     """The default model, which is downloaded once."""
+    monkeypatch.setattr(text_models, "_require_extra", _require_extra)
     try:
         return text_models.find_model(text_models.DEFAULT_MODEL)
     except ConnectionError:

@@ -47,7 +47,7 @@ class TextEmbedder(TransformerMixin, BaseEstimator):
     --------
     >>> import steermap as sm
     >>> texts = ["Where is my card?", "My card has not arrived."]
-    >>> sm.TextEmbedder().fit_transform(texts).shape  # doctest: +SKIP
+    >>> sm.TextEmbedder().fit_transform(texts).shape
     (2, 384)
     """
 
@@ -59,13 +59,21 @@ class TextEmbedder(TransformerMixin, BaseEstimator):
 
         Parameters
         ----------
-        X, y : ignored
-            Accepted for use in a pipeline.
+        X : array-like of shape (n_samples,), optional
+            Ignored.
+        y : None, optional
+            Ignored.
 
         Returns
         -------
         self
             This transformer.
+
+        Examples
+        --------
+        >>> import steermap as sm
+        >>> sm.TextEmbedder().fit(["Where is my card?"])
+        TextEmbedder()
         """
         return self
 
@@ -81,6 +89,12 @@ class TextEmbedder(TransformerMixin, BaseEstimator):
         -------
         ndarray of shape (n_samples, n_features)
             The vectors, as float32.
+
+        Examples
+        --------
+        >>> import steermap as sm
+        >>> sm.TextEmbedder().transform(["Where is my card?"]).shape
+        (1, 384)
         """
         cells = np.asarray(X, dtype=object)
         if cells.shape[1:] not in ((), (1,)) or not cells.ndim or not cells.size:
