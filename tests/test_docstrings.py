@@ -45,7 +45,7 @@ EXPORTED = dict(exported(sm))
 CLASSES = {name: value for name, value in EXPORTED.items() if inspect.isclass(value)}
 ESTIMATORS = {name: CLASSES[name] for name in METHODS.values()}
 RECIPES = {name: cls for name, cls in CLASSES.items() if name.endswith("Recipe")}
-BUILT_BY_USERS = {*ESTIMATORS, *RECIPES, "BatchCorrection", "NeighborGraph"}
+BUILT_BY_USERS = {*ESTIMATORS, *RECIPES, "BatchCorrection", "NeighborGraph", "TextEmbedder"}
 # The library builds these, so their fields are documented as attributes.
 RESULTS = {name: cls for name, cls in CLASSES.items() if name not in BUILT_BY_USERS}
 FUNCTIONS = {name: value for name, value in EXPORTED.items() if name not in CLASSES}
@@ -121,7 +121,9 @@ def test_the_fitted_attributes_are_documented(name):
 
 # A recipe's methods are scikit-learn's usual ones, and the class's example shows them.
 @pytest.mark.parametrize("name", [name for name in EVERYTHING if "Recipe." not in name])
-def test_the_example_runs_as_written(name, tmp_path, monkeypatch):
+def test_the_example_runs_as_written(name, tmp_path, monkeypatch, request):
+    if name.startswith("TextEmbedder"):
+        request.getfixturevalue("text_model")
     monkeypatch.chdir(tmp_path)
     text = sections(EVERYTHING[name]).get("Examples", "")
     example = doctest.DocTestParser().get_doctest(text, {}, name, None, 0)
