@@ -74,3 +74,12 @@ def test_an_empty_text_is_no_copy_of_another():
     save_bundle(result._bundle(), "model.steermap")
     sm.apply("model.steermap", "new.pq", "placed.csv", embedder=embedder)
     assert pl.read_csv("placed.csv")["copy_of"].to_list() == [None, 2]
+
+
+def test_a_large_job_still_gets_its_verdicts(tmp_path, capsys, monkeypatch):
+    monkeypatch.setattr("steermap.cli.placed_views.MAX_SAMPLED_ROWS", 10)
+    sm.save(sm.PCA().fit(X), model := tmp_path / "model.steermap")
+    placed(model, NEW)
+    describe_placed(model, tmp_path / "new.npy", {}, tmp_path / "placed.parquet", 42, False, [])
+    printed = capsys.readouterr().out
+    assert "2 of 42" in printed and "drift" in printed.lower()

@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 import pytest
 from scipy import sparse
+from scipy.spatial.distance import cdist
 from sklearn.feature_extraction.text import HashingVectorizer
 
 import steermap as sm
@@ -120,3 +121,17 @@ def test_a_set_with_two_labels_shows_in_the_audit_and_the_table():
     result = sm.analyze(data, y, method="pca")
     assert result.audit.duplicate_of[[0, 400, 401, 1]].tolist() == [401, 401, 0, -1]
     assert "2 pairs (2 exact, 1 with two labels)" in repr(result)
+
+
+def test_distances_serve_as_well_as_features():
+    data = np.r_[X, X[:1], X[1:2] + 0.01]
+    assert pairs(cdist(data, data), metric="precomputed") == [(0, 400, True), (1, 401, False)]
+    graph = sm.neighbor_graph(data, 20).to_sparse()
+    assert pairs(graph, metric="precomputed") == [(0, 400, True), (1, 401, False)]
+
+
+@pytest.mark.parametrize("n_rows", [1, 2, 5, 6])
+def test_tiny_tables(n_rows):
+    assert pairs(X[:n_rows]) == pairs(np.zeros((n_rows, 24))) == []
+    assert pairs(X[:n_rows], sparse.csr_array(X[:1])) == [(0, 0, True)]
+    assert len(pairs(np.ones((n_rows, 3)))) == n_rows - 1
