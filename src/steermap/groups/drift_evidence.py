@@ -119,15 +119,15 @@ class Evidence:
         self.spots, self.is_new, self.share = spots[space.equal_rows()], is_new, is_new.mean()
         self._copies = np.bincount(self.spots)
         self._new = np.bincount(self.spots, is_new).astype(np.float32)
-        views = _views(space.subset(distinct), self._copies, self.share, coarse)
-        self._regions, self._columns = views
+        self._regions, columns = _views(space.subset(distinct), self._copies, self.share, coarse)
+        self._views: list[Regions | Columns] = [*self._regions, *columns]
         # Its axes are the statistics, the views, and the true marks followed by the shuffles.
         self._statistics = np.concatenate(list(map(self._scored, self._marks(rng))), axis=2)
 
     @cached_property
     def p_value(self) -> float:
         """The harmonic mean of the statistics' p-values, ranked among those of the shuffles."""
-        ranks = rankdata(-np.vstack(self._statistics), "max", axis=1)
+        ranks = rankdata(-np.concatenate(self._statistics), "max", axis=1)
         combined = np.sum(1 / ranks, axis=0).round(2 * _DECIMALS)
         return float(np.mean(combined >= combined[0]))
 
@@ -136,7 +136,7 @@ class Evidence:
         """The total variation distance is at least any guess's hit rate less its false alarms."""
         if self.p_value >= LEVEL:
             return 0.0
-        is_new, views = self.is_new, [*self._regions, *self._columns]
+        is_new, views = self.is_new, self._views
         guesses = np.array([g for v in views for g in v.guesses(self._new, self.spots, is_new)])
         gains = guesses[:, is_new].mean(axis=1) - guesses[:, ~is_new].mean(axis=1)
         errors = np.sqrt(guesses.var(axis=1) / is_new.var() / len(is_new))
@@ -151,8 +151,8 @@ class Evidence:
         chance = np.sort(self._statistics[-1, : len(self._regions)].max(axis=0))
         members = sparse.vstack([each.members for each in self._regions], "csr")
         scores = np.vstack([each.scores(self._new[:, None]) for each in self._regions]).ravel()
-        p_values = np.arange(len(chance), 0, -1)[np.searchsorted(chance, scores.round(_DECIMALS))]
-        p_values, order = p_values / len(chance), np.argsort(-scores, kind="stable")
+        p_values = (len(chance) - np.searchsorted(chance, scores.round(_DECIMALS))) / len(chance)
+        order = np.argsort(-scores, kind="stable")
         new, old = members @ self._new, members @ (self._copies - self._new)
         level = _LEVEL_OF_CANDIDATES if self.p_value < LEVEL else LEVEL
         odds = self.share / (1 - self.share)
@@ -195,7 +195,7 @@ class Evidence:
 
         These find a change that is spread out, one in a few places, and one in a single place.
         """
-        scores = (view.scores(new) for view in [*self._regions, *self._columns])
+        scores = (view.scores(new) for view in self._views)
         found = [(s.sum(axis=0), np.einsum("ij,ij->j", s, s), s.max(axis=0)) for s in scores]
         return np.stack(found, axis=1).round(_DECIMALS)
 
