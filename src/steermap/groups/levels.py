@@ -1,6 +1,7 @@
 """A few named cuts of the hierarchy, from an overview down to the details."""
 
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -38,7 +39,8 @@ def levels_around(own: Level, hierarchy: Hierarchy, traits: Traits) -> list[Leve
 
 def level_columns(own: Level, levels: list[Level]) -> pl.DataFrame:
     """Return a row for each of `own`'s groups, with the groups that hold it and that it holds."""
-    at, columns = levels.index(own), {}
+    at = levels.index(own)
+    columns: dict[str, Any] = {}
     for title, level in zip(["parent", "grandparent"], reversed(levels[:at]), strict=False):
         holders = _holders(own, level)
         columns |= {title: pl.Series(holders), f"{title}_name": pl.Series(level.names)[holders]}

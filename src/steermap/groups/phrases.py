@@ -115,7 +115,8 @@ def _term_counts(sample: pl.DataFrame, sizes: Array) -> pl.DataFrame:
 
     Only a frequent term can start a frequent phrase, so phrases grow a token at a time.
     """
-    tokens, tables = _tokens(sample), []
+    tokens = _tokens(sample)
+    tables: list[pl.DataFrame] = []
     runs = tokens.with_row_index("end").with_columns(term="token", first="token", last="token")
     needed = pl.lit(pl.Series(np.maximum(_MIN_SHARE * sizes, _MIN_TEXTS))).gather(pl.col("group"))
     fits = (pl.col("words") <= _MAX_WORDS) & (pl.col("term").str.len_chars() <= _MAX_TERM_LENGTH)

@@ -140,7 +140,8 @@ class CopyFinder:
         """The pairs of `duplicates` in one table. The space's graph, if any, saves a search."""
         table, graph, firsts = self._table, self._space.given_graph, self._firsts
         a, b = pl.col("a"), pl.col("b")
-        exact, near = self._by_values(table, self._keys, graph and (graph.indices, graph.distances))
+        found = None if graph is None else (graph.indices, graph.distances)
+        exact, near = self._by_values(table, self._keys, found)
         near = near.filter(b.is_in(firsts["row"].implode()))
         if table.texts is not None:
             rows = table.spelled("b").filter(b.is_in(firsts["row"].implode()))

@@ -140,7 +140,7 @@ def _download(name: str, revision: str | None) -> TextModel:
         if (weights := next((file for file in _WEIGHTS if file in files), None)) is not None:
             large = [file for file in files if file.startswith(weights)]
             plans = [hf_hub_download(repository, f, revision=revision, dry_run=True) for f in large]
-            size = sum(plan.file_size for plan in plans) / 1e6
+            size = sum(plan.file_size or 0 for plan in plans) / 1e6
             log.info(f"Downloading {repository} ({size:,.0f} MB) from Hugging Face, only once.")
             # The tokenizer comes last, so a download that was stopped does not pass for a model.
             for file in *_SETTINGS, *large, *reversed(_TOKENIZER):
