@@ -108,7 +108,10 @@ def test_supervised_isomap_does_not_overflow_in_large_units(wine):
     assert np.array_equal(y[cdist(Z, Z).argsort(axis=1)[:, 1]], y)
 
 
-def test_verbose_draws_a_progress_bar_on_stderr(wine, capsys):
+def test_verbose_draws_a_progress_bar_on_stderr(wine, capsys, monkeypatch):
+    monkeypatch.setattr("steermap.runtime.progress._QUIET_SECONDS", 0)
+    monkeypatch.setenv("TTY_COMPATIBLE", "1")
+    monkeypatch.setenv("TERM", "xterm")
     sm.ClassiMap(max_iter=3, verbose=True).fit(*wine)
     out, err = capsys.readouterr()
     assert not out and "ClassiMap" in err

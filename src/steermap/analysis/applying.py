@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import sys
 from collections.abc import Generator, Iterable, Iterator, Mapping
 from contextlib import closing
 from copy import copy
@@ -14,8 +15,6 @@ from typing import Any, Literal, TypedDict, Unpack
 
 import numpy as np
 import polars as pl
-from rich.console import Console
-from rich.progress import Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
 
 from steermap.analysis.copied_rows import training_texts
 from steermap.analysis.excluding import without_excluded
@@ -30,6 +29,7 @@ from steermap.model_file.saving import SavedModel, bundle, open_model, write_mod
 from steermap.runtime.files import destination, user_path
 from steermap.runtime.forks import fork_safe
 from steermap.runtime.notices import warn
+from steermap.runtime.progress import stage
 from steermap.runtime.wording import counted
 from steermap.tables.csv_writer import write_csv
 from steermap.tables.inputs import input_name
@@ -268,20 +268,16 @@ def _place(
 
 
 def _collect(placed: Iterator[PlacedPart], store: PartStore, verbose: bool) -> int:
-    console = Console(stderr=True, quiet=not verbose, highlight=False)
-    columns = SpinnerColumn(), TextColumn("{task.completed:,} rows placed"), TimeElapsedColumn()
-    hidden = not (verbose and console.is_terminal)
     n_rows, n_kept, notes = 0, 0, set()
-    with Progress(*columns, console=console, transient=True, disable=hidden) as progress:
-        counter = progress.add_task("", total=None)
+    with stage("Placing rows", shown=verbose, by_tasks=False) as placing:
         for part in placed:
             store.add(part)
             n_rows += part.n_rows
             n_kept += part.n_rows * (part.rows is None)
             notes.update(part.notes)
-            progress.update(counter, completed=n_rows)
-    if n_kept:
-        console.print(f"Kept {counted(n_kept, 'row')} from an earlier run of this job.")
+            placing.title = f"{n_rows:,} rows placed"
+    if n_kept and verbose:
+        print(f"Kept {counted(n_kept, 'row')} from an earlier run of this job.", file=sys.stderr)
     for note in sorted(notes):
         warn(note)
     return n_rows

@@ -2,8 +2,9 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
+from steermap.runtime.progress import Stage, stage, stop_if_abandoned
 from steermap.validation.matrix import Array
 
 Callback: TypeAlias = Callable[[int, float, Array], bool | None]
@@ -15,7 +16,7 @@ class Monitor:
     def __init__(self, callback: Callback | None = None) -> None:
         self.steps, self.done, self.stopped = 0, 0.0, False
         self._callback = callback
-        self._show: Callable[[float], None] = lambda done: None
+        self._stage = Stage("")
 
     def step(self, done: float, snapshot: Callable[[], tuple[float, Array]] | None = None) -> bool:
         """Count a step, with `done` the share of the run behind it. True means stop.
@@ -23,19 +24,13 @@ class Monitor:
         `snapshot()` gives the stress and the whole map, and is only called for a callback.
         """
         self.steps, self.done = self.steps + 1, done
-        self._show(done)
+        self._stage.done = done
+        stop_if_abandoned()
         if self._callback and snapshot and self.steps % STEPS_PER_CALLBACK == 0:
             self.stopped = bool(self._callback(self.steps, *snapshot()))
         return self.stopped
 
     @contextmanager
     def progress_bar(self, title: str) -> Iterator[None]:
-        from rich.console import Console
-        from rich.progress import Progress, TimeElapsedColumn
-
-        columns: Any = (*Progress.get_default_columns()[:-1], TimeElapsedColumn())
-        with Progress(*columns, console=Console(stderr=True), redirect_stdout=False) as bar:
-            task = bar.add_task(title, total=1)
-            self._show = lambda done: bar.update(task, completed=done)
+        with stage(f"Fitting {title}", shown=True, by_tasks=False) as self._stage:
             yield
-            bar.update(task, completed=1)

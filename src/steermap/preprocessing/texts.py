@@ -5,8 +5,6 @@ import os
 from typing import Any, Self
 
 import numpy as np
-from rich.console import Console
-from rich.progress import track
 from sklearn.base import BaseEstimator, TransformerMixin
 
 from steermap.preprocessing.text_encoder import encode
@@ -19,6 +17,7 @@ from steermap.preprocessing.text_models import (
 from steermap.preprocessing.vector_cache import VectorCache
 from steermap.runtime.arguments import argument
 from steermap.runtime.notices import warn
+from steermap.runtime.progress import stage
 from steermap.runtime.wording import counted
 from steermap.validation.matrix import Array
 
@@ -115,11 +114,11 @@ def embed(model: TextModel, texts: list[str]) -> Array:
     if new := sorted((text for text in distinct if text not in found), key=len):
         cached = f", besides {len(found):,} from the cache" if found else ""
         log.info(f"Embedding {counted(len(new), 'text')} with {model.name}{cached}.")
-        console, starts = Console(stderr=True), range(0, len(new), _TEXTS_PER_STEP)
-        shown = console.is_jupyter or (console.is_terminal and log.isEnabledFor(logging.INFO))
-        for start in track(starts, "Embedding", console=console, transient=True, disable=not shown):
-            cache.add(encoded := encode(model, new[start : start + _TEXTS_PER_STEP]))
-            found |= encoded
+        with stage("Embedding", by_tasks=False) as embedding:
+            for start in range(0, len(new), _TEXTS_PER_STEP):
+                embedding.done = start / len(new)
+                cache.add(encoded := encode(model, new[start : start + _TEXTS_PER_STEP]))
+                found |= encoded
     vectors, are_cut, are_unread = zip(*(found[text] for text in texts), strict=True)
     if any(are_cut):
         warn(

@@ -13,6 +13,7 @@ from typing import Any, TypeAlias, TypeVar
 from joblib import cpu_count
 
 from steermap.runtime.blas import limit_pool_thread, serial_blas
+from steermap.runtime.progress import counting, stop_events, stop_if_abandoned
 
 Result = TypeVar("Result")
 Task: TypeAlias = Callable[[], Any]
@@ -49,10 +50,12 @@ def using_threads(n_jobs: int | None) -> Iterator[None]:
 
 
 def run_tasks(tasks: Sequence[Callable[[], Result]]) -> list[Result]:
-    """Run the tasks on the pool, and return their results in order."""
-    helpers = min(thread_count(), len(tasks)) - 1
-    if helpers <= 0:
-        return [task() for task in tasks]
+    """Run the tasks on the pool, and return their results in order. They fill a stage's bar."""
+    stop_if_abandoned()
+    helpers, stage = min(thread_count(), len(tasks)) - 1, counting.get()
+    stops = stop_events.get()
+    if len(tasks) == 1:
+        return [tasks[0]()]
     results: list[Any] = [None] * len(tasks)
     waiting = deque(enumerate(tasks))  # Unlike an iterator, it is safe without the GIL.
     is_limited = _threads.get() is not None
@@ -64,12 +67,17 @@ def run_tasks(tasks: Sequence[Callable[[], Result]]) -> list[Result]:
             return None
 
     def drain() -> None:
-        token = _threads.set(1)  # A task that waited for the pool could wait for itself.
+        # A task that waited for the pool could wait for itself.
+        tokens = _threads.set(1), counting.set(None), stop_events.set(stops)
         try:
             for index, task in iter(next_task, None):
+                stop_if_abandoned()
                 results[index] = task()
+                if stage:
+                    stage.done = 1 - len(waiting) / len(tasks)
         finally:
-            _threads.reset(token)
+            for token in tokens:
+                token.var.reset(token)  # type: ignore[arg-type]
             waiting.clear()  # After an error or Ctrl-C, leave the other threads nothing.
 
     def assist() -> None:
