@@ -3,19 +3,21 @@
 One pass over a cell serves many queries, and a query gets the same bits in any batch.
 """
 
+from functools import reduce
 from typing import Any
 
 import numpy as np
 
-from steermap.neighbors.selection import nearest_in_tiles
+from steermap.neighbors.selection import nearest_candidates, nearest_in_tiles
 from steermap.runtime import lanes as ln
 from steermap.runtime.jit import compiled, inline
 from steermap.runtime.threads import run_chunks
 from steermap.validation.matrix import Array
 
 _BLOCK = 256
-_QUERIES = 96
-_SCRATCH_FLOATS = 1 << 21
+_POINTS_PER_PASS = 1 << 14  # Of a scan of all cells. They stay in the cache for every query.
+_QUERIES = 768
+_SCRATCH_FLOATS = 1 << 20
 _COPIED_VALUES = 1 << 17  # A block that is transposed stays in the second-level cache.
 
 
@@ -54,22 +56,36 @@ class Cells:
 
     def search(self, queries: Any, k: int, probes: Array | None = None) -> tuple[Array, Array]:
         """Indices and distances of the k nearest in the cells `probes[q]`, or in all."""
+        if probes is None:
+            return self._search_all(queries, k)
+        # Queries from one cell probe much the same cells.
+        indices, distances = self._search(queries, k, probes, _sorting_order(probes[:, 0]))
+        if (short := indices[:, -1] < 0).any():  # Under k points scanned.
+            indices[short], distances[short] = self._search_all(queries[short], k)
+        return indices, distances
+
+    def _search_all(self, queries: Any, k: int) -> tuple[Array, Array]:
+        def search(cells: Array) -> tuple[Array, Array]:
+            probes = np.broadcast_to(cells, (len(queries), len(cells)))
+            return self._search(queries, k, probes, np.arange(len(queries)))
+
+        def joined(*found: tuple[Array, Array]) -> tuple[Array, Array]:
+            indices, distances = map(np.hstack, zip(*found, strict=True))
+            return nearest_candidates(indices, distances, k)
+
+        n_passes = min(-(-self.ids.size // max(_POINTS_PER_PASS, 64 * k)), len(self.sizes))
+        return reduce(joined, map(search, np.array_split(np.arange(len(self.sizes)), n_passes)))
+
+    def _search(self, queries: Any, k: int, probes: Array, order: Array) -> tuple[Array, Array]:
         indices = np.empty((len(queries), k), np.int32)
         distances = np.empty((len(queries), k), np.float32)
-        every = np.arange(len(self.sizes), dtype=np.int32)
-        # Queries from one cell probe much the same cells.
-        order = np.arange(len(queries)) if probes is None else _sorting_order(probes[:, 0])
 
         def work(start: int, stop: int) -> None:
             rows = order[start:stop]
-            cells = np.tile(every, (len(rows), 1)) if probes is None else probes[rows]
-            indices[rows], distances[rows] = self._search_batch(queries[rows], k, cells)
+            indices[rows], distances[rows] = self._search_batch(queries[rows], k, probes[rows])
 
-        scanned = self.sizes.mean() * (len(every) if probes is None else probes.shape[1])
-        batch = _QUERIES * (8 if scanned < 1024 else 1)
-        run_chunks(work, len(queries), int(np.clip(_SCRATCH_FLOATS // scanned, 12, batch)))
-        if probes is not None and (short := indices[:, -1] < 0).any():  # Under k points scanned.
-            indices[short], distances[short] = self.search(queries[short], k)
+        scanned = self.sizes.mean() * probes.shape[1]
+        run_chunks(work, len(queries), int(np.clip(_SCRATCH_FLOATS // scanned, 12, _QUERIES)))
         return indices, distances
 
     def _search_batch(self, queries: Any, k: int, probes: Array) -> tuple[Array, Array]:
@@ -77,9 +93,8 @@ class Cells:
         distances = np.empty((n_queries, width), np.float32)
         seen = np.empty((n_queries, width // ln.WIDTH), np.int32)
         lengths = np.zeros(n_queries, np.int64)
-        queries_of = np.empty((len(self.sizes), n_queries), np.int32)
-        n_queries_of = np.zeros(len(self.sizes), np.int64)
-        self._scan(queries, probes, self.starts, queries_of, n_queries_of, distances, seen, lengths)
+        visits = np.sort(probes.astype(np.int64) << 32 | np.arange(n_queries)[:, None], axis=None)
+        self._scan(queries, visits, self.starts, distances, seen, lengths)
         return nearest_in_tiles(distances, lengths, seen, self.ids, k)
 
     def _scan(self, queries: Any, *batch: Array) -> None:
@@ -94,35 +109,31 @@ class ManhattanCells(Cells):
 
 
 def _sorting_order(cells: Array) -> Array:
-    """NumPy sorts 16-bit numbers in linear time."""
-    return np.argsort(
-        cells.astype(np.min_scalar_type(max(cells.max(initial=0), 256))), kind="stable"
-    )
+    """As a stable `argsort`, which is several times as slow as a sort of plain numbers."""
+    keys = cells.astype(np.int64) << 32 | np.arange(len(cells))
+    keys.sort()
+    return keys.astype(np.int32)
 
 
 @inline
-def group_queries(probes: Array, queries_of: Array, n_queries_of: Array) -> None:
-    """For each cell, the queries that probe it."""
-    for query in range(len(probes)):
-        for probe in probes[query]:
-            queries_of[probe, n_queries_of[probe]] = query
-            n_queries_of[probe] += 1
+def next_group(visits: Array, at: int) -> tuple[int, int, tuple[int, int, int, int, int, int]]:
+    """From sorted pairs of a cell and a query: the cell, how many queries follow, and six of them.
 
-
-@inline
-def six_from(who: Array, at: int, last: int) -> tuple[int, int, int, int, int, int]:
-    """Six queries share each load, and their sums still fit AVX2's registers.
-
-    A short group repeats its last query.
+    Six queries share each load, and their sums still fit AVX2's registers. A short group repeats
+    its last query.
     """
-    return (
-        who[at],
-        who[min(at + 1, last)],
-        who[min(at + 2, last)],
-        who[min(at + 3, last)],
-        who[min(at + 4, last)],
-        who[min(at + 5, last)],
+    cell, last = visits[at] >> 32, at
+    while last < min(at + 5, len(visits) - 1) and visits[last + 1] >> 32 == cell:
+        last += 1
+    group = (
+        visits[at] & 0xFFFFFFFF,
+        visits[min(at + 1, last)] & 0xFFFFFFFF,
+        visits[min(at + 2, last)] & 0xFFFFFFFF,
+        visits[min(at + 3, last)] & 0xFFFFFFFF,
+        visits[min(at + 4, last)] & 0xFFFFFFFF,
+        visits[last] & 0xFFFFFFFF,
     )
+    return cell, last + 1 - at, group
 
 
 @inline
@@ -137,37 +148,34 @@ def _scan_floats(
     absolute: bool | None,
     queries: Array,
     tiles: Array,
-    probes: Array,
+    visits: Array,
     starts: Array,
-    queries_of: Array,
-    n_queries_of: Array,
     distances: Array,
     seen: Array,
     lengths: Array,
 ) -> None:
-    group_queries(probes, queries_of, n_queries_of)
-    for probe in range(len(n_queries_of)):
-        who, last = queries_of[probe], n_queries_of[probe] - 1
-        for at in range(0, last + 1, 6):
-            group = six_from(who, at, last)
-            a, b, c = queries[group[0]], queries[group[1]], queries[group[2]]
-            d, e, f = queries[group[3]], queries[group[4]], queries[group[5]]
-            for tile in range(starts[probe], starts[probe + 1]):
-                columns, zero = tiles[tile], ln.splat(0)
-                sums = (zero, zero, zero, zero, zero, zero)
-                # Differences, not dot products: near points far from the origin stay apart.
-                for feature in range(len(a)):
-                    x = ln.load(columns, feature * ln.WIDTH)
-                    sums = (
-                        _add(absolute, sums[0], x - a[feature]),
-                        _add(absolute, sums[1], x - b[feature]),
-                        _add(absolute, sums[2], x - c[feature]),
-                        _add(absolute, sums[3], x - d[feature]),
-                        _add(absolute, sums[4], x - e[feature]),
-                        _add(absolute, sums[5], x - f[feature]),
-                    )
-                for member in range(min(6, last + 1 - at)):
-                    query = who[at + member]
-                    ln.store(distances[query], lengths[query], sums[member])
-                    seen[query, lengths[query] // ln.WIDTH] = tile
-                    lengths[query] += ln.WIDTH
+    at = 0
+    while at < len(visits):
+        cell, count, group = next_group(visits, at)
+        at += count
+        a, b, c = queries[group[0]], queries[group[1]], queries[group[2]]
+        d, e, f = queries[group[3]], queries[group[4]], queries[group[5]]
+        for tile in range(starts[cell], starts[cell + 1]):
+            columns, zero = tiles[tile], ln.splat(0)
+            sums = (zero, zero, zero, zero, zero, zero)
+            # Differences, not dot products: near points far from the origin stay apart.
+            for feature in range(len(a)):
+                x = ln.load(columns, feature * ln.WIDTH)
+                sums = (
+                    _add(absolute, sums[0], x - a[feature]),
+                    _add(absolute, sums[1], x - b[feature]),
+                    _add(absolute, sums[2], x - c[feature]),
+                    _add(absolute, sums[3], x - d[feature]),
+                    _add(absolute, sums[4], x - e[feature]),
+                    _add(absolute, sums[5], x - f[feature]),
+                )
+            for member in range(count):
+                query = group[member]
+                ln.store(distances[query], lengths[query], sums[member])
+                seen[query, lengths[query] // ln.WIDTH] = tile
+                lengths[query] += ln.WIDTH

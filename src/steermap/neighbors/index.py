@@ -12,7 +12,8 @@ from steermap.validation.matrix import Array, group_means
 TARGET_RECALL, ROUGH_RECALL = 0.975, 0.9
 POOR_RECALL = 0.7
 RECALL_SAMPLE = 240
-KEPT_PROBES = 20
+KEPT_PROBES = 24
+_CELL_SIZE = 128  # Smaller cells waste less of a scan, but take longer to choose from.
 _MAX_SCANNED = 40_000  # Points a query; bounds the time on data that has no clusters.
 FLAT_CENTROIDS = 1024  # More are grouped into cells themselves, or finding them would dominate.
 _CENTROIDS_PER_PROBE = 20  # How many of those to compare for each one that is wanted.
@@ -33,7 +34,7 @@ class IVFIndex:
         n_cells: int | None = None,
     ) -> None:
         n_points = len(points)
-        n_cells = n_cells or max(1, int(1.5 * np.sqrt(n_points)), min(n_points // 280, 4096))
+        n_cells = n_cells or max(1, int(1.5 * np.sqrt(n_points)), n_points // _CELL_SIZE)
         centroids = _centroids(points, n_cells, cells, encode)
         self.rows = encode(points)
         self.sample = np.random.default_rng(0).integers(n_points, size=RECALL_SAMPLE)

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from steermap.neighbors.cells import Cells, group_queries, six_from
+from steermap.neighbors.cells import Cells, next_group
 from steermap.runtime import lanes as ln
-from steermap.runtime.byte_products import GROUP, STEP, tile_dots
+from steermap.runtime.byte_products import STEP, tile_dots
 from steermap.runtime.jit import compiled
 from steermap.runtime.threads import run_chunks
 from steermap.validation.matrix import Array
@@ -73,26 +73,23 @@ def _scan_bytes(
     query_sizes: Array,
     tiles: Array,
     sizes: Array,
-    probes: Array,
+    visits: Array,
     starts: Array,
-    queries_of: Array,
-    n_queries_of: Array,
     squares: Array,
     seen: Array,
     lengths: Array,
 ) -> None:
-    group_queries(probes, queries_of, n_queries_of)
-    for probe in range(len(n_queries_of)):
-        who, last = queries_of[probe], n_queries_of[probe] - 1
-        for at in range(0, last + 1, GROUP):
-            group = six_from(who, at, last)
-            for tile in range(starts[probe], starts[probe + 1]):
-                dots = tile_dots(queries, group, tiles[tile])
-                steps, norms = ln.load(sizes[tile], 0), ln.load(sizes[tile], ln.WIDTH)
-                for member in range(min(GROUP, last + 1 - at)):
-                    query = who[at + member]
-                    products = dots[member] * steps * (2 * query_sizes[query, 0])
-                    square = ln.absolute(norms + query_sizes[query, 1] - products)
-                    ln.store(squares[query], lengths[query], square)
-                    seen[query, lengths[query] // ln.WIDTH] = tile
-                    lengths[query] += ln.WIDTH
+    at = 0
+    while at < len(visits):
+        cell, count, group = next_group(visits, at)
+        at += count
+        for tile in range(starts[cell], starts[cell + 1]):
+            dots = tile_dots(queries, group, tiles[tile])
+            steps, norms = ln.load(sizes[tile], 0), ln.load(sizes[tile], ln.WIDTH)
+            for member in range(count):
+                query = group[member]
+                products = dots[member] * steps * (2 * query_sizes[query, 0])
+                square = ln.absolute(norms + query_sizes[query, 1] - products)
+                ln.store(squares[query], lengths[query], square)
+                seen[query, lengths[query] // ln.WIDTH] = tile
+                lengths[query] += ln.WIDTH

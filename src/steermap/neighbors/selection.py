@@ -32,14 +32,17 @@ def nearest_in_tiles(
         return _least(keys, k + 1)
 
     indices, values = least_keys(np.arange(len(lengths)), np.ones(len(lengths), np.uint32))
-    is_scrambled = (values > 0) & (values < np.inf)
-    tied = np.flatnonzero(((values[:, 1:] == values[:, :-1]) & is_scrambled[:, 1:]).any(axis=1))
-    if len(tied):
+    rows, slots = np.nonzero(values[:, 1:] == values[:, :-1])
+    if len(tied := np.unique(rows[_is_scrambled(values[rows, slots])])):
         scramblers, inverses = _scramblers(indices[tied, 0])
         found = least_keys(tied, scramblers)[0]
-        decoded = ((found.view(np.uint32) + 1) * inverses[:, None] - 1).view(np.int32)
-        indices[tied] = np.where(is_scrambled[tied], decoded, found)
-    return indices[:, :k].copy(), values[:, :k].copy()
+        decoded = ((found.astype(np.uint32) + 1) * inverses[:, None] - 1).view(np.int32)
+        indices[tied] = np.where(_is_scrambled(values[tied]), decoded, found)
+    return indices[:, :k], values[:, :k]
+
+
+def _is_scrambled(values: Array) -> Array:
+    return (values > 0) & (values < np.inf)
 
 
 def _scramblers(nearest: Array) -> tuple[Array, Array]:
@@ -57,12 +60,13 @@ def _scramblers(nearest: Array) -> tuple[Array, Array]:
 
 def nearest_candidates(indices: Array, distances: Array, k: int) -> tuple[Array, Array]:
     """The k least of each row's few candidates, with their distances as float32."""
-    return _least(distances.astype(np.float32).view(np.int32).astype(np.int64) << 32 | indices, k)
+    bits = distances.astype(np.float32).view(np.int32).astype(np.int64)
+    return _least(bits << 32 | indices.astype(np.uint32), k)
 
 
 def _least(keys: Array, k: int) -> tuple[Array, Array]:
     keys.sort(axis=1)
-    return keys[:, :k].astype(np.int32), (keys[:, :k] >> 32).astype(np.int32).view(np.float32)
+    return keys.view(np.int32)[:, : 2 * k : 2], keys.view(np.float32)[:, 1 : 2 * k : 2]
 
 
 def nearest_in_rows(distances: Array, k: int) -> tuple[Array, Array]:
