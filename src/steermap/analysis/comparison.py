@@ -366,13 +366,15 @@ def _uses(model: Embedding, metric: Metric) -> bool:
         return False
 
 
-def _neighbors_needed(model: Any, metric: Metric) -> int:
+def _neighbors_needed(model: Any, metric: Metric, n_rows: int) -> int:
     """How many of the shared neighbours the model would use; 0 if it must find its own."""
-    return neighbors_used(model) if isinstance(model, Embedding) and _uses(model, metric) else 0
+    shares = isinstance(model, Embedding) and _uses(model, metric)
+    return neighbors_used(model, n_rows) if shares else 0
 
 
 def _shared_graph(space: Space, models: Iterable[Any], metric: Metric) -> NeighborGraph | None:
-    widest = min(max(_neighbors_needed(model, metric) for model in models), space.n_rows - 1)
+    needed = max(_neighbors_needed(model, metric, space.n_rows) for model in models)
+    widest = min(needed, space.n_rows - 1)
     return nearest_rows(space, widest) if widest else None
 
 

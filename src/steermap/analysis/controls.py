@@ -37,7 +37,7 @@ def control_tests(
     model, X, labels = result.model, result.data.X, result.data.labels
     if not _are_wanted(model, result.data, asked) or labels is None:
         return None, None
-    graph = result.graph if neighbors_used(model) else None
+    graph = result.graph if neighbors_used(model, X.shape[0]) else None
     if asked is None and X.shape[0] > _MAX_ROWS_TESTED:
         log.info(f"The two tests use a sample of {_SAMPLED_ROWS:,} rows.")
         rows = np.sort(as_generator(result.random_state).permutation(X.shape[0])[:_SAMPLED_ROWS])
@@ -78,7 +78,8 @@ def unsteered_map(result: MapAnalysis, asked: bool | None) -> Array | None:
         plain = make_method(model.unsupervised_alternative.lower())
         shared = model.get_params().keys() & plain.get_params().keys()
         plain.set_params(**{name: model.get_params()[name] for name in shared})
-    graph = result.graph if 0 < neighbors_used(plain) <= result.graph.n_neighbors else None
+    needed = neighbors_used(plain, X.shape[0])
+    graph = result.graph if 0 < needed <= result.graph.n_neighbors else None
     return plain.fit(X, graph=graph).embedding_
 
 

@@ -261,7 +261,7 @@ def _fit(
     log.info(f"Fitting {type(model).__name__}.")
     y, kind = as_y(data.labels, data.target)
     declare_target(model, kind)
-    needed = 0 if given else neighbors_used(model)
+    needed = 0 if given else neighbors_used(model, len(data.ids))
     searched = shared_graph(data, model._metric, max(needed, k)) if needed else None
     model.fit(data.X, y if model.uses_labels else None, graph=given or searched, **near)
     return searched

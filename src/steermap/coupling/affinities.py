@@ -9,19 +9,20 @@ from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any, TypeAlias
 
 import numpy as np
-from scipy import sparse
 
 from steermap.coupling.bandwidths import entropic_bandwidths, fuzzy_bandwidths, with_fallback
 from steermap.neighbors.graph import NeighborGraph
 from steermap.neighbors.space import Space, rows_per_block
+from steermap.neighbors.symmetric import symmetric
 from steermap.runtime.notices import warn
-from steermap.runtime.threads import run_chunks, thread_count
+from steermap.runtime.threads import run_chunks
 from steermap.validation.labels import UNLABELLED
 from steermap.validation.matrix import Array
 from steermap.validation.parameters import check_range, check_whole, lowered
 
 LOG_ZERO = -1e30  # Stands for ln 0, and keeps 0·ln 0 a number.
-_FEW_NEIGHBORS = 30  # Fewer would save little time.
+_FEW_NEIGHBORS = 32  # Fewer would save little time.
+_MAX_FILL = 0.75  # The highest perplexity, over the neighbours, at which nearness still counts.
 
 
 @dataclass(frozen=True)
@@ -48,13 +49,20 @@ class Entropic:
         widest = np.max(self.perplexity)
         return int(min(3 * widest, max(self.reach * widest, _FEW_NEIGHBORS)))
 
+    def narrowed(self, n_rows: int) -> "Entropic":
+        """The same with only the strongest edges: more take longer, and make no better map.
+
+        The more rows there are, the closer together lie their neighbours, and the fewer suffice.
+        """
+        return replace(self, reach=float(np.interp(n_rows, (10_000, 30_000), (2, 1))))
+
     def suited_to(self, space: Space) -> "Entropic":
         if np.ndim(self.perplexity):
             return self
         perplexity = check_range("perplexity", self.perplexity, least=1)
         graph = space.given_graph
         others = space.n_rows - 1 if graph is None else graph.n_neighbors
-        if perplexity <= 0.75 * others:
+        if min(perplexity, _MAX_FILL * self.n_neighbors) <= _MAX_FILL * others:
             return self
         suited = max(others / 3, min(1.5, others))
         cause = f"there are only {space.n_rows} rows"
@@ -63,20 +71,18 @@ class Entropic:
         warn(f"perplexity is lowered from {perplexity:g} to {suited:.3g}, as {cause}")
         return replace(self, perplexity=suited)
 
-    def directed(self, space: Space) -> Any:
+    def edges(self, space: Space) -> Any:
         graph = space.neighbors(self.n_neighbors)
-        beta, sigma = entropic_rows(graph.distances, self.perplexity, np.float32)
+        return symmetric(graph.indices, self._weights(graph), on_sum=0.5)
+
+    def _weights(self, graph: NeighborGraph) -> Array:
+        perplexity = np.minimum(self.perplexity, _MAX_FILL * self.n_neighbors)
+        beta, sigma = entropic_rows(graph.distances, perplexity, np.float32)
         if self.pooled:
             log_kernel = -((graph.distances / sigma[:, None]) ** 2) / 2
             beta = np.exp(log_kernel - log_kernel.max())
-            beta *= space.n_rows / beta.sum()
-        return _on_graph(graph, beta)
-
-    def edges(self, space: Space) -> Any:
-        return self.symmetric(self.directed(space))
-
-    def symmetric(self, directed: Any) -> Any:
-        return _with_reverse(directed, _mean)
+            beta *= len(beta) / beta.sum()
+        return _without_negligible(beta)
 
     def complete(self, space: Space, directed: bool) -> Complete:
         n_rows, every = space.n_rows, np.arange(space.n_rows)
@@ -129,27 +135,19 @@ class Fuzzy:
             warn(f"n_neighbors is lowered from {self.size} to {size}, which is all the graph has")
         return replace(self, size=size)
 
-    def directed(self, space: Space) -> Any:
-        graph = space.neighbors(self.n_neighbors)
+    def edges(self, space: Space) -> Any:
+        graph, share = space.neighbors(self.n_neighbors), self.union_share
+        # The union is p + q - pq, and the intersection is pq.
+        return symmetric(graph.indices, self.weights(graph), share, on_product=1 - 2 * share)
+
+    def weights(self, graph: NeighborGraph) -> Array:
         gaps = np.maximum(0, graph.distances - _connected_radii(graph, self.connectivity)[:, None])
         if self.connectivity >= 1:
             sigma = fuzzy_bandwidths(gaps, np.log2(self.size))
         else:  # The solver measures from a row's smallest gap, so give it one of 0, which adds 1.
             sigma = fuzzy_bandwidths(np.pad(gaps, [(0, 0), (1, 0)]), np.log2(self.size) + 1)
-        sigma = with_fallback(sigma, gaps)
-        return _on_graph(graph, np.exp(-gaps / sigma[:, None]))
-
-    def edges(self, space: Space) -> Any:
-        return self.symmetric(self.directed(space))
-
-    def symmetric(self, directed: Any) -> Any:
-        return _with_reverse(directed, _union if self.union_share == 1 else self._blend)
-
-    def _blend(self, p: Any, reverse: Any) -> Any:
-        share = np.float32(self.union_share)
-        blend = share * _union(p, reverse) + (1 - share) * (p * reverse)
-        np.minimum(blend.data, 1, out=blend.data)
-        return blend
+        gaps /= -with_fallback(sigma, gaps)[:, None]
+        return _without_negligible(np.exp(gaps, out=gaps))
 
     def complete(self, space: Space, directed: bool) -> Complete:
         return on_all_pairs(self.edges(space))
@@ -162,15 +160,17 @@ class SupervisedFuzzy(Fuzzy):
     codes: Array
     target_weight: float
 
-    def symmetric(self, directed: Any) -> Any:
-        union = super().symmetric(directed).astype(np.float64)
+    def edges(self, space: Space) -> Any:
+        union = super().edges(space).astype(np.float64)
         owners = np.repeat(np.arange(len(self.codes)), np.diff(union.indptr))
         own, other = self.codes[owners], self.codes[union.indices]
         penalty = np.where(own == other, 0, 2.5 / max(1 - self.target_weight, 1e-12))
         union.data *= np.exp(-np.where((own == UNLABELLED) | (other == UNLABELLED), 1, penalty))
         peaks = union.max(axis=1).toarray().ravel()
-        union.data /= np.where(peaks > 0, peaks, 1)[owners]
-        return _with_reverse(union.astype(np.float32), _union)
+        p, q = (union.data / np.where(peaks > 0, peaks, 1)[end] for end in (owners, union.indices))
+        union.data = _without_negligible((p + q - p * q).astype(np.float32))
+        union.eliminate_zeros()
+        return union
 
 
 Affinity: TypeAlias = Entropic | Fuzzy
@@ -185,7 +185,8 @@ def entropic_rows(
 
     def work(start: int, stop: int) -> None:
         logits = _logits(distances[start:stop], sigma[start:stop, None])
-        weights = np.exp(logits - logits.max(axis=1, keepdims=True), dtype=dtype)
+        logits -= logits.max(axis=1, keepdims=True)
+        weights = np.exp(logits, dtype=dtype)
         np.divide(weights, weights.sum(axis=1, keepdims=True), out=beta[start:stop])
 
     run_chunks(work, len(beta), rows_per_block(8 * distances.shape[1]))
@@ -228,62 +229,11 @@ def _log_mean(a: Array, b: Array) -> Array:
     return np.maximum(a, b) + np.log(0.5 + 0.5 * np.exp(np.maximum(-np.abs(a - b), -80)))
 
 
-def _on_graph(graph: NeighborGraph, values: Array) -> Any:
-    n_rows, k = values.shape
-    starts = np.arange(0, n_rows * k + 1, k, dtype=np.int32 if n_rows * k < 2**30 else np.int64)
-    columns, weights = np.empty((n_rows, k), np.int32), np.empty((n_rows, k), np.float32)
+def _without_negligible(weights: Array) -> Array:
+    """Smaller weights pull on nothing, and would be slow subnormals in float32."""
 
     def work(start: int, stop: int) -> None:
-        rows = slice(start, stop)
-        # Smaller weights pull on nothing, and would be slow subnormals in float32.
-        kept = np.where((values[rows] > 1e-20) & (graph.distances[rows] < np.inf), values[rows], 0)
-        # Sorted by column, as SciPy merges sorted rows and scatters others across memory.
-        keys = graph.indices[rows].astype(np.int64) << 32 | kept.astype(np.float32).view(np.uint32)
-        keys.sort(axis=1)
-        columns[rows], weights[rows] = keys >> 32, keys.astype(np.uint32).view(np.float32)
+        weights[start:stop] *= weights[start:stop] > 1e-20
 
-    run_chunks(work, n_rows, rows_per_block(8 * k))
-    return sparse.csr_array((weights.ravel(), columns.ravel(), starts), (n_rows, n_rows))
-
-
-def _with_reverse(p: Any, combine: Callable[[Any, Any], Any]) -> Any:
-    """combine(P, Pᵀ), a band of rows on each thread. The bits don't depend on the bands."""
-    n_rows = p.shape[0]
-
-    def work(start: int, stop: int) -> Any:
-        own = p[start:stop]
-        own.sum_duplicates()  # The gaps in a row are all edges to itself.
-        reverse = p[:, start:stop].T.tocsr()
-        reverse.sum_duplicates()
-        return combine(own, reverse)
-
-    # On large data, more bands than threads keep the temporary copies small.
-    n_bands = min(1 + n_rows // 8192, max(thread_count(), 4 * (n_rows > 300_000)))
-    return _stacked(run_chunks(work, n_rows, -(-n_rows // n_bands)))
-
-
-def _stacked(bands: list[Any]) -> Any:
-    """`sparse.vstack` on all threads. It empties the list, to free each band once it is copied."""
-    starts = np.r_[0, np.cumsum(np.concatenate([np.diff(band.indptr) for band in bands]))]
-    offsets = np.cumsum([0, *(band.nnz for band in bands)])
-    starts = starts.astype(np.int32 if offsets[-1] < 2**31 else np.int64)
-    columns, values = np.empty(offsets[-1], starts.dtype), np.empty(offsets[-1], np.float32)
-
-    def copy(at: int, _: int) -> None:
-        band, bands[at], span = bands[at], None, slice(offsets[at], offsets[at + 1])
-        columns[span], values[span] = band.indices, band.data
-
-    run_chunks(copy, len(bands), 1)
-    return sparse.csr_array((values, columns, starts), (len(starts) - 1,) * 2)
-
-
-def _mean(p: Any, reverse: Any) -> Any:
-    total = p + reverse
-    total.data /= 2
-    return total
-
-
-def _union(p: Any, reverse: Any) -> Any:
-    union = p + reverse - p * reverse
-    np.minimum(union.data, 1, out=union.data)
-    return union
+    run_chunks(work, len(weights), rows_per_block(weights[:1].size or 1))
+    return weights

@@ -50,14 +50,14 @@ def map_unit(sigma: Array) -> float:
 
 
 def _solve_rows(distances: Array, targets: Array, counts: Array | None, entropic: bool) -> Array:
-    distances = np.ascontiguousarray(distances, np.float64)
     sigma, width = np.empty(len(distances)), distances.shape[1]
 
     sizes = np.ones(width) if counts is None else counts
 
     def work(start: int, stop: int) -> None:
         rows, scratch = slice(start, stop), np.zeros((2, ln.padded(width)), np.float32)
-        _solve(distances[rows], sizes, targets[rows], entropic, scratch, sigma[rows])
+        block = np.ascontiguousarray(distances[rows], np.float64)
+        _solve(block, sizes, targets[rows], entropic, scratch, sigma[rows])
 
     run_chunks(work, len(distances), rows_per_block(4 * width))
     return sigma

@@ -1,7 +1,6 @@
 """A prior on edges from the labels: it weakens those between rows whose labels differ."""
 
 from dataclasses import dataclass
-from functools import reduce
 from operator import imul
 from typing import Any, Protocol
 
@@ -13,6 +12,7 @@ from steermap.coupling.affinities import Complete
 from steermap.coupling.evidence import ClassMixing, as_evidence, known_neighbors
 from steermap.neighbors.space import Space, rows_per_block
 from steermap.neighbors.votes import prediction_score
+from steermap.runtime.jit import compiled
 from steermap.runtime.threads import run_chunks
 from steermap.validation.labels import UNLABELLED, Labels
 from steermap.validation.matrix import Array
@@ -20,6 +20,7 @@ from steermap.validation.targets import Measurements, Target
 
 _WIDTH = 0.5  # Two numbers differ once they are more than this many standard deviations apart.
 _MIN_WEIGHT = 1e-3  # At full strength, a row among other classes must still have somewhere to be.
+_LEVELS = 255  # Penalties are rounded to a byte, as a large graph stores one for every edge.
 _ROWS_AT_ONCE = 2048
 _TABULATED_CLASSES = 300
 
@@ -106,45 +107,29 @@ class LabelPrior:
 
     def penalties(self, starts: Array, others: Array, names: Array) -> Array:
         """Each column's penalty on each edge of a CSR graph whose row i is row `names[i]`."""
-        penalties = np.empty((len(self.columns), starts[-1]), np.float32)
+        penalties = np.empty((len(self.columns), starts[-1]), np.uint8)
 
         def work(start: int, stop: int) -> None:
             span = slice(starts[start], starts[stop])
             ends = np.repeat(names[start:stop], np.diff(starts[start : stop + 1]))
-            far_ends = names.take(others[span])
-            penalties[:, span] = [column.penalty(ends, far_ends) for column in self.columns]
+            penalties[:, span] = self._levels(ends, names.take(others[span]))
 
         run_chunks(work, len(names), _ROWS_AT_ONCE)
         return penalties
 
     def on_edges(self, starts: Array, others: Array, p: Array, penalties: Array) -> Array:
         """The values of P' for those of a CSR matrix P whose rows sum to 1 on average."""
-        n_rows = len(starts) - 1
-        values, roots = np.zeros(len(p), np.float32), np.ones(n_rows, np.float32)
-
-        def weigh(start: int, stop: int) -> None:
-            span = slice(starts[start], starts[stop])
-            np.multiply(p[span], self._weights(penalties[:, span]), out=values[span])
-            rows = start + np.flatnonzero(np.diff(starts[start : stop + 1]))
-            before, after = (
-                np.add.reduceat(v[span], starts[rows] - span.start) for v in (p, values)
-            )
-            roots[rows] = np.sqrt(before / np.maximum(after, 1e-30))
-
-        def restore(start: int, stop: int) -> float:
-            span = slice(starts[start], starts[stop])
-            values[span] *= np.repeat(roots[start:stop], np.diff(starts[start : stop + 1]))
-            values[span] *= roots.take(others[span])
-            return float(values[span].sum())
-
-        run_chunks(weigh, n_rows, _ROWS_AT_ONCE)
-        factor = np.float32(n_rows / sum(run_chunks(restore, n_rows, _ROWS_AT_ONCE)))
+        n_rows, graph = len(starts) - 1, (starts, others, p)
+        values, roots = np.zeros(len(p), np.float32), np.empty(n_rows, np.float32)
+        slope, chunk = np.float32(self.strength / _LEVELS), 4 * _ROWS_AT_ONCE
+        run_chunks(lambda *at: _weigh(graph, penalties, slope, values, roots, *at), n_rows, chunk)
+        total = sum(run_chunks(lambda *at: _restore(graph, values, roots, *at), n_rows, chunk))
+        factor = np.float32(n_rows / total)
         run_chunks(lambda *at: imul(values[slice(*at)], factor), len(values), 1 << 20)
         return values
 
-    def _weights(self, penalties: Any) -> Array:
-        weights = reduce(np.multiply, (1 - np.float32(self.strength) * each for each in penalties))
-        return np.maximum(weights, _MIN_WEIGHT, out=weights)
+    def _levels(self, rows: Array, others: Array) -> list[Array]:
+        return [np.rint(_LEVELS * column.penalty(rows, others)) for column in self.columns]
 
     def on_all_pairs(self, complete: Complete, n_rows: int) -> Complete:
         """The same for a P on all pairs."""
@@ -152,7 +137,8 @@ class LabelPrior:
 
         def weighted(rows: Array) -> Array:
             pairs = np.repeat(rows, n_rows), np.tile(every, len(rows))
-            weights = self._weights([column.penalty(*pairs) for column in self.columns])
+            factors = 1 - self.strength / _LEVELS * np.array(self._levels(*pairs))
+            weights = np.maximum(factors.prod(axis=0), _MIN_WEIGHT)
             return complete.log_rows(rows) + np.log(weights).reshape(len(rows), n_rows)
 
         def log_sums(log_rows: Any) -> Array:
@@ -168,3 +154,37 @@ class LabelPrior:
 
         log_excess = logsumexp(log_sums(restored)) - np.log(n_rows)
         return Complete(lambda rows: restored(rows) - log_excess, complete.sigma)
+
+
+@compiled
+def _weigh(
+    graph: Any, penalties: Array, slope: Any, values: Array, roots: Array, start: int, stop: int
+) -> None:
+    starts, _, p = graph
+    first, last = starts[start], starts[stop]
+    weights, plain = values[first:last], p[first:last]
+    for at in range(len(weights)):
+        weights[at] = 1
+    for column in range(len(penalties)):
+        levels = penalties[column][first:last]
+        for at in range(len(weights)):
+            weights[at] *= np.float32(1) - slope * np.float32(levels[at])
+    for at in range(len(weights)):
+        weights[at] = plain[at] * max(weights[at], np.float32(_MIN_WEIGHT))
+    for row in range(start, stop):
+        before = after = np.float32(1e-30)
+        for at in range(np.uint64(starts[row]), np.uint64(starts[row + 1])):
+            before, after = before + p[at], after + values[at]
+        roots[row] = np.sqrt(before / after)
+
+
+@compiled
+def _restore(graph: Any, values: Array, roots: Array, start: int, stop: int) -> float:
+    (starts, others, _), total = graph, 0.0
+    for row in range(start, stop):
+        own, sum_ = roots[row], np.float32(0)
+        for at in range(np.uint64(starts[row]), np.uint64(starts[row + 1])):
+            values[at] *= own * roots[np.uint32(others[at])]
+            sum_ += values[at]
+        total += sum_
+    return total

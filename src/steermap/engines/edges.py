@@ -23,25 +23,56 @@ class Edges(NamedTuple):
     weights: Array
 
 
+class SortedGraph:
+    """The one copy of a large graph, whose rows each stage of a fit puts in another order."""
+
+    def __init__(self, matrix: Any, n_axes: int) -> None:
+        self._starts, self._weights = matrix.indptr.astype(np.int64), matrix.data
+        self._targets = np.asarray(matrix.indices, np.int32)
+        self._order, self._n_pairs = np.arange(matrix.shape[0]), n_pairs(n_axes)
+        self._stride = 1
+
+    def in_order(self, order: Array) -> Edges:
+        """Renumber the rows and columns, so that row i is the matrix's row `order[i]`."""
+        sources, old = _inverse(self._order)[order], self._starts
+        names = np.repeat(_inverse(sources) * self._n_pairs, self._stride)
+        new = np.r_[0, np.cumsum(np.diff(old)[sources])]
+
+        def moved(values: Array, names: Array) -> Array:
+            out = np.zeros(new[-1] + ln.WIDTH, np.int32)
+            run_chunks(
+                lambda *rows: _move(values, old, sources, names, new, out, *rows), len(order), 8192
+            )
+            return out
+
+        # One array at a time, so that the graph is never held twice.
+        self._targets = moved(self._targets, names)
+        self._weights = moved(self._weights.view(np.int32), names[:0]).view(np.float32)
+        self._starts, self._order, self._stride = new, order, self._n_pairs
+        return Edges(new, self._targets, self._weights)
+
+
 def pack(matrix: Any, order: Array, n_axes: int) -> Edges:
-    """A CSR matrix whose rows and columns are renumbered, so that row i was row `order[i]`."""
+    return SortedGraph(matrix, n_axes).in_order(order)
+
+
+def _inverse(order: Array) -> Array:
     places = np.empty(len(order), np.int32)
-    places[order] = np.arange(len(order)) * n_pairs(n_axes)
-    source = (matrix.indptr.astype(np.int64), np.asarray(matrix.indices, np.int32), matrix.data)
-    starts = np.r_[0, np.cumsum(np.diff(source[0])[order])]
-    size = starts[-1] + ln.WIDTH
-    edges = Edges(starts, np.zeros(size, np.int32), np.zeros(size, np.float32))
-    run_chunks(lambda *rows: _renumber(source, order, places, edges, *rows), len(order), 8192)
-    return edges
+    places[order] = np.arange(len(order), dtype=np.int32)
+    return places
 
 
 def spatial_order(positions: Array) -> Array:
     """An order in which points that are near on the map are near in memory: Morton's."""
     axes = positions[:, :2].T
     borders = np.quantile(axes[:, :: 1 + len(positions) // 8192], np.arange(1, 256) / 256, axis=1)
-    ranks = [np.searchsorted(*pair) for pair in zip(borders.T, axes, strict=True)]
     spread = np.array([int(f"{value:b}", base=4) for value in range(256)], np.uint16)
-    return np.argsort(spread[ranks[0]] * 2 + spread[ranks[-1]], kind="stable")
+
+    def codes(start: int, stop: int) -> Array:
+        ranks = [np.searchsorted(*pair) for pair in zip(borders.T, axes[:, start:stop], strict=True)]
+        return spread[ranks[0]] * 2 + spread[ranks[-1]]
+
+    return np.argsort(np.concatenate(run_chunks(codes, len(positions), 1 << 15)), kind="stable")
 
 
 def in_row_order(positions: Array, order: Array) -> Array:
@@ -76,17 +107,22 @@ def with_even_width(positions: Array) -> Array:
 
 
 @compiled
-def _renumber(
-    source: Any, order: Array, places: Array, edges: Edges, start: int, stop: int
+def _move(
+    values: Array,
+    old: Array,
+    sources: Array,
+    names: Array,
+    new: Array,
+    out: Array,
+    start: int,
+    stop: int,
 ) -> None:
-    starts, columns, values = source
+    """Copy each row from its source. With any `names`, the values are looked up in them."""
     for row in range(start, stop):
-        old, new = starts[order[row]], edges.starts[row]
-        for entry in range(edges.starts[row + 1] - new):
-            edges.targets[np.uint64(new + entry)] = places[
-                np.uint32(columns[np.uint64(old + entry)])
-            ]
-            edges.weights[np.uint64(new + entry)] = values[np.uint64(old + entry)]
+        ln.prefetch(values, old[sources[min(row + 4, stop - 1)]])
+        source, moved = values[old[sources[row]] :], out[new[row] : new[row + 1]]
+        for at in range(len(moved)):
+            moved[at] = names[np.uint32(source[at])] if len(names) else source[at]
 
 
 @inline

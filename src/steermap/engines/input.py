@@ -3,13 +3,12 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
 from steermap.coupling.affinities import Complete
 from steermap.coupling.model import Coupling
-from steermap.engines.edges import Edges, n_pairs, pack
+from steermap.engines.edges import Edges, SortedGraph, n_pairs
 from steermap.neighbors.space import Space
 from steermap.validation.matrix import Array
 
@@ -26,13 +25,13 @@ class EngineInput:
     order: Array
     n_axes: int
     rng: np.random.Generator
-    graph: Callable[[], Any]
+    graph: Callable[[], SortedGraph]
     target: Callable[[Coupling], Complete]
     _penalties: Array | None = None
 
     @cached_property
     def plain_edges(self) -> Edges:
-        return pack(self.graph(), self.order, self.n_axes)
+        return self.graph().in_order(self.order)
 
     def edges(self, coupling: Coupling) -> Edges:
         edges, prior = self.plain_edges, coupling.label_prior

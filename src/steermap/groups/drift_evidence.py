@@ -14,7 +14,7 @@ from scipy.special import rel_entr
 from scipy.stats import rankdata
 
 from steermap.groups.communities import louvain
-from steermap.groups.sample import undirected
+from steermap.neighbors.symmetric import undirected
 from steermap.neighbors.space import Space
 from steermap.validation.matrix import Array, Matrix, membership_matrix
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from steermap.groups.communities import louvain_levels
 from steermap.groups.gaps import WANTED_ROWS, GapTest
-from steermap.groups.sample import undirected
+from steermap.neighbors.symmetric import undirected
 from steermap.neighbors.following import listed_neighbors
 from steermap.neighbors.graph import NeighborGraph
 from steermap.validation.matrix import Array

@@ -17,6 +17,7 @@ from steermap.neighbors.graph import NeighborGraph
 from steermap.neighbors.rounding import without_rounding
 from steermap.neighbors.search import make_space
 from steermap.neighbors.space import Space
+from steermap.neighbors.symmetric import undirected
 from steermap.spectral.principal import leading_coordinates
 from steermap.spectral.scaling import classical_scaling
 from steermap.validation.matrix import Array
@@ -107,11 +108,3 @@ def _path_coordinates(space: Space, rows: Array) -> Array:
     paths[np.isinf(paths)] = 2 * paths[np.isfinite(paths)].max()
     n_axes = min(_AXES, len(landmarks) - 1)
     return classical_scaling(paths, landmarks, n_axes, np.random.default_rng(0))[0]
-
-
-def undirected(neighbors: Array) -> sparse.csr_array:
-    """An edge weighs 1 if one row lists the other, and 2 if both do."""
-    n_rows, k = neighbors.shape
-    parts = np.ones(n_rows * k, np.float32), neighbors.ravel(), np.arange(n_rows + 1) * k
-    listed = sparse.csr_array(parts, (n_rows, n_rows))
-    return listed + listed.T

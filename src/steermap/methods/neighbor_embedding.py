@@ -22,7 +22,7 @@ from steermap.optimize.choice import solve, suits_fast_schedule
 from steermap.optimize.earlier import EarlierMap
 from steermap.optimize.problem import Problem, Solution
 from steermap.optimize.progress import Callback, Monitor
-from steermap.optimize.schedules import FAST_REACH, Settings
+from steermap.optimize.schedules import Settings
 from steermap.placement.rows import NewRows, rows_at
 from steermap.placement.transform import FrozenMap
 from steermap.runtime.memory import require_memory
@@ -128,12 +128,12 @@ class NeighborEmbedding(MetricEmbedding):
     ) -> Problem:
         engine = choose_engine(self._engine, coupling, space, self.n_components)
         steps = None if self.max_iter is None else check_whole("max_iter", self.max_iter, least=0)
-        coupling = coupling.suited_to(space)
         has_classic = coupling.prior is Prior.EDGES
         check_choice("schedule", self.schedule, ("auto", "classic") if has_classic else ("auto",))
         is_fast = suits_fast_schedule(coupling) and not self._asks_for_classic
         if is_fast and isinstance(coupling.affinity, Entropic):
-            coupling = replace(coupling, affinity=replace(coupling.affinity, reach=FAST_REACH))
+            coupling = replace(coupling, affinity=coupling.affinity.narrowed(space.n_rows))
+        coupling = coupling.suited_to(space)
         n_axes = self.n_components
         return Problem(coupling, space, engine, n_axes, self.init, steps, rng, monitor, is_fast)
 

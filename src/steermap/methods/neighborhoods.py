@@ -7,7 +7,6 @@ import numpy as np
 from steermap.coupling.affinities import Entropic
 from steermap.methods.steermap import SteerMap
 from steermap.methods.tsne import TSNE
-from steermap.optimize.schedules import FAST_REACH
 
 
 def neighborhood_size(model: Any) -> float | None:
@@ -16,7 +15,7 @@ def neighborhood_size(model: Any) -> float | None:
     return float(size) if isinstance(size, int | float | np.number) and 0 < size < np.inf else None
 
 
-def neighbors_used(model: Any) -> int:
+def neighbors_used(model: Any, n_rows: int) -> int:
     """Return how many neighbours of each row a fit needs.
 
     It is 0 for a method that works on all pairs, so that it can refuse large data before a search.
@@ -25,5 +24,5 @@ def neighbors_used(model: Any) -> int:
     if size is None or not hasattr(model, "metric") or getattr(model, "engine", "") in on_all_pairs:
         return 0
     if isinstance(model, TSNE | SteerMap) and not model._asks_for_classic:
-        return Entropic(size, reach=FAST_REACH).n_neighbors
+        return Entropic(size).narrowed(n_rows).n_neighbors
     return Entropic(size).n_neighbors if hasattr(model, "perplexity") else int(size)

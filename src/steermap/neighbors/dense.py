@@ -99,6 +99,11 @@ class DenseSpace(Space):
         indices, squares = self._index.search(points, min(k, self.n_rows))
         return indices, self._from_squares(squares)
 
+    def search_exactly(self, queries: Matrix, k: int) -> tuple[Array, Array]:
+        points = self.prepared(queries, np.float32)
+        indices, squares = Cells(self.points).search(points, min(k, self.n_rows))
+        return indices, self._from_squares(squares)
+
     def search_nearby(self, queries: Matrix, k: int) -> tuple[Array, Array]:
         if not isinstance(self._index, IVFIndex):
             return self.search(queries, k)
@@ -110,7 +115,10 @@ class DenseSpace(Space):
             found = self._index.search(self.points, k + 1, ROUGH_RECALL)
         else:
             found = self._index.search(self.points, k + 1)
-        return without_self(*found, self._from_squares)
+        self.free_memory()
+        # The search's distances have no more digits. Their squares must not overflow, though.
+        is_compact = not is_small(self.matrix) and 1 / MAX_SPAN < self.unit < MAX_SPAN
+        return without_self(*found, self._from_squares, np.float32 if is_compact else np.float64)
 
 
 def is_small(points: Array) -> bool:

@@ -53,10 +53,9 @@ class NeighborGraph:
 
     @classmethod
     def _in_order(cls, indices: Array, distances: Array) -> "NeighborGraph":
-        """Wrap lists that already keep the class's rules."""
+        """Wrap lists that already keep the class's rules. They may be views of wider ones."""
         graph = cls.__new__(cls)
-        graph.indices = np.ascontiguousarray(indices, np.int32)
-        graph.distances = np.ascontiguousarray(distances, np.float64)
+        graph.indices, graph.distances = np.asarray(indices, np.int32), distances
         return graph
 
     @classmethod

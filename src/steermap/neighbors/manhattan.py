@@ -42,5 +42,10 @@ class ManhattanSpace(GeneralSpace):
         indices, sums = self._index.search(points, min(k, self.n_rows))
         return indices, self._from_sums(sums)
 
+    def search_exactly(self, queries: Matrix, k: int) -> tuple[Array, Array]:
+        points = self._scaled.prepared(queries, np.float32)
+        indices, sums = ManhattanCells(self._scaled.points).search(points, min(k, self.n_rows))
+        return indices, self._from_sums(sums)
+
     def _search_graph(self, k: int) -> NeighborGraph:
         return without_self(*self._index.search(self._scaled.points, k + 1), self._from_sums)

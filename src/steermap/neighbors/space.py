@@ -16,6 +16,7 @@ from steermap.runtime.threads import run_chunks
 from steermap.validation.matrix import Array, Matrix
 
 _BLOCK_VALUES = 1 << 19
+_LARGE_ROWS = 100_000
 
 
 def rows_per_block(n_columns: int) -> int:
@@ -68,6 +69,10 @@ class Space(ABC):
         indices, distances = map(np.vstack, zip(*found, strict=True))
         return indices, distances
 
+    def search_exactly(self, queries: Matrix, k: int) -> tuple[Array, Array]:
+        """Like `search`, but it compares every row. That suits only a few queries."""
+        return self.search(queries, k)
+
     def search_nearby(self, queries: Matrix, k: int) -> tuple[Array, Array]:
         """Like `search`, but it may miss rows that are not much nearer than the rest."""
         return self.search(queries, k)
@@ -79,17 +84,19 @@ class Space(ABC):
         k = min(k, self.n_rows - 1)
         if self._found_graph is None or self._found_graph.n_neighbors < k:
             require_memory(
-                40 * self.n_rows * k,
+                24 * self.n_rows * k,
                 f"{k:,} neighbours of {self.n_rows:,} rows",
                 "Lower perplexity or n_neighbors, or fit on a sample and transform the rest.",
             )
             self._found_graph = self._search_graph(k)
+            self.free_memory()
         return self._found_graph.nearest(k)
 
-    def forget_search(self) -> None:
-        """Free the neighbours found and any index. They are made again if they are needed."""
-        self._found_graph = None
-        vars(self).pop("_index", None)
+    def free_memory(self) -> None:
+        """Drop a large space's working copies of its rows. They are made again when needed."""
+        if self.n_rows > _LARGE_ROWS:
+            for name in "_index", "points", "_precise":
+                vars(self).pop(name, None)
 
     def _search_graph(self, k: int) -> NeighborGraph:
         return without_self(*self.search(self.matrix, k + 1))
@@ -117,14 +124,17 @@ class Space(ABC):
 
 
 def without_self(
-    indices: Array, distances: Array, convert: Callable[[Array], Array] = np.asarray
+    indices: Array,
+    distances: Array,
+    convert: Callable[[Array], Array] = np.asarray,
+    dtype: type = np.float64,
 ) -> NeighborGraph:
     """Drop each row from its own list, by index. One that its copies crowded out drops its last.
 
     `convert` turns a block of what the search compared into distances under the metric.
     """
     shape = (len(indices), indices.shape[1] - 1)
-    others, converted = np.empty(shape, np.int32), np.empty(shape)
+    others, converted = np.empty(shape, np.int32), np.empty(shape, dtype)
 
     def work(start: int, stop: int) -> None:
         found, values = indices[start:stop], distances[start:stop]

@@ -43,6 +43,9 @@ class TransformedSpace(Space):
     def search(self, queries: Matrix, k: int) -> tuple[Array, Array]:
         return self._inner.search(self._transformed(queries), k)
 
+    def search_exactly(self, queries: Matrix, k: int) -> tuple[Array, Array]:
+        return self._inner.search_exactly(self._transformed(queries), k)
+
     def _transformed(self, queries: Matrix) -> Matrix:
         is_sparse = sparse.issparse(self.matrix)
         return self._transform(sparse.csr_array(queries) if is_sparse else to_dense(queries))
@@ -51,9 +54,8 @@ class TransformedSpace(Space):
         self._inner.is_rough = self.is_rough
         return self._inner._search_graph(k)
 
-    def forget_search(self) -> None:
-        super().forget_search()
-        self._inner.forget_search()
+    def free_memory(self) -> None:
+        self._inner.free_memory()
 
     def subset(self, rows: Array) -> Space:
         inner = self._inner.subset(rows)

@@ -58,7 +58,6 @@ def run_stages(
     problem: Problem, stages: Sequence[Stage], start: Array, pull: Anchor | Springs | None
 ) -> Solution:
     monitor, n_steps = problem.monitor, sum(stage.n_steps for stage in stages)
-    last_to_sort = [stage for stage in stages if stage.loss][-1]
     objective: Objective | None = None
 
     def report(objective: Objective, step: int) -> bool:
@@ -70,8 +69,6 @@ def run_stages(
                 start, objective = objective.map(), None
             start = start if stage.spread is None else _resized(start, stage.spread)
             objective = Objective(problem, stage.loss, start, pull)
-        if stage is last_to_sort:
-            problem.forget_edges()
         assert objective
         descend(
             stage,

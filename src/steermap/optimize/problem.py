@@ -9,6 +9,7 @@ import numpy as np
 from steermap.coupling.affinities import Complete
 from steermap.coupling.model import Coupling
 from steermap.engines.density import Density
+from steermap.engines.edges import SortedGraph
 from steermap.engines.input import EngineInput
 from steermap.neighbors.precomputed import tabulated
 from steermap.neighbors.space import Space
@@ -16,9 +17,6 @@ from steermap.optimize.earlier import EarlierMap
 from steermap.optimize.progress import Monitor
 from steermap.optimize.starts import make_start
 from steermap.validation.matrix import Array
-
-# Beyond this, the memory that a search holds matters more than the chance of using it again.
-_KEPT_SEARCH_ROWS = 300_000
 
 
 class Solution(NamedTuple):
@@ -49,19 +47,20 @@ class Problem:
 
     @cached_property
     def edges(self) -> Any:
-        directed = self.coupling.affinity.directed(self.space)
-        if self.space.n_rows > _KEPT_SEARCH_ROWS:
-            self.space.forget_search()
-        return self.coupling.affinity.symmetric(directed)
+        return self.coupling.affinity.edges(self.space)
+
+    @cached_property
+    def _graph(self) -> SortedGraph:
+        """It takes the edges over, so that their memory is freed when it first sorts them."""
+        graph = SortedGraph(self.edges, self.n_axes)
+        del self.edges
+        self.space.free_memory()
+        return graph
 
     def engine_input(self, order: Array) -> EngineInput:
         return EngineInput(
-            self.space, order, self.n_axes, self.rng, lambda: self.edges, self.target
+            self.space, order, self.n_axes, self.rng, lambda: self._graph, self.target
         )
-
-    def forget_edges(self) -> None:
-        """Free their memory, once the last stage has made its own copy."""
-        vars(self).pop("edges", None)
 
     @cached_property
     def _table(self) -> Space:

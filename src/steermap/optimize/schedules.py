@@ -28,8 +28,6 @@ class Settings:
     learning_rate: float | None = None  # In scikit-learn's units for t-SNE, and a factor for UMAP.
 
 
-# Neighbours per row, over the perplexity. The usual 3 takes longer and makes no better map.
-FAST_REACH = 2.0
 REFERENCE_ROWS = 70_000  # The size for which the steps and the spreads below are stated.
 _EARLY_STEPS, _LATE_STEPS = 80, 120
 _EARLY_RATE, _LATE_RATE = 1.4, 4.0
