@@ -29,7 +29,7 @@ def test_ties_and_gaps_share_a_row_evenly():
 
 
 def test_fuzzy_rows_start_at_one_and_sum_to_log2_k():
-    p = Fuzzy(15).directed(make_space(np.random.default_rng(0).normal(size=(100, 4)))).toarray()
+    p = Fuzzy(15).weights(make_space(np.random.default_rng(0).normal(size=(100, 4))).neighbors(14))
     assert_allclose(p.sum(axis=1), np.log2(15), rtol=1e-5)
     assert_allclose(p.max(axis=1), 1)
 

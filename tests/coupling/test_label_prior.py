@@ -48,9 +48,9 @@ def test_both_forms_of_the_prior_follow_the_formula():
     r = p.sum(axis=1) / (pi * p).sum(axis=1)
     expected = pi * p * np.sqrt(np.outer(r, r))
     expected *= N / expected.sum()
-    assert_allclose(steered(edges).toarray(), expected, rtol=1e-4)
+    assert_allclose(steered(edges).toarray(), expected, rtol=5e-3)  # A penalty is one byte.
     complete = PRIOR.on_all_pairs(on_all_pairs(edges), N)
-    assert_allclose(np.exp(complete.log_rows(np.arange(N))), expected, rtol=1e-4)
+    assert_allclose(np.exp(complete.log_rows(np.arange(N))), steered(edges).toarray(), rtol=1e-4)
 
 
 @pytest.mark.parametrize("exaggeration", [1.0, 2.0])

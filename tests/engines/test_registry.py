@@ -14,6 +14,7 @@ from steermap.coupling.divergences import Bernoulli, KullbackLeibler, NeRVDiverg
 from steermap.coupling.kernels import Gaussian, Power, Student
 from steermap.coupling.model import Coupling
 from steermap.coupling.priors import Prior
+from steermap.engines.edges import SortedGraph
 from steermap.engines.input import EngineInput
 from steermap.engines.registry import choose_engine, find_engine
 from steermap.methods.neighbor_embedding import NeighborEmbedding
@@ -93,7 +94,7 @@ def test_every_combination_matches_the_reference_or_is_refused(prior, divergence
         order = np.arange(N) if name == "exact" else np.random.default_rng(1).permutation(N)
         data = EngineInput(
             *(SPACE, order, 2, np.random.default_rng(2)),
-            graph=lambda: coupling.affinity.edges(SPACE),
+            graph=lambda: SortedGraph(coupling.affinity.edges(SPACE), 2),
             target=lambda _: target,
         )
         engine = find_engine(name, coupling, 2).build(coupling, data)

@@ -170,7 +170,7 @@ def compare(
             unsupervised = name in without_labels or _ignores_labels(model)
             key = "X" if spaces is None else name
             data, scorer = given[key], scorers[key]
-            shared = graphs[key] if _neighbors_needed(model, metric) else None
+            shared = graphs[key] if _neighbors_needed(model, metric, data.shape[0]) else None
             try:
                 _check_input_kind(model, metric)
                 steering = (

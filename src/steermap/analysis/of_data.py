@@ -11,7 +11,6 @@ import polars as pl
 from steermap.analysis.cell_quality import CellQuality
 from steermap.analysis.conditions import check_design
 from steermap.analysis.votes import Votes, take_votes
-from steermap.coupling.affinities import Entropic
 from steermap.groups.abundance import Abundance, find_abundance
 from steermap.groups.clusters import Clusters, find_clusters
 from steermap.groups.gaps import GapTest
@@ -20,6 +19,7 @@ from steermap.groups.naming import Traits
 from steermap.indicators.audit import PERPLEXITY, LabelAudit, audit
 from steermap.indicators.duplicates import CopyFinder, texts_follow_rows
 from steermap.indicators.inputs import data_space
+from steermap.indicators.shares import n_heard
 from steermap.neighbors.graph import NeighborGraph
 from steermap.neighbors.search import neighbor_graph
 from steermap.neighbors.space import Metric, Space
@@ -179,8 +179,9 @@ class DataAnalysis:
 
 def shared_graph(data: Dataset, metric: Metric, at_least: int) -> NeighborGraph:
     """Find `at_least` neighbours per row, or more if the audit or the report needs them."""
-    width = REPORTED_NEIGHBORS if data.scored_labels is None else Entropic(PERPLEXITY).n_neighbors
-    return neighbor_graph(data.X, min(max(width, at_least), len(data.ids) - 1), metric=metric)
+    labels = data.scored_labels
+    width = max(at_least, REPORTED_NEIGHBORS if labels is None else n_heard(PERPLEXITY, labels))
+    return neighbor_graph(data.X, min(width, len(data.ids) - 1), metric=metric)
 
 
 def as_series(column: Any) -> pl.Series:

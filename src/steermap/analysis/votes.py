@@ -27,10 +27,9 @@ class Votes:
     @cached_property
     def tally(self) -> Counter[tuple[int, int]]:
         """How many rows of each class have each vote."""
-        voted = self.votes != UNLABELLED
-        return Counter(
-            zip(self.labels.codes[voted].tolist(), self.votes[voted].tolist(), strict=True)
-        )
+        voted, size = self.votes != UNLABELLED, len(self.labels.classes)
+        counts = np.bincount(self.labels.codes[voted] * size + self.votes[voted]).tolist()
+        return Counter({divmod(cell, size): count for cell, count in enumerate(counts) if count})
 
     @property
     def n_outvoted(self) -> int:

@@ -22,7 +22,7 @@ from steermap.validation.parameters import check_range, check_whole, lowered
 
 LOG_ZERO = -1e30  # Stands for ln 0, and keeps 0·ln 0 a number.
 _FEW_NEIGHBORS = 32  # Fewer would save little time.
-_MAX_FILL = 0.75  # The highest perplexity, over the neighbours, at which nearness still counts.
+MAX_FILL = 0.75  # The highest perplexity, over the neighbours, at which nearness still counts.
 
 
 @dataclass(frozen=True)
@@ -49,12 +49,12 @@ class Entropic:
         widest = np.max(self.perplexity)
         return int(min(3 * widest, max(self.reach * widest, _FEW_NEIGHBORS)))
 
-    def narrowed(self, n_rows: int) -> "Entropic":
+    def narrowed(self, n_rows: int, widest: float = 2) -> "Entropic":
         """The same with only the strongest edges: more take longer, and make no better map.
 
         The more rows there are, the closer together lie their neighbours, and the fewer suffice.
         """
-        return replace(self, reach=float(np.interp(n_rows, (10_000, 30_000), (2, 1))))
+        return replace(self, reach=float(np.interp(n_rows, (10_000, 30_000), (widest, 1))))
 
     def suited_to(self, space: Space) -> "Entropic":
         if np.ndim(self.perplexity):
@@ -62,7 +62,7 @@ class Entropic:
         perplexity = check_range("perplexity", self.perplexity, least=1)
         graph = space.given_graph
         others = space.n_rows - 1 if graph is None else graph.n_neighbors
-        if min(perplexity, _MAX_FILL * self.n_neighbors) <= _MAX_FILL * others:
+        if min(perplexity, MAX_FILL * self.n_neighbors) <= MAX_FILL * others:
             return self
         suited = max(others / 3, min(1.5, others))
         cause = f"there are only {space.n_rows} rows"
@@ -76,7 +76,7 @@ class Entropic:
         return symmetric(graph.indices, self._weights(graph), on_sum=0.5)
 
     def _weights(self, graph: NeighborGraph) -> Array:
-        perplexity = np.minimum(self.perplexity, _MAX_FILL * self.n_neighbors)
+        perplexity = np.minimum(self.perplexity, MAX_FILL * self.n_neighbors)
         beta, sigma = entropic_rows(graph.distances, perplexity, np.float32)
         if self.pooled:
             log_kernel = -((graph.distances / sigma[:, None]) ** 2) / 2

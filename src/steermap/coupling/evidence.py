@@ -35,9 +35,9 @@ def known_neighbors(space: Space, target: Target, searched: int) -> Array:
         return lists
     needed = _NEIGHBORS if len(known) == space.n_rows else 2 * _NEIGHBORS
     graph = space.neighbors(max(needed, searched)).nearest(needed)
-    counted = target.known[:, None] & target.known[graph.indices] & np.isfinite(graph.distances)
-    if counted.all():
+    if len(known) == space.n_rows and np.isfinite(graph.distances[:, -1]).all():
         return graph.indices
+    counted = target.known[:, None] & target.known[graph.indices] & np.isfinite(graph.distances)
     to_front = np.argsort(~counted, axis=1, kind="stable")[:, :_NEIGHBORS]
     return np.take_along_axis(np.where(counted, graph.indices, -1), to_front, axis=1)
 
@@ -57,11 +57,13 @@ class ClassMixing:
     @classmethod
     def of(cls, labels: Labels, neighbors: Array) -> "ClassMixing":
         def count(start: int, stop: int) -> Any:
-            rows, slots = np.nonzero(neighbors[start:stop] >= 0)
-            ends = labels.codes[start + rows], labels.codes[neighbors[start + rows, slots]]
-            return sparse.csr_array((np.ones(len(rows)), ends), (len(labels.classes),) * 2)
+            lists = neighbors[start:stop]
+            pairs = labels.codes[start:stop, None] * np.int64(size) + labels.codes.take(lists)
+            found, counts = np.unique(pairs[lists >= 0], return_counts=True)
+            return sparse.csr_array((1.0 * counts, np.divmod(found, size)), (size, size))
 
-        directed = reduce(add, run_chunks(count, len(neighbors), even_chunk(len(neighbors), 8192)))
+        size, chunk = len(labels.classes), even_chunk(len(neighbors), 8192, most_tasks=256)
+        directed = reduce(add, run_chunks(count, len(neighbors), chunk))
         return cls(directed + directed.T)
 
     def evidence(self, a: Array, b: Array) -> Array:

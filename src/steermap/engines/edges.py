@@ -69,7 +69,7 @@ def spatial_order(positions: Array) -> Array:
     spread = np.array([int(f"{value:b}", base=4) for value in range(256)], np.uint16)
 
     def codes(start: int, stop: int) -> Array:
-        ranks = [np.searchsorted(*pair) for pair in zip(borders.T, axes[:, start:stop], strict=True)]
+        ranks = list(map(np.searchsorted, borders.T, axes[:, start:stop]))
         return spread[ranks[0]] * 2 + spread[ranks[-1]]
 
     return np.argsort(np.concatenate(run_chunks(codes, len(positions), 1 << 15)), kind="stable")

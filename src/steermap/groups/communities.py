@@ -9,7 +9,7 @@ from scipy import sparse
 from steermap.runtime.jit import compiled
 from steermap.validation.matrix import Array, membership_matrix
 
-_MAX_SWEEPS = 12
+_MAX_SWEEPS, _ROUGH_SWEEPS = 12, 3
 _SETTLED_SHARE = 0.002  # Sweeps end once fewer of the nodes than this move.
 
 
@@ -21,21 +21,28 @@ def louvain(graph: sparse.csr_array, resolution: float) -> Array:
     return polished(graph, louvain(contracted(graph, labels), resolution)[labels], resolution)
 
 
-def louvain_levels(graph: sparse.csr_array, resolution: float) -> Iterator[Array]:
-    """Yield ever coarser communities of the nodes."""
+def louvain_levels(
+    graph: sparse.csr_array, resolution: float
+) -> Iterator[tuple[Array, sparse.csr_array]]:
+    """Yield ever coarser communities of the nodes, each with its graph. They are found roughly."""
     labels = np.arange(graph.shape[0])
-    while (found := polished(graph, np.arange(graph.shape[0]), resolution)).max() + 1 < len(found):
+    while True:
+        found = polished(graph, np.arange(graph.shape[0]), resolution, _ROUGH_SWEEPS)
+        if found.max() + 1 == len(found):
+            return
         graph, labels = contracted(graph, found), found[labels]
-        yield labels
+        yield labels, graph
 
 
-def polished(graph: sparse.csr_array, labels: Array, resolution: float = 1.0) -> Array:
+def polished(
+    graph: sparse.csr_array, labels: Array, resolution: float = 1.0, n_sweeps: int = _MAX_SWEEPS
+) -> Array:
     """Move single nodes for as long as that raises the modularity."""
     labels, degrees = labels.astype(np.int32), graph.sum(axis=1, dtype=np.float64)
     volumes, scratch = np.bincount(labels, degrees), np.zeros(labels.max() + 1)
     edges = graph.indptr.astype(np.int64), graph.indices.astype(np.int32, copy=False)
     weights, penalty = graph.data.astype(np.float32, copy=False), resolution / (degrees.sum() or 1)
-    for _ in range(_MAX_SWEEPS):
+    for _ in range(n_sweeps):
         n_moved = _sweep(*edges, weights, degrees, penalty, labels, volumes, scratch)
         if n_moved <= _SETTLED_SHARE * len(labels):
             break

@@ -14,8 +14,8 @@ from scipy.special import rel_entr
 from scipy.stats import rankdata
 
 from steermap.groups.communities import louvain
-from steermap.neighbors.symmetric import undirected
 from steermap.neighbors.space import Space
+from steermap.neighbors.symmetric import undirected
 from steermap.validation.matrix import Array, Matrix, membership_matrix
 
 LEVEL = 0.05

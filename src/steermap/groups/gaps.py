@@ -17,6 +17,7 @@ TESTED_ROWS = 20_000  # More rows would take longer, and seldom change a verdict
 # A group with fewer rows than the first in that sample is tested among so many rows around it.
 WANTED_ROWS, _NEARBY_ROWS = 30, 2000
 _CENTRAL_ROWS = 8  # The rows that stand for a small group in the search for those around it.
+_POOL = 4
 PARTNERS = 3  # A cluster is tested against so many of the groups that it has the most links to.
 # For 1,000 rows. It grows with their root, so that pieces grow in both number and size.
 _RESOLUTION = 0.7
@@ -86,17 +87,33 @@ class GapTest:
 
     def _sample_around(self, *groups: Array) -> Sample:
         """The smaller group, the rows nearest to it, and the other group's nearest rows."""
-        is_held = np.zeros((2, self.space.n_rows), bool)
-        for held, rows in zip(is_held, groups, strict=True):
-            held[self.space.equal_rows()[rows]] = True
-        places = map(np.flatnonzero, is_held[:, self.distinct])
+        space, places = self.space, []
+        for rows in groups:
+            is_held = np.zeros(len(self.distinct), bool)
+            is_held[self._places[rows]] = True
+            places.append(np.flatnonzero(is_held))
         small, large = sorted(places, key=lambda own: (len(own), own[0]))
         central = self.distinct[small[:_CENTRAL_ROWS]]
-        distances = self.space.distances(central).mean(axis=0)[self.distinct]
-        nearest = np.argsort(distances)
-        facing = nearest[np.isin(nearest, large)][: _NEARBY_ROWS // 4]
-        held = np.unique(np.r_[small, nearest[:_NEARBY_ROWS], facing])
-        return Sample.of(self.space, self.distinct[held])
+        # One row's distances choose a pool, in which those of all the central rows decide.
+        every = np.arange(space.n_rows, dtype=np.int32)
+        rough = space.pair_distances(every[None], central[:1])[0, self.distinct]
+
+        def nearest(pool: Array, count: int) -> Array:
+            if len(pool) > _POOL * count:
+                pool = np.sort(pool[np.argpartition(rough[pool], _POOL * count)[: _POOL * count]])
+            lists = np.tile(self.distinct[pool], (len(central), 1))
+            return pool[np.argsort(space.pair_distances(lists, central).mean(axis=0))[:count]]
+
+        around = nearest(np.arange(len(rough)), _NEARBY_ROWS)
+        held = np.unique(np.r_[small, around, nearest(large, _NEARBY_ROWS // 4)])
+        return Sample.of(space, self.distinct[held])
+
+    @cached_property
+    def _places(self) -> Array:
+        """The place of each row, or of its first copy, in `distinct`."""
+        places = np.empty(self.space.n_rows, np.int32)
+        places[self.distinct] = np.arange(len(self.distinct))
+        return places[self.space.equal_rows()]
 
 
 class Partition:

@@ -10,9 +10,10 @@ from scipy.spatial.distance import cdist
 from steermap.groups.communities import agglomerated, contracted, louvain, renumbered
 from steermap.groups.gaps import GapTest
 from steermap.groups.rare import rare_groups
-from steermap.neighbors.following import followed, listed_neighbors
+from steermap.neighbors.following import followed
 from steermap.neighbors.graph import NeighborGraph
 from steermap.neighbors.votes import VOTERS, majority
+from steermap.runtime.threads import run_chunks
 from steermap.validation.matrix import Array, group_means
 
 _FINER = 3  # Each level below the clusters has this many times the resolution of the last.
@@ -36,7 +37,7 @@ class Hierarchy:
         if test.is_sampled:
             neighbors = test.space.neighbors(VOTERS)
             nodes = _followed_spots(test, neighbors)
-            if rare := rare_groups(test, neighbors, clusters[nodes]):
+            if rare := rare_groups(test, neighbors, nodes):
                 points = np.vstack([points, *(points[nodes[rows]].mean(axis=0) for rows in rare)])
                 clusters = np.r_[clusters, clusters.max() + 1 + np.arange(len(rare))]
                 graph = sparse.block_diag([graph, sparse.eye_array(len(rare))], "csr")
@@ -89,11 +90,13 @@ def _within(graph: sparse.csr_array, labels: Array) -> sparse.csr_array:
 def _followed_spots(test: GapTest, graph: NeighborGraph) -> Array:
     """Give each row outside the sample a near spot, of the cluster that its neighbours are in."""
     spots = followed(test.space, graph, test.sample.rows)
-    outside = np.flatnonzero(test.sample.spots < 0)
-    neighbors = listed_neighbors(graph)[outside]
-    votes = test.spot_clusters[spots][neighbors]
-    is_mixed = (votes != votes[:, :1]).any(axis=1)
-    is_winner = np.ones(votes.shape, bool)
-    is_winner[is_mixed] = votes[is_mixed] == majority(votes[is_mixed])[:, None]
-    spots[outside] = spots[neighbors[np.arange(len(outside)), is_winner.argmax(axis=1)]]
-    return np.asarray(spots[test.space.equal_rows()])
+    clusters = test.spot_clusters.astype(np.int32)[spots]
+
+    def work(start: int, stop: int) -> Array:
+        neighbors = graph.indices[start:stop]
+        votes = clusters.take(neighbors)
+        is_winner = votes == majority(votes)[:, None]
+        chosen = neighbors[np.arange(len(votes)), is_winner.argmax(axis=1)]
+        return np.where(test.sample.spots[start:stop] < 0, spots[chosen], spots[start:stop])
+
+    return np.concatenate(run_chunks(work, len(spots), 32_768))[test.space.equal_rows()]

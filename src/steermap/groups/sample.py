@@ -49,7 +49,7 @@ class Sample:
             tested = without_rounding(_without_extremes(space.subset(rows)))
         else:
             tested = make_space(_path_coordinates(space, rows))
-        points = leading_coordinates(tested, _AXES).astype(np.float32)
+        points = leading_coordinates(tested, _AXES)
         neighbors = make_space(points).neighbors(_NEIGHBORS).indices
         return cls(rows, spots, points.astype(np.float64), neighbors)
 

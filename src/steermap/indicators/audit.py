@@ -98,8 +98,8 @@ class LabelAudit:
     @property
     def suspects(self) -> Array:
         """The rows whose `error_score` is above 0.5, the highest first."""
-        order = np.argsort(-self.error_score, kind="stable")
-        return order[: np.sum(self.error_score > _SUSPECT_SCORE)]
+        rows = np.flatnonzero(self.error_score > _SUSPECT_SCORE)
+        return rows[np.argsort(-self.error_score[rows], kind="stable")]
 
     @property
     def n_rows(self) -> int:
@@ -130,7 +130,7 @@ def label_suspicion(
     -------
     ndarray of shape (n_samples,)
         0 where all neighbours agree with the label, and 1 where none does. NaN for an unlabelled
-        row, and for a row with no labelled row among its 3 × `perplexity` nearest.
+        row, and for a row with no labelled row among its nearest, at most 3 × `perplexity`.
 
     Examples
     --------

@@ -12,7 +12,7 @@ from steermap.neighbors.graph import NeighborGraph
 from steermap.neighbors.space import Metric, Space
 from steermap.neighbors.votes import VOTERS, draw_tie_breakers, majority
 from steermap.runtime.memory import require_memory
-from steermap.runtime.threads import using_threads
+from steermap.runtime.threads import run_chunks, using_threads
 from steermap.validation.labels import UNLABELLED, Labels
 from steermap.validation.matrix import Array
 from steermap.validation.parameters import Seed, as_generator, check_whole, lowered
@@ -122,16 +122,24 @@ def cast_votes(space: Space, labels: Labels, k: int, rng: np.random.Generator) -
     """For each labelled row, the class that its k nearest labelled others vote for."""
     known = np.flatnonzero(labels.known)
     graph = nearest_rows(space if len(known) == space.n_rows else space.subset(known), k)
-    classes = np.where(np.isfinite(graph.distances), labels.codes[known][graph.indices], UNLABELLED)
+    codes, ties = labels.codes[known], draw_tie_breakers(space.n_rows, rng)[known]
     votes = np.full(space.n_rows, UNLABELLED, dtype=np.int32)
-    votes[known] = majority(classes, draw_tie_breakers(space.n_rows, rng)[known])
+
+    def work(start: int, stop: int) -> None:
+        rows = slice(start, stop)
+        classes = codes.take(graph.indices[rows])
+        classes[np.isinf(graph.distances[rows])] = UNLABELLED
+        votes[known[rows]] = majority(classes, ties[rows])
+
+    run_chunks(work, len(known), 8192)
     return votes
 
 
 def count_votes(labels: Labels, votes: Array) -> Confusion:
     voted = votes != UNLABELLED
-    matrix = np.zeros((len(labels.classes),) * 2, dtype=np.int64)
-    np.add.at(matrix, (labels.codes[voted], votes[voted]), 1)
+    size = len(labels.classes)
+    cells = labels.codes[voted] * np.int64(size) + votes[voted]
+    matrix = np.bincount(cells, minlength=size**2).reshape(size, size)
     order = _block_order(Confusion(matrix, labels.classes).shares)
     return Confusion(matrix[np.ix_(order, order)], labels.classes[order])
 

@@ -1,13 +1,19 @@
 """`curves`: the indicators at every scale, from the nearest neighbour to the whole data."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
 from steermap.indicators.inputs import ScoringInputs, data_space, scoring_inputs
 from steermap.indicators.sampling import SampleSize, sample_rows
-from steermap.indicators.scores import INDICATORS, score_rows
+from steermap.indicators.scores import (
+    INDICATORS,
+    MAX_ESTIMATED_WIDTH,
+    Scores,
+    estimates_ranks,
+    score_rows,
+)
 from steermap.neighbors.space import Metric
 from steermap.runtime.threads import using_threads
 from steermap.validation.matrix import Array
@@ -19,6 +25,7 @@ _DEFAULT_SAMPLE_SIZE = 1000
 _PAIRS_PER_FIGURE = 16_000_000
 # Curves are smooth at large k, so steps of 1% lose nothing and keep the arrays short.
 _EVERY_SIZE_UP_TO, _STEP = 1000, 1.01
+_MIN_PART, _MAX_THINNING = 10_000, 100  # The part in which large neighbourhoods are scored.
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -123,7 +130,8 @@ def curves(
         The distance in the data: a scikit-learn metric, a function of two rows, or "precomputed".
     sample_size : int, "auto" or None, default="auto"
         The number of rows to score, each against all rows. None scores every row. "auto" does so
-        up to 20,000 rows, and samples 1,000 rows above that.
+        up to 20,000 rows, and samples 1,000 rows above that. For a sample from over 50,000 rows,
+        ranks beyond the 1,000th are estimated.
     random_state : int, Generator, RandomState or None, default=0
         Seeds the sample.
     n_jobs : int, optional
@@ -163,7 +171,7 @@ def figure_sample_size(n_rows: int, minimum: int = _DEFAULT_SAMPLE_SIZE) -> int:
 def compute_curves(inputs: ScoringInputs, size: SampleSize, rng: np.random.Generator) -> Curves:
     rows = sample_rows(inputs.n_rows, size, _DEFAULT_SAMPLE_SIZE, rng)
     sizes = _sizes(inputs.n_rows)
-    scores = score_rows(inputs, rows, sizes)
+    scores = (_in_two_parts if estimates_ranks(inputs, rows) else score_rows)(inputs, rows, sizes)
     means: dict[str, Any] = dict.fromkeys(INDICATORS) | scores.means
     return Curves(
         k=sizes,
@@ -174,6 +182,23 @@ def compute_curves(inputs: ScoringInputs, size: SampleSize, rng: np.random.Gener
         sampled=len(rows) < inputs.n_rows,
         standard_errors=scores.errors,
     )
+
+
+def _in_two_parts(inputs: ScoringInputs, rows: Array, sizes: Array) -> Scores:
+    """Score large neighbourhoods as the same share of a random part of the data."""
+    n_rows, is_small = inputs.n_rows, sizes <= MAX_ESTIMATED_WIDTH
+    near = score_rows(inputs, rows, sizes[is_small])
+    n_others = max(_MIN_PART, n_rows // _MAX_THINNING)
+    part = np.union1d(rows, np.random.default_rng(0).choice(n_rows, n_others, replace=False))
+    scaled = sizes[~is_small] * (len(part) - 1) / (n_rows - 1)
+    whole = np.unique(np.r_[np.floor(scaled), np.ceil(scaled)].clip(1, len(part) - 2)).astype(int)
+    far = score_rows(inputs.subset(part), np.searchsorted(part, rows), whole)
+
+    def joined(first: dict[str, Array], second: dict[str, Array]) -> dict[str, Array]:
+        return {name: np.r_[first[name], np.interp(scaled, whole, second[name])] for name in first}
+
+    means, errors = joined(near.means, far.means), joined(near.errors, far.errors)
+    return replace(near, means=means, errors=errors)
 
 
 def _sizes(n_rows: int) -> Array:

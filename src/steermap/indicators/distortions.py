@@ -6,10 +6,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from steermap.engines.edges import spatial_order
 from steermap.indicators.inputs import ScoringInputs, nearest_rows
+from steermap.neighbors.search import make_space
 from steermap.neighbors.space import Space
-from steermap.runtime.threads import using_threads
+from steermap.runtime.progress import stage
+from steermap.runtime.threads import run_chunks, using_threads
 from steermap.validation.matrix import Array
+
+_ROWS_PER_CHUNK = 1024
 
 
 class Distortions(NamedTuple):
@@ -39,23 +44,31 @@ class LazyDistortions:
 def measure_distortions(
     inputs: ScoringInputs, data_neighbors: Array, map_neighbors: Array
 ) -> Distortions:
+    # Rows that are near on the map share their neighbours, which then stay in the cache.
+    order = spatial_order(inputs.layout.matrix)
     return Distortions(
-        _distance_ratio(inputs.data, data_neighbors, map_neighbors),
-        _distance_ratio(inputs.layout, map_neighbors, data_neighbors),
+        _distance_ratio(inputs.data, data_neighbors, map_neighbors, order),
+        _distance_ratio(inputs.layout, map_neighbors, data_neighbors, order),
     )
 
 
 def _search_and_measure(inputs: ScoringInputs, k: int, n_jobs: int | None) -> Distortions:
-    with using_threads(n_jobs):
-        data_neighbors = nearest_rows(inputs.data, k).indices
-        map_neighbors = inputs.layout.neighbors(k).indices
-        return measure_distortions(inputs, data_neighbors, map_neighbors)
+    with using_threads(n_jobs), stage("Measuring distortions"):
+        # A space of its own, so that the map's graph is not kept.
+        map_neighbors = make_space(inputs.layout.matrix).neighbors(k).indices
+        return measure_distortions(inputs, nearest_rows(inputs.data, k).indices, map_neighbors)
 
 
-def _distance_ratio(space: Space, nearest: Array, claimed: Array) -> Array:
+def _distance_ratio(space: Space, nearest: Array, claimed: Array, order: Array) -> Array:
     """How many times farther the `claimed` neighbours are, in `space`, than the `nearest`."""
-    distances = space.pair_distances(np.hstack([nearest, claimed]))
-    shortest, actual = (half.mean(axis=1) for half in np.hsplit(distances, 2))
+    shortest, actual = np.empty((2, len(order)))
+
+    def work(start: int, stop: int) -> None:
+        rows = order[start:stop]
+        for means, lists in (shortest, nearest), (actual, claimed):
+            means[rows] = space.pair_distances(lists[rows], rows).mean(axis=1)
+
+    run_chunks(work, len(order), _ROWS_PER_CHUNK)
     # A row whose neighbours are all its duplicates has no scale, so it takes the smallest one.
     scales = shortest[shortest > 0] if shortest.any() else actual[actual > 0]
     shortest[shortest == 0] = scales.min() if len(scales) else 1.0

@@ -150,7 +150,7 @@ class CopyFinder:
             spelled = pl.concat([leaders.join(rows, on="words").select(a, b), edited])
             near = pl.concat([near, self._confirmed(spelled.filter(a != b), table)])
         near = near.with_columns(a=pl.min_horizontal(a, b), b=pl.max_horizontal(a, b))
-        return _listed(exact, near).filter(a != b)
+        return _listed(exact.filter(a != b), near.filter(a != b))
 
     def across(
         self, matrix: Matrix, texts: pl.Series | None, nearest: tuple[Array, Array] | None = None

@@ -53,7 +53,7 @@ def _classify(space: Space, labels: Labels, shares: Shares) -> tuple[Array, Arra
     can_learn = 2 <= n_classes <= len(rows) / 2
     if not can_learn or len(rows) * n_classes > _MAX_CELLS or not space.has_all_pairs:
         return np.log((shares.rival + _MIN_SHARE) / (shares.own + _MIN_SHARE)) / 2, shares.strongest
-    points = leading_coordinates(space, _AXES).astype(np.float32)
+    points = leading_coordinates(space, _AXES)
     support = (shares.own + 1e-9) / (shares.own + shares.rival + 1e-9)
     trust = np.clip(support / _FULL_TRUST, _MIN_TRUST, 1)
     # Scaling the weights sets the penalty, whose parameter scikit-learn renames in 1.10.

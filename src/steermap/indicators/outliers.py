@@ -23,10 +23,12 @@ def empty_rows(matrix: Matrix) -> Array:
 def outlier_scores(graph: NeighborGraph) -> Array:
     """Compare a row's distance to its neighbours with the usual one, and with theirs to theirs."""
     nearest = graph.nearest(VOTERS)
-    reach = np.ma.masked_invalid(nearest.distances).mean(axis=1).filled(0)
+    is_found = np.isfinite(nearest.distances)
+    reach = nearest.distances.sum(axis=1, where=is_found, dtype=np.float64)
+    reach /= np.maximum(np.count_nonzero(is_found, axis=1), 1)
     usual = np.median(reach[reach > 0]) if reach.any() else 1.0
     logs = np.log(reach / usual + 0.1)
-    excess = logs - logs[nearest.indices].mean(axis=1) / 2
+    excess = logs - sum(map(logs.take, nearest.indices.T)) / nearest.n_neighbors / 2
     lower, middle, upper = np.quantile(excess, [0.25, 0.5, 0.75])
     spread = max((upper - lower) / 1.349, _MIN_SPREAD)
     return squashed((excess - middle) / spread - _OUTLYING_SPREADS)

@@ -188,7 +188,8 @@ def assess(
         Distances in the map are always Euclidean.
     sample_size : int, "auto" or None, default="auto"
         The number of rows to score, each against all rows. None scores every row. "auto" does so
-        up to 20,000 rows, and samples 2,000 rows above that.
+        up to 20,000 rows, and samples 2,000 rows above that. For a sample from over 50,000 rows,
+        the `k` nearest are exact and the ranks beyond them are estimated.
     graph : NeighborGraph, optional
         The nearest neighbours in `X`, if they are already known. When rows are sampled, this saves
         the search behind the per-row distortions. The scores always use exact distances.

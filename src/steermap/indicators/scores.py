@@ -11,6 +11,7 @@ import numpy as np
 
 from steermap.indicators.inputs import ScoringInputs
 from steermap.indicators.ranks import Ranker
+from steermap.indicators.sampled_ranks import SampledRanker
 from steermap.indicators.sampling import Moments
 from steermap.neighbors.votes import row_knn_gains
 from steermap.runtime.jit import compiled, inline
@@ -32,6 +33,7 @@ _NEED_LABELS = ("between_class_trustworthiness", "within_class_continuity", "knn
 
 # Fixed, so that sums are added in the same order at any thread count.
 _MAX_TASKS = 64
+_MAX_RANKED_ROWS, MAX_ESTIMATED_WIDTH = 50_000, 1000
 
 
 @dataclass(frozen=True)
@@ -44,11 +46,19 @@ class Scores:
     map_neighbors: Array
 
 
+def estimates_ranks(inputs: ScoringInputs, rows: Array) -> bool:
+    """Whether `rows` are a sample of so many that a second sample gives their far ranks."""
+    is_large = inputs.n_rows > max(_MAX_RANKED_ROWS, len(rows))
+    return is_large and inputs.data.metric != "precomputed"
+
+
 def score_rows(inputs: ScoringInputs, rows: Array, sizes: Array, n_neighbors: int = 0) -> Scores:
     """Average over `rows` at each of the increasing `sizes`; keep `n_neighbors` of each row."""
     n_rows, labels = inputs.n_rows, inputs.labels
     codes = np.full(n_rows, UNLABELLED, np.int32) if labels is None else labels.codes
-    ranker = Ranker(inputs.data, inputs.layout, max(int(sizes[-1]), n_neighbors))
+    sides, width = (inputs.data, inputs.layout), max(int(sizes[-1]), n_neighbors)
+    is_estimated = estimates_ranks(inputs, rows) and width <= MAX_ESTIMATED_WIDTH
+    ranker = SampledRanker(*sides, width, rows) if is_estimated else Ranker(*sides, width)
     data_neighbors, map_neighbors = np.empty((2, len(rows), n_neighbors), dtype=np.int32)
 
     def score_blocks(chunk: slice) -> Iterator[Moments]:

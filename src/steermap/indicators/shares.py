@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from steermap.coupling.affinities import Entropic, entropic_rows
+from steermap.coupling.affinities import MAX_FILL, Entropic, entropic_rows
 from steermap.indicators.inputs import nearest_rows
 from steermap.neighbors.space import Space
 from steermap.runtime.threads import run_chunks
@@ -13,7 +13,7 @@ from steermap.validation.matrix import Array
 from steermap.validation.parameters import check_range
 
 # Bounds the temporary arrays of one thread to a few megabytes each.
-_ROWS_PER_CHUNK = 8192
+_ROWS_PER_CHUNK = 4096
 _APART_SHARE = 0.65
 
 
@@ -29,24 +29,32 @@ class Shares(NamedTuple):
         return np.maximum(self.own, self.rival)
 
 
+def n_heard(perplexity: float, labels: Labels) -> int:
+    """How many neighbours a row hears. In large data few suffice, unless many lack a label."""
+    affinity = Entropic(check_range("perplexity", perplexity, least=1))
+    narrow = affinity.narrowed(len(labels), widest=affinity.reach).n_neighbors
+    return min(affinity.n_neighbors, round(narrow / max(labels.known.mean(), 0.01)))
+
+
 def neighbor_shares(space: Space, labels: Labels, perplexity: float) -> Shares:
     """The neighbours that this finds become the space's given graph."""
-    affinity = Entropic(check_range("perplexity", perplexity, least=1))
-    space.given_graph = graph = nearest_rows(space, min(affinity.n_neighbors, space.n_rows - 1))
-    perplexity = affinity.suited_to(space).perplexity
+    width = n_heard(perplexity, labels)
+    space.given_graph = graph = nearest_rows(space, min(width, space.n_rows - 1))
+    perplexity = Entropic(min(perplexity, MAX_FILL * width)).suited_to(space).perplexity
     # A class smaller than the perplexity would be outvoted, however far from all others it lay. So
     # a row whose classmates are its nearest neighbours hears no others.
     sizes = np.append(labels.counts, 0)[labels.codes]
     classmates = np.where((sizes > 1) & (sizes < perplexity), sizes - 1, np.inf)
 
     def work(start: int, stop: int) -> Shares:
-        weights, _ = entropic_rows(graph.distances[start:stop], perplexity)
-        codes = labels.codes[graph.indices[start:stop]]
+        weights, _ = entropic_rows(graph.distances[start:stop], perplexity, np.float32)
+        codes = labels.codes.take(graph.indices[start:stop])
         is_labelled = codes != UNLABELLED
-        is_near = is_labelled & (is_labelled.cumsum(axis=1) <= classmates[start:stop, None])
-        n_own = np.sum(is_near & (codes == labels.codes[start:stop, None]), axis=1)
-        is_apart = n_own > _APART_SHARE * classmates[start:stop]
-        weights = weights * np.where(is_apart[:, None], is_near, is_labelled)
+        weights *= is_labelled
+        few = np.flatnonzero(classmates[start:stop] < np.inf)
+        is_near = is_labelled[few].cumsum(axis=1) <= classmates[start + few, None]
+        n_own = np.sum(is_near & (codes[few] == labels.codes[start + few, None]), axis=1)
+        weights[few] *= is_near | (n_own <= _APART_SHARE * classmates[start + few])[:, None]
         classes, totals = _class_totals(weights, codes, len(labels.classes))
         sums = totals.sum(axis=1)
         is_own = classes == labels.codes[start:stop, None]
@@ -82,6 +90,6 @@ def _class_totals(weights: Array, codes: Array, n_classes: int) -> tuple[Array, 
     order = np.argsort(codes, axis=1)
     classes, weights = (np.take_along_axis(each, order, 1) for each in (codes, weights))
     opens = np.diff(classes, axis=1, prepend=UNLABELLED - 1) != 0
-    totals = np.zeros_like(weights)
+    totals = np.zeros(weights.shape)
     totals[opens] = np.add.reduceat(weights.ravel(), np.flatnonzero(opens))
     return classes, totals

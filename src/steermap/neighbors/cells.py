@@ -3,6 +3,7 @@
 One pass over a cell serves many queries, and a query gets the same bits in any batch.
 """
 
+from collections.abc import Iterable
 from functools import reduce
 from typing import Any
 
@@ -16,6 +17,7 @@ from steermap.validation.matrix import Array
 
 _BLOCK = 256
 _POINTS_PER_PASS = 1 << 14  # Of a scan of all cells. They stay in the cache for every query.
+_POINTS_PER_PART = 1 << 17
 _QUERIES = 768
 _SCRATCH_FLOATS = 1 << 20
 _COPIED_VALUES = 1 << 17  # A block that is transposed stays in the second-level cache.
@@ -35,7 +37,7 @@ class Cells:
         self.starts = np.r_[0, np.cumsum(self.sizes)] // ln.WIDTH
         padding = self.sizes - counts
         slots = np.arange(len(points)) + np.repeat(np.cumsum(padding) - padding, counts)
-        self.order = _sorting_order(membership)
+        self.order = sorting_order(membership)
         self.ids = np.full((self.starts[-1], ln.WIDTH), -1, np.int32)
         self.ids.ravel()[slots] = self.order
         self._store(points)
@@ -59,7 +61,7 @@ class Cells:
         if probes is None:
             return self._search_all(queries, k)
         # Queries from one cell probe much the same cells.
-        indices, distances = self._search(queries, k, probes, _sorting_order(probes[:, 0]))
+        indices, distances = self._search(queries, k, probes, sorting_order(probes[:, 0]))
         if (short := indices[:, -1] < 0).any():  # Under k points scanned.
             indices[short], distances[short] = self._search_all(queries[short], k)
         return indices, distances
@@ -69,12 +71,8 @@ class Cells:
             probes = np.broadcast_to(cells, (len(queries), len(cells)))
             return self._search(queries, k, probes, np.arange(len(queries)))
 
-        def joined(*found: tuple[Array, Array]) -> tuple[Array, Array]:
-            indices, distances = map(np.hstack, zip(*found, strict=True))
-            return nearest_candidates(indices, distances, k)
-
         n_passes = min(-(-self.ids.size // max(_POINTS_PER_PASS, 64 * k)), len(self.sizes))
-        return reduce(joined, map(search, np.array_split(np.arange(len(self.sizes)), n_passes)))
+        return _joined(map(search, np.array_split(np.arange(len(self.sizes)), n_passes)), k)
 
     def _search(self, queries: Any, k: int, probes: Array, order: Array) -> tuple[Array, Array]:
         indices = np.empty((len(queries), k), np.int32)
@@ -108,7 +106,29 @@ class ManhattanCells(Cells):
         _scan_floats(True, queries, self._tiles, *batch)
 
 
-def _sorting_order(cells: Array) -> Array:
+def nearest_of_all(
+    queries: Array, points: Array, k: int, cells: type[Cells] = Cells
+) -> tuple[Array, Array]:
+    """Compare a few queries with every point, and copy only a part of the points at a time."""
+
+    def search(rows: Array) -> tuple[Array, Array]:
+        indices, distances = cells(points[rows[0] : rows[1]]).search(queries, k)
+        return indices + np.int32(rows[0]), distances
+
+    k, n_parts = min(k, len(points)), max(1, len(points) // max(_POINTS_PER_PART, k))
+    borders = np.arange(n_parts + 1) * len(points) // n_parts
+    return _joined(map(search, np.c_[borders[:-1], borders[1:]]), k)
+
+
+def _joined(found: Iterable[tuple[Array, Array]], k: int) -> tuple[Array, Array]:
+    def nearest(*pair: tuple[Array, Array]) -> tuple[Array, Array]:
+        indices, distances = map(np.hstack, zip(*pair, strict=True))
+        return nearest_candidates(indices, distances, k)
+
+    return reduce(nearest, found)
+
+
+def sorting_order(cells: Array) -> Array:
     """As a stable `argsort`, which is several times as slow as a sort of plain numbers."""
     keys = cells.astype(np.int64) << 32 | np.arange(len(cells))
     keys.sort()

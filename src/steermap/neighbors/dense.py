@@ -5,12 +5,12 @@ from functools import cached_property
 import numpy as np
 from scipy.spatial.distance import cdist
 
-from steermap.neighbors.cells import Cells
+from steermap.neighbors.cells import Cells, nearest_of_all
 from steermap.neighbors.graph import NeighborGraph
 from steermap.neighbors.index import ROUGH_RECALL, IVFIndex
 from steermap.neighbors.pairs import pair_squares
 from steermap.neighbors.quantized import MAX_COLUMNS
-from steermap.neighbors.space import Metric, Space, rows_per_block, without_self
+from steermap.neighbors.space import LARGE_ROWS, Metric, Space, rows_per_block, without_self
 from steermap.neighbors.wide import WideIndex
 from steermap.runtime.jit import compiled
 from steermap.runtime.threads import run_chunks
@@ -22,6 +22,7 @@ _EXACT_OPERATIONS = 2e10  # Rows² × columns: about a second.
 WIDE_COLUMNS = 128  # From here on, rounded rows save more than ranking the candidates costs.
 _NEARBY_CELLS = 3  # A row that is very near a query is in its cell, or just over a border.
 _FAR = 1e15  # Squares of coordinates up to this stay finite in float32.
+_PLAIN_SPAN = 2.0**16
 MAX_SPAN = 2.0**20  # In typical distances. A wider unit would make their squares underflow.
 
 
@@ -33,12 +34,27 @@ class DenseSpace(Space):
             # A centre among the values and a power of two keep equal distances equal.
             sample = np.sort(matrix[:: max(1, self.n_rows // 200)], axis=0)
             self._centre = sample[len(sample) // 2].astype(np.float64)
-            span = min(_half_span(matrix), MAX_SPAN * typical_distance(matrix) or np.inf)
+            widest = _half_span(matrix)
+            span = min(widest, MAX_SPAN * typical_distance(matrix) or np.inf)
             self.unit = float(np.ldexp(1.0, int(np.frexp(span)[1]) - 4))
+            if span == widest and self._needs_no_copy(span):
+                self._centre, self.unit, self.points = 0 * self._centre, 1.0, matrix
+
+    def _needs_no_copy(self, span: float) -> bool:
+        """Whether large data can serve as its own points, as it has their type and their scale."""
+        matrix, is_large = self.matrix, self.n_rows > LARGE_ROWS
+        is_plain = matrix.dtype == np.float32 and matrix.flags.carray
+        is_scaled = 1 / _PLAIN_SPAN < span < _PLAIN_SPAN and np.abs(self._centre).max() <= span
+        return bool(is_large and is_plain and is_scaled and matrix.shape[1] < WIDE_COLUMNS)
 
     @cached_property
     def points(self) -> Array:  # type: ignore[override]
         return self.prepared(self.matrix, np.float32)
+
+    def free_memory(self) -> None:
+        super().free_memory()
+        if self.n_rows > LARGE_ROWS and vars(self).get("points") is not self.matrix:
+            vars(self).pop("points", None)
 
     def prepared(self, matrix: Matrix, dtype: type) -> Array:
         """Any rows, in the coordinates of `points`."""
@@ -77,15 +93,8 @@ class DenseSpace(Space):
         _squares_from_products(squares, queries, points, norms)
         return self._from_squares(squares)
 
-    def pair_distances(self, indices: Array) -> Array:
-        points, distances = self.points, np.empty(indices.shape)
-
-        def work(start: int, stop: int) -> None:
-            squares = pair_squares(points[start:stop], points, indices[start:stop])
-            distances[start:stop] = self._from_squares(squares)
-
-        run_chunks(work, self.n_rows, 2048)
-        return distances
+    def _pair_distances(self, rows: Array, indices: Array) -> Array:
+        return self._from_squares(pair_squares(self.points[rows], self.points, indices))
 
     @cached_property
     def _index(self) -> Cells | IVFIndex | WideIndex:
@@ -101,7 +110,7 @@ class DenseSpace(Space):
 
     def search_exactly(self, queries: Matrix, k: int) -> tuple[Array, Array]:
         points = self.prepared(queries, np.float32)
-        indices, squares = Cells(self.points).search(points, min(k, self.n_rows))
+        indices, squares = nearest_of_all(points, self.points, k)
         return indices, self._from_squares(squares)
 
     def search_nearby(self, queries: Matrix, k: int) -> tuple[Array, Array]:

@@ -4,23 +4,24 @@ import numpy as np
 
 from steermap.neighbors.graph import NeighborGraph
 from steermap.neighbors.space import Space
+from steermap.runtime.threads import run_chunks
 from steermap.validation.matrix import Array
 
-
-def listed_neighbors(graph: NeighborGraph) -> Array:
-    """The graph's indices, with the row itself in the place of a missing neighbour."""
-    own = np.arange(len(graph.indices), dtype=np.int32)[:, None]
-    return np.where(np.isfinite(graph.distances), graph.indices, own)
+_ROWS_PER_CHUNK = 16_384
 
 
 def followed(space: Space, graph: NeighborGraph, sample: Array) -> Array:
     """Return for each row the place in `sample` that its neighbours lead to first."""
-    places, neighbors = np.full(space.n_rows, -1, np.int32), listed_neighbors(graph)
+    places, neighbors = np.full(space.n_rows, -1, np.int32), graph.indices
     places[sample] = np.arange(len(sample))
     waiting = np.flatnonzero(places < 0)
+
+    def first_placed(start: int, stop: int) -> Array:
+        found = places.take(neighbors[waiting[start:stop]])
+        return found[np.arange(len(found)), (found >= 0).argmax(axis=1)]
+
     while len(waiting):
-        found = places[neighbors[waiting]]
-        places[waiting] = found[np.arange(len(found)), (found >= 0).argmax(axis=1)]
+        places[waiting] = np.concatenate(run_chunks(first_placed, len(waiting), _ROWS_PER_CHUNK))
         if (is_left := places[waiting] < 0).all():  # No path leads from these to the sample.
             places[waiting] = _nearest(space, sample, waiting)
             break

@@ -12,7 +12,7 @@ from steermap.validation.matrix import Array, group_means
 TARGET_RECALL, ROUGH_RECALL = 0.975, 0.9
 POOR_RECALL = 0.7
 RECALL_SAMPLE = 240
-KEPT_PROBES = 24
+KEPT_PROBES, _PROBES_PER_AXIS = 24, 3  # On a map, few cells touch each other.
 _CELL_SIZE = 128  # Smaller cells waste less of a scan, but take longer to choose from.
 _MAX_SCANNED = 40_000  # Points a query; bounds the time on data that has no clusters.
 FLAT_CENTROIDS = 1024  # More are grouped into cells themselves, or finding them would dominate.
@@ -39,7 +39,8 @@ class IVFIndex:
         self.rows = encode(points)
         self.sample = np.random.default_rng(0).integers(n_points, size=RECALL_SAMPLE)
         self._centroids = _Centroids(centroids, cells, encode)
-        self._nearest_cells = self._centroids.search(self.rows, min(KEPT_PROBES, len(centroids)))
+        n_kept = min(KEPT_PROBES, _PROBES_PER_AXIS * points.shape[1], len(centroids))
+        self._nearest_cells = self._centroids.search(self.rows, n_kept)
         self._membership = np.ascontiguousarray(self._nearest_cells[:, 0])
         self.cells = cells(self.rows, self._membership, len(centroids))
         self._true: dict[int, Array] = {}
@@ -52,7 +53,7 @@ class IVFIndex:
 
     def scan(self, queries: Any, k: int, n_probes: int) -> tuple[Array, Array]:
         """The k nearest in each query's `n_probes` nearest cells."""
-        if queries is self.rows and n_probes <= KEPT_PROBES:
+        if queries is self.rows and n_probes <= self._nearest_cells.shape[1]:
             return self.cells.search(queries, k, self._nearest_cells[:, :n_probes])
         return self.cells.search(queries, k, self._centroids.search(queries, n_probes))
 

@@ -4,13 +4,12 @@ from functools import cached_property
 
 import numpy as np
 
-from steermap.neighbors.cells import Cells, ManhattanCells
+from steermap.neighbors.cells import Cells, ManhattanCells, nearest_of_all
 from steermap.neighbors.dense import DenseSpace, is_small
 from steermap.neighbors.general import GeneralSpace
 from steermap.neighbors.graph import NeighborGraph
 from steermap.neighbors.index import IVFIndex
-from steermap.neighbors.space import rows_per_block, without_self
-from steermap.runtime.threads import run_chunks
+from steermap.neighbors.space import without_self
 from steermap.validation.matrix import Array, Matrix
 
 
@@ -28,14 +27,9 @@ class ManhattanSpace(GeneralSpace):
     def _from_sums(self, sums: Array) -> Array:
         return np.multiply(sums, self._scaled.unit, dtype=np.float64)
 
-    def pair_distances(self, indices: Array) -> Array:
+    def _pair_distances(self, rows: Array, indices: Array) -> Array:
         points = self._scaled.points
-
-        def work(start: int, stop: int) -> Array:
-            return np.abs(points[indices[start:stop]] - points[start:stop, None]).sum(axis=2)
-
-        step = rows_per_block(indices.shape[1] * points.shape[1])
-        return self._from_sums(np.vstack(run_chunks(work, self.n_rows, step)))
+        return self._from_sums(np.abs(points[indices] - points[rows, None]).sum(axis=2))
 
     def search(self, queries: Matrix, k: int) -> tuple[Array, Array]:
         points = self._scaled.prepared(queries, np.float32)
@@ -44,7 +38,7 @@ class ManhattanSpace(GeneralSpace):
 
     def search_exactly(self, queries: Matrix, k: int) -> tuple[Array, Array]:
         points = self._scaled.prepared(queries, np.float32)
-        indices, sums = ManhattanCells(self._scaled.points).search(points, min(k, self.n_rows))
+        indices, sums = nearest_of_all(points, self._scaled.points, k, ManhattanCells)
         return indices, self._from_sums(sums)
 
     def _search_graph(self, k: int) -> NeighborGraph:

@@ -17,9 +17,12 @@ _COPY_SHARE = 4  # A quarter of the neighbours can be copies. The others are the
 _FALSE_ALARMS = 0.2  # The rows expected to pass by chance, in a table as long as the one searched.
 # A copy is at most this share as far as the next row. The steps of rounded values are smaller gaps.
 _MAX_RATIO = 0.5
+_MAX_SEARCHED, _MIN_LISTED = 20_000, 20
 _SAMPLED_ROWS = 256
 _ROWS_PER_BATCH = 65_536
 _SCREENED_NEIGHBORS = _NEIGHBORS // _COPY_SHARE + 2  # The row, its copies, and one more.
+
+Lists = tuple[Array, Array]  # Each query's neighbours, and their distances.
 
 
 class NearCopies:
@@ -33,9 +36,7 @@ class NearCopies:
         firsts = space.equal_rows()
         self._is_skipped = is_blank | (firsts != np.arange(space.n_rows))
 
-    def find(
-        self, queries: Matrix, nearest: tuple[Array, Array] | None = None
-    ) -> tuple[Array, Array, Array]:
+    def find(self, queries: Matrix, nearest: Lists | None = None) -> tuple[Array, Array, Array]:
         """Return pairs of a row of the space and an unequal query, and their distances.
 
         `nearest` holds each query's neighbours and their distances, if they are at hand. Most
@@ -48,7 +49,8 @@ class NearCopies:
                 lists = nearest and (nearest[0][batch], nearest[1][batch])
                 chosen = start + np.flatnonzero(self._may_have_copies(queries[batch], lists))
                 if len(chosen):
-                    rows, at, distances = self._test(queries[chosen])
+                    lists = nearest and (nearest[0][chosen], nearest[1][chosen])
+                    rows, at, distances = self._test(queries[chosen], lists)
                     found.append((rows, chosen[at], distances))
         rows, copies, distances = map(np.concatenate, zip(*found, strict=True))
         return rows, copies, distances
@@ -59,7 +61,7 @@ class NearCopies:
             return np.full(queries.shape[0], np.inf)
         return self._other_rows(queries, k)[1][:, -1]
 
-    def _may_have_copies(self, queries: Matrix, nearest: tuple[Array, Array] | None) -> Array:
+    def _may_have_copies(self, queries: Matrix, nearest: Lists | None) -> Array:
         if nearest is None:
             indices, distances = self._distinct.search_nearby(queries, _SCREENED_NEIGHBORS)
             is_own = self._rows[indices[:, 0]] == self._space.equal_rows(queries)
@@ -70,15 +72,29 @@ class NearCopies:
         last = distances[:, :_SCREENED_NEIGHBORS][:, -1]
         return is_crowded | (distances[:, 0] <= _MAX_RATIO * last)
 
-    def _test(self, queries: Matrix) -> tuple[Array, Array, Array]:
-        rows, distances = self._other_rows(queries)
+    def _test(self, queries: Matrix, nearest: Lists | None) -> tuple[Array, Array, Array]:
+        rows, distances = self._surroundings(queries, nearest)
         n_copies = _count_copies(distances, _FALSE_ALARMS / len(self._rows))
         is_copy = np.arange(rows.shape[1]) < n_copies[:, None]
         if is_copy.any():  # A few rows far from all others are a small cluster, not copies.
             is_copy &= distances <= _MAX_RATIO * self._usual_distance
         return rows[is_copy], np.nonzero(is_copy)[0], distances[is_copy]
 
-    def _other_rows(self, queries: Matrix, k: int = _NEIGHBORS) -> tuple[Array, Array]:
+    def _surroundings(self, queries: Matrix, nearest: Lists | None) -> Lists:
+        """The rows to test. In large data, lists that hold enough of them save a second index."""
+        if nearest is None or nearest[0].shape[1] < _MIN_LISTED or len(self._rows) <= _MAX_SEARCHED:
+            return self._other_rows(queries)
+        is_other = ~self._is_skipped[nearest[0]] & (nearest[1] > 0)
+        front = np.argsort(~is_other, axis=1, kind="stable")[:, :_NEIGHBORS]
+        rows, distances = (
+            np.take_along_axis(each, front, 1)
+            for each in (nearest[0], np.where(is_other, nearest[1], np.float64(np.inf)))
+        )
+        if (is_short := np.isinf(distances[:, _MIN_LISTED - 1])).any():
+            rows[is_short], distances[is_short] = self._other_rows(queries[is_short], rows.shape[1])
+        return rows, distances
+
+    def _other_rows(self, queries: Matrix, k: int = _NEIGHBORS) -> Lists:
         """Each query's nearest rows, without the one that equals it."""
         indices, distances = self._distinct.search(queries, k + 1)
         rows = self._rows[indices]
@@ -89,7 +105,9 @@ class NearCopies:
     @cached_property
     def _usual_distance(self) -> float:
         """The median distance to the first neighbour that cannot be a copy."""
-        distances = self._other_rows(self._distinct.matrix[:_SAMPLED_ROWS])[1]
+        rows, graph = self._rows[:_SAMPLED_ROWS], self._space.given_graph
+        lists = None if graph is None else (graph.indices[rows], graph.distances[rows])
+        distances = self._surroundings(self._space.matrix[rows], lists)[1]
         return float(np.median(distances[:, distances.shape[1] // _COPY_SHARE]))
 
     @cached_property

@@ -16,7 +16,7 @@ from steermap.runtime.threads import run_chunks
 from steermap.validation.matrix import Array, Matrix
 
 _BLOCK_VALUES = 1 << 19
-_LARGE_ROWS = 100_000
+LARGE_ROWS = 100_000  # Beyond this, working copies of the rows matter.
 
 
 def rows_per_block(n_columns: int) -> int:
@@ -51,13 +51,22 @@ class Space(ABC):
         block[np.arange(len(block)), rows] = 0
         return block
 
-    def pair_distances(self, indices: Array) -> Array:
-        """Distances from each row i to the rows `indices[i]`."""
+    def pair_distances(self, indices: Array, rows: Array | None = None) -> Array:
+        """Distances from each row i, or from each of `rows`, to the rows `indices[i]`."""
+        own = np.arange(self.n_rows) if rows is None else rows
+        distances = np.empty(indices.shape)
 
+        def work(start: int, stop: int) -> None:
+            distances[start:stop] = self._pair_distances(own[start:stop], indices[start:stop])
+
+        run_chunks(work, len(own), rows_per_block(16 * indices.shape[1]))
+        return distances
+
+    def _pair_distances(self, rows: Array, indices: Array) -> Array:
         def work(start: int, stop: int) -> Array:
-            return np.take_along_axis(self.distances(slice(start, stop)), indices[start:stop], 1)
+            return np.take_along_axis(self.distances(rows[start:stop]), indices[start:stop], 1)
 
-        return np.vstack(run_chunks(work, self.n_rows, rows_per_block(self.n_rows)))
+        return np.vstack(run_chunks(work, len(rows), rows_per_block(self.n_rows)))
 
     def search(self, queries: Matrix, k: int) -> tuple[Array, Array]:
         """Each new row's k nearest rows and their distances: the same bits in any batch."""
@@ -94,8 +103,8 @@ class Space(ABC):
 
     def free_memory(self) -> None:
         """Drop a large space's working copies of its rows. They are made again when needed."""
-        if self.n_rows > _LARGE_ROWS:
-            for name in "_index", "points", "_precise":
+        if self.n_rows > LARGE_ROWS:
+            for name in "_index", "_precise":
                 vars(self).pop(name, None)
 
     def _search_graph(self, k: int) -> NeighborGraph:

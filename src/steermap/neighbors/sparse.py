@@ -12,7 +12,6 @@ from steermap.neighbors.graph import NeighborGraph
 from steermap.neighbors.index import RECALL_SAMPLE, warn_of_poor_recall
 from steermap.neighbors.space import Metric, Space, without_self
 from steermap.runtime.jit import compiled
-from steermap.runtime.threads import run_chunks
 from steermap.validation.extremes import typical_distance
 from steermap.validation.matrix import Array, Matrix
 
@@ -47,6 +46,10 @@ class SparseSpace(Space):
         return rows
 
     @cached_property
+    def _arrays(self) -> tuple[Array, Array, Array]:
+        return _parts(self._rows)
+
+    @cached_property
     def _columns(self) -> tuple[Array, Array, Array]:
         return _parts(self._rows.tocsc())
 
@@ -62,15 +65,11 @@ class SparseSpace(Space):
         _products(_parts(rows), self._columns, products)
         return self._from_products(products, _row_sums(rows, rows.data**2)[:, None] + self._norms)
 
-    def pair_distances(self, indices: Array) -> Array:
-        parts, products = _parts(self._rows), np.empty(indices.shape)
-        indices = np.ascontiguousarray(indices, np.int32)
-
-        def work(start: int, stop: int) -> None:
-            _pair_products(parts, indices, np.zeros(self._rows.shape[1]), products, start, stop)
-
-        run_chunks(work, self.n_rows, 1024)
-        return self._from_products(products, self._norms[:, None] + self._norms[indices])
+    def _pair_distances(self, rows: Array, indices: Array) -> Array:
+        products, spread = np.empty(indices.shape), np.zeros(self._rows.shape[1])
+        lists = np.ascontiguousarray(indices, np.int32)
+        _pair_products(self._arrays, rows.astype(np.int32), lists, spread, products)
+        return self._from_products(products, self._norms[rows, None] + self._norms[indices])
 
     def _search_graph(self, k: int) -> NeighborGraph:
         operations = np.sum(np.diff(self._columns[0]) ** 2.0) + 8 * self.n_rows**2
@@ -123,16 +122,16 @@ def _products(rows: Any, columns: Any, products: Array) -> None:
 
 @compiled
 def _pair_products(
-    rows: Any, indices: Array, spread: Array, products: Array, start: int, stop: int
+    arrays: Any, rows: Array, indices: Array, spread: Array, products: Array
 ) -> None:
-    starts, features, values = rows
-    for i in range(start, stop):
+    starts, features, values = arrays
+    for place, i in enumerate(rows):
         for at in range(starts[i], starts[i + 1]):
             spread[features[at]] = values[at]
         for slot in range(indices.shape[1]):
-            j, product = indices[i, slot], 0.0
+            j, product = indices[place, slot], 0.0
             for at in range(starts[j], starts[j + 1]):
                 product += spread[features[at]] * values[at]
-            products[i, slot] = product
+            products[place, slot] = product
         for at in range(starts[i], starts[i + 1]):
             spread[features[at]] = 0

@@ -1,5 +1,6 @@
 """Make weighted neighbour lists symmetric, with no transposed copy of them."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -23,15 +24,13 @@ def symmetric(indices: Array, weights: Array, on_sum: float, on_product: float =
     lists = np.ascontiguousarray(indices, np.int32)
     weights, factors = np.ascontiguousarray(weights, np.float32), (float(on_sum), float(on_product))
     n_rows, joined, sizes = len(lists), np.empty_like(weights), np.empty(len(lists), np.int32)
-    run_chunks(
-        lambda *rows: _join(lists, weights, factors, joined, sizes, *rows), n_rows, _ROWS_PER_CHUNK
-    )
+    run_chunks(partial(_join, lists, weights, factors, joined, sizes), n_rows, _ROWS_PER_CHUNK)
     del weights
     _count_one_way(lists, joined, sizes)
     starts = np.r_[0, np.cumsum(sizes)]
     columns, values = np.empty(starts[-1], np.int32), np.empty(starts[-1], np.float32)
     ends, band = starts[:-1].copy(), -(-n_rows // min(thread_count(), _MAX_BANDS))
-    run_chunks(lambda *rows: _fill(lists, joined, ends, columns, values, *rows), n_rows, band)
+    run_chunks(partial(_fill, lists, joined, ends, columns, values), n_rows, band)
     starts = starts.astype(np.int32 if starts[-1] < 2**31 else np.int64)
     return sparse.csr_array((values, columns, starts), (n_rows, n_rows))
 

@@ -37,8 +37,8 @@ class TransformedSpace(Space):
     def distances(self, rows: Any) -> Array:
         return self._inner.distances(rows)
 
-    def pair_distances(self, indices: Array) -> Array:
-        return self._inner.pair_distances(indices)
+    def _pair_distances(self, rows: Array, indices: Array) -> Array:
+        return self._inner._pair_distances(rows, indices)
 
     def search(self, queries: Matrix, k: int) -> tuple[Array, Array]:
         return self._inner.search(self._transformed(queries), k)

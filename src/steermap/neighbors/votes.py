@@ -22,10 +22,14 @@ def majority(votes: Array, tie_breakers: Array | None = None) -> Array:
     Scores pass `tie_breakers`, one uniform number in [0, 1) per row, to draw among the tied classes
     instead: equally distant rows are listed by row number, which would favour the first classes.
     """
+    winners = votes[:, 0].copy()
+    # Most rows need no count, as over half of their votes agree with the first.
+    n_agreeing = np.count_nonzero(votes == winners[:, None], axis=1)
+    unclear = np.flatnonzero((2 * n_agreeing <= votes.shape[1]) | (winners == UNLABELLED))
     if tie_breakers is None:
-        tie_breakers = np.zeros(len(votes))
+        votes, tie_breakers = votes[unclear], np.zeros(len(unclear))
     else:
-        votes = np.sort(votes, axis=1)
+        votes, tie_breakers = np.sort(votes[unclear], axis=1), tie_breakers[unclear]
     support = np.zeros(votes.shape, dtype=np.int32)
     for column in votes.T:
         support += votes == column[:, None]
@@ -33,7 +37,8 @@ def majority(votes: Array, tie_breakers: Array | None = None) -> Array:
     # Tied classes have equally many votes, so a fair draw of a vote is a fair draw of a class.
     leading = np.cumsum(support == support.max(axis=1, keepdims=True), axis=1, dtype=np.int32)
     drawn = np.argmax(leading > (tie_breakers * leading[:, -1])[:, None], axis=1)
-    return votes[np.arange(len(votes)), drawn]
+    winners[unclear] = votes[np.arange(len(votes)), drawn]
+    return winners
 
 
 def draw_tie_breakers(n_rows: int, rng: np.random.Generator) -> Array:

@@ -13,7 +13,7 @@ from scipy.spatial import KDTree
 from scipy.spatial.distance import cdist
 
 from steermap.coupling.affinities import Entropic
-from steermap.neighbors.following import followed, listed_neighbors
+from steermap.neighbors.following import followed
 from steermap.neighbors.graph import NeighborGraph
 from steermap.neighbors.space import Space
 from steermap.optimize.problem import Problem
@@ -129,10 +129,10 @@ def _sample(graph: NeighborGraph) -> Array:
 
 def _smoothed(positions: Array, graph: NeighborGraph) -> Array:
     """Move rows to their neighbours' median, which takes a misplaced one to its own cluster."""
-    neighbors, middle = listed_neighbors(graph), graph.n_neighbors // 2
+    neighbors, middle = graph.indices, graph.n_neighbors // 2
 
     def medians(start: int, stop: int) -> Array:
-        ordered = np.sort(axis[neighbors[start:stop]], axis=1)
+        ordered = np.sort(axis.take(neighbors[start:stop]), axis=1)
         return np.asarray(ordered[:, middle] + ordered[:, -1 - middle]) / 2
 
     axes = list(np.array(positions.T, np.float32))

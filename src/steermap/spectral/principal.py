@@ -146,7 +146,7 @@ def _axes_from_products(
 
 
 def principal_coordinates(
-    space: Space, n_axes: int, rng: np.random.Generator
+    space: Space, n_axes: int, rng: np.random.Generator, dtype: type = np.float64
 ) -> tuple[Array, Array]:
     """Return approximate principal coordinates, and each row's squared length outside them.
 
@@ -164,27 +164,32 @@ def principal_coordinates(
     else:
         mean, axes = principal_axes(sample, n_axes, rng)
 
-    def work(start: int, stop: int) -> tuple[Array, Array]:
+    coordinates, rests = np.empty((space.n_rows, n_axes), dtype), np.empty(space.n_rows)
+
+    def work(start: int, stop: int) -> None:
         block = points[start:stop]
         if sparse.issparse(block):
             lengths = (block * block).sum(axis=1) - 2 * (block @ mean) + mean @ mean
-            return block @ axes.T - mean @ axes.T, lengths
-        block = block - mean
-        return block @ axes.T, np.einsum("ij,ij->i", block, block)
+            found = block @ axes.T - mean @ axes.T
+        else:
+            block = block - mean
+            found, lengths = block @ axes.T, np.einsum("ij,ij->i", block, block)
+        coordinates[start:stop] = found
+        rests[start:stop] = lengths - np.einsum("ij,ij->i", found, found)
 
-    chunk = _SPARSE_ROWS_PER_CHUNK if sparse.issparse(points) else rows_per_block(points.shape[1])
-    coordinates, lengths = map(
-        np.concatenate, zip(*run_chunks(work, space.n_rows, chunk), strict=True)
-    )
-    return coordinates, lengths - np.einsum("ij,ij->i", coordinates, coordinates)
+    is_sparse = sparse.issparse(points)
+    chunk = _SPARSE_ROWS_PER_CHUNK if is_sparse else rows_per_block(4 * points.shape[1])
+    run_chunks(work, space.n_rows, chunk)
+    return coordinates, rests
 
 
 def leading_coordinates(space: Space, most_axes: int) -> Array:
-    """Return centred coordinates on at most so many axes, whose mean squared length is 1."""
+    """Return centred float32 coordinates on at most so many axes, of mean squared length 1."""
     n_axes = min(most_axes, space.n_rows - 1, space.matrix.shape[1])
-    coordinates = principal_coordinates(space, n_axes, np.random.default_rng(0))[0]
-    coordinates = np.asarray(coordinates / (np.abs(coordinates).max() or 1), np.float64)
-    return coordinates / (np.sqrt(np.mean(np.sum(coordinates**2, axis=1))) or 1)
+    found = principal_coordinates(space, n_axes, np.random.default_rng(0), np.float32)[0]
+    found /= max(found.max(), -found.min()) or 1
+    found /= np.sqrt(np.einsum("ij,ij->i", found, found).mean(dtype=np.float64)) or 1
+    return np.asarray(found, np.float32)
 
 
 def _from_landmarks(space: Space, n_axes: int, rng: np.random.Generator) -> tuple[Array, Array]:
