@@ -65,7 +65,7 @@ class UMAP(UMAPCompatibility, GrowingEmbedding):
         The scale of the map.
     n_epochs : int or None, default=None
         umap-learn's name for `max_iter`, which it overrides. If both are None, there are 500
-        epochs on up to 10,000 rows, and 200 on more.
+        epochs on up to 10,000 rows, 200 on up to 50,000 or from a given start, and 120 on more.
     learning_rate : float, default=1.0
         A factor on the step size.
     negative_sample_rate : float, default=5

@@ -134,23 +134,35 @@ def classic(problem: Problem, settings: Settings) -> Solution:
     return _from_start(problem, stages, SMALLEST_MAP, 4 * settings.global_weight / n_rows)
 
 
-_EPOCH_ADAM, _EPOCH_RATE, _EPOCH_SPREAD = Adam((0.5, 0.9)), 1.5, 3.0
+_EPOCH_ADAM, _EPOCH_SPREAD = Adam((0.5, 0.9)), 3.0
 _EPOCH_PULL = 150.0  # Makes a `global_weight` hold a UMAP about as firmly as it holds a t-SNE.
+_EPOCH_SHARES, _EPOCH_RATES = (0, 0.2, 0.6, 1), (1.5, 1.2, 0.6)  # Each stage's first rate.
+# A large map would take many epochs to expand by itself. So it starts wider and is enlarged, and
+# it spends longer on the short steps that sort out neighbours.
+_LARGE_ROWS, _LARGE_RATES, _LARGE_SPREAD, _LARGE_GROWTH = 50_000, (2.0, 1.2, 0.3), 5.0, 1.4
 
 
 def epochs(problem: Problem, settings: Settings) -> Solution:
     """UMAP and LargeVis: every point steps once an epoch, at a rate that falls to nothing."""
-    if isinstance(problem.coupling.affinity, Fuzzy):
-        n_epochs = problem.steps(500 if problem.space.n_rows <= 10_000 else 200)
-    else:
-        n_epochs = problem.steps(800)  # An entropic row pulls a sixth as hard.
-    n_first, rate = n_epochs // 5, _EPOCH_RATE * (settings.learning_rate or 1)
-    later_rate = rate * (1 - n_first / max(n_epochs, 1))
+    n_rows, loss = problem.space.n_rows, problem.coupling
+    n_epochs, rates, spread, growth = (
+        500 if n_rows <= 10_000 else 200,
+        _EPOCH_RATES,
+        _EPOCH_SPREAD,
+        1.0,
+    )
+    if not isinstance(loss.affinity, Fuzzy):
+        n_epochs = 800  # An entropic row pulls a sixth as hard.
+    elif n_rows > _LARGE_ROWS and not problem.start_is_given:
+        n_epochs, rates, spread, growth = 120, _LARGE_RATES, _LARGE_SPREAD, _LARGE_GROWTH
+    counts = np.diff([round(share * problem.steps(n_epochs)) for share in _EPOCH_SHARES]).tolist()
+    first, second, third = (rate * (settings.learning_rate or 1) for rate in rates)
     stages = [  # The second sorts the rows anew, once neighbours have come together.
-        Stage(n_first, _EPOCH_ADAM, rate, later_rate, loss=problem.coupling),
-        Stage(n_epochs - n_first, _EPOCH_ADAM, later_rate, loss=problem.coupling),
+        Stage(counts[0], _EPOCH_ADAM, first, second, loss),
+        Stage(counts[1], _EPOCH_ADAM, second, third, loss, growth=growth),
+        Stage(counts[2], _EPOCH_ADAM, third),
     ]
-    spread = _EPOCH_SPREAD * min(1, np.sqrt(2 / problem.n_axes))
+    spread *= min(1, np.sqrt(2 / problem.n_axes))
     return _from_start(problem, stages, spread, _EPOCH_PULL * settings.global_weight)
 
 

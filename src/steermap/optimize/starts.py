@@ -16,7 +16,7 @@ from steermap.validation.parameters import check_choice
 
 STARTS = ("pca", "ccpca", "spectral", "random")
 _GIANT_SHARE = 0.9
-_COARSE_NODES = 40_000
+_COARSE_NODES = 8000
 
 
 def make_start(init: Any, space: Space, edges: Any, n_axes: int, rng: np.random.Generator) -> Array:
