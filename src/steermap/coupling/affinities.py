@@ -22,7 +22,7 @@ from steermap.validation.parameters import check_range, check_whole, lowered
 
 LOG_ZERO = -1e30  # Stands for ln 0, and keeps 0·ln 0 a number.
 _FEW_NEIGHBORS = 32  # Fewer would save little time.
-MAX_FILL = 0.75  # The highest perplexity, over the neighbours, at which nearness still counts.
+_MAX_FILL = 0.94  # The highest perplexity, over the neighbours, at which nearness still counts.
 
 
 @dataclass(frozen=True)
@@ -62,7 +62,7 @@ class Entropic:
         perplexity = check_range("perplexity", self.perplexity, least=1)
         graph = space.given_graph
         others = space.n_rows - 1 if graph is None else graph.n_neighbors
-        if min(perplexity, MAX_FILL * self.n_neighbors) <= MAX_FILL * others:
+        if perplexity <= 0.75 * others or self.n_neighbors <= others:
             return self
         suited = max(others / 3, min(1.5, others))
         cause = f"there are only {space.n_rows} rows"
@@ -76,7 +76,7 @@ class Entropic:
         return symmetric(graph.indices, self._weights(graph), on_sum=0.5)
 
     def _weights(self, graph: NeighborGraph) -> Array:
-        perplexity = np.minimum(self.perplexity, MAX_FILL * self.n_neighbors)
+        perplexity = np.minimum(self.perplexity, _MAX_FILL * self.n_neighbors)
         beta, sigma = entropic_rows(graph.distances, perplexity, np.float32)
         if self.pooled:
             log_kernel = -((graph.distances / sigma[:, None]) ** 2) / 2

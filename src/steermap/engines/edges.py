@@ -11,7 +11,7 @@ import numpy as np
 from steermap.runtime import lanes as ln
 from steermap.runtime.jit import compiled, inline
 from steermap.runtime.lanes import Lanes
-from steermap.runtime.threads import Task, chunk_tasks, run_chunks
+from steermap.runtime.threads import Task, chunk_tasks, even_chunk, run_chunks
 from steermap.validation.matrix import Array
 
 _READ_AHEAD = 512  # Amid the gathers, the processor fails to see that edges are read in order.
@@ -72,12 +72,16 @@ def spatial_order(positions: Array) -> Array:
         ranks = list(map(np.searchsorted, borders.T, axes[:, start:stop]))
         return spread[ranks[0]] * 2 + spread[ranks[-1]]
 
-    return np.argsort(np.concatenate(run_chunks(codes, len(positions), 1 << 15)), kind="stable")
+    return np.argsort(np.concatenate(run_chunks(codes, len(positions), 1 << 14)), kind="stable")
 
 
 def in_row_order(positions: Array, order: Array) -> Array:
     restored = np.empty(positions.shape)
-    restored[order] = positions
+
+    def work(start: int, stop: int) -> None:
+        restored[order[start:stop]] = positions[start:stop]
+
+    run_chunks(work, len(order), 1 << 16)
     return restored
 
 
@@ -92,6 +96,16 @@ def edge_tasks(loop: Any, edges: Edges, points: Array, *arguments: Any) -> list[
 
     n_tasks = min(max(n_rows // 4000 * 2, 1 + (n_rows > 1000)), 32)
     return chunk_tasks(work, n_rows, -(-n_rows // n_tasks))
+
+
+def add_scaled(total: Array, values: Array, factor: float) -> Array:
+    """Add factor·values to `total`, in place and on all threads."""
+
+    def work(start: int, stop: int) -> None:
+        total[start:stop] += np.float32(factor) * values[start:stop]
+
+    run_chunks(work, len(total), even_chunk(len(total), 50_000))
+    return total
 
 
 def n_pairs(n_axes: int) -> int:

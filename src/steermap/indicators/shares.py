@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from steermap.coupling.affinities import MAX_FILL, Entropic, entropic_rows
+from steermap.coupling.affinities import Entropic, entropic_rows
 from steermap.indicators.inputs import nearest_rows
 from steermap.neighbors.space import Space
 from steermap.runtime.threads import run_chunks
@@ -15,6 +15,7 @@ from steermap.validation.parameters import check_range
 # Bounds the temporary arrays of one thread to a few megabytes each.
 _ROWS_PER_CHUNK = 4096
 _APART_SHARE = 0.65
+_MAX_FILL = 0.75  # The highest perplexity, over the neighbours: the nearest must count most.
 
 
 class Shares(NamedTuple):
@@ -40,7 +41,7 @@ def neighbor_shares(space: Space, labels: Labels, perplexity: float) -> Shares:
     """The neighbours that this finds become the space's given graph."""
     width = n_heard(perplexity, labels)
     space.given_graph = graph = nearest_rows(space, min(width, space.n_rows - 1))
-    perplexity = Entropic(min(perplexity, MAX_FILL * width)).suited_to(space).perplexity
+    perplexity = Entropic(min(perplexity, _MAX_FILL * width)).suited_to(space).perplexity
     # A class smaller than the perplexity would be outvoted, however far from all others it lay. So
     # a row whose classmates are its nearest neighbours hears no others.
     sizes = np.append(labels.counts, 0)[labels.codes]

@@ -14,7 +14,7 @@ from steermap.neighbors.space import LARGE_ROWS, Metric, Space, rows_per_block, 
 from steermap.neighbors.wide import WideIndex
 from steermap.runtime.jit import compiled
 from steermap.runtime.threads import run_chunks
-from steermap.validation.extremes import typical_distance
+from steermap.validation.extremes import half_spans, typical_distance
 from steermap.validation.matrix import Array, Matrix, to_dense
 
 EXACT_ROWS = 12_000
@@ -34,7 +34,7 @@ class DenseSpace(Space):
             # A centre among the values and a power of two keep equal distances equal.
             sample = np.sort(matrix[:: max(1, self.n_rows // 200)], axis=0)
             self._centre = sample[len(sample) // 2].astype(np.float64)
-            widest = _half_span(matrix)
+            widest = float(half_spans(matrix).max())
             span = min(widest, MAX_SPAN * typical_distance(matrix) or np.inf)
             self.unit = float(np.ldexp(1.0, int(np.frexp(span)[1]) - 4))
             if span == widest and self._needs_no_copy(span):
@@ -133,16 +133,6 @@ class DenseSpace(Space):
 def is_small(points: Array) -> bool:
     """Whether to compare all pairs."""
     return len(points) <= EXACT_ROWS and len(points) * points.size <= _EXACT_OPERATIONS
-
-
-def _half_span(matrix: Array) -> float:
-    """Half the range of the widest column. The whole range could overflow."""
-
-    def work(start: int, stop: int) -> tuple[Array, Array]:
-        return matrix[start:stop].min(axis=0), matrix[start:stop].max(axis=0)
-
-    least, most = zip(*run_chunks(work, len(matrix), rows_per_block(matrix.shape[1])), strict=True)
-    return float(np.max(np.max(most, axis=0) / 2 - np.min(least, axis=0) / 2))
 
 
 def _directions(rows: Array, centred: bool) -> Array:

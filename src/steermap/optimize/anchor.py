@@ -1,10 +1,12 @@
 """`global_weight`: a weak pull towards a coarse layout, during the whole run."""
 
 from dataclasses import dataclass
+from functools import cached_property, partial
 
 import numpy as np
 
 from steermap.optimize.problem import Problem
+from steermap.runtime.jit import compiled
 from steermap.runtime.threads import even_chunk, run_chunks
 from steermap.validation.matrix import Array
 
@@ -32,26 +34,35 @@ class Anchor:
         return cls((layout / (np.linalg.norm(layout) or 1)).astype(np.float32), strength)
 
     def take(self, rows: Array) -> "Anchor":
-        return Anchor(self.layout[rows], self.strength)
+        return Anchor(self.layout.take(rows, axis=0), self.strength)
 
     def added_to(self, gradient: Array, positions: Array) -> Array:
         """Add strength·(z - s·a), with z centred and s matching the layout's norm to that of z."""
         n_rows, gradient = len(positions), np.ascontiguousarray(gradient, np.float32)
-        chunk = even_chunk(n_rows, 30_000)
+        chunk = even_chunk(n_rows, 50_000)
 
         def moments(start: int, stop: int) -> Array:
             part = positions[start:stop]
-            return np.r_[np.vdot(part, part), np.ones(len(part), np.float32) @ part]
+            return np.append(np.vdot(part, part), self._ones[start:stop] @ part)
 
         sums = np.array(run_chunks(moments, n_rows, chunk), np.float64).sum(axis=0)
         squares, centre = sums[0], sums[1:] / n_rows
-        norm = float(np.sqrt(max(squares - n_rows * centre @ centre, 0)))
-
-        def add(start: int, stop: int) -> None:
-            pull = positions[start:stop] - norm * self.layout[start:stop]
-            for axis, offset in enumerate(centre.tolist()):  # Broadcasting over so few is slow.
-                pull[:, axis] -= offset
-            gradient[start:stop] += self.strength * pull
-
-        run_chunks(add, n_rows, chunk)
+        norm = np.sqrt(max(squares - n_rows * centre @ centre, 0))
+        numbers = np.array([self.strength, norm, *centre], np.float32)
+        run_chunks(partial(_pull, positions, self.layout, numbers, gradient), n_rows, chunk)
         return gradient
+
+    @cached_property
+    def _ones(self) -> Array:
+        return np.ones(len(self.layout), np.float32)
+
+
+@compiled
+def _pull(
+    positions: Array, layout: Array, numbers: Array, gradient: Array, start: int, stop: int
+) -> None:
+    strength, norm = numbers[0], numbers[1]
+    for axis in range(positions.shape[1]):
+        centre = numbers[2 + axis]
+        for i in range(np.uint64(start), np.uint64(stop)):
+            gradient[i, axis] += strength * (positions[i, axis] - centre - norm * layout[i, axis])

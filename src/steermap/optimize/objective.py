@@ -21,7 +21,7 @@ class Objective:
         self.order = np.arange(len(start)) if on_all_pairs else spatial_order(start)
         self._problem, self._input = problem, problem.engine_input(self.order)
         self._pull = pull and pull.take(self.order)
-        self.positions = start[self.order].astype(np.float32)
+        self.positions = start.astype(np.float32, copy=False).take(self.order, axis=0)
         self.switch_to(coupling)
 
     def switch_to(self, coupling: Coupling) -> None:

@@ -10,14 +10,14 @@ from steermap.coupling.label_prior import Column, LabelPrior
 from steermap.coupling.model import Coupling
 from steermap.neighbors.votes import VOTERS, prediction_score
 from steermap.optimize.objective import Objective
-from steermap.runtime.threads import thread_count
+from steermap.runtime.threads import even_chunk, run_chunks
 from steermap.validation.matrix import Array
 
 # Automatic steering starts here, which is about right for images, text and cells.
 FIRST_STRENGTH = 0.35
 _MAX_STRENGTH = 0.8
 _CHECKS = (0.35, 0.55, 0.75)  # When the strength is adjusted, as shares of the refinement.
-_SCORED_ROWS = 5000
+_SCORED_ROWS, _TREE_ROWS = 5000, 30_000
 _MIN_ERROR = 0.02  # Added to both errors, so that a few rows of easy data don't swing the ratio.
 
 
@@ -61,11 +61,21 @@ def adjusted(prior: LabelPrior, positions: Array) -> LabelPrior:
 
 def _excess_error(column: Column, positions: Array) -> float:
     known = np.flatnonzero(column.target.known)
-    rows = np.sort(np.random.default_rng(0).permutation(known)[:_SCORED_ROWS])
-    tree = KDTree(positions[known], leafsize=128, balanced_tree=False, compact_nodes=False)
-    found = tree.query(positions[rows], min(VOTERS + 1, len(known)), workers=thread_count())[1]
+    rows = np.sort(np.random.default_rng(0).choice(known, min(len(known), _SCORED_ROWS), False))
+    k, queries = min(VOTERS + 1, len(known)), positions[rows]
+
+    def nearest(start: int, stop: int) -> tuple[Array, Array]:
+        part = known[start:stop]
+        tree = KDTree(positions[part], leafsize=128, balanced_tree=False, compact_nodes=False)
+        distances, found = tree.query(queries, k)
+        return part[found], distances
+
+    # A tree for each part of the rows, as one thread builds a tree.
+    parts = run_chunks(nearest, len(known), even_chunk(len(known), _TREE_ROWS, most_tasks=8))
+    found, distances = map(np.hstack, zip(*parts, strict=True))
+    found = np.take_along_axis(found, np.argsort(distances, axis=1, kind="stable")[:, 1:k], axis=1)
     in_map, in_data = (
         1 + _MIN_ERROR - prediction_score(column.target, rows, neighbors)
-        for neighbors in (known[found[:, 1:]], column.neighbors[rows])
+        for neighbors in (found, column.neighbors[rows])
     )
     return float(np.log(in_map / in_data))

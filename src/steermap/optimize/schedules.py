@@ -30,6 +30,7 @@ class Settings:
 
 REFERENCE_ROWS = 70_000  # The size for which the steps and the spreads below are stated.
 _EARLY_STEPS, _LATE_STEPS = 80, 120
+_FEWEST_STEPS, _STEPS_POWER = 0.9, 0.29  # As a factor on those, and how it grows on fewer rows.
 _EARLY_RATE, _LATE_RATE = 1.4, 4.0
 _FAST_ADAM, _FAST_SPREAD = Adam((0.85, 0.9)), 2.0
 # Too much exaggeration shrinks a map to a point, and how much that is depends on the data. So it
@@ -55,7 +56,7 @@ def fast(problem: Problem, settings: Settings) -> Solution:
     """
     size = problem.space.n_rows / REFERENCE_ROWS
     # Steps on small data cost next to nothing, and give clusters more time to pass each other.
-    factor = float(np.clip(size**-0.25, 1, 2))
+    factor = float(np.clip(_FEWEST_STEPS * size**-_STEPS_POWER, _FEWEST_STEPS, 2))
     if problem.max_iter is not None:
         factor = problem.max_iter / (_EARLY_STEPS + _LATE_STEPS)
     n_early, n_late = round(factor * _EARLY_STEPS), round(factor * _LATE_STEPS)

@@ -14,6 +14,7 @@ import numpy as np
 from scipy import sparse
 from scipy.spatial.distance import pdist
 
+from steermap.runtime.threads import even_chunk, run_chunks
 from steermap.validation.matrix import Array, Matrix, to_dense
 
 # In typical distances between rows: a gap that is too wide, and the width that it is given.
@@ -84,11 +85,21 @@ def typical_distance(matrix: Matrix) -> float:
         return 2 * unit * typical(pdist(sample / unit))
 
 
+def half_spans(matrix: Matrix) -> Array:
+    """Half the range of each column. The whole range could overflow."""
+
+    def work(start: int, stop: int) -> list[Array]:
+        block = matrix[start:stop]
+        return [to_dense(end(axis=0)).ravel() for end in (block.min, block.max)]
+
+    ends = np.array(run_chunks(work, matrix.shape[0], even_chunk(matrix.shape[0], 8192)))
+    return np.asarray(ends[:, 1].max(axis=0) / 2 - ends[:, 0].min(axis=0) / 2)
+
+
 def narrow_gaps(matrix: Matrix, gap: float = NARROWED_GAP) -> tuple[Matrix, ExtremeCell | None]:
     """Return the matrix with its wide gaps narrowed, and its most extreme cell if it had one."""
     scale = typical_distance(matrix)
-    least, most = (to_dense(end(axis=0)).ravel() / 2 for end in (matrix.min, matrix.max))
-    wide = np.flatnonzero(most - least > np.float64(MAX_GAP * scale / 2))
+    wide = np.flatnonzero(half_spans(matrix) > np.float64(MAX_GAP * scale / 2))
     if not (scale and len(wide)):
         return matrix, None
     columns = matrix.tocsc() if sparse.issparse(matrix) else matrix

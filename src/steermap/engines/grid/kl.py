@@ -10,7 +10,7 @@ from steermap.coupling.kernels import Gaussian, Kernel, Student
 from steermap.coupling.model import Coupling
 from steermap.coupling.priors import Prior
 from steermap.engines.attraction import attraction
-from steermap.engines.edges import Edges
+from steermap.engines.edges import Edges, add_scaled
 from steermap.engines.grid.far_field import FarField
 from steermap.engines.input import EngineInput
 from steermap.engines.protocol import Support
@@ -38,8 +38,7 @@ class GridEngine:
         tasks, pull = attraction(self._kernel, self._edges, positions, with_loss=False)
         sums = self._field.at(positions)
         gradient = sums.force([4 / max(sums.totals(beside=tasks)[0], 1e-30)])
-        gradient += pull * np.float32(4 * exaggeration / len(pull))
-        return gradient
+        return add_scaled(gradient, pull, 4 * exaggeration / len(pull))
 
     def loss(self, positions: Array) -> float:
         surprise = sum(

@@ -69,7 +69,7 @@ class Mesh:
         potential, force = np.empty(self.shape, np.float32), np.empty_like(self._positions)
 
         def up(strip: _Strip, spectrum: Array) -> None:
-            product = spectrum * np.tensordot(weights, strip.potentials, 1)
+            product = spectrum * np.einsum("m,mij->ij", weights, strip.potentials)
             along_rows[:, strip.columns] = fft.ifft(product, axis=0, overwrite_x=True)[:height]
 
         def back(start: int, stop: int) -> None:
@@ -130,22 +130,32 @@ def _spectra(
     """All are even along each axis, so one quadrant's cosine transform gives them."""
     height, width = shape
     x, y = spacing * np.arange(height + 1)[:, None], spacing * np.arange(width + 1)
-    log_k = map_kernel.log(x**2 + y**2)
-    k = np.exp(np.maximum(log_k, -60))
-    # Spreading and gathering each blur by the spline's response; dividing by it undoes both.
-    blur = ((2 + np.cos(np.pi * x / x.max())) * (2 + np.cos(np.pi * y / y.max())) / 9) ** 2
-    quadrant = fft.dctn(np.stack([k, k * log_k, log_k][:n_moments]), 1, axes=(1, 2)) / blur
-    moments = np.concatenate([quadrant, quadrant[:, -2:0:-1]], axis=1)
-    potentials = moments / 2
-    potentials[1:2] -= potentials[0]  # The integral of ln K is K·ln K - K.
-    potentials[:, 0, 0] = 0  # A constant exerts no force, and would swamp a tiny map's in float32.
-    moments[..., 1:-1] *= 2  # These frequencies stand for their mirror images too.
-    energies = (moments / (4 * height * width)).astype(np.float32)
-    step = even_chunk(width + 1, _NODES_PER_TASK // height)
-    return [
-        _Strip(at, energies[..., at].repeat(2, axis=2), potentials[..., at].astype(np.float32))
-        for at in (slice(start, start + step) for start in range(0, width + 1, step))
-    ]
+    along_rows = np.empty((n_moments, height + 1, width + 1))
+
+    def across(start: int, stop: int) -> None:
+        log_k = map_kernel.log(x[start:stop] ** 2 + y**2)
+        k = np.exp(np.maximum(log_k, -60))
+        along_rows[:, start:stop] = fft.dct([k, k * log_k, log_k] if n_moments > 1 else [k], 1)
+
+    def down(start: int, stop: int) -> _Strip:
+        at, frequencies = slice(start, stop), np.arange(start, stop)
+        # Spreading and gathering each blur by the spline's response; dividing by it undoes both.
+        blur = ((2 + np.cos(np.pi * x / x.max())) * (2 + np.cos(np.pi * y[at] / y.max())) / 9) ** 2
+        quadrant = fft.dct(along_rows[..., at], 1, axis=1) / blur
+        potentials = quadrant / 2
+        potentials[1:2] -= potentials[0]  # The integral of ln K is K·ln K - K.
+        # A constant exerts no force, and would swamp a tiny map's in float32.
+        potentials[:, 0, frequencies == 0] = 0
+        # The inner frequencies stand for their mirror images too.
+        energies = quadrant * (1 + (frequencies % width > 0)) / (4 * height * width)
+        energies, potentials = (
+            np.concatenate([half, half[:, -2:0:-1]], axis=1, dtype=np.float32)
+            for half in (energies, potentials)
+        )
+        return _Strip(at, energies.repeat(2, axis=2), potentials)
+
+    run_chunks(across, height + 1, even_chunk(height + 1, _NODES_PER_TASK // width))
+    return run_chunks(down, width + 1, even_chunk(width + 1, _NODES_PER_TASK // height))
 
 
 @compiled

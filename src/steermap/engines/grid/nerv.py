@@ -17,6 +17,7 @@ from steermap.coupling.priors import Prior
 from steermap.engines.edges import (
     Edges,
     add_further_axes,
+    add_scaled,
     edge_tasks,
     n_pairs,
     offsets_to,
@@ -96,8 +97,9 @@ class SteeredGridEngine:
         factors[0][0] -= g_sum / mass  # The normaliser's part, over all pairs.
         factors[0][2] -= (exaggeration - 1) * floor
         for layer, layer_factors in zip(sums, factors, strict=True):
-            gradient += layer.force(layer_factors)
-        return loss, 4 * gradient
+            force = layer.force([4 * factor for factor in layer_factors])
+            gradient = add_scaled(force, gradient, 4 if layer is sums[0] else 1)
+        return loss, gradient
 
     def _along_edges(
         self, positions: Array, mass: float, exaggeration: float, with_loss: bool
