@@ -29,6 +29,8 @@ def load(folder: Path, name: str, n_rows: int | None = None) -> tuple[Any, Any]:
         X = X.reshape(len(X), -1).astype(np.float32) / 255
     elif name == "fashion_shifted":
         X, y = _shifted_fashion(folder)
+    elif name == "fashion_blended":
+        X, y = _blended_fashion(folder, n_rows or 10_000_000)
     elif name in _PREPARED:
         X, y = _PREPARED[name](folder)
     else:
@@ -135,22 +137,43 @@ def _fashion_images(folder: Path) -> tuple[Any, Any]:
     return read("images-idx3", 16).reshape(-1, 28, 28), read("labels-idx1", 8)
 
 
-def _shifted_fashion(folder: Path) -> tuple[Any, Any]:
-    """A million images, shifted by up to two pixels, as 50 principal components in random order."""
-    kept = Path(tempfile.gettempdir()) / "steermap-fashion-shifted.npy"
+def _every_shift(folder: Path) -> tuple[Any, Any]:
+    """50 principal components of every image in each of 25 shifts, by up to two pixels."""
+    kept = Path(tempfile.gettempdir()) / "steermap-fashion-shifts.npy"
     images, labels = _fashion_images(folder)
-    shift, image = np.divmod(np.random.default_rng(0).permutation(25 * 70_000)[:1_000_000], 70_000)
     if not kept.exists():
         framed = np.pad(images, [(0, 0), (2, 2), (2, 2)])
         windows = np.lib.stride_tricks.sliding_window_view(framed, (28, 28), axis=(1, 2))
 
-        def pixels(start: int) -> Any:
-            rows = slice(start, start + 20_000)
-            chosen = windows[image[rows], shift[rows] // 5, shift[rows] % 5]
-            return chosen.reshape(-1, 784).astype(np.float32) / 255
+        def pixels(shift: Any, image: Any) -> Any:
+            return windows[image, shift // 5, shift % 5].reshape(-1, 784).astype(np.float32) / 255
 
-        pca = PCA(50, random_state=0).fit(pixels(0))
-        X = np.vstack([pca.transform(pixels(start)) for start in range(0, len(image), 20_000)])
+        pca = PCA(50, random_state=0).fit(pixels(*_drawn_shifts(20_000)))
+        X = np.stack([pca.transform(pixels(shift, slice(None))) for shift in range(25)])
         with whole_file(kept) as temporary, temporary.open("wb") as file:
             np.save(file, X)
-    return np.load(kept, mmap_mode="r"), labels[image]
+    return np.load(kept, mmap_mode="r"), labels
+
+
+def _drawn_shifts(n_rows: int) -> Any:
+    return np.divmod(np.random.default_rng(0).permutation(25 * 70_000)[:n_rows], 70_000)
+
+
+def _shifted_fashion(folder: Path) -> tuple[Any, Any]:
+    """A million of those, in random order."""
+    (X, labels), (shift, image) = _every_shift(folder), _drawn_shifts(1_000_000)
+    return np.array(X[shift, image]), labels[image]
+
+
+def _blended_fashion(folder: Path, n_rows: int) -> tuple[Any, Any]:
+    """Any number of rows, each a shifted image that is blended with two of its 30 nearest."""
+    (X, labels), rng = _every_shift(folder), np.random.default_rng(0)
+    nearest, blends = sm.neighbor_graph(X[12], 30).indices, np.empty((n_rows, 50), np.float32)
+    images = rng.integers(70_000, size=n_rows)
+    for start in range(0, n_rows, 100_000):
+        own = images[start : start + 100_000, None]
+        parts = np.c_[own, nearest[own, rng.integers(30, size=(len(own), 2))]]
+        weights = np.sort(rng.dirichlet([4] * 3, len(own)))[:, ::-1].astype(np.float32)
+        shifted = X[rng.integers(25, size=own.shape), parts]
+        blends[start : start + 100_000] = np.einsum("ij,ijk->ik", weights, shifted)
+    return blends, labels[images]

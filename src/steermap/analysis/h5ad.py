@@ -4,6 +4,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import polars as pl
 from scipy import sparse
 
@@ -54,7 +55,8 @@ def write_h5ad(result: MapAnalysis, rows: pl.DataFrame, path: Path) -> None:
         shown = [position for position, name in enumerate(genes) if name not in excluded]
         X, genes = X[:, shown], [genes[position] for position in shown]
     adata = anndata.AnnData(
-        sparse.csr_matrix(X) if sparse.issparse(X) else X,
+        # A matrix that was too large to load is not copied.
+        sparse.csr_matrix(X) if sparse.issparse(X) else X if isinstance(X, np.ndarray) else None,
         obs=obs,
         var=genes and pd.DataFrame(index=pd.Index(genes, dtype=object)),
         obsm={"X_steermap": result.embedding},

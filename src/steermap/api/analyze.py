@@ -8,6 +8,8 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
+from scipy import sparse
+
 from steermap.analysis.batches import Corrected, corrected
 from steermap.analysis.cell_names import describe_cell
 from steermap.analysis.choosing import check_can_grow, choose_model, used_settings
@@ -24,13 +26,15 @@ from steermap.indicators.inputs import labels_and_values
 from steermap.methods.base import MIN_ROWS
 from steermap.methods.neighborhoods import neighbors_used
 from steermap.neighbors.graph import NeighborGraph
-from steermap.neighbors.space import Metric
+from steermap.neighbors.space import LARGE_ROWS, Metric
 from steermap.optimize.earlier import DEFAULT_HOLD
 from steermap.plots.targets import name_of
 from steermap.runtime.arguments import argument
 from steermap.runtime.files import user_path
 from steermap.runtime.forks import fork_safe
+from steermap.runtime.memory import require_memory
 from steermap.runtime.notices import held_back, recorded_warnings, warn
+from steermap.runtime.progress import stage
 from steermap.runtime.threads import using_threads
 from steermap.tables.coordinates import in_data_order, read_map
 from steermap.tables.dataset import Dataset
@@ -41,6 +45,8 @@ from steermap.tables.sample_names import are_paths
 from steermap.validation.extremes import describing_cells
 from steermap.validation.matrix import Array, as_map, as_matrix
 from steermap.validation.parameters import check_whole
+
+_BYTES_PER_ROW, _BYTES_PER_NEIGHBOR = 250, 27  # At the peak of a fit, as measured.
 
 log = logging.getLogger(__name__)
 
@@ -213,7 +219,8 @@ def complete(
 ) -> None:
     """Score the map, and run the fits that check a fitted one."""
     log.info("Scoring the map.")
-    result._score()
+    with stage("Scoring and testing", by_tasks=False):
+        result._score()
     if result.model is not None:
         result.shuffle, result.twin = control_tests(result, shuffle_test)
         result.unsteered = unsteered_map(result, unsteered)
@@ -262,9 +269,28 @@ def _fit(
     y, kind = as_y(data.labels, data.target)
     declare_target(model, kind)
     needed = 0 if given else neighbors_used(model, len(data.ids))
+    _announce_memory(data, max(needed, k))
     searched = shared_graph(data, model._metric, max(needed, k)) if needed else None
     model.fit(data.X, y if model.uses_labels else None, graph=given or searched, **near)
+    if (
+        len(data.ids) > LARGE_ROWS
+        and not sparse.issparse(data.X)
+        and model._metric != "precomputed"
+    ):
+        model._training_rows = as_matrix(data.X, metric=model._metric)  # One copy serves both.
     return searched
+
+
+def _announce_memory(data: Dataset, n_neighbors: int) -> None:
+    """Refuse a large job that cannot fit, or else say what it needs."""
+    if (n_rows := len(data.ids)) <= LARGE_ROWS:
+        return
+    stored = data.X.data if sparse.issparse(data.X) else data.X
+    # The model keeps a copy of the rows, but only once the graph's edges are gone.
+    needed = n_rows * (_BYTES_PER_ROW + _BYTES_PER_NEIGHBOR * n_neighbors) + stored.nbytes / 2
+    advice = f"Map a sample and place the other rows on it, with {argument('fit_sample')}."
+    require_memory(needed, f"mapping {n_rows:,} rows", advice)
+    log.info(f"This will take about {needed / 1e9:,.1f} GB of memory, beside the data.")
 
 
 def _as_mapped(

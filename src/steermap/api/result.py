@@ -27,6 +27,7 @@ from steermap.runtime.arguments import argument
 from steermap.runtime.background import in_background
 from steermap.runtime.files import user_path, whole_file
 from steermap.runtime.notices import warn
+from steermap.runtime.progress import stage
 from steermap.runtime.threads import using_threads
 from steermap.tables.csv_writer import write_csv
 from steermap.validation.labels import Labels
@@ -225,7 +226,8 @@ class Analysis(MapAnalysis):
     ) -> None:
         beside, data = rows_file.with_name, self.data
         figures = list(map(beside, _figure_files(figure)))
-        with in_background(partial(self._write_figures, figures, highlight)):
+        drawing = in_background(partial(self._write_figures, figures, highlight))
+        with stage("Writing the results", by_tasks=False), drawing:
             if self.model is not None:
                 self._write_model(beside(MODEL_FILE), model_rows)
             write_csv(self.rows, rows_file)

@@ -22,7 +22,7 @@ from steermap.validation.parameters import check_range, check_whole, lowered
 
 LOG_ZERO = -1e30  # Stands for ln 0, and keeps 0·ln 0 a number.
 _FEW_NEIGHBORS = 32  # Fewer would save little time.
-_MAX_FILL = 0.94  # The highest perplexity, over the neighbours, at which nearness still counts.
+_MAX_FILL = 0.85  # The highest perplexity, over the neighbours, at which nearness still counts.
 
 
 @dataclass(frozen=True)

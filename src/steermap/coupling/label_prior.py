@@ -186,5 +186,5 @@ def _restore(graph: Any, values: Array, roots: Array, start: int, stop: int) -> 
         for at in range(np.uint64(starts[row]), np.uint64(starts[row + 1])):
             values[at] *= own * roots[np.uint32(others[at])]
             sum_ += values[at]
-        total += sum_
+        total += float(sum_)
     return total

@@ -7,6 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from steermap.runtime.jit import compiled
+from steermap.runtime.progress import stop_if_abandoned
 from steermap.validation.matrix import Array, membership_matrix
 
 _MAX_SWEEPS, _ROUGH_SWEEPS = 12, 3
@@ -43,6 +44,7 @@ def polished(
     edges = graph.indptr.astype(np.int64), graph.indices.astype(np.int32, copy=False)
     weights, penalty = graph.data.astype(np.float32, copy=False), resolution / (degrees.sum() or 1)
     for _ in range(n_sweeps):
+        stop_if_abandoned()
         n_moved = _sweep(*edges, weights, degrees, penalty, labels, volumes, scratch)
         if n_moved <= _SETTLED_SHARE * len(labels):
             break
@@ -87,7 +89,8 @@ def renumbered(labels: Array) -> Array:
 def contracted(graph: sparse.csr_array, labels: Array) -> sparse.csr_array:
     """The graph of the communities. Their inner edges become loops."""
     members = membership_matrix(labels, labels.max() + 1).astype(graph.dtype)
-    return sparse.csr_array(members @ graph @ members.T)
+    ends = labels.astype(graph.indices.dtype).take(graph.indices)
+    return members @ sparse.csr_array((graph.data, ends, graph.indptr), members.shape[::-1])
 
 
 def agglomerated(

@@ -90,7 +90,7 @@ class GapTest:
         space, places = self.space, []
         for rows in groups:
             is_held = np.zeros(len(self.distinct), bool)
-            is_held[self._places[rows]] = True
+            is_held[self._places.take(rows)] = True
             places.append(np.flatnonzero(is_held))
         small, large = sorted(places, key=lambda own: (len(own), own[0]))
         central = self.distinct[small[:_CENTRAL_ROWS]]

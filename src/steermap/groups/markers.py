@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from scipy.spatial.distance import pdist, squareform
 from sklearn.utils import check_array
 
 from steermap.validation.matrix import Array, Matrix, membership_matrix, to_dense, without_mask
+from steermap.validation.stored import StoredMatrix
 
 _BLOCK_VALUES = 1 << 22
 # Counts of genes or words: whole numbers in many columns, most of them 0.
@@ -36,9 +38,11 @@ class Features:
     @classmethod
     def of(cls, values: Any, names: Sequence[str] | None, n_rows: int) -> "Features":
         given = getattr(values, "columns", None) if names is None else names
-        matrix = check_array(
-            without_mask(values), "csr", ensure_all_finite="allow-nan", input_name="features"
-        )
+        matrix: Matrix = values
+        if not isinstance(values, StoredMatrix):
+            matrix = check_array(
+                without_mask(values), "csr", ensure_all_finite="allow-nan", input_name="features"
+            )
         if matrix.shape[0] != n_rows:
             raise ValueError(f"features has {matrix.shape[0]} rows, but the data has {n_rows}")
         if given is not None and len(given) != matrix.shape[1]:
@@ -46,7 +50,7 @@ class Features:
         matrix = sparse.csr_array(matrix) if sparse.issparse(matrix) else matrix
         return cls(matrix, None if given is None else [str(name) for name in given])
 
-    @property
+    @cached_property
     def are_counts(self) -> bool:
         sample = self.values[:: 1 + self.values.shape[0] // 200]
         stored = sample.data if sparse.issparse(sample) else sample[sample != 0]
@@ -113,7 +117,7 @@ def _terms(features: Features, rows: Array) -> Iterator[tuple[slice, list[Matrix
     values, are_counts = features.values, features.are_counts
     step = max(1, _BLOCK_VALUES * values.shape[0] // max(values.size, 1))
     # Squares lose their digits far from 0, so dense columns are measured from one of their values.
-    is_shifted = not (are_counts or sparse.issparse(values))
+    is_shifted = not (are_counts or sparse.issparse(values[:1]))
     origin = np.fmax.reduce(values[rows[:step]].astype(np.float64)) if is_shifted else 0
     for start in range(0, len(rows), step):
         block = values[rows[start : start + step]].astype(np.float64)

@@ -37,7 +37,7 @@ def page_features(
 
     The clusters' `markers` come first, then the features that separate the `groups`.
     """
-    values = features.values if len(rows) == features.values.shape[0] else features.values[rows]
+    values = features.values[rows]
     are_counts, n_features = features.are_counts, values.shape[1]
     names = features.names or [f"feature {index}" for index in range(n_features)]
     is_sparse = sparse.issparse(values) or are_counts

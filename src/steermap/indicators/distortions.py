@@ -61,15 +61,15 @@ def _search_and_measure(inputs: ScoringInputs, k: int, n_jobs: int | None) -> Di
 
 def _distance_ratio(space: Space, nearest: Array, claimed: Array, order: Array) -> Array:
     """How many times farther the `claimed` neighbours are, in `space`, than the `nearest`."""
-    shortest, actual = np.empty((2, len(order)))
+    (shortest, actual), weights = np.empty((2, len(order))), np.ones(nearest.shape[1])
 
     def work(start: int, stop: int) -> None:
         rows = order[start:stop]
-        for means, lists in (shortest, nearest), (actual, claimed):
-            means[rows] = space.pair_distances(lists[rows], rows).mean(axis=1)
+        for sums, lists in (shortest, nearest), (actual, claimed):
+            sums[rows] = space.pair_distances(lists[rows], rows) @ weights
 
     run_chunks(work, len(order), _ROWS_PER_CHUNK)
     # A row whose neighbours are all its duplicates has no scale, so it takes the smallest one.
     scales = shortest[shortest > 0] if shortest.any() else actual[actual > 0]
-    shortest[shortest == 0] = scales.min() if len(scales) else 1.0
+    shortest[shortest == 0] = scales.min() if len(scales) else len(weights)
     return np.maximum(actual / shortest, 1.0)

@@ -49,7 +49,7 @@ class SampledRanker:
     def _ranks(self, side: _Side, at: Array, claimed: Array) -> Array:
         rows, nearest = self._rows[at], side.nearest[at]
         listed = np.c_[rows, nearest]
-        places = np.searchsorted(self._reference, listed) % _REFERENCE_ROWS
+        places: Array = np.searchsorted(self._reference, listed) % _REFERENCE_ROWS
         owners, slots = np.nonzero(self._reference[places] == listed)
         beyond = side.reference.distances_from(side.space.matrix[rows])
         beyond[owners, places[owners, slots]] = np.inf
@@ -59,8 +59,9 @@ class SampledRanker:
         nearer = [(a.searchsorted(b) + a.searchsorted(b, "right")) / 2 for a, b in pairs]
         n_sampled = _REFERENCE_ROWS - np.bincount(owners, minlength=len(rows))[:, None]
         ranks = self._width + 1.5 + nearer / n_sampled * (self._n_rows - self._width - 2)
-        keys = (each + self._n_rows * np.arange(len(rows))[:, None] for each in (claimed, nearest))
-        _, known, found = np.intersect1d(*(each.ravel() for each in keys), True, True)
+        offsets = self._n_rows * np.arange(len(rows))[:, None]
+        a, b = (claimed + offsets).ravel(), (nearest + offsets).ravel()
+        _, known, found = np.intersect1d(a, b, assume_unique=True, return_indices=True)
         ranks.flat[known] = found % self._width + 1
         return np.asarray(ranks, np.int32)
 

@@ -91,6 +91,6 @@ def _class_totals(weights: Array, codes: Array, n_classes: int) -> tuple[Array, 
     order = np.argsort(codes, axis=1)
     classes, weights = (np.take_along_axis(each, order, 1) for each in (codes, weights))
     opens = np.diff(classes, axis=1, prepend=UNLABELLED - 1) != 0
-    totals = np.zeros(weights.shape)
-    totals[opens] = np.add.reduceat(weights.ravel(), np.flatnonzero(opens))
-    return classes, totals
+    sums = np.zeros(weights.shape)
+    sums[opens] = np.add.reduceat(weights.ravel(), np.flatnonzero(opens))
+    return classes, sums

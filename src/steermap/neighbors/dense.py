@@ -127,7 +127,7 @@ class DenseSpace(Space):
         self.free_memory()
         # The search's distances have no more digits. Their squares must not overflow, though.
         is_compact = not is_small(self.matrix) and 1 / MAX_SPAN < self.unit < MAX_SPAN
-        return without_self(*found, self._from_squares, np.float32 if is_compact else np.float64)
+        return without_self(*found, self._from_squares, in_place=is_compact)
 
 
 def is_small(points: Array) -> bool:

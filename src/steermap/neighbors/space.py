@@ -12,6 +12,7 @@ from steermap.neighbors.graph import NeighborGraph
 from steermap.neighbors.metrics import Metric as Metric
 from steermap.neighbors.selection import nearest_in_rows
 from steermap.runtime.memory import require_memory
+from steermap.runtime.progress import stage
 from steermap.runtime.threads import run_chunks
 from steermap.validation.matrix import Array, Matrix
 
@@ -97,7 +98,8 @@ class Space(ABC):
                 f"{k:,} neighbours of {self.n_rows:,} rows",
                 "Lower perplexity or n_neighbors, or fit on a sample and transform the rest.",
             )
-            self._found_graph = self._search_graph(k)
+            with stage("Finding neighbours"):
+                self._found_graph = self._search_graph(k)
             self.free_memory()
         return self._found_graph.nearest(k)
 
@@ -136,14 +138,16 @@ def without_self(
     indices: Array,
     distances: Array,
     convert: Callable[[Array], Array] = np.asarray,
-    dtype: type = np.float64,
+    in_place: bool = False,
 ) -> NeighborGraph:
     """Drop each row from its own list, by index. One that its copies crowded out drops its last.
 
-    `convert` turns a block of what the search compared into distances under the metric.
+    `convert` turns a block of what the search compared into distances under the metric. They are
+    float64, unless they are written `in_place`.
     """
     shape = (len(indices), indices.shape[1] - 1)
-    others, converted = np.empty(shape, np.int32), np.empty(shape, dtype)
+    others = indices[:, 1:] if in_place else np.empty(shape, np.int32)
+    converted = distances[:, 1:] if in_place else np.empty(shape)
 
     def work(start: int, stop: int) -> None:
         found, values = indices[start:stop], distances[start:stop]

@@ -56,7 +56,7 @@ def _join(
             other, back = lists[row, slot], np.int32(-1)
             for at in range(k):
                 back = max(back, np.int32(at if lists[other, at] == row else -1))
-            p, q = np.float64(weights[row, slot]), np.float64(weights[other, max(back, 0)])
+            p, q = np.float64(weights[row, slot]), np.float64(weights[other, back])
             q *= back >= 0
             weight = np.float32(on_sum * (p + q) + on_product * (p * q))
             joined[row, slot] = weight if back >= 0 else -weight

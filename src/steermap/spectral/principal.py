@@ -164,7 +164,8 @@ def principal_coordinates(
     else:
         mean, axes = principal_axes(sample, n_axes, rng)
 
-    coordinates, rests = np.empty((space.n_rows, n_axes), dtype), np.empty(space.n_rows)
+    coordinates: Array = np.empty((space.n_rows, n_axes), dtype)
+    rests = np.empty(space.n_rows)
 
     def work(start: int, stop: int) -> None:
         block = points[start:stop]

@@ -12,6 +12,7 @@ import polars as pl
 from scipy import sparse
 
 from steermap.preprocessing.counts import empty_rows
+from steermap.preprocessing.rows import MAX_FITTED_ROWS, choose_rows
 from steermap.runtime.arguments import argument
 from steermap.runtime.notices import warn
 from steermap.runtime.wording import counted, listed
@@ -41,6 +42,7 @@ from steermap.tables.sample_names import are_paths
 from steermap.tables.table import Table, is_path, require_table_memory, select_columns
 from steermap.validation.labels import Labels
 from steermap.validation.matrix import Array, Matrix
+from steermap.validation.stored import StoredMatrix
 from steermap.validation.targets import Measurements, Target
 
 # Distances are rarely zero off the diagonal, whereas an adjacency matrix mostly is.
@@ -53,7 +55,11 @@ def prepare(
     """Choose the features, impute their missing values, and fit the recipe and the scaling."""
     try:
         selection, embedder = _with_vectors(select(table, options, later), options)
-        raw, roles, rest = selection.matrix, selection.roles, selection.rest
+        whole, roles, rest = selection.matrix, selection.roles, selection.rest
+        # The steps of a matrix that stays in its file are fitted on a sample, and then replayed.
+        is_stored = isinstance(whole, StoredMatrix)
+        fitted: Any = choose_rows(whole.shape[0], MAX_FITTED_ROWS) if is_stored else slice(None)
+        raw = whole[fitted] if is_stored else whole
         if table.matrix is not None and not sparse.issparse(raw):
             require_table_memory(8 * raw.size, "the data")
         preparation = replace(_unfitted_preparation(table, selection, options), embedder=embedder)
@@ -66,7 +72,14 @@ def prepare(
     target, color = _target_and_color(selection, labels, options)
     spare = _spare_columns(selection)
     categories = pl.DataFrame([rest[name] for name in roles.categorical])
-    matrix, steps = fit_steps(preparation, raw, missing, categories, table, options)
+    sampled = categories[fitted] if categories.width else categories
+    matrix, steps = fit_steps(preparation, raw, missing, sampled, table, options)
+    if is_stored:
+        steps.append(
+            f"The matrix is read in blocks, and its steps are fitted on {raw.shape[0]:,} rows."
+        )
+        raw, missing = whole, None
+        matrix = preparation.matrix(Table(categories, whole, preparation.feature_names))
     text, text_notes = _text_column(selection, spare)
     preparation.text = None if text is None else text.name
     summary = [*_summary(selection, preparation, labels, target, color), *text_notes]
@@ -234,7 +247,8 @@ def _unfitted_preparation(table: Table, selection: Selection, options: ReadOptio
 
 def _are_distances(matrix: Matrix) -> bool:
     """Square, symmetric and non-negative, with zeros on the diagonal and few elsewhere."""
-    if sparse.issparse(matrix) or matrix.shape[0] != matrix.shape[1] or matrix.diagonal().any():
+    is_square = isinstance(matrix, np.ndarray) and matrix.shape[0] == matrix.shape[1]
+    if not is_square or matrix.diagonal().any():
         return False
     corner = matrix[:500, :500]
     positive = corner.min() >= 0 and np.mean(corner > 0) > _MIN_POSITIVE_DISTANCES

@@ -13,7 +13,9 @@ _NUMBER = r"^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$"
 
 def escape_formulas(text: pl.Series) -> pl.Series:
     """Put an apostrophe before each cell that a spreadsheet would run, except numbers."""
-    runs = text.str.contains(_FORMULA) & ~text.str.contains(_NUMBER)
+    if not (starts := text.str.contains(_FORMULA)).any():
+        return text
+    runs = starts & ~text.str.contains(_NUMBER)
     return ("'" + text).zip_with(runs.fill_null(False), text).alias(text.name)
 
 

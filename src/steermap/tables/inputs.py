@@ -14,13 +14,13 @@ from steermap.tables.samples import from_file, read_samples, with_samples
 from steermap.tables.table import Table
 
 
-def read_input(source: Any, options: ReadOptions) -> Table:
+def read_input(source: Any, options: ReadOptions, may_stay: bool = False) -> Table:
     """Like `read_table`, for several files too, and with what is known of each row's sample."""
     samples = read_samples(options)
     if not are_paths(source):
         return with_samples(read_table(source, options), [], samples, options)
     files, shared = sample_files(input_paths(source), options.shared_name)
-    tables = [_read(file, options) for file in files]
+    tables = [_read(file, options, may_stay and len(files) == 1) for file in files]
     if len(files) == 1:
         return with_samples(tables[0], files, samples, options)
     notes = [f"Stacked {counted(len(files), 'file')}: {listed([f.name for f in files], 12)}."]
@@ -49,9 +49,9 @@ def naming(file: SampleFile) -> Iterator[None]:
         raise ValueError(f"{file.path}: {error}") from None
 
 
-def _read(file: SampleFile, options: ReadOptions) -> Table:
+def _read(file: SampleFile, options: ReadOptions, may_stay: bool = False) -> Table:
     with naming(file):
-        table = read_table(file.path, options)
+        table = read_table(file.path, options, may_stay)
         if not file.is_one_of_several:
             return from_file(table, file)
         if not table.n_rows:

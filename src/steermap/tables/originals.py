@@ -15,6 +15,7 @@ from steermap.tables.options import ReadOptions
 from steermap.tables.preparation import Preparation
 from steermap.tables.sample_names import are_paths, input_paths
 from steermap.validation.matrix import Array, Matrix
+from steermap.validation.stored import StoredMatrix
 
 # The genes only describe a map of stored components, so they must not cost more than the map.
 _MAX_BYTES_FOR_GENES = 500 << 20
@@ -26,7 +27,7 @@ class Originals:
     """Every feature in its own units, dense or CSR, with NaN where a value was missing.
 
     A category is a column of 0 and 1, with a name such as island=Biscoe. `values` may be the
-    matrix that is mapped, so it must not be modified.
+    matrix that is mapped, so it must not be modified. It may also be a `StoredMatrix`.
     """
 
     values: Matrix
@@ -40,7 +41,7 @@ class Originals:
 
 def table_originals(preparation: Preparation, raw: Matrix, categories: pl.DataFrame) -> Originals:
     names, recipe = preparation.shown_feature_names, preparation.steps.categories
-    if recipe is None:
+    if recipe is None or isinstance(raw, StoredMatrix):
         return Originals(raw, names)
     indicators = recipe._indicators(categories).astype(np.result_type(raw.dtype, np.float32))
     return Originals(side_by_side(raw, indicators), [*names, *recipe.get_feature_names_out()])

@@ -31,7 +31,7 @@ class _Rows:
     options: ReadOptions
 
     def read(self) -> Table:
-        table = self.rows if isinstance(self.rows, Table) else self.rows.read()
+        table = self.rows.loaded() if isinstance(self.rows, Table) else self.rows.read()
         table = replace(from_file(table, self.file, self.offset), embedder=self.options.embedder)
         return with_samples(table, [self.file], self.samples, self.options)
 
@@ -70,7 +70,7 @@ def _file_parts(files: list[SampleFile], options: ReadOptions) -> Iterator[Part]
             pieces: Iterable[Table | ParquetSlice] = (
                 parquet_slices(file.path.absolute(), _MAX_ROWS)
                 if in_slices
-                else read_batches(file.path, options)
+                else read_batches(file.path, options, may_stay=True)
             )
             for rows in pieces:
                 yield Part(_Rows(rows, file, offset, samples, options), n_rows)

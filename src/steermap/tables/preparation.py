@@ -14,6 +14,7 @@ from steermap.preprocessing.scaling import scaled
 from steermap.preprocessing.steps import Steps
 from steermap.runtime.arguments import argument
 from steermap.runtime.notices import warn
+from steermap.runtime.progress import stage
 from steermap.runtime.wording import counted
 from steermap.tables.columns.features import (
     feature_matrix,
@@ -28,10 +29,12 @@ from steermap.tables.embedders import EmbedderRecord
 from steermap.tables.ids import ids_in_files
 from steermap.tables.options import STUDY_ROLES, ReadOptions
 from steermap.tables.table import Table, find_column, match_column, positional_name, select_columns
-from steermap.validation.matrix import Array, Matrix, to_dense
+from steermap.validation.matrix import Array, Matrix, stacked_rows, to_dense
+from steermap.validation.stored import StoredMatrix
 
 STORED_COMPONENTS = "X_pca"
 _CELL_NAMES = ("barcode", "obs_names")  # The ids of a 10x folder, and of an AnnData file.
+_VALUES_PER_BLOCK = 1 << 24
 _NEW_ROWS = "new rows"  # The sample of rows that come from no file.
 
 
@@ -118,10 +121,21 @@ class Preparation:
     def matrix(self, table: Table | pl.DataFrame) -> Matrix:
         """Return the model's matrix for new rows. The result does not depend on the batching."""
         table = table if isinstance(table, Table) else Table(table)
+        if isinstance(table.matrix, StoredMatrix):
+            return self._in_blocks(table, table.matrix)
         matrix = self._numbers(table) if self.features else np.empty((table.n_rows, 0), self.dtype)
         if self.categorical:
             matrix = self.steps.with_categories(matrix, self._categories(table), self.dtype)
         return self.steps.reduced(matrix, self.dtype)
+
+    def _in_blocks(self, table: Table, stored: StoredMatrix) -> Matrix:
+        parts = []
+        with stage("Reading and reducing the matrix", by_tasks=False) as reading:
+            for rows in stored.blocks(_VALUES_PER_BLOCK):
+                block = replace(table.take(rows), first_row=table.first_row + rows.start)
+                parts.append(self.matrix(block.loaded()))
+                reading.done = rows.start / table.n_rows
+        return stacked_rows(parts)
 
     def logged_genes(self, table: Table) -> Matrix:
         """Return new cells as the counts recipe has them before its components."""

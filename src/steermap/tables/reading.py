@@ -12,6 +12,7 @@ from steermap.preprocessing.count_signs import METRICS_OF_COUNTS
 from steermap.preprocessing.rows import choose_rows
 from steermap.runtime.forks import fork_safe
 from steermap.runtime.notices import recorded_warnings
+from steermap.runtime.progress import stage
 from steermap.runtime.wording import counted
 from steermap.tables.building import prepare
 from steermap.tables.columns.numbers import is_missing
@@ -88,7 +89,7 @@ def with_metric(reading: dict[str, Any], metric: Any) -> dict[str, Any]:
 
 
 def read_sample(path: Any, size: int, seed: int, **keywords: Any) -> Dataset:
-    """Like `read`, for `size` random rows. Text and Parquet files are never held whole."""
+    """Like `read`, for `size` random rows. Text, Parquet and large AnnData are never held whole."""
     paths, options = input_paths(path), ReadOptions.from_keywords(keywords)
     if _is_alone(paths, options) and is_streamed(paths[0], options):
         batches = read_batches(paths[0], options)
@@ -97,7 +98,7 @@ def read_sample(path: Any, size: int, seed: int, **keywords: Any) -> Dataset:
         frame, rows = sample_frames((batch.frame for batch in chain([first], batches)), size, seed)
         table = replace(first, frame=frame)
     else:
-        table = read_input(paths, options)
+        table = read_input(paths, options, may_stay=True)
         table = table.take(rows := choose_rows(table.n_rows, size, seed))
     note = f"A random sample of {counted(len(rows), 'row')} is fitted, scored and shown."
     table = replace(table, sampled_rows=rows, notes=[*table.notes, note])
@@ -109,7 +110,10 @@ def read_dataset(source: Any, options: ReadOptions) -> Dataset:
         options = with_column_names(options, source)
     elif _is_alone(source := input_paths(source), options) and file_format(source[0]) == "text":
         return prepare_batches(text_batches(source[0], options, keep=True), options, source)
-    return prepare(read_input(source, options), options, source=source)
+    table = read_input(source, options, may_stay=True)
+    # Any other matrix would be as large after its steps as before them.
+    is_reduced = "counts" in (options.recipe, options.recipe == "auto" and table.usual_recipe)
+    return prepare(table if is_reduced or options.pca else table.loaded(), options, source=source)
 
 
 def _is_alone(paths: list[Path], options: ReadOptions) -> bool:
@@ -127,7 +131,7 @@ def prepare_batches(batches: Iterator[Table], options: ReadOptions, source: Any 
 
 
 def _logged(make: Callable[[], Dataset]) -> Dataset:
-    with recorded_warnings() as warnings:
+    with recorded_warnings() as warnings, stage("Reading", by_tasks=False):
         dataset = replace(make(), warnings=warnings)
     for note in dataset.notes:
         logging.getLogger(__name__).info(note)

@@ -15,6 +15,7 @@ from steermap.runtime.wording import listed
 from steermap.tables.stored_axes import StoredAxes
 from steermap.validation.matrix import Array, Matrix
 from steermap.validation.parameters import nearest_match
+from steermap.validation.stored import StoredMatrix
 
 # 32 MB as float64: small beside a worker's memory, and large beside the overhead of a batch.
 BATCH_CELLS = 4 << 20
@@ -45,6 +46,7 @@ class Table:
 
     frame: pl.DataFrame
     # Array formats hold their features here, and only metadata about the rows in `frame`.
+    # For a caller that asks for it, a large one is a `StoredMatrix`.
     matrix: Matrix | None = None
     matrix_names: list[str] | None = None
     # False if the file has no header, so that columns are named by position.
@@ -95,8 +97,19 @@ class Table:
     def take(self, rows: Array | slice) -> "Table":
         frames = self.frame, self.origin, self.of_samples
         frame, origin, of_samples = (each[rows] if each.width else each for each in frames)
-        matrix = None if self.matrix is None else self.matrix[rows]
+        matrix: Matrix
+        if isinstance(self.matrix, StoredMatrix) and isinstance(rows, slice):
+            matrix = self.matrix.span(rows)
+        else:
+            matrix = None if self.matrix is None else self.matrix[rows]
         return replace(self, frame=frame, matrix=matrix, origin=origin, of_samples=of_samples)
+
+    def loaded(self) -> "Table":
+        """The table with its matrix in memory, if that was left in its file."""
+        if not isinstance(self.matrix, StoredMatrix):
+            return self
+        require_table_memory(24 * self.matrix.size, f"reading {self.representation}")
+        return replace(self, matrix=self.matrix[:])
 
 
 def is_path(data: Any) -> bool:
@@ -104,7 +117,7 @@ def is_path(data: Any) -> bool:
 
 
 def require_table_memory(n_bytes: float, job: str) -> None:
-    advice = "Use fewer rows or columns, or map a sample of a Parquet file with"
+    advice = "Use fewer rows or columns, or map a sample of a Parquet or h5ad file with"
     require_memory(n_bytes, job, f"{advice} {argument('fit_sample')}.")
 
 

@@ -84,7 +84,8 @@ def stacked_rows(parts: list[Matrix]) -> Matrix:
 def membership_matrix(groups: Array, n_groups: int) -> sparse.csr_array:
     """A row for each group, with a 1 in the column of each of its members."""
     n_rows = len(groups)
-    return sparse.csr_array((np.ones(n_rows), (groups, np.arange(n_rows))), (n_groups, n_rows))
+    columns = np.ones(n_rows), np.asarray(groups, np.int32), np.arange(n_rows + 1, dtype=np.int32)
+    return sparse.csc_array(columns, (n_groups, n_rows)).tocsr()
 
 
 def group_means(points: Array, membership: Array, n_groups: int) -> Array:

@@ -7,7 +7,6 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
-from scipy import sparse
 
 from steermap.runtime.arguments import argument
 from steermap.runtime.notices import warn
@@ -101,7 +100,8 @@ def select(table: Table, options: ReadOptions, later: Iterable[Table] = ()) -> S
     matrix, roles = selection.matrix, selection.roles
     if not (options.columns or options.transpose):
         refuse_barcodes(roles.features)
-    if not (options.columns or roles.vector_widths or table.instrument or sparse.issparse(matrix)):
+    is_dense = isinstance(matrix, np.ndarray)
+    if is_dense and not (options.columns or roles.vector_widths or table.instrument):
         selection = _without_record_numbers(selection)
     return _add_labels_file(selection, path, options) if options.labels else selection
 
@@ -261,7 +261,7 @@ def _from_array(
     kept = [] if options.columns or set(names) <= set(kept) else kept
     for name in *given.values(), *(name for name in of_study if name in names), *categorical, *kept:
         if name not in rest.columns:
-            values = to_dense(matrix[:, [names.index(name)]])
+            values = to_dense(matrix[:, [names.index(name)]][:])  # A stored one is read by rows.
             rest = pl.DataFrame([*rest, pl.Series(name, values[:, 0].astype(float))])
     check_categorical(categorical, rest, given)
     default = None if table.default_label in (*categorical, *excluded) else table.default_label

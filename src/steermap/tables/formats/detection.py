@@ -7,8 +7,6 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-from scipy import sparse
-
 from steermap.tables.formats.in_memory import memory_table
 from steermap.tables.formats.parquet import cells_per_row, parquet_slices
 from steermap.tables.formats.signatures import TEXT_STARTS, file_format
@@ -45,14 +43,18 @@ _SELF_ORIENTING = {"10x", "hdf5", "matlab", "matrix_market", "npz", "series_matr
 _MAX_SPARSE_GAIN = 8
 
 
-def read_table(source: Any, options: ReadOptions) -> Table:
-    """Read a whole file or data in memory, or raise early if it cannot fit in memory."""
+def read_table(source: Any, options: ReadOptions, may_stay: bool = False) -> Table:
+    """Read a whole file or data in memory, or raise early if it cannot fit in memory.
+
+    With `may_stay`, a large matrix that can be read in blocks is left in its file.
+    """
     if not is_path(source):
         return memory_table(source, options)
     kind = file_format(path := Path(source))
     kind = "text" if options.sep and kind in TEXT_STARTS else kind
     module, function = _READERS[kind]
     table = getattr(import_module(f"{__package__}.{module}"), function)(path, options)
+    table = table if may_stay else table.loaded()
     return transposed([table]) if options.transpose and kind not in _SELF_ORIENTING else table
 
 
@@ -61,10 +63,13 @@ def is_streamed(path: Path, options: ReadOptions) -> bool:
     return not options.transpose and file_format(path) in ("text", "parquet")
 
 
-def read_batches(path: str | os.PathLike[str], options: ReadOptions) -> Iterator[Table]:
-    """Yield the file's rows in batches. Text, Parquet and npy need only bounded memory."""
+def read_batches(
+    path: str | os.PathLike[str], options: ReadOptions, may_stay: bool = False
+) -> Iterator[Table]:
+    """Yield the file's rows in batches. Text, Parquet, npy and AnnData need bounded memory."""
     if not is_streamed(path := Path(path), options):
-        return _sliced(read_table(path, options))
+        batches = _sliced(read_table(path, options, may_stay=True))
+        return batches if may_stay else map(Table.loaded, batches)
     if file_format(path) == "parquet":
         return (rows.read() for rows in parquet_slices(path))
     return (batch for batch in text_batches(path, options) if batch.n_rows)
@@ -72,8 +77,8 @@ def read_batches(path: str | os.PathLike[str], options: ReadOptions) -> Iterator
 
 def _sliced(table: Table) -> Iterator[Table]:
     width = cells_per_row(table.frame.lazy()) if table.matrix is None else table.matrix.shape[1]
-    if table.matrix is not None and sparse.issparse(table.matrix):
-        width = max(table.matrix.nnz // table.n_rows, width // _MAX_SPARSE_GAIN)
+    if table.matrix is not None and table.n_rows:  # A sparse one's size is that of its values.
+        width = max(table.matrix.size // table.n_rows, width // _MAX_SPARSE_GAIN)
     size = max(BATCH_CELLS // max(width, 1), 256)
     for start in range(0, table.n_rows, size):
         yield replace(table.take(slice(start, start + size)), first_row=start)

@@ -6,6 +6,7 @@ import warnings
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -14,18 +15,21 @@ import polars as pl
 from scipy import sparse
 
 from steermap.preprocessing.count_signs import are_gene_counts, are_logged
+from steermap.preprocessing.rows import MAX_FITTED_ROWS, sample_rows
 from steermap.runtime.arguments import argument
 from steermap.runtime.wording import listed
 from steermap.tables.columns.numbers import as_text
 from steermap.tables.formats.errors import damage_errors, import_extra
 from steermap.tables.formats.feature_types import GENES, features_of_type, named_type
 from steermap.tables.formats.matrices import compact_matrix
+from steermap.tables.formats.stored_anndata import stored_matrix
 from steermap.tables.options import ReadOptions
 from steermap.tables.stored_axes import StoredAxes
 from steermap.tables.table import Table, distinct_names, require_table_memory
 from steermap.tables.transposing import TRANSPOSED
 from steermap.validation.matrix import Matrix
 from steermap.validation.parameters import nearest_match
+from steermap.validation.stored import StoredMatrix
 
 ROW_NAMES = "obs_names"
 
@@ -44,6 +48,8 @@ class _Parts:
     obsm: dict[str, Any]
     varm: dict[str, Any]
     graph_rep: Any
+    # Gives a matrix that can stay in its file, or None.
+    left_in_file: Callable[[Any], StoredMatrix | None] = lambda part: None
 
 
 def read_h5ad(path: Path, file: Any, options: ReadOptions) -> Table:
@@ -96,7 +102,7 @@ def _read_group(anndata: Any, path: Path, root: Any, options: ReadOptions) -> Ta
         raw, graph_rep = _members(root, "raw"), _graph_rep(root.get("uns"))
         own = root["obs"], root["var"], root.get("X")
     parts = _Parts(load, *own, raw.get("var"), raw.get("X"), layers, obsm, varm, graph_rep)
-    return _table(parts, options)
+    return _table(replace(parts, left_in_file=partial(stored_matrix, path)), options)
 
 
 def _members(root: Any, name: str) -> dict[str, Any]:
@@ -122,16 +128,19 @@ def _table(parts: _Parts, options: ReadOptions) -> Table:
     obs, var = parts.load(parts.obs), parts.load(parts.var)
     kind = named_type(feature_types(var), options.use_rep)
     name, stored = _choose(parts, "X" if kind else options.use_rep, options)
-    values = parts.load(stored)
-    values = values if sparse.issparse(values) else np.asarray(values)
     is_raw, in_obsm = name == "raw" or (name == "X" and parts.X is None), name in parts.obsm
+    matrix: Matrix = None if in_obsm or options.transpose else parts.left_in_file(stored)
+    if matrix is None:
+        values = parts.load(stored)
+        values = values if sparse.issparse(values) else np.asarray(values)
+        matrix = compact_matrix(values.T if options.transpose else values, name)
     var = parts.load(parts.raw_var) if is_raw else var
     notes = [f"AnnData, using {'raw/X' if is_raw else name}."]
     if options.transpose:
         if in_obsm:
             raise ValueError(f"{argument('transpose')} applies to X or a layer, not to {name}")
-        values, obs, var, notes = values.T, var, obs, [*notes, TRANSPOSED]
-    matrix, genes = compact_matrix(values, name), distinct_names(map(str, var.index))
+        obs, var, notes = var, obs, [*notes, TRANSPOSED]
+    genes = distinct_names(map(str, var.index))
     if matrix.shape[0] != len(obs):
         raise ValueError(f"{name} has {matrix.shape[0]:,} rows for {len(obs):,} cells")
     table = Table(_frame(obs), matrix, named=False, representation=kind or name, notes=notes)
@@ -197,7 +206,7 @@ def _axes(parts: _Parts, name: str, scores: Matrix, genes: list[str]) -> StoredA
 
 def _require_counts(matrix: Matrix, parts: _Parts) -> None:
     others = ["raw"] * (parts.raw is not None) + list(filter(None, parts.layers))
-    if others and (matrix.min() < 0 or are_logged(matrix)):
+    if others and (sample_rows(matrix, MAX_FITTED_ROWS).min() < 0 or are_logged(matrix)):
         raise ValueError(
             "X is already logged or scaled, and the counts recipe needs raw counts. Name them "
             f"with {' or '.join(argument('use_rep', name) for name in others)}."
@@ -225,6 +234,9 @@ def pandas_column(name: str, column: Any) -> pl.Series:
     """Convert without pyarrow, which Polars' own conversion needs."""
     if isinstance(column.dtype, np.dtype) and column.dtype.kind in "biuf":
         return pl.Series(name, column.to_numpy(), nan_to_null=True)
+    if column.dtype == "category" and len(column.cat.categories):  # Each is converted once.
+        names = pandas_column(name, column.cat.categories.to_series())
+        return names.extend_constant(None, 1).gather(column.cat.codes.to_numpy())
     cells = column.astype(object).where(column.notna(), None)
     values = [
         cell.tolist() if isinstance(cell, np.ndarray | np.generic) else cell for cell in cells
