@@ -1,7 +1,7 @@
 """Us and the peers, each as a function from data and labels to a map.
 
 Every peer's t-SNE runs 750 steps at perplexity 30 from a PCA start, which only tsne-h2pack lacks.
-Every UMAP has 15 neighbours, min_dist 0.1, and umap-learn's number of epochs.
+Every UMAP has 15 neighbours and min_dist 0.1, and every peer's has umap-learn's number of epochs.
 scikit-learn's TSNE keeps its defaults.
 """
 

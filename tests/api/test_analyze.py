@@ -139,3 +139,16 @@ def test_a_model_that_cannot_be_saved_costs_no_other_file(three_classes, tmp_pat
 def test_an_error_names_an_argument_and_not_a_flag(table, options, message):
     with pytest.raises(ValueError, match=message):
         sm.analyze("t.csv", **options)
+
+
+def test_a_large_job_says_what_it_needs_or_is_refused_at_once(monkeypatch, caplog):
+    from steermap.runtime import memory
+
+    X = np.random.default_rng(0).normal(size=(100_001, 2))
+    monkeypatch.setattr(sm.PCA, "fit", lambda *_, **__: 1 / 0)
+    with caplog.at_level("INFO", "steermap"), pytest.raises(ZeroDivisionError):
+        sm.analyze(X, method="pca")
+    assert "about 0.1 GB of memory" in caplog.text
+    monkeypatch.setattr(memory, "available_memory", lambda: 70_000_000)
+    with pytest.raises(MemoryError, match=r"100,001 rows would need 0\.1 GB.*fit.sample"):
+        sm.analyze(X, method="pca")

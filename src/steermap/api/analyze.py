@@ -46,7 +46,7 @@ from steermap.validation.extremes import describing_cells
 from steermap.validation.matrix import Array, as_map, as_matrix
 from steermap.validation.parameters import check_whole
 
-_BYTES_PER_ROW, _BYTES_PER_NEIGHBOR = 250, 27  # At the peak of a fit, as measured.
+_BYTES_PER_ROW, _BYTES_PER_NEIGHBOR = 200, 27  # At the peak of a fit, as measured.
 
 log = logging.getLogger(__name__)
 

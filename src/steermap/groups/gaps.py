@@ -87,33 +87,36 @@ class GapTest:
 
     def _sample_around(self, *groups: Array) -> Sample:
         """The smaller group, the rows nearest to it, and the other group's nearest rows."""
-        space, places = self.space, []
-        for rows in groups:
-            is_held = np.zeros(len(self.distinct), bool)
-            is_held[self._places.take(rows)] = True
-            places.append(np.flatnonzero(is_held))
-        small, large = sorted(places, key=lambda own: (len(own), own[0]))
-        central = self.distinct[small[:_CENTRAL_ROWS]]
+        space, equal = self.space, self.space.equal_rows()
+        is_held = np.zeros((2, space.n_rows), bool)  # Copies count once, as the first of them.
+        for held, rows in zip(is_held, groups, strict=True):
+            held[equal.take(rows)] = True
+        firsts = map(np.flatnonzero, is_held)
+        small, large = sorted(firsts, key=lambda own: (len(own), self._places.take(own).min()))
+        central = self.distinct[np.sort(self._places[small])[:_CENTRAL_ROWS]]
         # One row's distances choose a pool, in which those of all the central rows decide.
-        every = np.arange(space.n_rows, dtype=np.int32)
-        rough = space.pair_distances(every[None], central[:1])[0, self.distinct]
+        rough = space.pair_distances(np.arange(space.n_rows, dtype=np.int32)[None], central[:1])[0]
 
-        def nearest(pool: Array, count: int) -> Array:
-            if len(pool) > _POOL * count:
-                pool = np.sort(pool[np.argpartition(rough[pool], _POOL * count)[: _POOL * count]])
-            lists = np.tile(self.distinct[pool], (len(central), 1))
-            return pool[np.argsort(space.pair_distances(lists, central).mean(axis=0))[:count]]
+        def nearest(rows: Array, count: int) -> Array:
+            places = np.sort(self._places[rows[_least(rough.take(rows), _POOL * count)]])
+            lists = np.tile(self.distinct[places], (len(central), 1))
+            return places[np.argsort(space.pair_distances(lists, central).mean(axis=0))[:count]]
 
-        around = nearest(np.arange(len(rough)), _NEARBY_ROWS)
-        held = np.unique(np.r_[small, around, nearest(large, _NEARBY_ROWS // 4)])
-        return Sample.of(space, self.distinct[held])
+        around, facing = nearest(self._firsts, _NEARBY_ROWS), nearest(large, _NEARBY_ROWS // 4)
+        return Sample.of(
+            space, self.distinct[np.unique(np.r_[self._places[small], around, facing])]
+        )
+
+    @cached_property
+    def _firsts(self) -> Array:
+        return np.sort(self.distinct)
 
     @cached_property
     def _places(self) -> Array:
-        """The place of each row, or of its first copy, in `distinct`."""
+        """The place in `distinct` of each row that is there."""
         places = np.empty(self.space.n_rows, np.int32)
         places[self.distinct] = np.arange(len(self.distinct))
-        return places[self.space.equal_rows()]
+        return places
 
 
 class Partition:
@@ -154,6 +157,14 @@ def joined_pairs(links: sparse.csr_array, partners: int = PARTNERS) -> set[Pair]
         order = order[(counts[order] >= MIN_LINKS) & (others[order] != group)][:partners]
         pairs |= {(min(group, other), max(group, other)) for other in others[order].tolist()}
     return pairs
+
+
+def _least(values: Array, count: int) -> Array:
+    """The places of the `count` least values, and of any that equal those."""
+    some = values[:: max(1, len(values) // (100 * count))]
+    # The bound of a part of the values rules out most, at a part of the cost.
+    near = np.flatnonzero(values <= np.partition(some, min(count, len(some)) - 1)[:count].max())
+    return near[values[near] <= np.sort(values[near])[:count].max()]
 
 
 def _members(labels: Array, n_groups: int) -> list[Array]:

@@ -42,7 +42,7 @@ class Sample:
         """`rows` are some of `space.distinct_rows()`, in that order."""
         spots = np.full(space.n_rows, -1, np.int32)
         spots[rows] = np.arange(len(rows))
-        spots = spots[space.equal_rows()]
+        spots = spots.take(space.equal_rows())
         if len(rows) < 2:
             return cls(rows, spots, np.zeros((1, 1)), np.zeros((1, 1), np.int32))
         if space.has_all_pairs:
@@ -87,7 +87,7 @@ class Sample:
     def spots_of(self, rows: Array) -> Array:
         """The sorted spots of those rows that are in the sample."""
         is_held = np.zeros(len(self.rows) + 1, bool)
-        is_held[self.spots[rows]] = True
+        is_held[self.spots.take(rows)] = True
         return np.flatnonzero(is_held[:-1])
 
 
