@@ -150,5 +150,5 @@ def test_a_large_job_says_what_it_needs_or_is_refused_at_once(monkeypatch, caplo
         sm.analyze(X, method="pca")
     assert "about 0.1 GB of memory" in caplog.text
     monkeypatch.setattr(memory, "available_memory", lambda: 70_000_000)
-    with pytest.raises(MemoryError, match=r"100,001 rows would need 0\.1 GB.*fit.sample"):
+    with pytest.raises(MemoryError, match=r"100,001 rows would need 0\.1 GB.*steermap.sample"):
         sm.analyze(X, method="pca")

@@ -78,7 +78,7 @@ def test_results_at_hand_are_not_computed_again(three_classes, monkeypatch):
     whole = sm.report(X, Z, y)
     monkeypatch.delattr(of_map, "compute_quality")
     monkeypatch.delattr(of_map, "compute_curves")
-    monkeypatch.delattr(of_data, "audit_labels")
+    monkeypatch.delattr(of_data, "audit")
     monkeypatch.delattr(of_map, "find_islands")
     with patch.object(
         DenseSpace, "_search_graph", autospec=True, side_effect=DenseSpace._search_graph

@@ -74,7 +74,7 @@ def compare(
 
     Parameters
     ----------
-    X : array-like or sparse matrix of shape (n_samples, n_features)
+    X : array-like or sparse matrix of shape (n_samples, n_features), optional
         The data, or the matrix of all its distances if `metric="precomputed"`. Leave it out if
         you give `spaces`.
     y : array-like of shape (n_samples,) or (n_samples, 2), optional

@@ -1,10 +1,12 @@
 """Counts a run's steps, shows its progress, and lets a callback watch or stop it."""
 
+import sys
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import TypeAlias
 
-from steermap.runtime.progress import Stage, stage, stop_if_abandoned
+from steermap.runtime.progress import Stage, is_logging, stage, stop_if_abandoned
 from steermap.validation.matrix import Array
 
 Callback: TypeAlias = Callable[[int, float, Array], bool | None]
@@ -32,5 +34,8 @@ class Monitor:
 
     @contextmanager
     def progress_bar(self, title: str) -> Iterator[None]:
+        start = time.perf_counter()
         with stage(f"Fitting {title}", shown=True, by_tasks=False) as self._stage:
             yield
+        if not is_logging():  # A bar leaves no trace, and no log says that the fit is over.
+            print(f"Fitted {title} in {time.perf_counter() - start:.1f} s.", file=sys.stderr)

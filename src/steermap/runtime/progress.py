@@ -34,6 +34,10 @@ def stop_if_abandoned() -> None:
         raise CancelledError
 
 
+def is_logging() -> bool:
+    return logging.getLogger("steermap").isEnabledFor(logging.INFO)
+
+
 @contextmanager
 def stage(title: str, *, shown: bool | None = None, by_tasks: bool = True) -> Iterator[Stage]:
     """Show a bar in a terminal or a notebook if the block takes long. It leaves no trace.
@@ -44,8 +48,7 @@ def stage(title: str, *, shown: bool | None = None, by_tasks: bool = True) -> It
     stop_if_abandoned()
     own, ended = Stage(title), threading.Event()
     watcher = threading.Thread(target=_watch, args=(own, ended), daemon=True)
-    if shown is None:
-        shown = logging.getLogger("steermap").isEnabledFor(logging.INFO)
+    shown = is_logging() if shown is None else shown
     if shown:
         watcher.start()
     token = counting.set(own if by_tasks else None)
