@@ -21,7 +21,8 @@ def symmetric(indices: Array, weights: Array, on_sum: float, on_product: float =
     Here p is the weight of an edge in the lists, and q that of its reverse, or else 0. A row holds
     its own neighbours first, and then the other rows that list it.
     """
-    lists = np.ascontiguousarray(indices, np.int32)
+    lists = np.empty(indices.shape, np.int32)  # The indices may be a view of wider lists.
+    run_chunks(lambda a, b: np.copyto(lists[a:b], indices[a:b]), len(lists), _ROWS_PER_CHUNK)
     weights, factors = np.ascontiguousarray(weights, np.float32), (float(on_sum), float(on_product))
     n_rows, joined, sizes = len(lists), np.empty_like(weights), np.empty(len(lists), np.int32)
     run_chunks(partial(_join, lists, weights, factors, joined, sizes), n_rows, _ROWS_PER_CHUNK)

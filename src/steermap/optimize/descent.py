@@ -7,6 +7,7 @@ from functools import partial
 import numpy as np
 
 from steermap.coupling.model import Coupling
+from steermap.engines.edges import add_scaled
 from steermap.optimize.anchor import Anchor
 from steermap.optimize.earlier import Springs
 from steermap.optimize.objective import Objective
@@ -89,7 +90,8 @@ def _gradients(stage: Stage, objective: Objective, final: Coupling) -> Callable[
     def gradient(step: int) -> Array:
         nonlocal exaggeration
         if stage.growth != 1:
-            objective.positions *= np.float32(stage.growth ** (1 / stage.n_steps))
+            growth = stage.growth ** (1 / stage.n_steps) - 1
+            add_scaled(objective.positions, objective.positions, growth)
         if stage.refinement:
             stage.refinement.revise(objective, final, step, stage.n_steps)
         if stage.adapt:
@@ -102,5 +104,7 @@ def _gradients(stage: Stage, objective: Objective, final: Coupling) -> Callable[
 
 
 def _resized(positions: Array, spread: float) -> Array:
-    centred = positions - positions.mean(axis=0, dtype=np.float64)
-    return centred * (spread / (centred.std(axis=0).max() or 1))
+    axes = np.array(positions.T, np.float64, order="C")  # Sums along a row are far faster.
+    axes -= axes.mean(axis=1, keepdims=True)
+    axes *= spread / (np.sqrt(np.vecdot(axes, axes).max() / len(positions)) or 1)
+    return np.column_stack(axes)

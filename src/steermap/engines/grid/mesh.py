@@ -94,12 +94,24 @@ class Mesh:
             low, high = np.maximum(low - 2, 0), np.minimum(high + _MARGIN, self.shape)
             part = np.zeros(high - low, np.float32)
             _spread(self._placing(start, stop), int(low[0]), int(low[1]), part)
-            return tuple(map(slice, low, high)), part
+            return low.tolist(), part
 
         tasks = chunk_tasks(spread, len(self._positions), self._run)
-        charges = np.zeros(self.shape, np.float32)
-        for box, part in run_tasks([*tasks, *beside])[: len(tasks)]:
-            charges[box] += part
+        parts, charges = (
+            run_tasks([*tasks, *beside])[: len(tasks)],
+            np.empty(self.shape, np.float32),
+        )
+
+        def add(start: int, stop: int) -> None:
+            band = charges[start:stop]
+            band[:] = 0
+            for (top, left), part in parts:
+                rows = part[max(start - top, 0) : max(stop - top, 0)]
+                band[max(top - start, 0) :][: len(rows), left : left + part.shape[1]] += rows
+
+        run_chunks(
+            add, len(charges), even_chunk(len(charges), 4 * _NODES_PER_TASK // self.shape[1])
+        )
         return charges
 
 
