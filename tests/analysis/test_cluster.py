@@ -122,7 +122,7 @@ def test_a_workers_warnings_and_errors_reach_the_caller(client):
     pl.DataFrame([[1.0, None]] * 4, NAMES).write_parquet("gap.parquet")
     with pytest.warns(UserWarning, match="missing values are filled"):
         apply("m", "gap.parquet", "there.csv", scheduler=client)
-    with pytest.raises(ValueError, match="row 2 of column 'a'"):
+    with pytest.raises(ValueError, match=r"row 1 .*of column 'a'"):
         apply("m", "gap.parquet", "there.csv", scheduler=client, missing="error")
 
 

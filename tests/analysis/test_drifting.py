@@ -32,8 +32,8 @@ def test_a_fitted_step_is_not_taken_for_drift(reading):
     saved = fitted(**reading)
     same, shifted = (saved.preparation.matrix(table(400, 1, shift)) for shift in (0, 3))
     assert sm.drift(saved.model._training_rows, same).p_value < 0.05
-    assert drift_verdict(saved, same).startswith("No drift found")
-    assert drift_verdict(saved, shifted).startswith("Drift:")
+    assert drift_verdict(saved, same)[0].startswith("No drift found")
+    assert drift_verdict(saved, shifted)[0].startswith("Drift:")
 
 
 def test_a_small_model_is_not_tested(tmp_path):

@@ -155,7 +155,7 @@ def test_a_model_file_fills_and_scales_as_its_training_table_was():
     np.testing.assert_array_equal(
         positions(result), model.transform([[2, 0, 3, 1], [1, 0.5, 0, 1]])
     )
-    with pytest.raises(ValueError, match="row 1 of column 'a'"):
+    with pytest.raises(ValueError, match=r"row 0 .*of column 'a'"):
         placed("m.steermap", "new.csv", missing="error")
 
 

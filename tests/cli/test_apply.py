@@ -81,7 +81,7 @@ def test_where_the_output_goes(arguments, written):
         ("m.steermap nwe.csv", "Did you mean 'new.csv'?"),
         ("m.steermap new.csv -o new.csv", "would overwrite the input"),
         ("m.steermap narrow.csv", "lacks 1 column"),
-        ("m.steermap stray.csv", "row 60 holds 'dear'"),
+        ("m.steermap stray.csv", "row 59 (counting from 0) holds 'dear'"),
         ("m.steermap new.csv --id nmae", "Did you mean 'name'?"),
         ("m.steermap new.csv --exclude mass", "the model was made from 'mass'"),
     ],

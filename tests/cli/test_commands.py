@@ -292,7 +292,7 @@ def test_assess_and_compare_score_a_number(run, tmp_path):
         ("map t.csv --method classnerv", "--label, or use nerv"),
         ("map t.csv --label kind --set epsilon=0.1", "parameter of SteerMap"),
         ("map t.csv --target f", "--target: there is no column 'f'"),
-        ("map t.csv --target kind", "must hold numbers, but row 1"),
+        ("map t.csv --target kind", "must hold numbers, but row 0"),
         ("map t.csv --target a --label a", "both name 'a'"),
         ("map t.csv --target a --method classnerv", "steered by classes only"),
         ("map t.csv --target a --label kind --method nca", "steered by classes only"),

@@ -147,7 +147,7 @@ def test_originals_keep_units_gaps_and_categories():
 
 def test_an_empty_cell_is_a_blank_row():
     write_cells("cells.h5ad", COUNTS * (np.arange(60) != 4)[:, None])
-    with pytest.warns(UserWarning, match="no counts in 1 row, the first being row 5"):
+    with pytest.warns(UserWarning, match="no counts in 1 row, the first being row 4 "):
         assert read_dataset("cells.h5ad", ReadOptions()).blank_rows.nonzero()[0].tolist() == [4]
 
 

@@ -14,6 +14,7 @@ from matplotlib.image import imread
 
 # A map fills its box but for this margin.
 MARGIN = 1.06
+_UNFOLD = "document.querySelectorAll('main > details:not(#rows)').forEach((d) => (d.open = true))"
 
 
 def colors_by_row(ax, Z):
@@ -52,17 +53,37 @@ def page_text(report):
 
 
 class Reader:
-    def __init__(self, browser, path, width=1280, height=900, **options):
+    def __init__(self, browser, path, width=1280, height=900, unfolded=True, **options):
         self.page = browser.new_page(viewport={"width": width, "height": height}, **options)
         self.page.set_default_timeout(30_000)
         self.problems = []
         address = Path(path).as_uri()
         self.page.on("pageerror", lambda error: self.problems.append(str(error)))
         self.page.on("console", lambda m: m.type == "error" and self.problems.append(m.text))
-        self.page.on("request", lambda r: r.url != address and self.problems.append(r.url))
+        self.page.on(
+            "request",
+            lambda r: not r.url.startswith((address, "data:")) and self.problems.append(r.url),
+        )
         self.page.goto(address)
         if self["#map"].count():
             self.settle()
+        if unfolded:
+            self.page.evaluate(_UNFOLD)
+
+    def reload(self):
+        self.page.reload()
+        self.settle()
+        self.page.evaluate(_UNFOLD)
+
+    def figure(self, file_format, **settings):
+        """Save the figure from its dialog."""
+        self["#figure-open"].click()
+        for name, value in settings.items():
+            self[f"#figure-{name}"].fill(str(value))
+            self[f"#figure-{name}"].blur()
+        path = self.saved(f"#save-{file_format}")
+        self["#figure-close"].click()
+        return path
 
     def close(self):
         self.page.close()

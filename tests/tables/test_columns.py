@@ -81,7 +81,7 @@ def test_each_column_left_out_is_named_with_its_reason(read):
 def test_numbers_with_units_are_not_dropped_in_silence(read):
     with pytest.raises(ValueError, match="'mass' has a unit"):
         read({"mass": [f"{i} kg" for i in range(N)]})
-    with pytest.warns(UserWarning, match="'dose' is left out.* first in row 1"):
+    with pytest.warns(UserWarning, match="'dose' is left out.* first in row 0 "):
         read({"dose": ["5 mg", "10 mg"] * (N // 2)})
 
 
@@ -211,7 +211,7 @@ def test_new_rows_that_do_not_fit_are_refused(fitted):
     frame, _, preparation = fitted
     with pytest.raises(ValueError, match=r"lacks 1 column .*: b. Did you mean 'bb'"):
         preparation.matrix(frame.rename({"b": "bb"}))
-    with pytest.raises(ValueError, match="row 101 holds 'x'"):
+    with pytest.raises(ValueError, match=r"row 100 .*holds 'x'"):
         preparation.matrix(Table(frame.with_columns(a="kind"), first_row=100))
     with pytest.raises(ValueError, match="matched by position"):
         preparation.matrix(Table(frame.with_columns(more="a"), named=False))

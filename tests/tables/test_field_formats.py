@@ -325,5 +325,5 @@ def test_a_stray_word_in_a_transposed_table_is_located(tmp_path):
     frame = BY_GENE.astype(object)
     frame.iloc[3, 2] = "many"
     frame.to_csv(path := tmp_path / "data.csv")
-    with pytest.raises(ValueError, match=f"{CELLS[2]}.*row 4 holds 'many'"):
+    with pytest.raises(ValueError, match=f"{CELLS[2]}.*row 3 .*holds 'many'"):
         read(path, transpose=True)

@@ -51,7 +51,7 @@ def test_line_length(read, monkeypatch, pack, end):
 @pytest.mark.parametrize("sign", ["", "-"])
 def test_size_of_a_value(read, sign):
     assert read(f"a,b\n1,2\n{sign}1e150,3\n")[1, 0] == float(f"{sign}1e150")
-    with pytest.raises(ValueError, match=r"row 2 of column 'a' .* too large"):
+    with pytest.raises(ValueError, match=r"row 1 .*of column 'a' .* too large"):
         read(f"a,b\n1,2\n{sign}1.01e150,3\n")
 
 

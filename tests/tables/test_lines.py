@@ -52,7 +52,10 @@ def test_lines_that_are_not_rows_are_counted(read):
     rows = [["a", "b", "note"], [1.5, 2, '"two\nlines"'], [], ["", "", ""], [2.5, 7, "x"]]
     notes = read(rows).notes
     assert "Skipped 2 empty lines." in notes
-    assert "Read 1 line break inside quotes as part of a cell, the first in row 1." in notes
+    assert (
+        "Read 1 line break inside quotes as part of a cell, the first in row 0 (counting from 0)."
+        in notes
+    )
 
 
 def test_a_parser_that_loses_a_line_is_caught(read, monkeypatch):

@@ -84,7 +84,7 @@ def test_a_missing_batch_is_a_group_and_a_missing_condition_an_error():
         data = sm.read(table, batch="c")
     assert data.study["batch"].to_list() == each("none", "(missing)", "(missing)")
     for role in "sample", "condition", "block":
-        with pytest.raises(ValueError, match="20 rows, the first being row 11"):
+        with pytest.raises(ValueError, match="20 rows, the first being row 10 "):
             sm.read(table, **{role: "c"})
     with pytest.raises(ValueError, match="keeps out of every result"):
         sm.read(table, batch="c", exclude="c")

@@ -32,7 +32,7 @@ def test_decimal_commas_and_missing_values(tmp_path, role, sep, mark):
 
 @pytest.mark.parametrize("role", ["target", "color"])
 @pytest.mark.parametrize(
-    ("cell", "message"), [("heavy", "row 60 holds 'heavy'"), ("inf", "infinite in row 60")]
+    ("cell", "message"), [("heavy", "row 59 .*holds 'heavy'"), ("inf", "infinite in row 59 ")]
 )
 def test_a_cell_that_is_no_finite_number_is_named(tmp_path, role, cell, message):
     with pytest.raises(ValueError, match=f"`{role}=`: column 'mass' .*{message}"):

@@ -135,17 +135,17 @@ def test_what_is_skipped_or_merged_is_said(read, warning):
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        (table().replace("5100.5", "broken"), "column 'mass'.* row 4 holds 'broken'.*exclude="),
-        (table().replace("5100.5", "inf"), "row 4 of column 'mass' holds inf"),
-        (table().replace("5100.5", "1e200"), "row 4 of column 'mass'"),
-        (table().replace("5100.5", "5100,5"), "row 4 .* has 6 cells.*sep="),
-        (table(" ").replace("5100.5", ""), "row 4 .* has 4 cells"),
+        (table().replace("5100.5", "broken"), "column 'mass'.* row 3 .*holds 'broken'.*exclude="),
+        (table().replace("5100.5", "inf"), "row 3 .*of column 'mass' holds inf"),
+        (table().replace("5100.5", "1e200"), "row 3 .*of column 'mass'"),
+        (table().replace("5100.5", "5100,5"), "row 3 .* has 6 cells.*sep="),
+        (table(" ").replace("5100.5", ""), "row 3 .* has 4 cells"),
         (table(";").replace("5100.5", "5100,5"), "'5100,5'.*decimal="),
         ("a;b\n1,200;3,400\n5,100;2,250\n", "'1,200' .*decimal="),
         ("a;b\n1.200;3\n15;2\n22.000;4\n", "'1.200' .*decimal="),
         ("x,2.5,1.5,9\n3,1.5,2.5,1\n4,0.5,3.5,2\n5,2.5,0.5,3\n", "line 1 .*header="),
         ("name,town\nAnn,Oslo\nBo,Rome\n", "no column of numbers"),
-        (table().replace("1.5,3750.5,1200", "x,x,x"), "row 1 holds 'x'"),
+        (table().replace("1.5,3750.5,1200", "x,x,x"), "row 0 .*holds 'x'"),
         ('[{"v":[1.5,2.5,3.5,4.5]}]', "looks like a JSON array"),
         ("a,b\n", "no rows"),
         ("\n \n", "empty"),
@@ -213,7 +213,7 @@ def test_a_gap_is_filled_with_the_median(read, gap):
     dataset = read(content, label="kind")
     assert dataset.X[0].tolist() == [1.5, 3800.25, 1200]
     assert "Filled 1 missing value in 1 column" in " ".join(dataset.notes)
-    with pytest.raises(ValueError, match="row 1 of column 'mass'"):
+    with pytest.raises(ValueError, match=r"row 0 .*of column 'mass'"):
         read(content, missing="error")
 
 
@@ -238,13 +238,13 @@ def test_a_name_is_never_taken_for_a_pattern(read):
 
 
 def test_a_short_row_is_not_padded_in_silence(read):
-    with pytest.warns(UserWarning, match="too few cells in 1 row, the first being row 2"):
+    with pytest.warns(UserWarning, match="too few cells in 1 row, the first being row 1 "):
         read("a,b,c\n1.5,2,3\n4,5.5\n7,8,2\n3,1,9\n")
 
 
 @pytest.mark.filterwarnings("ignore:too few cells")
 def test_a_file_that_ends_inside_a_row_is_refused(read):
-    with pytest.raises(ValueError, match=r"row 6, has too few cells.*cut short"):
+    with pytest.raises(ValueError, match=r"row 5 .*, has too few cells.*cut short"):
         read(table()[:-20])
     assert read("a,b,c\n1.5,2,3\n4,5.5\n7,8,2\n2,6,4\n3,1\n").X.shape == (5, 3)
 
@@ -276,7 +276,7 @@ def test_a_surprise_far_down_is_read_rightly(tmp_path, late, row):
 
 def test_a_stray_word_far_down_is_named(tmp_path):
     path, _ = long_table(tmp_path, "1;oops;3")
-    with pytest.raises(ValueError, match="row 19,000 holds 'oops'"):
+    with pytest.raises(ValueError, match=r"row 18,999 .*holds 'oops'"):
         read_in_blocks(path)
 
 

@@ -166,6 +166,7 @@ def compare(
 
         runs: dict[str, dict[int, _Run]] = {}
         failures: dict[str, str] = {}
+        steered = []
         for name, model in models.items():
             unsupervised = name in without_labels or _ignores_labels(model)
             key = "X" if spaces is None else name
@@ -176,6 +177,7 @@ def compare(
                 steering = (
                     None if unsupervised else _steering(model, labels, values, target == "auto")
                 )
+                steered += [name] * (steering is not None)
                 for seed, run in _runs(model, data, steering, shared, seeds_of[name], scorer):
                     runs.setdefault(name, {})[seed] = run
                     if verbose:
@@ -184,7 +186,7 @@ def compare(
                 if spaces is not None:  # One space alone is no comparison.
                     raise
                 failures[name] = str(error) or type(error).__name__
-        comparison = _collect(runs, failures, models, scorer)
+        comparison = replace(_collect(runs, failures, models, scorer), steered=steered)
         if spaces is not None:
             comparison = _of_spaces(comparison, searched)
     for name, reason in failures.items():

@@ -72,6 +72,8 @@ class Comparison:
         Whether scores or curves come from a sample of rows. It is the same sample for every map.
     overlap : ndarray of shape (n_samples,) or None
         For two spaces, the `neighbor_overlap` of each row at `k`.
+    steered : list of str
+        The methods that were given the labels or the target.
 
     Examples
     --------
@@ -92,6 +94,7 @@ class Comparison:
     k: int
     sampled: bool
     values: Array | None = field(default=None, repr=False)
+    steered: list[str] = field(default_factory=list)
     overlap: Array | None = field(default=None, repr=False)
     # Each row's nearest others in each of two spaces: at least k, and as many as a page lists.
     _neighbors: dict[str, Array] = field(default_factory=dict, repr=False)

@@ -7,7 +7,7 @@ import polars as pl
 from scipy import sparse
 from sklearn.preprocessing import StandardScaler
 
-from steermap.groups.drift import find_drift
+from steermap.groups.drift import Drift, find_drift
 from steermap.groups.drift_table import Pool
 from steermap.model_file.saving import SavedModel
 from steermap.preprocessing.steps import side_by_side
@@ -18,16 +18,18 @@ from steermap.validation.matrix import Matrix, to_dense
 _CHANCE = 0.01
 
 
-def drift_verdict(saved: SavedModel, new: Matrix, texts: pl.Series | None = None) -> str:
+def drift_verdict(
+    saved: SavedModel, new: Matrix, texts: pl.Series | None = None
+) -> tuple[str, Drift | None]:
     """`new` is a random sample of the new rows, as the model sees them, and `texts` are theirs."""
     model, preparation, old = saved.model, saved.preparation, saved.model._training_rows
     assert preparation is not None
     if old is None:
-        return "Drift was not tested: the model holds distances, and no features."
+        return "Drift was not tested: the model holds distances, and no features.", None
     if model._gaps is not None:
-        return "Drift was not tested: a small model's rows are typical ones, not a random sample."
+        return "Drift was not tested: a small model's rows are not a random sample.", None
     if saved.correction is not None:
-        return "Drift was not tested: the batch correction moves new rows towards the old ones."
+        return "Drift was not tested: the batch correction moves new rows towards the old.", None
 
     features, rng = Originals(old, preparation.matrix_names), np.random.default_rng(0)
     names = features.names if features.have_names else None
@@ -35,9 +37,11 @@ def drift_verdict(saved: SavedModel, new: Matrix, texts: pl.Series | None = None
     steps, has_stored_axes = preparation.steps, preparation.options.use_rep == STORED_COMPONENTS
     if steps.counts is not None or steps.components is not None or has_stored_axes:
         found = find_drift(pool, rng, model.n_jobs, coarse=True)
-        return f"{found} With principal components, only means and large groups are compared."
+        caveat = "With principal components, only means and large groups are compared."
+        return f"{found} {caveat}", found
     pool = replace(pool, matrix=_prepared_together(pool, preparation))
-    return str(find_drift(pool, rng, model.n_jobs))
+    found = find_drift(pool, rng, model.n_jobs)
+    return str(found), found
 
 
 def _prepared_together(pool: Pool, preparation: Preparation) -> Matrix:

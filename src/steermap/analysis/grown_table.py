@@ -68,7 +68,12 @@ def grown_dataset(
     rows, given_ids = replaying.matrix(table), replaying.ids(table)
     old_ids = row_numbers(n_old) if saved.ids is None else pl.Series("id", saved.ids, pl.String)
     known = _known_rows(old_rows, old_ids, rows, given_ids)
-    if not len(new := np.flatnonzero(known < 0)):
+    columns, is_dropped = _new_columns(table, preparation, options)
+    if np.any(is_dropped & (known >= 0)):
+        raise ValueError(
+            f"update cannot drop rows that the map has. Map all rows with {argument('like')}."
+        )
+    if not len(new := np.flatnonzero((known < 0) & ~is_dropped)):
         raise ValueError(f"{source} has no rows to add: the map has all of them already")
     matrix = stacked_rows([old_rows, rows[new]])
     # The model keeps this batch, so a later file of the same name must not pass for it.
@@ -78,7 +83,6 @@ def grown_dataset(
     in_file = np.r_[np.full(n_old, -1), new]  # Each row's place in the file, if it has one.
     in_file[known[known >= 0]] = np.flatnonzero(known >= 0)
 
-    columns = _new_columns(table, preparation, options)
     texts = _joined_texts(preparation.text, columns.get("text"), beside, old_ids, table.n_rows)
     names = {role: column.name for role, column in columns.items() if role != "color"}
     preparation = replace(preparation, **names)  # type: ignore[arg-type]
@@ -94,7 +98,9 @@ def grown_dataset(
     is_named = saved.ids is not None or not ids.equals(row_numbers(len(ids)), check_names=False)
     preparation = replace(preparation, id=preparation.id or ("id" if is_named else None))
     notes = [f"The model has {counted(n_old, 'row')}, and {source} adds {len(new):,}."]
-    if n_known := table.n_rows - len(new):
+    if is_dropped.any():
+        notes.append(f"Dropped {counted(int(is_dropped.sum()), 'row')}, as the corrections say.")
+    if n_known := int(np.sum(known >= 0)):
         notes.append(f"Skipped {counted(n_known, 'row')} that the map has already.")
     if ids[n_old] != given_ids[int(new[0])]:
         notes.append(f"Id: the new rows are numbered on from {ids[n_old]}.")
@@ -228,12 +234,15 @@ def _joined_texts(
 
 def _new_columns(
     table: Table, preparation: Preparation, options: ReadOptions
-) -> dict[str, pl.Series]:
-    """Find the column for each role: the one that the user names, or else the model's own."""
+) -> tuple[dict[str, pl.Series], Array]:
+    """Find each role's column, which the user names or the model has; and the dropped rows."""
     columns, known = {}, table.frame.to_dict() | table.of_samples.to_dict()
+    is_dropped = np.zeros(table.n_rows, bool)
     if options.labels:
         plain = replace(options, sample=None, batch=[], condition=None, block=None, split=None)
         selection = select(table, plain)
+        if selection.is_dropped is not None:
+            is_dropped = selection.is_dropped.to_numpy()
         if "label" in selection.roles.assigned:
             columns["label"] = selection.rest[selection.roles.assigned["label"]]
     for role in sorted({"label", "target", "color", "text"} - columns.keys()):
@@ -241,7 +250,8 @@ def _new_columns(
             columns[role] = known[find_column(typed, list(known), role)]
         elif (own := getattr(preparation, role)) and (name := match_column(own, list(known))):
             columns[role] = known[name]
-    return {role: column for role, column in columns.items() if not is_missing(column).all()}
+    filled = {role: column for role, column in columns.items() if not is_missing(column).all()}
+    return filled, is_dropped
 
 
 def _joined_classes(

@@ -16,6 +16,7 @@ from steermap.groups.clusters import Clusters, find_clusters
 from steermap.groups.gaps import GapTest
 from steermap.groups.markers import Features
 from steermap.groups.naming import Traits
+from steermap.groups.tree import ClusterTree
 from steermap.indicators.audit import PERPLEXITY, LabelAudit, audit
 from steermap.indicators.duplicates import CopyFinder, texts_follow_rows
 from steermap.indicators.inputs import data_space
@@ -50,6 +51,8 @@ class DataAnalysis:
     warnings: list[str] = field(default_factory=list)
     # The pixels of each row, or the path of its picture.
     images: Array | None = None
+    # The colours of the classes and the clusters, as `plot` takes them.
+    palette: Any = None
 
     def _reusing(self, **results: Any) -> Self:
         """Take results that are at hand. None is still computed, and False is left out."""
@@ -96,6 +99,11 @@ class DataAnalysis:
         """The groups that the data has, or as many as were asked for."""
         found = find_clusters(self.gaps, self._traits)
         return found if self.n_clusters is None else found.cut(self.n_clusters)
+
+    @cached_property
+    def cluster_tree(self) -> ClusterTree:
+        """The coarser and finer cuts of the clusters."""
+        return ClusterTree.of(self.clusters)
 
     @cached_property
     def abundance(self) -> Abundance | None:

@@ -13,6 +13,7 @@ from steermap.analysis.growth import Growth
 from steermap.analysis.of_data import DataAnalysis
 from steermap.analysis.shuffle import ShuffleTestResult
 from steermap.analysis.twin import TwinTestResult
+from steermap.groups.drift import Drift
 from steermap.groups.islands import Islands, find_islands
 from steermap.indicators.curves import Curves, compute_curves, figure_sample_size
 from steermap.indicators.inputs import ScoringInputs, scoring_inputs
@@ -39,6 +40,8 @@ class MapAnalysis(DataAnalysis):
     unsteered: Array | None = None
     # The map that it makes without the batch correction.
     uncorrected: Array | None = None
+    # For a map of old rows and new ones, whether the new have drifted.
+    drift: Drift | None = None
 
     @cached_property
     def quality(self) -> Quality:
@@ -120,11 +123,12 @@ class MapAnalysis(DataAnalysis):
     def _bundle(self) -> SavedModel:
         """What the model file holds."""
         data = self.data
+        skips_numbers = data.ids[-1] != str(len(data.ids) - 1)  # As when rows were dropped.
         return bundle(
             self.model,
             self.classes,
             data.preparation,
-            data.ids.to_list() if data._has_ids else None,
+            data.ids.to_list() if data._has_ids or skips_numbers else None,
             Labels(self.clusters.labels, np.array(self.clusters.names)),
             data.study,
             data.uncorrected if isinstance(data, Corrected) else None,

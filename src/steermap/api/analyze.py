@@ -20,6 +20,7 @@ from steermap.analysis.fitting import as_y, declare_target
 from steermap.analysis.given_map import best_fitting_form, form_as_made, own_model
 from steermap.analysis.of_data import shared_graph
 from steermap.api.arrays import as_dataset, study_arrays, with_study
+from steermap.api.figure_files import earlier_colors
 from steermap.api.result import Analysis
 from steermap.html.thumbnails import as_images
 from steermap.indicators.inputs import labels_and_values
@@ -28,6 +29,7 @@ from steermap.methods.neighborhoods import neighbors_used
 from steermap.neighbors.graph import NeighborGraph
 from steermap.neighbors.space import LARGE_ROWS, Metric
 from steermap.optimize.earlier import DEFAULT_HOLD
+from steermap.plots.palette import palette_colors
 from steermap.plots.targets import name_of
 from steermap.runtime.arguments import argument
 from steermap.runtime.files import user_path
@@ -70,6 +72,7 @@ def analyze(
     graph: NeighborGraph | None = None,
     images: Any = None,
     title: str | None = None,
+    palette: Any = None,
     random_state: int = 0,
     n_jobs: int | None = None,
     **reading: Any,
@@ -119,6 +122,9 @@ def analyze(
         pixels, "none", or an array as `report` takes. By default they are detected.
     title : str, optional
         The heading of the summary, the figure and the report.
+    palette : str, list or dict, optional
+        The colours of the classes and the clusters, as in `plot`. By default, classes keep the
+        colours that they have in the folder `like`.
     random_state : int, default=0
         Seeds the scores, the tests, and a method that is given by name.
     n_jobs : int, optional
@@ -158,6 +164,9 @@ def analyze(
     if graph is not None and "batch" in data.study:
         raise ValueError("graph does not go with batch: the correction changes the neighbours")
     shared: dict[str, Any] = {"k": k, "random_state": random_state, "n_clusters": clusters}
+    palette_colors(palette, 0)  # A mistake shows before the fit.
+    is_saved = palette is None and isinstance(like, str | os.PathLike)
+    shared["palette"] = earlier_colors(user_path(like)) if is_saved else palette
     shared["images"] = None if images is None else as_images(images, len(data.ids))
 
     with analyzing(data, getattr(method, "n_jobs", None) or n_jobs) as warnings:

@@ -30,7 +30,9 @@ def explore(X: Any, Z: Any, y: Any = None, **arguments: Any) -> "View":
     widget
         Show it as the last value of a cell. Its `selection` is the list of the selected row
         numbers, and can be set to row numbers or a boolean mask. Its `labels` is an array of
-        every row's label after the corrections, with None for an unlabelled row.
+        every row's label after the corrections, with None for an unlabelled row. Its `decisions`
+        says which rows were "accepted", "kept", "relabelled" or "dropped", and its `clusters`
+        gives each row the name of its cluster, after any cut, merge or new name.
 
     Examples
     --------

@@ -11,6 +11,7 @@ from steermap.analysis.shuffle import ShuffleTestResult
 from steermap.analysis.twin import TwinTestResult
 from steermap.api.arrays import as_dataset, check_same_rows
 from steermap.groups.clusters import Clusters
+from steermap.groups.drift import Drift
 from steermap.groups.islands import Islands, judged_against
 from steermap.html.page import comparison_page, map_page
 from steermap.html.rendering import Report
@@ -59,6 +60,8 @@ def report(
     images: Any = None,
     unsteered: Any = None,
     color_by: str | None = None,
+    palette: Any = None,
+    drift: Drift | None = None,
     n_jobs: int | None = None,
 ) -> Report:
     """Make an interactive, offline HTML report on a map or on a comparison of maps.
@@ -130,6 +133,10 @@ def report(
         A map of the same rows that was made without labels. A switch shows it, aligned to `Z`.
     color_by : str, optional
         The column, feature or score that colours the map at first. By default, `y`.
+    palette : str, list or dict, optional
+        The colours of the classes and the clusters, as in `plot`.
+    drift : Drift, optional
+        The result of `drift`, to show on a page of old rows and new ones.
     n_jobs : int, optional
         The number of threads. By default, all cores are used.
 
@@ -171,7 +178,7 @@ def report(
             feature_names=feature_names,
             notes=[notes] if isinstance(notes, str) else notes,
         )
-        shared: dict[str, Any] = {"data": data, "metric": metric, "k": k}
+        shared: dict[str, Any] = {"data": data, "metric": metric, "k": k, "palette": palette}
         shared["settings"] = dict(settings or {})
         shared["images"] = None if images is None else as_images(images, n_rows)
         known = {"graph": space.given_graph, "audit": audit}
@@ -186,6 +193,7 @@ def report(
                 embedding=maps[0],
                 shuffle=shuffle,
                 twin=twin,
+                drift=drift,
                 unsteered=None if unsteered is None else as_map(unsteered, n_rows),
                 **shared,
             )._reusing(quality=quality, curves=curves, **groups, **known)

@@ -2,7 +2,6 @@
 
 import json
 import os
-import re
 from base64 import b64encode
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -20,10 +19,10 @@ from steermap.analysis.h5ad import H5AD_FILE, write_h5ad, writes_h5ad
 from steermap.analysis.of_map import MapAnalysis
 from steermap.analysis.output import MODEL_FILE, results_folder
 from steermap.analysis.summary import map_summary
+from steermap.api.figure_files import FIGURE_FILES, FigureOptions, colors_by_class
 from steermap.html.page import map_page
 from steermap.html.rendering import Report
 from steermap.model_file.saving import save_bundle
-from steermap.runtime.arguments import argument
 from steermap.runtime.background import in_background
 from steermap.runtime.files import user_path, whole_file
 from steermap.runtime.notices import warn
@@ -31,13 +30,10 @@ from steermap.runtime.progress import stage
 from steermap.runtime.threads import using_threads
 from steermap.tables.csv_writer import write_csv
 from steermap.validation.labels import Labels
-from steermap.validation.parameters import check_choice
 
 if TYPE_CHECKING:
     from steermap.html.widget import View
 
-_FORMATS = ("png", "svg", "pdf")
-_PICTURES = ("markers.png", "abundance.png", "shares.png", "split.png")
 _SCORE_FILES = (
     *("quality.json", tables.CLUSTERS_FILE, tables.ISLANDS_FILE),
     *(tables.GAPS_FILE, tables.SUSPECTS_FILE, tables.DUPLICATES_FILE, ABUNDANCE_FILE),
@@ -132,6 +128,7 @@ class Analysis(MapAnalysis):
             "clusters": self.clusters if shows_clusters else None,
             "islands": self.islands if highlights else None,
             "steered": self.quality if self.is_steered else None,
+            "palette": self.palette,
         }
         return plot(self.embedding, **(own | options))
 
@@ -167,7 +164,7 @@ class Analysis(MapAnalysis):
         Returns
         -------
         widget
-            As from `steermap.explore`, with `selection` and `labels`.
+            As from `steermap.explore`, with `selection`, `labels` and `decisions`.
 
         Examples
         --------
@@ -186,6 +183,7 @@ class Analysis(MapAnalysis):
         *,
         figure: str | Sequence[str] = (),
         highlight: Any = None,
+        size: Any = None,
         model_rows: int | None = None,
     ) -> Path:
         """Write the files of ``steermap map``, or of ``steermap assess`` if the map was given.
@@ -200,6 +198,8 @@ class Analysis(MapAnalysis):
             The formats in which to write the figure, besides PNG.
         highlight : name or sequence of names, optional
             The classes, or the clusters, to colour and name in the figure.
+        size : float or pair of float, optional
+            The figure's width, or its width and height, in millimetres.
         model_rows : int, optional
             Keep only this many representative rows in the model file.
 
@@ -216,17 +216,15 @@ class Analysis(MapAnalysis):
         >>> (folder / "map.csv").exists()
         True
         """
-        folder, names = user_path(folder), result_files(self.model is not None, figure)
+        folder, names = user_path(folder), result_files(self.model is not None)
+        figures = FigureOptions.of(figure, highlight, size)
         with results_folder(folder, names, self.data.files) as unfinished:
-            self._write_files(unfinished / names[0], figure, highlight, model_rows)
+            self._write_files(unfinished / names[0], figures, model_rows)
         return folder
 
-    def _write_files(
-        self, rows_file: Path, figure: str | Sequence[str], highlight: Any, model_rows: int | None
-    ) -> None:
+    def _write_files(self, rows_file: Path, figures: FigureOptions, model_rows: int | None) -> None:
         beside, data = rows_file.with_name, self.data
-        figures = list(map(beside, _figure_files(figure)))
-        drawing = in_background(partial(self._write_figures, figures, highlight))
+        drawing = in_background(partial(self._write_figures, rows_file.parent, figures))
         with stage("Writing the results", by_tasks=False), drawing:
             if self.model is not None:
                 self._write_model(beside(MODEL_FILE), model_rows)
@@ -243,7 +241,7 @@ class Analysis(MapAnalysis):
                 suspects = tables.suspects_table(self.rows, self.audit, data.text)
                 write_csv(suspects, beside(tables.SUSPECTS_FILE))
             with whole_file(beside("quality.json")) as file:
-                document = tables.quality_document(self)
+                document = tables.quality_document(self) | {"colors": colors_by_class(self)}
                 file.write_text(json.dumps(document, indent=2, default=str) + "\n")
             self.report(beside("report.html"))
 
@@ -253,22 +251,24 @@ class Analysis(MapAnalysis):
         except ValueError as error:  # Such as a function as the metric. The rest is still wanted.
             warn(f"{MODEL_FILE} is not written: {error}")
 
-    def _write_figures(self, paths: list[Path], highlight: Any = None) -> None:
+    def _write_figures(self, folder: Path, figures: FigureOptions) -> None:
         from steermap.plots.canvas import OFFSCREEN
         from steermap.plots.conditions import plot_effect, plot_shares
-        from steermap.plots.images import map_axes, write_figure
+        from steermap.plots.images import write_figure
         from steermap.plots.markers import plot_markers
 
-        write_figure(paths, self.plot(ax=map_axes(), highlight=highlight))
-        markers, effect, shares, split = ([paths[0].with_name(name)] for name in _PICTURES)
+        def write(name: str, ax: Any) -> None:
+            write_figure([folder / f"{name}.{suffix}" for suffix in figures.formats], ax)
+
+        plot = partial(self.plot, ax=OFFSCREEN, highlight=figures.highlight, size=figures.size)
+        write("map", plot())
         if len(self.clusters.markers):
-            write_figure(markers, plot_markers(self.clusters, ax=OFFSCREEN))
+            write("markers", plot_markers(self.clusters, ax=OFFSCREEN))
         if self.abundance is not None:
-            write_figure(effect, plot_effect(self.embedding, self.abundance))
-            write_figure(shares, plot_shares(self.abundance))
+            write("abundance", plot_effect(self.embedding, self.abundance))
+            write("shares", plot_shares(self.abundance))
         if "split" in self.data.study:
-            panels = self.plot(split=self.data.study["split"], ax=OFFSCREEN, highlight=highlight)
-            write_figure(split, panels[0])
+            write("split", plot(split=self.data.study["split"])[0])
 
     def __repr__(self) -> str:
         return map_summary(self)
@@ -282,15 +282,8 @@ class Analysis(MapAnalysis):
         return f'<pre>{escape(repr(self))}</pre><img alt="The map" src="{source}">'
 
 
-def result_files(is_fitted: bool, figure: str | Sequence[str] = ()) -> list[str]:
+def result_files(is_fitted: bool) -> list[str]:
     """The files that an analysis can write, with that of its rows first."""
     # A map that was given often lies in map.csv, which must stay.
     own = ["map.csv", "sample.csv", MODEL_FILE, H5AD_FILE] if is_fitted else ["rows.csv"]
-    _figure_files(figure)  # A mistyped format shows before the work.
-    return [*own, *_SCORE_FILES, *_figure_files(_FORMATS), *_PICTURES, "report.html"]
-
-
-def _figure_files(formats: str | Sequence[str]) -> list[str]:
-    typed = formats if isinstance(formats, str) else ",".join(formats)
-    suffixes = dict.fromkeys(filter(None, ["png", *re.split(r"[,.\s]+", typed.lower())]))
-    return [f"map.{check_choice(argument('figure'), s, _FORMATS)}" for s in suffixes]
+    return [*own, *_SCORE_FILES, *FIGURE_FILES, "report.html"]

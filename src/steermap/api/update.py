@@ -11,8 +11,10 @@ from steermap.analysis.conditions import check_design
 from steermap.analysis.fitting import as_y, declare_target
 from steermap.analysis.grown_table import grown_dataset
 from steermap.api.analyze import analyzing, check_cluster_count, complete, of_model, with_cautions
+from steermap.api.figure_files import earlier_colors
 from steermap.api.result import Analysis
 from steermap.model_file.saving import open_model
+from steermap.plots.palette import palette_colors
 from steermap.runtime.notices import recorded_warnings
 from steermap.runtime.wording import counted
 
@@ -29,8 +31,11 @@ def update(
     shuffle_test: bool | None,
     unsteered: bool | None,
     uncorrected: bool | None = None,
+    title: str | None = None,
+    palette: Any = None,
     **shared: Any,
 ) -> Analysis:
+    palette_colors(palette, 0)  # A mistake shows before the fit.
     saved = open_model(model_file)
     check_can_grow(saved.model, "update")
     with recorded_warnings() as of_reading:
@@ -48,5 +53,6 @@ def update(
         declare_target(model, kind)
         model.update(data.X[new], y if model.uses_labels else None, hold=hold)
         result = of_model(model, data, warnings=warnings, n_clusters=clusters, **shared)
+        result.title, result.palette = title or result.title, palette or earlier_colors(model_file)
         complete(result, shuffle_test, unsteered, uncorrected)
     return with_cautions(result)

@@ -19,9 +19,12 @@ from steermap.cli.flags import (
     Model,
     ModelRows,
     Neighbors,
+    Palette,
     Seed,
     Settings,
     ShuffleTest,
+    Size,
+    Title,
     Uncorrected,
     Unsteered,
     parse_settings,
@@ -76,12 +79,16 @@ def map_table(
     ] = None,
     figure: Figure = None,
     highlight: Highlight = None,
+    title: Title = None,
+    palette: Palette = None,
+    size: Size = None,
     images: Images = None,
 ) -> None:
     """Map a table, score the map and write a report."""
     if scheduler is not None and fit_sample is None:
         raise ValueError("--scheduler places rows on a map of a sample. Give --fit-sample N too.")
     with compiling_ahead(method):
+        from steermap.api.figure_files import FigureOptions
         from steermap.cli.mapping import Output, map_file
 
         map_file(
@@ -89,7 +96,7 @@ def map_table(
             reading,
             method,
             parse_settings(settings),
-            Output(output, figure or [], highlight or [], model_rows),
+            Output(output, FigureOptions.of(figure, highlight, size), model_rows),
             fit_sample,
             scheduler,
             random_state=seed,
@@ -101,6 +108,8 @@ def map_table(
             like=like,
             hold=hold,
             images=images,
+            title=title,
+            palette=palette,
         )
 
 
@@ -121,18 +130,23 @@ def update(
     model_rows: ModelRows = None,
     figure: Figure = None,
     highlight: Highlight = None,
+    title: Title = None,
+    palette: Palette = None,
+    size: Size = None,
 ) -> None:
     """Add rows to a saved map, and keep the old rows nearly where they are."""
     from steermap.analysis.output import model_path
     from steermap.api import update
+    from steermap.api.figure_files import FigureOptions
     from steermap.cli.mapping import Output, as_source, files_read
 
     model = model_path(model)
     options: dict[str, Any] = {"hold": hold, "shuffle_test": shuffle_test, "unsteered": unsteered}
     options |= {"k": k, "clusters": clusters, "random_state": seed, "uncorrected": uncorrected}
+    options |= {"title": title, "palette": palette}
     make = partial(update.update, model, as_source(input), reading, **options)
     inputs = [model, *files_read(input, reading)]
-    Output(output, figure or [], highlight or [], model_rows).write(make, inputs)
+    Output(output, FigureOptions.of(figure, highlight, size), model_rows).write(make, inputs)
 
 
 @with_input_flags()
@@ -158,20 +172,25 @@ def assess(
     clusters: ClusterCount = None,
     figure: Figure = None,
     highlight: Highlight = None,
+    title: Title = None,
+    palette: Palette = None,
+    size: Size = None,
     images: Images = None,
 ) -> None:
     """Score a map from any tool against its table, and write a report."""
     from steermap.api.analyze import analyze
+    from steermap.api.figure_files import FigureOptions
     from steermap.cli.mapping import Output, as_source, files_read
     from steermap.tables.reading import with_metric
 
     options: dict[str, Any] = {"metric": metric, "k": k, "random_state": seed, "images": images}
-    options |= {"clusters": clusters} | with_metric(reading, metric)
+    options |= {"clusters": clusters, "title": title, "palette": palette}
+    options |= with_metric(reading, metric)
     make = partial(
         analyze, as_source(input), embedding=map_path, map_columns=map_columns, **options
     )
     inputs = [*files_read(input, reading), map_path]
-    Output(output, figure or [], highlight or []).write(make, inputs, "rows.csv")
+    Output(output, FigureOptions.of(figure, highlight, size)).write(make, inputs, "rows.csv")
 
 
 @with_input_flags()

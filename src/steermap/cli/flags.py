@@ -73,11 +73,21 @@ ModelRows = Annotated[
 ]
 Figure = Annotated[
     list[str] | None,
-    Option(metavar="svg|pdf", help="Write the figure in this format too. May be repeated."),
+    Option(metavar="svg|pdf", help="Write the figures in this format too. May be repeated."),
 ]
 Highlight = Annotated[
     list[str] | None,
     Option(metavar="NAME", help="Colour only this class or cluster. May be repeated."),
+]
+Title = Annotated[
+    str | None, Option(metavar="TEXT", help="The title of the figure and of the report.")
+]
+Palette = Annotated[
+    str | None,
+    Option(metavar="NAME|COLOURS", help="A Matplotlib colormap, or colours: teal,orange,#333333."),
+]
+Size = Annotated[
+    str | None, Option(metavar="WxH", help="The figure's size in millimetres, or only its width.")
 ]
 Images = Annotated[
     str | None,

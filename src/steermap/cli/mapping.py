@@ -8,6 +8,7 @@ from typing import Any
 from steermap.analysis.applying import apply
 from steermap.analysis.output import MODEL_FILE, results_folder
 from steermap.api.analyze import analyze
+from steermap.api.figure_files import FigureOptions
 from steermap.api.result import Analysis, result_files
 from steermap.cli.console import log, show
 from steermap.cli.settings import refuse_target_setting
@@ -32,8 +33,7 @@ class Output:
     """Where the results go, and the arguments of `Analysis.write`."""
 
     folder: Path
-    figure: list[str] = field(default_factory=list)
-    highlight: list[str] = field(default_factory=list)
+    figures: FigureOptions = field(default_factory=FigureOptions)
     model_rows: int | None = None
 
     def write(
@@ -44,13 +44,11 @@ class Output:
         then: Callable[[Path], None] = lambda folder: None,
     ) -> None:
         """Unlike `Analysis.write`, this finds fault with the folder before the work starts."""
-        names = result_files(rows_file != "rows.csv", self.figure)
+        names = result_files(rows_file != "rows.csv")
         with results_folder(self.folder, names, map(Path, filter(None, inputs))) as unfinished:
             result = make()
             log("Writing the report.")
-            result._write_files(
-                unfinished / rows_file, self.figure, self.highlight, self.model_rows
-            )
+            result._write_files(unfinished / rows_file, self.figures, self.model_rows)
             then(unfinished)
         show(result)
         show_location(self.folder)
@@ -103,7 +101,7 @@ def map_file(
             data = read_sample(path, fit_sample, seed, **reading)
             data = replace(data, name=f"a sample of {data.name}")
         if isinstance(data.shown, Labels):  # A mistake shows before the fit.
-            find_names(output.highlight, class_names(data.shown))
+            find_names(output.figures.highlight or [], class_names(data.shown))
         if output.model_rows:
             check_can_shrink(model, has_features=not data.precomputed)
         return analyze(data, method=model, **options)

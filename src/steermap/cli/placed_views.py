@@ -52,7 +52,8 @@ def describe_placed(
     if not finds_groups:
         log(f"Above {MAX_SAMPLED_ROWS:,} rows, only --report looks for new groups, in a sample.")
     saved, sample = placed_sample(saved, source, reading, output, n_rows, finds_groups)
-    show(drift_verdict(saved, sample.matrix, sample.texts))
+    verdict, drift = drift_verdict(saved, sample.matrix, sample.texts)
+    show(verdict)
     has_features = saved.model._training_rows is not None
     if has_features and finds_groups:
         _report_groups(sample, groups_file)
@@ -64,7 +65,8 @@ def describe_placed(
     picture, page = output.with_suffix(".png"), output.with_suffix(".html")
     _write_picture(picture, saved, output, n_rows, title)
     if has_features:
-        _write_page(page, saved, sample, n_rows, title, model.with_name("map.csv"), warnings)
+        old_rows = model.with_name("map.csv")
+        _write_page(page, saved, sample, n_rows, old_rows, warnings, title=title, drift=drift)
         show(f"The rows are drawn in {picture} and {page}.")
     else:
         show(
@@ -115,9 +117,9 @@ def _write_page(
     saved: SavedModel,
     new: PlacedSample,
     n_placed: int,
-    title: str,
     old_rows: Path,
     warnings: list[str],
+    **options: Any,
 ) -> None:
     model, labels = saved.model, saved.labels
     assert saved.preparation is not None
@@ -153,5 +155,5 @@ def _write_page(
         feature_names=features.names if features.have_names else None,
         metric=model._metric,
         notes=[note, *(f"Warning: {text}" for text in warnings)],
-        title=title,
+        **options,
     )

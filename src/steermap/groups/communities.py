@@ -1,7 +1,8 @@
 """Communities of a weighted, undirected graph: Louvain's method, and merging pair by pair."""
 
 import heapq
-from collections.abc import Callable, Iterator
+from collections import deque
+from collections.abc import Callable, Collection, Iterator
 
 import numpy as np
 from scipy import sparse
@@ -95,12 +96,28 @@ def contracted(graph: sparse.csr_array, labels: Array) -> sparse.csr_array:
 
 def agglomerated(
     graph: sparse.csr_array,
-    n_groups: int = 1,
-    may_merge: Callable[[list[int], list[int]], bool] = lambda a, b: True,
-    volumes: Array | None = None,
-    patience: float = np.inf,
+    may_merge: Callable[[list[int], list[int]], bool],
+    patience: float,
 ) -> Array:
-    """Merge linked nodes, the closest pair first, and return each node's group.
+    """Return each node's group once `merging` has ended."""
+    (groups,) = deque(merging(graph, may_merge=may_merge, patience=patience), maxlen=1)
+    return numbered(groups, graph.shape[0])
+
+
+def numbered(groups: Collection[list[int]], n_nodes: int) -> Array:
+    labels = np.empty(n_nodes, np.intp)
+    for number, nodes in enumerate(sorted(groups, key=min)):
+        labels[nodes] = number
+    return labels
+
+
+def merging(
+    graph: sparse.csr_array,
+    volumes: Array | None = None,
+    may_merge: Callable[[list[int], list[int]], bool] = lambda a, b: True,
+    patience: float = np.inf,
+) -> Iterator[Collection[list[int]]]:
+    """Merge linked nodes, the closest pair first. Yield the groups at first and after each merge.
 
     Closeness is the weight between two groups over the product of their volumes (Bonald et al.,
     2018). A group that `may_merge` has refused `patience` times stops asking larger groups.
@@ -115,7 +132,8 @@ def agglomerated(
     queue = [(-w / sizes[a] / sizes[b], a, b) for a in links for b, w in links[a].items() if a < b]
     heapq.heapify(queue)
     refusals = [0] * (2 * len(sizes))
-    while queue and len(members) > n_groups:
+    yield members.values()
+    while queue:
         _, a, b = heapq.heappop(queue)
         smaller = a if sizes[a] <= sizes[b] else b
         if a not in members or b not in members or refusals[smaller] >= patience:
@@ -131,7 +149,4 @@ def agglomerated(
                 links[new][other] = links[other][new] = links[new].get(other, 0) + weight
         for other, weight in links[new].items():
             heapq.heappush(queue, (-weight / sizes[new] / sizes[other], other, new))
-    groups = np.empty(graph.shape[0], np.intp)
-    for number, nodes in enumerate(sorted(members.values(), key=min)):
-        groups[nodes] = number
-    return groups
+        yield members.values()

@@ -1,5 +1,6 @@
 """Every row's cluster, and the nested groups that are coarser or finer than the clusters."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -7,7 +8,7 @@ from scipy import sparse
 from scipy.sparse.csgraph import minimum_spanning_tree
 from scipy.spatial.distance import cdist
 
-from steermap.groups.communities import agglomerated, contracted, louvain, renumbered
+from steermap.groups.communities import contracted, louvain, merging, numbered, renumbered
 from steermap.groups.gaps import GapTest
 from steermap.groups.rare import rare_groups
 from steermap.neighbors.following import followed
@@ -50,32 +51,38 @@ class Hierarchy:
 
     def cut(self, n_groups: int | None = None) -> Array:
         """Return each row's group, the largest first. By default they are the clusters."""
-        n_clusters = self.clusters.max() + 1
-        n_groups = n_groups or n_clusters
-        labels = self._coarser(n_groups) if n_groups <= n_clusters else self._finer(n_groups)
-        by_size = np.argsort(-np.bincount(labels[self.nodes]), kind="stable")
-        return np.asarray(np.argsort(by_size)[labels][self.nodes])
+        n_groups = n_groups or self.clusters.max() + 1
+        return next(self.cuts(n_groups, n_groups))[self.nodes]
 
-    def _coarser(self, n_groups: int) -> Array:
-        links = contracted(self.graph, self.clusters)
-        centres, volumes = (
-            group_means(self.points, self.clusters, links.shape[0]),
-            links.sum(axis=1),
-        )
+    def cuts(self, fewest: int, most: int) -> Iterator[Array]:
+        """Yield each node's group, the largest first, in ever finer and nested cuts."""
+        sizes, parents, pieces = np.bincount(self.nodes), None, self.clusters
+        resolution = self.resolution
+        while fewest <= most:
+            if fewest <= (n_pieces := pieces.max() + 1):
+                found = []
+                for groups in merging(*self._links(pieces, parents)):
+                    if len(groups) <= most:
+                        found.append(numbered(groups, n_pieces)[pieces])
+                    if len(groups) == fewest:
+                        break
+                for labels in reversed(found):
+                    yield np.argsort(np.argsort(-np.bincount(labels, sizes), kind="stable"))[labels]
+                fewest = n_pieces + 1
+            if fewest <= most:
+                parents, pieces = pieces, louvain(_within(self.graph, pieces), resolution)
+                resolution *= _FINER
+
+    def _links(self, pieces: Array, parents: Array | None) -> tuple[sparse.csr_array, Array]:
+        """The links along which pieces merge, within any `parents`; and the pieces' volumes."""
+        links = contracted(self.graph, pieces)
+        volumes = links.sum(axis=1)
+        if parents is not None:
+            return contracted(_within(self.graph, parents), pieces), volumes
+        centres = group_means(self.points, pieces, len(volumes))
         tree = sparse.csr_array(minimum_spanning_tree(cdist(centres, centres) + 1e-6))
         tree.data = _FAINT / tree.data
-        faint = (tree + tree.T) * volumes * volumes[:, None] / volumes.sum() ** 2
-        return np.asarray(agglomerated(links + faint, n_groups, volumes=volumes)[self.clusters])
-
-    def _finer(self, n_groups: int) -> Array:
-        """Cut the groups into pieces until there are enough, and merge those of the last cut."""
-        parents = pieces = self.clusters
-        resolution = self.resolution
-        while pieces.max() + 1 < n_groups:
-            parents, pieces = pieces, louvain(_within(self.graph, pieces), resolution)
-            resolution *= _FINER
-        links, volumes = (contracted(g, pieces) for g in (_within(self.graph, parents), self.graph))
-        return np.asarray(agglomerated(links, n_groups, volumes=volumes.sum(axis=1))[pieces])
+        return links + (tree + tree.T) * volumes * volumes[:, None] / volumes.sum() ** 2, volumes
 
 
 def _within(graph: sparse.csr_array, labels: Array) -> sparse.csr_array:

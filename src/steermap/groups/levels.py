@@ -11,9 +11,9 @@ from steermap.groups.naming import Traits
 from steermap.validation.matrix import Array
 
 _N_LEVELS = 3
-_STEP = 3  # A level has this many times the groups of the one above.
+STEP = 3  # A level has this many times the groups of the one above.
 _MIN_GROUPS = 3  # Of a coarser level.
-_MIN_MEAN_SIZE = 20  # Of the groups of a finer level. Smaller ones share too few words for a name.
+MIN_MEAN_SIZE = 20  # Of the groups of a finer level. Smaller ones share too few words for a name.
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,9 +26,9 @@ class Level:
 
 def levels_around(own: Level, hierarchy: Hierarchy, traits: Traits) -> list[Level]:
     """Return `own` with the levels above it, and with those below it if there is room left."""
-    n_own, steps = len(own.names), [_STEP**power for power in range(1, _N_LEVELS)]
+    n_own, steps = len(own.names), [STEP**power for power in range(1, _N_LEVELS)]
     coarser = [n_own // step for step in steps if n_own // step >= _MIN_GROUPS]
-    most = len(hierarchy.clusters) / _MIN_MEAN_SIZE
+    most = len(hierarchy.clusters) / MIN_MEAN_SIZE
     finer = [n_own * step for step in steps if n_own * step <= most]
     levels = [own]
     for n_groups in (coarser + finer)[: _N_LEVELS - 1]:

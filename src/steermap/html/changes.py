@@ -38,6 +38,7 @@ def change_findings(changes: Changes) -> list[Finding]:
             "nearest neighbours.",
             f"Unrelated spaces would agree on {changes.chance:.1%}. "
             f"{np.mean(changes.overlap < 0.5):.0%} of the points keep fewer than half.",
+            is_answer=True,
         )
     ]
     for score, words, style in [

@@ -62,6 +62,7 @@ def comparison_findings(comparison: Comparison, result: DataAnalysis) -> list[Fi
         Finding(
             lead + (against if len(medians) > 1 else " neighbours."),
             f"{_leader(medians, 'trustworthiness')} and {_leader(medians, 'continuity')}.",
+            is_answer=True,
         )
     ]
     if result.votes is not None:

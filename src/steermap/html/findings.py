@@ -10,6 +10,7 @@ from steermap.analysis.of_data import DataAnalysis
 from steermap.analysis.of_map import MapAnalysis
 from steermap.analysis.votes import Votes
 from steermap.groups.clusters import Clusters
+from steermap.groups.drift_evidence import LEVEL
 from steermap.indicators.layout import distance_verdict
 from steermap.indicators.quality import Quality
 from steermap.plots.targets import UNNAMED_TARGET
@@ -23,15 +24,18 @@ _NOTABLE_R2 = 0.05
 
 
 class Finding(NamedTuple):
+    """A caution is always in view, and so is the lead of an answer. The rest is folded away."""
+
     lead: str
     detail: str
     caution: bool = False
+    is_answer: bool = False
 
 
 def cluster_findings(clusters: Clusters | None) -> list[Finding]:
     if clusters is None:
         return []
-    n_found, n_shown = int(clusters._hierarchy.cut().max()) + 1, len(clusters.names)
+    n_found, n_shown = clusters.n_found, len(clusters.names)
     if n_found == 1:
         lead = "The data has one group."
         detail = "The test finds no gap that parts its rows, however the map draws them."
@@ -40,7 +44,7 @@ def cluster_findings(clusters: Clusters | None) -> list[Finding]:
         detail = "It thins out between these clusters, which were found without the map or labels."
     if n_shown != n_found:
         detail += f" As asked, the page shows a cut into {counted(n_shown, 'cluster')}."
-    return [Finding(lead, detail)]
+    return [Finding(lead, detail, is_answer=True)]
 
 
 def map_findings(result: MapAnalysis) -> list[Finding]:
@@ -48,7 +52,10 @@ def map_findings(result: MapAnalysis) -> list[Finding]:
     findings = [_neighbors(quality), *(Finding("Caution.", text, True) for text in result.cautions)]
     findings += _batches(result)
     if result.abundance is not None:
-        findings.append(Finding(*condition_finding(result.abundance)))
+        findings.append(Finding(*condition_finding(result.abundance), is_answer=True))
+    if result.drift is not None:
+        lead = "have drifted" if result.drift.p_value < LEVEL else "show no drift"
+        findings.append(Finding(f"The new rows {lead}.", str(result.drift), is_answer=True))
     findings += _distances(result)
     if result.votes is not None:
         findings += [*_separation(quality), overlap(result.votes)]
@@ -117,7 +124,10 @@ def _passed_tests(result: MapAnalysis) -> list[Finding]:
 
 
 def _neighbors(quality: Quality) -> Finding:
-    lead = f"On average, {quality.recall:.0%} of a point's {quality.k} nearest neighbours survive."
+    lead = (
+        f"The map keeps {quality.recall:.0%} of a point's {quality.k} nearest neighbours, with a "
+        f"trustworthiness of {quality.trustworthiness:.3f}."
+    )
     detail = (
         f"Trustworthiness is {quality.trustworthiness:.3f} (are neighbours in the map near in the "
         f"data?) and continuity {quality.continuity:.3f} (the reverse), where 1 is perfect and a "
@@ -125,7 +135,7 @@ def _neighbors(quality: Quality) -> Finding:
     )
     if quality.sampled:
         detail += f" These are means over {quality.n_scored:,} sampled points."
-    return Finding(lead, detail)
+    return Finding(lead, detail, is_answer=True)
 
 
 def _batches(result: MapAnalysis) -> list[Finding]:
@@ -139,7 +149,8 @@ def _batches(result: MapAnalysis) -> list[Finding]:
         "neighbours. Features are shown uncorrected."
     )
     lead = f"The data is corrected for {effect.n_batches:,} batches."
-    return [Finding(lead if effect.n_shifted else "No batch shows a shift to correct.", detail)]
+    lead = lead if effect.n_shifted else "No batch shows a shift to correct."
+    return [Finding(lead, detail, is_answer=True)]
 
 
 def _distances(result: MapAnalysis) -> list[Finding]:

@@ -1,5 +1,6 @@
 """The page of a map, and that of a comparison of maps."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,7 @@ from steermap.html.changes import OVERLAP, change_findings
 from steermap.html.columns import heading
 from steermap.html.comparison_table import comparison_findings, indicator_table
 from steermap.html.findings import Finding, cluster_findings, map_caption, map_findings
+from steermap.html.groups import records
 from steermap.html.packing import Json
 from steermap.html.payload import curve, payload
 from steermap.html.rendering import Report, render
@@ -24,6 +26,7 @@ from steermap.plots.palette import color_of
 from steermap.plots.series import (
     error_band,
     first_maps,
+    marked_name,
     marked_size,
     shown_indicators,
     up_to_half,
@@ -52,6 +55,8 @@ def map_page(result: MapAnalysis, color_by: str | None = None) -> Report:
         drawn,
         color_by,
         findings=map_findings(result),
+        batches=result.batches,
+        drift=result.drift and records(result.drift.table),
         indicators=[TERMS[name] for name in indicators],
         curves_caption=caption,
         settings=result.settings | {"k": quality.k},
@@ -61,7 +66,8 @@ def map_page(result: MapAnalysis, color_by: str | None = None) -> Report:
 def comparison_page(
     result: DataAnalysis, comparison: Comparison, color_by: str | None = None
 ) -> Report:
-    maps, indicators = first_maps(comparison), shown_indicators(comparison)
+    maps = {marked_name(comparison, name): Z for name, Z in first_maps(comparison).items()}
+    indicators = shown_indicators(comparison)
     seeds = comparison.table["seed"].unique().sort().to_list()
     caption = "A dot marks the method's own neighbourhood size."
     if len(seeds) > 1:
@@ -119,11 +125,12 @@ def _page(
         data["colorBy"] = _coloring(color_by, data, result)
     elif changes is not None:
         data["colorBy"] = OVERLAP
-    return render(
+    findings = findings if changes else cluster_findings(result.clusters) + findings
+    page = render(
         title=result.title,
         subtitle=_subtitle(result),
         data=data | drawn,
-        findings=findings if changes else cluster_findings(result.clusters) + findings,
+        findings=findings,
         caveats=_caveats(result, maps, n_detailed),
         limits=limits,
         contents=result.contents["report"],
@@ -132,13 +139,17 @@ def _page(
         n_suspects=len(result.audit.suspects) if result.votes and result.audit else 0,
         **content,
     )
+    return replace(page, _leaves=result.clusters and result.cluster_tree.leaves)
 
 
 def _coloring(name: str, data: Json, result: DataAnalysis) -> str:
     """Return the page's own name for the column that `color_by` asks for."""
     if name in (column.name for column in result.columns):
         return heading(name)
-    groups = [data[kind]["column"] for kind in ("clusters", "islands") if data[kind]]
+    groups = [
+        data["clusters"] and {"name": "cluster"},
+        data["islands"] and data["islands"]["column"],
+    ]
     own = filter(None, [data["classes"], data["target"], *groups, *data["scores"], *data["kept"]])
     names = {column.get("key", column["name"]): column["name"] for column in own}
     if name in [*names, *names.values(), *((result.features and result.features.names) or ())]:

@@ -3,9 +3,12 @@
 Every row has its position, id, label and scores. The rest shares the room that these leave.
 """
 
+import hashlib
+import json
 from typing import Any, NamedTuple
 
 import numpy as np
+import polars as pl
 
 from steermap.analysis.alignment import aligned
 from steermap.analysis.changes import Changes
@@ -25,7 +28,7 @@ from steermap.html.columns import (
     target_column,
 )
 from steermap.html.features import page_features, value_bands
-from steermap.html.groups import packed_clusters, packed_gap_test, packed_islands
+from steermap.html.groups import packed_clusters, packed_gap_test, packed_islands, records
 from steermap.html.maps import packed_map
 from steermap.html.packing import Json, pack_counts, pack_floats, size_of
 from steermap.html.rows import ranked_rows
@@ -33,8 +36,8 @@ from steermap.html.thumbnails import thumbnails
 from steermap.indicators.inputs import nearest_rows
 from steermap.indicators.names import TERMS
 from steermap.plots.geometry import flatten
-from steermap.plots.palette import GREY, PALETTE, Scale, class_colors, ramp
-from steermap.plots.wording import UNLABELLED_NAME
+from steermap.plots.palette import GREY, PALETTE, Scale, class_colors, palette_colors, ramp
+from steermap.plots.wording import UNLABELLED_NAME, class_names
 from steermap.runtime.wording import counted
 from steermap.validation.labels import Labels
 from steermap.validation.matrix import Array
@@ -49,6 +52,8 @@ _ROOM = {70_000: 19_300_000, 200_000: 44_000_000}
 _COLUMNS_SHARE, _PICTURES_SHARE = 0.6, 0.5
 _MIN_ROOM = 1_000_000  # Ids are never cut, and long ones must not push out everything else.
 _CURVE_POINTS = 120  # Enough for a smooth line in a chart a few hundred pixels wide.
+_MAX_COPIES = 50_000
+_PALETTES = ("tab10", "tab20", "Dark2", "Set1", "Set2", "Paired")
 _OTHER_MAPS = {"unsteered": "without labels", "uncorrected": "without the batch correction"}
 _AUDIT_MEANINGS = {
     "error_score": "How likely the label is to be wrong. Above 0.5 it is a suspect.",
@@ -83,6 +88,8 @@ def payload(result: DataAnalysis, maps: dict[str, Array], changes: Changes | Non
             for each in changes.comparison._neighbors.values()
         )
     limits = [f"This page holds {counted(neighbors.shape[1], 'data neighbour')} per point."]
+    if len(result.duplicates) > _MAX_COPIES:
+        limits.append(f"Only the first {_MAX_COPIES:,} pairs of copies can be reviewed.")
     most = np.interp(space.n_rows, list(_ROOM), list(_ROOM.values()))
 
     def room(share: float) -> int:
@@ -102,6 +109,9 @@ def payload(result: DataAnalysis, maps: dict[str, Array], changes: Changes | Non
         groups = result.classes or (value_bands(values) if values else None)
         data["features"], note = page_features(result.features, groups, markers, rows, room(1))
         limits.append(note)
+    # Work that is saved in a browser, or in a file, belongs to these very rows and groups.
+    known = [data[key] for key in ("ids", "classes", "maps", "clusters", "suspects", "copies")]
+    data["identity"] = hashlib.sha256(json.dumps(known, default=str).encode()).hexdigest()[:32]
     return Payload(data, limits + losses, n_detailed)
 
 
@@ -115,19 +125,24 @@ def curve(name: str, color: str, band: CurveBand) -> Json:
 
 def _of_every_row(result: DataAnalysis, maps: dict[str, Array]) -> Json:
     labels, measurements, audit = result.classes, result.measurements, result.votes and result.audit
-    points = flatten(next(iter(maps.values())))
-    data: Json = dict.fromkeys(["clusters", "islands", "classes", "target", *_OTHER_MAPS]) | {
+    points, palette = flatten(next(iter(maps.values()))), result.palette
+    data: Json = dict.fromkeys(
+        ["clusters", "islands", "classes", "target", "abundance", *_OTHER_MAPS]
+    ) | {
         "ids": id_column(result.data.ids),
-        "colors": {"palette": PALETTE, "grey": GREY, "ramp": ramp()},
+        "colors": {"palette": PALETTE, "grey": GREY, "ramp": ramp(), "others": _other_palettes()},
+        "copies": _copies(result.duplicates),
+        "study": {role: _column_of(result, role) for role in ("batch", "split")},
         "maps": [packed_map(name, positions) for name, positions in maps.items()],
         "scores": [],
+        "suspects": None,
     }
     if result.clusters is not None:
-        data["clusters"] = packed_clusters(result.clusters, points)
+        data["clusters"] = packed_clusters(result.clusters, result.cluster_tree, points, palette)
     if isinstance(result, MapAnalysis):
         data |= _of_one_map(result, points)
     if labels is not None:
-        colors = class_colors(points, labels.codes, len(labels.classes))
+        colors = class_colors(points, labels.codes, class_names(labels), palette)
         data["classes"] = class_column("label", labels, UNLABELLED_NAME) | {"colors": colors}
     if measurements is not None:
         data["target"] = target_column(result.data._name_of(measurements), measurements.values)
@@ -149,11 +164,29 @@ def _of_one_map(result: MapAnalysis, points: Array) -> Json:
     ratios = {key: getattr(result.quality, key) for key in ("false_neighbors", "missed_neighbors")}
     data: Json = {"scores": [_score(k, each, Scale.of_ratios(each)) for k, each in ratios.items()]}
     if result.islands is not None:
-        data["islands"] = packed_islands(result.islands, points)
+        data["islands"] = packed_islands(result.islands, points, result.palette)
+    if result.abundance is not None:
+        data["abundance"] = records(result.abundance.table)
     for key, name in _OTHER_MAPS.items():
         if (positions := getattr(result, key)) is not None:
             data[key] = packed_map(name, aligned(flatten(positions), points))
     return data
+
+
+def _other_palettes() -> Json:
+    return {name: palette_colors(name, 0) for name in _PALETTES}
+
+
+def _copies(pairs: pl.DataFrame) -> Json:
+    listed = pairs.head(_MAX_COPIES)
+    packed = {name: pack_counts(listed[name].to_numpy()) for name in ("a", "b", "exact")}
+    return packed | {"count": len(pairs)}
+
+
+def _column_of(result: DataAnalysis, role: str) -> str | None:
+    """The name of the first of the page's columns that has this role in the study."""
+    names = getattr(result.data.preparation, role, None) or role
+    return heading(np.ravel(names)[0]) if role in result.data.study else None
 
 
 def _score(key: str, values: Array, scale: Scale) -> Json:

@@ -15,12 +15,15 @@ from steermap.runtime.files import user_path, whole_file
 _STYLES = ("page.css", "sections.css", "explorer.css", "side.css", "print.css")
 # They become one script, in this order, and share its scope.
 _SCRIPTS = (
-    *("data.js", "columns.js", "features.js", "state.js", "labels.js"),  # What the page knows.
+    *("data.js", "columns.js", "features.js", "cuts.js", "state.js"),  # What the page knows.
+    *("work.js", "storage.js"),  # What the reader decides.
     *("sample.js", "valley.js", "contrast.js"),  # Statistics of two groups.
     *("dom.js", "thumbnails.js", "download.js"),  # Building blocks.
-    *("view.js", "dots.js", "annotations.js", "map.js", "gestures.js", "figure.js"),  # The map.
-    *("legend.js", "search.js", "point.js", "selection.js", "comparison.js"),  # Beside it.
-    *("groups.js", "changes.js", "curves.js", "audit.js"),  # Below it.
+    *("view.js", "dots.js", "names.js", "annotations.js", "map.js", "gestures.js"),  # The map.
+    *("figure.js", "export.js"),  # Its pictures.
+    *("legend.js", "search.js", "filters.js", "point.js", "review.js"),  # Beside it.
+    *("selection.js", "comparison.js"),
+    *("table.js", "clusters.js", "groups.js", "changes.js", "curves.js", "audit.js"),  # Below it.
     *("notebook.js", "main.js"),  # The start.
 )
 
@@ -48,6 +51,8 @@ class Report:
 
     title: str
     html: str = field(repr=False)
+    # Each row's group in the finest cut that the page offers.
+    _leaves: Any = field(default=None, repr=False, compare=False)
 
     def save(self, path: str | os.PathLike[str]) -> Path:
         """Write the page to a file. If writing fails, an existing file is left unchanged.
@@ -78,9 +83,9 @@ class Report:
     def _repr_html_(self) -> str:
         # In a sandboxed frame, the page and the notebook cannot disturb each other.
         return (
-            f'<iframe title="{html.escape(self.title)}" sandbox="allow-scripts allow-downloads" '
-            f'style="width: 100%; height: 900px; border: 0" srcdoc="{html.escape(self.html)}">'
-            "</iframe>"
+            f'<iframe title="{html.escape(self.title)}" srcdoc="{html.escape(self.html)}" '
+            'sandbox="allow-scripts allow-downloads allow-modals" '
+            'style="width: 100%; height: 900px; border: 0"></iframe>'
         )
 
 

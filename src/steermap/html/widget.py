@@ -25,12 +25,12 @@ class View(anywidget.AnyWidget):
 
     _esm = assets("widget.js")
     _page = traitlets.Unicode().tag(sync=True)
-    # Pairs of a label and the rows that were given it. An empty label means unlabelled.
-    _corrections: Any = traitlets.List().tag(sync=True)
+    # The reader's decisions, as assets/storage.js writes them.
+    _work: Any = traitlets.Dict().tag(sync=True)
     selection = traitlets.Any([]).tag(sync=True)
 
     def __init__(self, page: Report, labels: Labels | None, n_rows: int) -> None:
-        self._title, self._n_rows = page.title, n_rows
+        self._title, self._n_rows, self._leaves = page.title, n_rows, page._leaves
         self._given = Labels(np.full(n_rows, -1), np.array([])) if labels is None else labels
         super().__init__(_page=page.html.encode(errors="replace").decode(), selection=[])
         self._pieces: list[str] = []
@@ -41,7 +41,7 @@ class View(anywidget.AnyWidget):
         self._pieces.append(message["piece"])
         if message["isLast"]:
             text, self._pieces = "".join(self._pieces), []
-            name = "selection" if message["name"] == "selection" else "_corrections"
+            name = "selection" if message["name"] == "selection" else "_work"
             setattr(self, name, json.loads(text))
 
     def __repr__(self) -> str:
@@ -51,10 +51,24 @@ class View(anywidget.AnyWidget):
     def labels(self) -> Array:
         """Every row's label after the corrections, or None if it has none."""
         labels = self._given.decode(self._given.codes)
-        for name, rows in self._corrections:
+        for _, name, rows in self._work.get("rows", []):
             labels[rows] = self._class_named(name)
         is_plain = set(map(type, labels)) in ({int}, {float}, {bool})
         return np.array(labels.tolist()) if is_plain else labels
+
+    @property
+    def decisions(self) -> Array:
+        """For each row, "accepted", "kept", "relabelled", "dropped", or "" if there is none."""
+        decisions = np.full(self._n_rows, "", object)
+        for decision, _, rows in self._work.get("rows", []):
+            decisions[rows] = decision
+        return decisions
+
+    @property
+    def clusters(self) -> Array | None:
+        """The name of each row's cluster as the page shows it, or None until it has shown any."""
+        names = self._work.get("nameOfLeaf")
+        return None if names is None else np.array(names, object)[self._leaves]
 
     def _class_named(self, name: str) -> Any:
         """The page knows classes as texts. Give them back in the type that they came in."""

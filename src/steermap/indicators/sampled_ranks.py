@@ -49,7 +49,7 @@ class SampledRanker:
     def _ranks(self, side: _Side, at: Array, claimed: Array) -> Array:
         rows, nearest = self._rows[at], side.nearest[at]
         listed = np.c_[rows, nearest]
-        places: Array = np.searchsorted(self._reference, listed) % _REFERENCE_ROWS
+        places = np.asarray(np.searchsorted(self._reference, listed)) % _REFERENCE_ROWS
         owners, slots = np.nonzero(self._reference[places] == listed)
         beyond = side.reference.distances_from(side.space.matrix[rows])
         beyond[owners, places[owners, slots]] = np.inf

@@ -107,4 +107,4 @@ def _resized(positions: Array, spread: float) -> Array:
     axes = np.array(positions.T, np.float64, order="C")  # Sums along a row are far faster.
     axes -= axes.mean(axis=1, keepdims=True)
     axes *= spread / (np.sqrt(np.vecdot(axes, axes).max() / len(positions)) or 1)
-    return np.column_stack(axes)
+    return np.column_stack(list(axes))

@@ -1,52 +1,96 @@
 """Axes to draw on, and the style that all charts share."""
 
 import math
-from collections.abc import Callable
+import re
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
 from typing import Any, TypeGuard
 
 import numpy as np
+from matplotlib import rc_context
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import NullFormatter, StrMethodFormatter
 
 from steermap.analysis.comparison_result import CurveBand
+from steermap.runtime.arguments import argument
 
 Size = tuple[float, float]
 
-OFFSCREEN = object()  # In place of axes, it asks for a new figure that is only to be saved.
-_OWN_FIGURE_ID = "steermap"
+_MM_PER_INCH = 25.4
+_LEAST_MM, _MOST_MM = 40, 1200
+# With these and without a date, the same map gives the same file, and its text can be edited.
+_EDITABLE_TEXT: Any = {"svg.fonttype": "none", "svg.hashsalt": "steermap", "pdf.fonttype": 42}
+
+
+class OwnFigure(Figure):
+    """A figure that we made. Its text stays text in SVG and PDF."""
+
+    may_grow = True
+
+    def savefig(self, *arguments: Any, **options: Any) -> None:
+        with rc_context(_EDITABLE_TEXT):
+            super().savefig(*arguments, **options)
+
+
+@dataclass(frozen=True)
+class NewFigure:
+    """In place of axes, it asks for a new figure. `size` is its width, and any height, in mm."""
+
+    is_shown: bool = False
+    size: tuple[float, ...] = ()
+
+
+OFFSCREEN = NewFigure()
+
+
+def as_millimetres(size: Any) -> tuple[float, ...]:
+    """Check a width, a width and a height, or a text such as 180x120."""
+    typed = re.split("[x×,]", size.lower().removesuffix("mm")) if isinstance(size, str) else size
+    with suppress(TypeError, ValueError):
+        sides = tuple(map(float, np.atleast_1d(typed)))
+        if len(sides) in (1, 2) and all(_LEAST_MM <= side <= _MOST_MM for side in sides):
+            return sides
+    raise ValueError(
+        f"{argument('size')} takes a width, or a width and a height, from {_LEAST_MM} to "
+        f"{_MOST_MM:,} millimetres, such as 180x120; got {size!r}"
+    )
 
 
 def axes_for(given: Any, n: int, size: Size, across: int = 3) -> list[Axes]:
     """The caller's axes, or new ones: for None on a pyplot figure, which `plt.show` will show."""
-    if given is OFFSCREEN:
-        return new_axes(n, size, across)
-    if given is None:
-        from matplotlib import pyplot
-
-        return new_axes(n, size, across, pyplot.figure)
+    if given is None or isinstance(given, NewFigure):
+        return new_axes(n, size, across, given or NewFigure(is_shown=True))
     axes = list(np.ravel(given))
     if len(axes) < n or not all(isinstance(ax, Axes) for ax in axes):
         raise ValueError(f"ax must hold {n} Matplotlib axes; got {given!r}")
     return axes[:n]
 
 
-def new_axes(
-    n: int, size: Size, across: int = 3, make_figure: Callable[..., Figure] = Figure
-) -> list[Axes]:
+def new_axes(n: int, size: Size, across: int = 3, wanted: NewFigure = OFFSCREEN) -> list[Axes]:
     """`n` axes of `size` inches, at most `across` in a row; by default outside pyplot."""
     down = math.ceil(n / across)
     across = math.ceil(n / down)
-    figure = make_figure(figsize=(size[0] * across, size[1] * down), layout="constrained")
+    inches = np.multiply(size, (across, down))
+    if wanted.size:
+        inches *= wanted.size[0] / _MM_PER_INCH / inches[0]
+        inches[: len(wanted.size)] = np.divide(wanted.size, _MM_PER_INCH)
+    make: Any = OwnFigure
+    if wanted.is_shown:
+        from matplotlib import pyplot
+
+        make = partial(pyplot.figure, FigureClass=OwnFigure)
+    figure = make(figsize=tuple(inches), layout="constrained")
+    figure.may_grow = not wanted.size
     if n == 1:  # About where the layout will put the axes, so that names are planned for that room.
         figure.subplotpars.update(left=0.02, right=0.98, bottom=0.05, top=0.95)
-    figure.set_gid(_OWN_FIGURE_ID)
     return [figure.add_subplot(down, across, place + 1) for place in range(n)]
 
 
-def is_own_figure(figure: object) -> TypeGuard[Figure]:
-    """Whether `new_axes` made the figure. A caller's figure is never resized."""
-    return isinstance(figure, Figure) and figure.get_gid() == _OWN_FIGURE_ID
+def may_grow(figure: object) -> TypeGuard[Figure]:
+    """A caller's figure is never resized, nor is one whose size was asked for."""
+    return isinstance(figure, OwnFigure) and figure.may_grow
 
 
 def size_in_points(ax: Axes) -> Size:

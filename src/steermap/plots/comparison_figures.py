@@ -11,10 +11,10 @@ from steermap.indicators.names import TERMS
 from steermap.indicators.scores import Indicator
 from steermap.plots.canvas import axes_for, draw_band, style_chart, style_curve_axes
 from steermap.plots.legends import Entry, draw_shared_legend
-from steermap.plots.lettering import plain_text, set_title
+from steermap.plots.lettering import set_figure_title, set_title
 from steermap.plots.maps import draw_maps
 from steermap.plots.palette import color_of
-from steermap.plots.series import first_maps, marked_size, shown_indicators, up_to_half
+from steermap.plots.series import first_maps, marked_name, marked_size, shown_indicators, up_to_half
 from steermap.validation.matrix import Array
 from steermap.validation.targets import Target
 
@@ -40,9 +40,8 @@ def plot_maps(
     axes = axes_for(ax, len(maps), _PANEL_SIZE, max(3, math.ceil(math.sqrt(len(maps)))))
     draw_maps(axes, list(maps.values()), target, target_name, **options)
     for panel, method in zip(axes, maps, strict=True):
-        set_title(panel, method)
-    if title:
-        axes[0].figure.suptitle(title, **plain_text([title]))
+        set_title(panel, marked_name(comparison, method))
+    set_figure_title(axes[0], title)
     return np.array(axes)
 
 

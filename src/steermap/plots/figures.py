@@ -20,7 +20,14 @@ from steermap.indicators.scores import Indicator
 from steermap.methods.base import Embedding
 from steermap.methods.steered import remember_steering, steered_by
 from steermap.plots import comparison_figures
-from steermap.plots.canvas import axes_for, draw_band, style_curve_axes
+from steermap.plots.canvas import (
+    OFFSCREEN,
+    NewFigure,
+    as_millimetres,
+    axes_for,
+    draw_band,
+    style_curve_axes,
+)
 from steermap.plots.dots import draw_ratios
 from steermap.plots.groups import as_names
 from steermap.plots.lettering import plain_text, set_title, shortened
@@ -57,6 +64,8 @@ def plot(
     steered: Quality | None = None,
     caption: str | None = None,
     split: Any = None,
+    palette: Any = None,
+    size: Any = None,
 ) -> Any:
     """Draw a map as a scatter plot, coloured by class or by a number, with its groups named.
 
@@ -103,6 +112,12 @@ def plot(
         A value for each row, such as its condition. Each value gets a panel, on the same
         coordinates, with as many random rows as the rarest value has. A value with under 500 rows
         and under a tenth of the mean does not thin the others; its title gives its number.
+    palette : str, list or dict, optional
+        The colours of classes and clusters: a Matplotlib colormap's name, a list of colours, or a
+        dict from some names to their colours.
+    size : float or pair of float, optional
+        The width of a new figure, or its width and height, in millimetres. Its type is then sized
+        for print. By default, the figure grows to hold its names.
 
     Returns
     -------
@@ -137,7 +152,12 @@ def plot(
         "highlight": as_names(highlight),
         "style": check_choice("names", names, get_args(NameStyle)),
         "caption": "\n".join(filter(None, captions)),
+        "palette": palette,
     }
+    if size is not None:
+        if not (ax is None or ax is OFFSCREEN):
+            raise ValueError("size is that of a new figure, so it does not go with ax")
+        ax = NewFigure(ax is None, as_millimetres(size))
     name = name_of(y, target_name)
     groupings = [each for each in (clusters, islands) if each is not None]
     if isinstance(Z, Comparison):

@@ -29,21 +29,21 @@ class Groups:
     highlighted: tuple[int, ...] = ()
 
     @classmethod
-    def of_classes(cls, points: Array, labels: Labels) -> "Groups":
+    def of_classes(cls, points: Array, labels: Labels, palette: Any = None) -> "Groups":
         names = class_names(labels)
         numbers = (np.argsort(reading_order(names)) + 1).tolist()
-        colors = class_colors(points, labels.codes, len(names))
+        colors = class_colors(points, labels.codes, names, palette)
         return cls("classes", labels.codes, names, numbers, colors)
 
     @classmethod
-    def of_found(cls, points: Array, found: Clusters | Islands) -> "Groups":
+    def of_found(cls, points: Array, found: Clusters | Islands, palette: Any) -> "Groups":
         """These keep their own numbers, so that a key agrees with their table."""
         kind: Kind = "clusters" if isinstance(found, Clusters) else "islands"
         codes, names = found.labels, list(found.names)
         if len(codes) != len(points):
             sizes = f"{kind} has {len(codes)} rows, but the map has {len(points)}"
             raise ValueError(f"{sizes}. Pass the {kind} of this map.")
-        colors = class_colors(points, codes, len(names))
+        colors = class_colors(points, codes, names, palette)
         return cls(kind, codes, names, list(range(len(names))), colors)
 
     def largest_first(self) -> list[int]:

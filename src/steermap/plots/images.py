@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from matplotlib import rc_context
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.image import imsave
@@ -27,8 +26,6 @@ _DPI, _MIN_DPI, _PAGE_WIDTH = 300, 200, 7.5
 # Half the time of the default level, for a slightly larger file.
 _PNG_COMPRESSION = 3
 _VECTOR_DPI = 400  # For the dots, where they are an image.
-# With these and without a date, the same map gives the same file, and its text can be edited.
-_EDITABLE_TEXT: Any = {"svg.fonttype": "none", "svg.hashsalt": "steermap", "pdf.fonttype": 42}
 _NO_DATE = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}
 
 
@@ -89,7 +86,6 @@ def write_figure(paths: Sequence[Path], ax: Axes) -> None:
             if file_format == "png":
                 pixels, options = canvas.buffer_rgba(), {"compress_level": _PNG_COMPRESSION}
                 imsave(temporary, pixels, format="png", dpi=figure.dpi, pil_kwargs=options)
-                continue
-            with rc_context(_EDITABLE_TEXT):
+            else:
                 no_date = _NO_DATE[file_format]
                 figure.savefig(temporary, format=file_format, dpi=_VECTOR_DPI, metadata=no_date)

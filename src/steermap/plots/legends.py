@@ -9,7 +9,7 @@ from matplotlib.cm import ScalarMappable
 from matplotlib.legend import Legend
 from matplotlib.lines import Line2D
 
-from steermap.plots.canvas import is_own_figure, size_in_points
+from steermap.plots.canvas import OwnFigure, may_grow, size_in_points
 from steermap.plots.lettering import plain_text, wrapped
 from steermap.plots.palette import GREY
 from steermap.plots.wording import MISSING_NAME
@@ -46,7 +46,7 @@ def draw_legend(ax: Axes, entries: list[Entry]) -> None:
 def draw_shared_legend(axes: list[Axes], entries: list[Entry]) -> None:
     """Draw one legend to the right of our own figure, or of the last axes in a caller's."""
     figure = axes[0].figure
-    if entries and is_own_figure(figure):
+    if entries and isinstance(figure, OwnFigure):
         blank = _blank(entries, 0.9 * 72 * figure.get_figheight())
         _fill(figure.legend(**blank, loc="outside right center"), entries)
     else:
@@ -100,5 +100,5 @@ def _fill(legend: Legend, entries: list[Entry]) -> None:
     style = plain_text(entry.name for entry in entries)
     for text, entry in zip(legend.get_texts(), entries, strict=True):
         text.set(text=wrapped(entry.name, NAME_LENGTH), **style)
-    if is_own_figure(figure := legend.figure):  # Long names must not squeeze the map.
+    if may_grow(figure := legend.figure):  # Long names must not squeeze the map.
         figure.set_figwidth(figure.get_figwidth() + legend.get_window_extent().width / figure.dpi)

@@ -10,9 +10,10 @@ import matplotlib
 from matplotlib import font_manager
 from matplotlib.axes import Axes
 
-from steermap.plots.canvas import size_in_points
+from steermap.plots.canvas import OwnFigure, size_in_points
 
 NOTE_STYLE: dict[str, Any] = {"fontsize": 7.5, "color": "#555c66"}
+_PRINTED_TITLE_SIZE = 9
 # The mean width of a letter and the height of a line, in font sizes.
 _LETTER_WIDTH, _LINE_HEIGHT = 0.56, 1.15
 # In letters.
@@ -86,8 +87,19 @@ def _fill_lines(words: list[str], length: int) -> list[str]:
 
 def set_title(ax: Axes, title: str | None) -> None:
     if title:
-        size = font_manager.FontProperties(size=matplotlib.rcParams["axes.titlesize"]).get_size()
-        ax.set_title(wrapped_to_width(title, size_in_points(ax)[0], size), **plain_text([title]))
+        style = _title_style(ax, title, "axes.titlesize")
+        ax.set_title(wrapped_to_width(title, size_in_points(ax)[0], style["fontsize"]), **style)
+
+
+def set_figure_title(ax: Axes, title: str | None) -> None:
+    if title:
+        ax.figure.suptitle(title, **_title_style(ax, title, "figure.titlesize"))
+
+
+def _title_style(ax: Axes, title: str, setting: Any) -> dict[str, Any]:
+    size = font_manager.FontProperties(size=matplotlib.rcParams[setting]).get_size()
+    is_for_print = isinstance(ax.figure, OwnFigure) and not ax.figure.may_grow
+    return plain_text([title], fontsize=min(size, _PRINTED_TITLE_SIZE) if is_for_print else size)
 
 
 def set_notes(ax: Axes, notes: Iterable[str]) -> None:

@@ -2,13 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
 
 from steermap.groups.clusters import Clusters
 from steermap.groups.islands import Islands
-from steermap.plots.canvas import is_own_figure, size_in_points
+from steermap.plots.canvas import may_grow, size_in_points
 from steermap.plots.dots import draw_dots, measurement_shades, novelty_shades, shade
 from steermap.plots.geometry import View, flatten, flattening_note, view_bounds
 from steermap.plots.groups import Groups, find_names
@@ -54,6 +55,7 @@ def draw_maps(
     style: NameStyle = "auto",
     caption: str | None = None,
     subsets: Sequence[Array | slice] = (),
+    palette: Any = None,
 ) -> None:
     """Draw maps of the same rows, one on each axes, with the same colours and one legend.
 
@@ -61,7 +63,7 @@ def draw_maps(
     `subsets`, each axes shows only those rows, in the frame of all.
     """
     views = [View.of(flatten(positions)) for positions in maps]
-    colored, named = _choose_groups(views[0].points, target, groupings, highlight, style)
+    colored, named = _choose_groups(views[0].points, target, groupings, highlight, style, palette)
     naming = _plan(axes, views[0].points, named, style)
     in_front = None if named is None else named.in_front()
     if isinstance(target, Measurements):
@@ -87,7 +89,8 @@ def draw_maps(
             draw_dots(ax, part, colors[rows], in_front[rows], enlarged[rows])
         notes = [flattening_note(positions.shape[1]), far_note(part.n_far)]
         if named is not None:
-            write_names(ax, view.points, named, naming, colored=named is colored)
+            shown = replace(named, codes=named.codes[rows])
+            write_names(ax, part.points, shown, naming, colored=named is colored)
         if ax is axes[0]:
             if naming.texts and named is not None and named is not colored:
                 notes.append(f"The names on the map are those of {named.kind}.")
@@ -137,10 +140,11 @@ def _choose_groups(
     groupings: Sequence[Clusters | Islands],
     highlight: Sequence[str],
     style: NameStyle,
+    palette: Any,
 ) -> tuple[Groups | None, Groups | None]:
     """Return the groups that give the colours, and those that are named on the map."""
-    classes = Groups.of_classes(points, target) if isinstance(target, Labels) else None
-    others = [Groups.of_found(points, each) for each in groupings]
+    classes = Groups.of_classes(points, target, palette) if isinstance(target, Labels) else None
+    others = [Groups.of_found(points, each, palette) for each in groupings]
     if highlight:
         choices = [groups for groups in (classes, *others) if groups is not None]
         if not choices:
@@ -164,7 +168,7 @@ def _choose_groups(
 def _plan(axes: list[Axes], points: Array, groups: Groups | None, style: NameStyle) -> Naming:
     """Choose how to name the groups, after fitting a figure of our own to its map and names."""
     figure = axes[0].figure
-    if is_own_figure(figure) and len(figure.axes) == 1:
+    if may_grow(figure) and len(figure.axes) == 1:
         width, height = np.ptp(points, axis=0)
         if width > height:
             share = np.clip(height / width + _HEADROOM, _MIN_HEIGHT, 1)
@@ -174,7 +178,7 @@ def _plan(axes: list[Axes], points: Array, groups: Groups | None, style: NameSty
             figure.set_size_inches(*figure.get_size_inches() * growth)
     if groups is None:
         return Naming({})
-    return plan_names(groups, style, size_in_points(axes[0]), is_own_figure(figure))
+    return plan_names(groups, style, size_in_points(axes[0]), may_grow(figure))
 
 
 def _without_colors(key: Sequence[Entry]) -> list[Entry]:

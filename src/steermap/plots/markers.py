@@ -11,7 +11,7 @@ from matplotlib.transforms import Affine2D, ScaledTranslation
 
 from steermap.analysis.marker_profiles import MarkerProfiles, marker_profiles
 from steermap.groups.clusters import Clusters
-from steermap.plots.canvas import axes_for, is_own_figure, size_in_points
+from steermap.plots.canvas import axes_for, may_grow, size_in_points
 from steermap.plots.lettering import plain_text, rough_size, set_notes, shortened
 from steermap.plots.palette import INK, ramp
 
@@ -70,7 +70,7 @@ def plot_markers(clusters: Clusters, *, ax: Any = None) -> Axes:
     height = below + max(_CELL * (n_shown + 2), _KEY_HEIGHT)
     (axes,) = axes_for(ax, 1, (width / 72, height / 72))
     cell = min(np.divide(size_in_points(axes), (len(features), n_shown)).min(), _CELL)
-    _draw_dots(axes, profiles, n_shown, 0.85 * (_CELL if is_own_figure(axes.figure) else cell))
+    _draw_dots(axes, profiles, n_shown, 0.85 * (_CELL if may_grow(axes.figure) else cell))
     axes.set_xticks(
         range(len(features)), features, rotation=90, **plain_text(features, fontsize=_FONT_SIZE)
     )

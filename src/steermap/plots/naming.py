@@ -87,13 +87,14 @@ def plan_names(
 
 def write_names(ax: Axes, points: Array, groups: Groups, naming: Naming, colored: bool) -> None:
     """Write each name beside its group, and again beside any other large piece of that group."""
-    if not naming.texts:
+    present = set(groups.largest_first())  # A panel of a split may lack a group.
+    if not (wanted := [code for code in naming.texts if code in present]):
         return
     room = size_in_points(ax)
-    anchors = piece_anchors(points, groups.codes, list(naming.texts))
+    anchors = piece_anchors(points, groups.codes, wanted)
     texts = {place: naming.texts[anchor.code] for place, anchor in enumerate(anchors)}
     shares = _areas(texts, naming.font_size).cumsum() / math.prod(room)
-    anchors = anchors[: max(len(naming.texts), int(np.sum(shares <= _MAX_SHARE)))]
+    anchors = anchors[: max(len(wanted), int(np.sum(shares <= _MAX_SHARE)))]
     margin = _MARGIN + _MARGIN_PER_SHARE * min(shares[len(anchors) - 1], _MAX_SHARE)
     ax.margins(margin)
     callouts = Callouts(

@@ -1,7 +1,9 @@
 """The colours that the figures and the report share."""
 
 import math
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -9,6 +11,8 @@ from scipy.spatial import KDTree
 from scipy.spatial.distance import cdist
 
 from steermap.plots.geometry import sample_of_each
+from steermap.plots.wording import as_text
+from steermap.runtime.arguments import argument
 from steermap.validation.matrix import Array
 
 INK = "#1b2430"
@@ -54,20 +58,60 @@ def color_of(code: int) -> str:
     return GREY if code < 0 else PALETTE[code % len(PALETTE)]
 
 
-def class_colors(points: Array, codes: Array, n_classes: int) -> list[str]:
+def class_colors(points: Array, codes: Array, names: list[str], palette: Any = None) -> list[str]:
     """Return a colour for each class of a 2-D map. Rows with the code -1 have no class.
 
-    While the palette lasts, each class has its own. With more classes, each in turn takes the
-    colour that is least like those of its neighbours on the map.
+    A `palette` is the name of a colormap, a list of colours, or a dict of some classes' colours.
     """
-    if n_classes <= len(PALETTE):
-        return list(PALETTE[:n_classes])
+    if not isinstance(palette, Mapping):
+        return _dealt(points, codes, len(names), palette_colors(palette, len(names)))
+    given = dict(zip(map(as_text, palette), _as_hex(palette.values()), strict=True))
+    taken = {given.get(name) for name in names}
+    spare = (color for color in PALETTE if color not in taken)
+    dealt = zip(names, _dealt(points, codes, len(names), PALETTE), strict=True)
+    return [given.get(name) or next(spare, color) for name, color in dealt]
+
+
+def palette_colors(palette: Any, n_classes: int) -> tuple[str, ...]:
+    """The colours that a name or a list stands for. A smooth colormap gives one to each class."""
+    if palette is None or isinstance(palette, Mapping):
+        return PALETTE
+    if not isinstance(palette, str):
+        return _as_hex(palette) or PALETTE
+    from matplotlib import colormaps  # Matplotlib is slow to import.
+
+    if palette not in colormaps:
+        return _as_hex(map(str.strip, palette.split(",")))
+    shades = colormaps[palette]
+    is_listed = len(PALETTE) >= shades.N
+    return _as_hex(shades(range(shades.N) if is_listed else np.linspace(0, 1, max(n_classes, 2))))
+
+
+def _as_hex(colors: Iterable[Any]) -> tuple[str, ...]:
+    from matplotlib.colors import is_color_like, to_hex
+
+    colors = list(colors)
+    if wrong := [color for color in colors if not is_color_like(color)]:
+        raise ValueError(
+            f"{argument('palette')} takes a Matplotlib colormap, such as tab10, or colours, such "
+            f"as teal,#e69f00; got {wrong[0]!r}"
+        )
+    return tuple(map(to_hex, colors))
+
+
+def _dealt(points: Array, codes: Array, n_classes: int, colors: tuple[str, ...]) -> list[str]:
+    """While the colours last, each class has its own.
+
+    With more classes, each in turn takes the one that is least like those of its neighbours.
+    """
+    if n_classes <= len(colors):
+        return list(colors[:n_classes])
     nearness = _class_nearness(points, codes, n_classes)
-    likeness = _likeness(PALETTE)
+    likeness = _likeness(colors)
     chosen = np.zeros(n_classes, dtype=np.intp)
     # Row i holds how much each colour is like that of class i, or zeros until it has one.
-    clashes = np.zeros((n_classes, len(PALETTE)))
-    uses = np.zeros(len(PALETTE))
+    clashes = np.zeros((n_classes, len(colors)))
+    uses = np.zeros(len(colors))
     crowded_first = np.argsort(-np.diff(nearness.indptr), kind="stable")
     # The second round lets the early classes answer the choices of the later ones.
     for code in np.tile(crowded_first, 2):
@@ -76,7 +120,7 @@ def class_colors(points: Array, codes: Array, n_classes: int) -> list[str]:
         chosen[code] = np.argmin(cost + _REUSE_COST * (uses - uses.min()))
         clashes[code] = likeness[chosen[code]]
         uses[chosen[code]] += 1
-    return [PALETTE[index] for index in chosen]
+    return [colors[index] for index in chosen]
 
 
 def _class_nearness(points: Array, codes: Array, n_classes: int) -> csr_array:

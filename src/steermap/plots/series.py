@@ -43,3 +43,8 @@ def marked_size(band: CurveBand, size: float | None) -> tuple[float, float] | No
         return None
     value = float(np.interp(size, band.k, band.median))
     return (size, value) if np.isfinite(value) else None
+
+
+def marked_name(comparison: Comparison, method: str) -> str:
+    """The title of a method's map, which says whether labels shaped it."""
+    return f"{method} (steered)" if method in comparison.steered else method

@@ -8,7 +8,7 @@ import numpy as np
 from steermap.groups.design import row_labels
 from steermap.plots.canvas import axes_for
 from steermap.plots.geometry import sample_of_each
-from steermap.plots.lettering import plain_text, set_title
+from steermap.plots.lettering import set_figure_title, set_title
 from steermap.plots.maps import draw_maps
 from steermap.plots.wording import class_names, reading_order
 from steermap.runtime.wording import counted
@@ -64,6 +64,5 @@ def plot_split(
     for panel, code, size in zip(axes, shown, sizes, strict=True):
         fewer = f" (only {counted(size, 'row')})" if size < n_each else ""
         set_title(panel, names[code] + fewer)
-    if title:
-        axes[0].figure.suptitle(title, **plain_text([title]))
+    set_figure_title(axes[0], title)
     return np.array(axes)

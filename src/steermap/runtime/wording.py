@@ -13,3 +13,8 @@ def first_line(error: BaseException) -> str:
 
 def counted(count: int, noun: str, plural: str = "s") -> str:
     return f"{count:,} {noun}{'' if count == 1 else plural}"
+
+
+def row_name(number: int) -> str:
+    """Rows are numbered as the ids of a table without any are."""
+    return f"row {number:,} (counting from 0)"

@@ -15,7 +15,7 @@ from steermap.preprocessing.counts import empty_rows
 from steermap.preprocessing.rows import MAX_FITTED_ROWS, choose_rows
 from steermap.runtime.arguments import argument
 from steermap.runtime.notices import warn
-from steermap.runtime.wording import counted, listed
+from steermap.runtime.wording import counted, listed, row_name
 from steermap.tables.columns.features import find_missing
 from steermap.tables.columns.kinds import IMAGE_FILE
 from steermap.tables.columns.labels import column_labels
@@ -54,7 +54,8 @@ def prepare(
 ) -> Dataset:
     """Choose the features, impute their missing values, and fit the recipe and the scaling."""
     try:
-        selection, embedder = _with_vectors(select(table, options, later), options)
+        selection, table = _without_dropped(select(table, options, later), table, options)
+        selection, embedder = _with_vectors(selection, options)
         whole, roles, rest = selection.matrix, selection.roles, selection.rest
         # The steps of a matrix that stays in its file are fitted on a sample, and then replayed.
         is_stored = isinstance(whole, StoredMatrix)
@@ -118,6 +119,31 @@ def prepare(
             if file is not None and is_path(file)
         ],
     )
+
+
+def _without_dropped(
+    selection: Selection, table: Table, options: ReadOptions
+) -> tuple[Selection, Table]:
+    """Leave out the rows that corrections drop. The others keep their numbers."""
+    if selection.is_dropped is None:
+        return selection, table
+    kept, whole, roles = (
+        (~selection.is_dropped).arg_true().to_numpy(),
+        selection.matrix,
+        selection.roles,
+    )
+    if not len(kept):
+        raise ValueError(f"the corrections in {argument('labels')} drop every row")
+    matrix = whole.span(kept) if isinstance(whole, StoredMatrix) else whole[kept]
+    if _are_distances(whole) if options.precomputed is None else options.precomputed:
+        matrix, roles = (
+            matrix[:, kept],
+            replace(roles, features=[roles.features[at] for at in kept]),
+        )
+    note = f"Dropped {counted(whole.shape[0] - len(kept), 'row')}, as the corrections say."
+    rest, notes = selection.rest[kept], [*selection.notes, note]
+    selection = replace(selection, matrix=matrix, roles=roles, rest=rest, notes=notes)
+    return selection, replace(table, sampled_rows=kept.astype(np.int64))
 
 
 def _spare_columns(selection: Selection) -> list[pl.Series]:
@@ -275,8 +301,9 @@ def _blank_rows(
         blank &= preparation.steps.categories._indicators(categories).sum(axis=1) == 0
     if blank.any():
         warn(
-            f"{found} in {counted(int(blank.sum()), 'row')}, the first being row "
-            f"{blank.argmax() + 1:,}. Such a row is mapped {where}, so its position means nothing."
+            f"{found} in {counted(int(blank.sum()), 'row')}, the first being "
+            f"{row_name(int(blank.argmax()))}. Such a row is mapped {where}, so its position "
+            "means nothing."
         )
     return np.asarray(blank)
 

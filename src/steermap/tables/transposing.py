@@ -11,7 +11,7 @@ from scipy import sparse
 
 from steermap.runtime.arguments import argument
 from steermap.runtime.notices import warn
-from steermap.runtime.wording import listed
+from steermap.runtime.wording import listed, row_name
 from steermap.tables.columns.kinds import Kind, infer_type, name_words
 from steermap.tables.columns.numbers import (
     any_numbers,
@@ -197,8 +197,8 @@ def _numbers(batch: Table, samples: list[str]) -> tuple[Array, dict[int, pl.Seri
     if len(stray := invalid[~of_words[invalid % batch.n_rows]]):
         column, row = divmod(int(stray[0]), batch.n_rows)
         raise ValueError(
-            f"column {texts[column].name!r} must hold numbers, but row "
-            f"{batch.first_row + row + 1:,} holds {texts[column][row][:60]!r}. "
+            f"column {texts[column].name!r} must hold numbers, but "
+            f"{row_name(batch.first_row + row)} holds {texts[column][row][:60]!r}. "
             "Correct or empty the cell."
         )
     rows = np.flatnonzero(of_words).tolist()

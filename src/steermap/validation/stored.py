@@ -20,13 +20,13 @@ _SKIPPED_VALUES = 1 << 16  # Reading fewer unwanted values is faster than a read
 
 @dataclass(frozen=True, eq=False)
 class StoredMatrix:
-    """Indexing its rows reads them. Choosing its columns, and `span`, read nothing.
+    """Indexing its rows reads them. Choosing its columns, or rows by `span`, reads nothing.
 
     It holds no open file, so a worker that sees the same path can read it.
     """
 
     open: Opener
-    rows: range
+    rows: Array
     columns: Array
     n_stored_columns: int
     values_per_row: float
@@ -43,7 +43,7 @@ class StoredMatrix:
         """About as many values as reading all rows takes."""
         return int(len(self.rows) * self.values_per_row)
 
-    def span(self, rows: slice) -> "StoredMatrix":
+    def span(self, rows: Array | slice) -> "StoredMatrix":
         return replace(self, rows=self.rows[rows])
 
     def blocks(self, n_values: int) -> Iterator[slice]:
@@ -62,11 +62,11 @@ class StoredMatrix:
         share = len(self.columns) / self.n_stored_columns
         advice = "Use fewer rows or columns."
         require_memory(24 * len(wanted) * self.values_per_row * share, "reading these rows", advice)
-        rows, places = np.unique(wanted, return_inverse=True)
+        rows, places = np.unique(self.rows[wanted], return_inverse=True)
         with self.open() as read:
-            parts = [self._read(read, self.rows.start + run) for run in self._runs(rows)]
+            parts = [self._read(read, run) for run in self._runs(rows)]
         matrix = stacked_rows(parts) if len(parts) > 1 else parts[0]
-        return matrix if np.array_equal(rows, wanted) else matrix[places]
+        return matrix if np.array_equal(rows, self.rows[wanted]) else matrix[places]
 
     def _runs(self, rows: Array) -> list[Array]:
         """Cut sorted rows into the runs that are each read at once."""

@@ -2,7 +2,7 @@
 
 function selectConfused(actual, voted, adds) {
   const rows = rowsWhere(
-    (row) => givenCodes[row] === actual && data.confusion.votes[row] - 1 === voted,
+    (row) => given.codes[row] === actual && data.confusion.votes[row] - 1 === voted,
   );
   const name = `labelled ${labels.levels[actual]} whose neighbours vote ${labels.levels[voted]}`;
   select(rows, name, { adds });
@@ -27,7 +27,28 @@ function confusionCell([actual, voted, size, share], place) {
   );
 }
 
+// With many classes a matrix cannot be read, so the pairs come first, the most confused on top.
+function confusedPairs() {
+  const sizes = levelSizes(given);
+  const errors = data.confusion.cells.filter(([actual, voted]) => actual !== voted);
+  const weight = ([actual, , size]) => size / (sizes[actual + 1] + 10); // One row of two is no trend.
+  const named = (name, at) => ({
+    name,
+    cellOf: (line) => wrappingCell(swatch(levelColor(labels, line[at])), labels.levels[line[at]]),
+  });
+  const selecting = ([actual, voted, size]) =>
+    numberCell(link(count(size), ({ shiftKey }) => selectConfused(actual, voted, shiftKey)));
+  return groupTable(
+    errors.sort((a, b) => weight(b) - weight(a)),
+    named("label", 0),
+    named("taken for", 1),
+    { name: "points", className: "number", cellOf: selecting },
+    { name: "of the class", className: "number", cellOf: (line) => numberCell(percent(line[3])) },
+  );
+}
+
 function startConfusion() {
+  byId("confused-pairs").append(confusedPairs());
   const { order, cells } = data.confusion;
   const place = new Map(order.map((code, position) => [code, position]));
   const names = order.map((code) => labels.levels[code]);
@@ -46,10 +67,10 @@ function startConfusion() {
 }
 
 function acceptButton(row) {
-  const onclick = () => acceptSuggestions([row]);
+  const onclick = () => accept([row]);
   return element(
     "button",
-    { className: "accept", onclick, disabled: !hasSuggestion(row) },
+    { className: "accept", onclick, disabled: !awaitsSuggestion(row) },
     "Accept",
   );
 }
@@ -57,14 +78,14 @@ function acceptButton(row) {
 function startSuspects() {
   const { rows } = data.suspects;
   const evidence = present(["error_score", "confidence", "outlier_score"].map(scoreNamed));
-  const shown = present(labels, suggested, texts, evidence);
-  const table = rowTable(rows, shown, (column, row) =>
-    column === suggested ? [acceptButton(row)] : [],
-  );
+  const shown = present(labels, suggested, decisions, texts, evidence);
+  const action = (column, row) => (column === suggested ? [acceptButton(row)] : []);
+  const table = rowTable(rows, shown, { action });
   byId("suspects").append(table);
   watch(["edits"], table.refresh);
   const saved = present(labels, suggested, scoreNamed("label_suspicion"), evidence, texts);
-  byId("suspects-download").onclick = () => downloadRows("suspect_labels.csv", rows, saved);
+  byId("suspects-download").onclick = () =>
+    downloadRows("suspect_labels.csv", rows, [...saved, given, decisions]);
   byId("suspects-select").onclick = (event) => {
     select(rows, "with suspect labels", { adds: event.shiftKey });
     showOnMap(rows);

@@ -17,7 +17,7 @@ function changedGroupTable({ kind, groups }, column) {
 
 function startChanges() {
   const { kind, rows } = data.changes;
-  const column = kind === "label" ? labels : clusters;
+  const column = kind === "label" ? labels : ownClusters;
   byId("changed-groups").append(changedGroupTable(data.changes, column));
   byId("changed-rows").append(rowTable(rows, present(scoreNamed("overlap"), column, texts)));
   byId("changed-select").hidden = !rows.length;

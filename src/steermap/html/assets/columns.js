@@ -30,7 +30,7 @@ const labels = prepared(
   },
 );
 const target = prepared(data.target);
-const clusters = prepared(data.clusters?.column);
+const clusters = data.clusters && { name: "cluster", missing: "missing" }; // cuts.js fills it.
 const islands = prepared(data.islands?.column);
 const suggested = prepared(data.suspects?.suggested);
 const scores = data.scores.map(prepared);
@@ -40,11 +40,28 @@ const texts = kept.find((column) => column.levels && column.name === data.text?.
 if (clusters && kept.some(({ name }) => name === clusters.name)) clusters.name = "data cluster";
 if (islands && kept.some(({ name }) => name === islands.name)) islands.name = "map island";
 if (suggested) suggested.colors = labels.colors;
+// The labels that the page was made with, and what the reader has decided on each row.
+const given = {
+  ...labels,
+  name: "original label",
+  key: "original_label",
+  codes: labels.codes.slice(),
+};
+const decisions = {
+  name: "decision",
+  missing: "undecided",
+  levels: ["accepted", "kept", "relabelled", "dropped"],
+  codes: new Int32Array(nRows).fill(-1),
+};
+const [ACCEPTED, KEPT, RELABELLED, DROPPED] = decisions.levels.keys();
 
 const present = (...columns) => columns.flat().filter(Boolean);
 const targets = () => present(labels.levels.length > 0 && labels, target);
 const scoreNamed = (key) => scores.find((column) => column.key === key);
-const tableColumns = () => present(targets(), kept, clusters, islands, suggested, scores);
+const workColumns = () => (decisions.isUsed ? [given, decisions] : []);
+const tableColumns = () =>
+  present(targets(), workColumns(), kept, clusters, islands, suggested, scores);
+const valueIn = (column, row) => (column.valueAt ? column.valueAt(row) : column.values[row]);
 
 // Made when they are needed, in the units of the map that was given.
 const coordinateColumns = () =>
@@ -62,7 +79,7 @@ const toDigits = (value, digits) =>
 // For a file: every digit that is known, and nothing for a missing value.
 function cellValue(column, row) {
   if (column.levels) return column.levels[column.codes[row]] ?? "";
-  const value = column.valueAt ? column.valueAt(row) : column.values[row];
+  const value = valueIn(column, row);
   if (Number.isNaN(value)) return "";
   // Half precision holds whole numbers exactly up to 2048.
   return Number.isInteger(value) && Math.abs(value) <= 2048
@@ -81,7 +98,9 @@ const levelName = (column, code) => column.levels[code] ?? column.missing;
 
 function levelColor(column, code) {
   const { palette, grey } = data.colors;
-  return code < 0 ? grey : (column.colors?.[code] ?? palette[code % palette.length]);
+  if (code < 0) return grey;
+  if (state.palette) return state.palette[code % state.palette.length];
+  return column.colors?.[code] ?? palette[code % palette.length];
 }
 
 // The number of `rows` with each code. The missing ones are counted first, at 0.

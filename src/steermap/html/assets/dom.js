@@ -35,9 +35,27 @@ function rounded(value) {
   return String(Number(value.toPrecision(Math.abs(value) < 1000 ? 3 : 5)));
 }
 
+// The choices that a box offers as one types.
+function offer(listId, values) {
+  const options = values.slice(0, 300).map((value) => element("option", { value }));
+  byId(listId).replaceChildren(...options);
+}
+
+// Runs `act` with the typed text when Enter is pressed, unless there is none.
+function onEnter(box, act) {
+  box.addEventListener("keydown", ({ key, isComposing }) => {
+    if (key === "Enter" && !isComposing && box.value.trim()) act(box.value.trim());
+  });
+}
+
+function unfold(id) {
+  byId(id).open = true;
+  byId(id).scrollIntoView({ block: "start" });
+}
+
 function cellContent(column, row) {
   const text = cellText(column, row);
-  const hasColor = [labels, target, clusters, islands, suggested].includes(column);
+  const hasColor = [labels, given, target, clusters, islands, suggested].includes(column);
   return hasColor ? [swatch(rowColor(column, row)), text] : [text];
 }
 
@@ -74,7 +92,7 @@ function featureLink(feature, text = feature.name) {
 // A table that grows a page at a time, as it may have a line for every row.
 function pagedTable(headings, items, cellsOf) {
   const body = element("tbody");
-  const more = element("button", { className: "more", onclick: addPage }, "Show more");
+  const more = element("button", { className: "more repeats", onclick: addPage }, "Show more");
   const lineOf = (item) => element("tr", {}, ...cellsOf(item));
 
   function addPage() {
@@ -91,9 +109,12 @@ function pagedTable(headings, items, cellsOf) {
   return Object.assign(table, { refresh });
 }
 
-function rowTable(rows, columns, action = () => []) {
+// `action` may put controls in a cell, and `titleOf` in a heading.
+function rowTable(rows, columns, { action = () => [], titleOf = ({ name }) => name } = {}) {
   const kind = (column) => (column === texts ? "text" : column.levels ? "" : "number");
-  const headings = columns.map((column) => element("th", { className: kind(column) }, column.name));
+  const headings = columns.map((column) =>
+    element("th", { className: kind(column) }, titleOf(column)),
+  );
   return pagedTable([element("th", {}, "id"), ...headings], rows, (row) => [
     cell(...present(thumbnail(row, 32)), rowLink(row)),
     ...columns.map((column) => {

@@ -19,8 +19,9 @@ function paintScheme(chosen) {
   } else if (coloring) {
     [colors, stepOf] = [rampOf(coloring), rampSteps(coloring)];
   }
-  const colorOf = (row) => (chosen && !chosen[row] ? 0 : stepOf(row) + 2);
-  // Rows that are not selected lie lowest, then those without a value, then zeros of a gene.
+  const colorOf = (row) => ((chosen ? !chosen[row] : isDropped(row)) ? 0 : stepOf(row) + 2);
+  // Dropped rows and those that are not selected lie lowest,
+  // then those without a value, then zeros of a gene.
   const layerOf = (_row, color) => Math.min(color, coloring?.zerosBeneath ? 3 : 2);
   return { colors: [DIMMED, chosen ? MUTED : data.colors.grey, ...colors], colorOf, layerOf };
 }
@@ -28,7 +29,7 @@ function paintScheme(chosen) {
 // The rows from the lowest to the topmost, and the number of each one's colour.
 function paintOrder() {
   const groups = present(state.pinned, state.selection).map(({ rows }) => maskOf(rows));
-  const chosen = groups[0]?.map((isIn, row) => isIn | groups.at(-1)[row]);
+  const chosen = groups[0]?.map((isHeld, row) => isHeld | groups.at(-1)[row]) ?? passingMask();
   const { colors, colorOf, layerOf } = paintScheme(chosen);
   const [byRow, layers, starts] = [new Int32Array(nRows), new Uint8Array(nRows), [0, 0, 0, 0, 0]];
   for (let row = 0; row < nRows; row++) {
@@ -84,7 +85,7 @@ function paintPanel(context, panel, order, ratio) {
   const [width, height] = [panel.width, panel.height].map((side) => Math.round(side * ratio));
   const image = new ImageData(width + 4 * reach, height + 4 * reach);
   const [pixels, stride] = [new Int32Array(image.data.buffer).fill(-1), image.width];
-  const [{ x, y }, { rows, shades }] = [panel.map, order];
+  const [{ x, y }, { part, partOfRow }, { rows, shades }] = [panel.map, panel, order];
   const [scale, paints] = [panel.scale * ratio, Int32Array.from(order.colors, asPixel)];
   const x0 = (panel.x0 - panel.left) * ratio + 2 * reach;
   const y0 = (panel.y0 - panel.top) * ratio + 2 * reach;
@@ -93,6 +94,7 @@ function paintPanel(context, panel, order, ratio) {
   function paint(start, stop) {
     const { offsets, weights } = stampOf(ratio * radiusAt(panel, order, start), stride);
     for (let i = start; i < stop; i++) {
+      if (partOfRow && partOfRow[rows[i]] !== part) continue;
       const across = x0 + scale * x[rows[i]];
       const down = y0 - scale * y[rows[i]];
       if (!(across >= reach && across < right && down >= reach && down < bottom)) continue;

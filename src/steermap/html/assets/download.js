@@ -39,3 +39,17 @@ function downloadRows(fileName, rows, columns) {
   for (let i = 0; i < lines.length; i += 10_000) pieces.push(lines.slice(i, i + 10_000).join(""));
   downloadFile(fileName, new Blob(pieces, { type: "text/csv" }));
 }
+
+// The cells of a CSV file, with the separator of its first line, as `csvCell` was given them.
+function csvLines(text) {
+  const separator = text.match(/[,;\t]/)?.[0] ?? ",";
+  const pattern = `(?:"((?:[^"]|"")*)"|([^${separator}\\r\\n]*))(${separator}|\\r?\\n|\\r|$)`;
+  const lines = [[]];
+  for (const [, quoted, plain, end] of text.matchAll(new RegExp(pattern, "g"))) {
+    const cell = quoted?.replaceAll('""', '"') ?? plain;
+    const isEscaped = cell[0] === "'" && FORMULA.test(cell.slice(1)) && !NUMBER.test(cell.slice(1));
+    lines.at(-1).push(isEscaped ? cell.slice(1) : cell);
+    if (end !== separator) lines.push([]);
+  }
+  return lines.filter((cells, i) => i === 0 || cells.some(Boolean));
+}

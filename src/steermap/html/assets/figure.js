@@ -1,15 +1,21 @@
-// The map as a figure, with its title, names, key and caption: to save as PNG or SVG, and to print.
+// The map as a figure of a given size, with its title, names, key and caption. It is one SVG
+// picture, whose unit is a CSS pixel.
 
-const FIGURE = { margin: 20, line: 17, type: 12, ratio: 2.5, maxEntries: 150, printWidth: 760 };
+const FIGURE = { margin: 8, ratio: 300 / 96, maxEntries: 150, leastMap: 100 };
+const [PER_MM, PER_POINT] = [96 / 25.4, 96 / 72];
 const MAX_VECTOR_DOTS = 20_000; // More would make a file that editors are slow to open.
 
-// Writes lines of text downwards from `y`, and returns the height after them.
-function writeLines(parent, lines, x, y, style = {}) {
-  const step = Math.max(FIGURE.line, 1.3 * (style["font-size"] ?? 0));
-  lines.forEach((line, i) =>
-    parent.append(svg("text", { x, y: y + step * (i + 0.75), ...style }, line)),
-  );
-  return y + step * lines.length;
+// Writes on a new layer, from the top down. `y` is the height that is used up.
+function newSheet(size, room) {
+  const sheet = { layer: svg("g"), y: 0, size, room };
+  sheet.write = (text, { x = 0, width = room, scale = 1, ...style } = {}) => {
+    const type = { "font-family": FONT, "font-size": scale * size, fill: INK, ...style };
+    for (const line of wrapped(text, width, scale * size, style["font-weight"])) {
+      sheet.layer.append(svg("text", { x, y: sheet.y + scale * size, ...type }, line));
+      sheet.y += 1.35 * scale * size;
+    }
+  };
+  return sheet;
 }
 
 function keyEntries() {
@@ -20,129 +26,141 @@ function keyEntries() {
       color: SIDE_COLORS[side],
     }));
   }
-  const others = selection || pinned ? [{ name: "not selected", color: DIMMED }] : [];
+  const isNarrowed = selection || pinned || state.filters.length;
+  const dimmed = isNarrowed ? "not selected" : decisions.codes.includes(DROPPED) && "dropped";
+  const others = dimmed ? [{ name: dimmed, color: DIMMED }] : [];
   if (!coloring?.levels) {
     const hasGaps = coloring?.values.some(Number.isNaN);
-    const color = selection ? MUTED : data.colors.grey;
+    const color = isNarrowed ? MUTED : data.colors.grey;
     return present(hasGaps && { name: coloring.missing, color }, others);
   }
   const { codes, nPresent } = listedLevels(
     coloring,
     FIGURE.maxEntries,
-    pinned ? allRows : selection?.rows,
+    pinned ? allRows : tabledRows(),
   );
   const entries = codes.map((code) => ({
     name: levelName(coloring, code).slice(0, 200),
-    color: code < 0 && selection ? MUTED : levelColor(coloring, code),
+    color: code < 0 && isNarrowed ? MUTED : levelColor(coloring, code),
   }));
   const more = nPresent > codes.length && { name: `and ${count(nPresent - codes.length)} more` };
   return present(entries, more, others);
 }
 
-function writeEntries(parent, entries, top, room) {
-  const widest = Math.max(...entries.map(({ name }) => textWidth(name, FIGURE.type)));
-  const across = Math.max(1, Math.floor(room / (Math.min(widest, 200) + 30)));
-  const [down, width] = [Math.ceil(entries.length / across), room / across];
-  const bottoms = new Array(across).fill(top);
-  entries.forEach(({ name, color = "none" }, i) => {
-    const column = Math.floor(i / down);
-    const [x, y] = [FIGURE.margin + column * width, bottoms[column]];
-    parent.append(svg("circle", { cx: x + 5, cy: y + 8.5, r: 5, fill: color }));
-    bottoms[column] = writeLines(parent, wrapped(name, width - 24, FIGURE.type), x + 15, y);
+function writeEntries(sheet, entries) {
+  const { size, room, y: top } = sheet;
+  const widest = Math.max(...entries.map(({ name }) => textWidth(name, size)));
+  const width = Math.min(room, Math.min(widest, 18 * size) + 2.8 * size);
+  const down = Math.ceil(entries.length / Math.floor(room / width));
+  let bottom = top;
+  entries.forEach(({ name, color: fill = "none" }, i) => {
+    const x = Math.floor(i / down) * width;
+    if (i % down === 0) sheet.y = top;
+    const dot = { cx: x + 0.4 * size, cy: sheet.y + 0.65 * size, r: 0.38 * size, fill };
+    sheet.layer.append(svg("circle", dot));
+    sheet.write(name, { x: x + 1.2 * size, width: width - 2 * size });
+    bottom = Math.max(bottom, sheet.y);
   });
-  return Math.max(...bottoms);
+  sheet.y = bottom;
 }
 
-function writeRamp(parent, column, top) {
-  const [ramp, [low, high], x, width] = [rampOf(column), rampEnds(column), FIGURE.margin, 256];
-  const step = width / ramp.length;
-  ramp.forEach((fill, i) =>
-    parent.append(
-      svg("rect", { x: x + i * step, y: top + 2, width: step + 0.5, height: 11, fill }),
-    ),
+function writeRamp(sheet, column) {
+  const [ramp, [low, high], width] = [rampOf(column), rampEnds(column), Math.min(220, sheet.room)];
+  const [step, { y, size: height }] = [width / ramp.length, sheet];
+  sheet.layer.append(
+    ...ramp.map((fill, i) => svg("rect", { x: i * step, y, width: step + 0.5, height, fill })),
   );
-  writeLines(parent, [low], x, top + 14);
-  return writeLines(parent, [high], x + width, top + 14, { "text-anchor": "end" });
+  for (const [text, style] of [[low], [high, { x: width, "text-anchor": "end" }]]) {
+    sheet.y = y + 1.2 * height;
+    sheet.write(text, style);
+  }
 }
 
-function figureNotes(layout) {
+function figureNotes(layout, nUnnamed) {
   const hasGaps = gapMarks(layout.panels[0]).length > 0;
   const nFar = farRows(layout);
   return present(
-    mapCaption(),
+    mapCaption(layout),
     hasGaps && "Dashed lines join islands that have no gap between them in the data.",
     nFar && `Outside the frame: ${counted(nFar, "far point")}.`,
+    nUnnamed && `No room for ${counted(nUnnamed, "name")}.`,
   ).join(" ");
 }
 
-// Everything but the dots, and a layout that says where in it the dots go.
-function composeFigure(layout) {
-  const { margin, type } = FIGURE;
-  const [width, room] = [layout.width + 2 * margin, layout.width];
-  const text = svg("g", { "font-family": FONT, "font-size": type, fill: INK });
-  const heading = { "font-size": 17, "font-weight": 700 };
-  const top = writeLines(text, wrapped(document.title, room, 17, 700), margin, margin, heading) + 4;
-  const panels = layout.panels.map(({ map, view, left, top: own, width, height }) =>
-    panelOf(map, { left: left + margin, top: own + top, width, height }, view),
-  );
-  let y = top + layout.height + 6;
-  if (state.coloring && !showsSides()) {
-    const name = wrapped(state.coloring.name, room, type, 700);
-    y = writeLines(text, name, margin, y, { "font-weight": 700 });
-    if (!state.coloring.levels) y = writeRamp(text, state.coloring, y);
+// The key and the caption. Colours that repeat need no key, if the map names their groups.
+function figureFoot(layout, size, nUnnamed) {
+  const [sheet, { coloring }] = [newSheet(size, layout.width), state];
+  const repeats = coloring?.levels?.length > (state.palette ?? data.colors.palette).length;
+  if (showsSides() || !(repeats && coloring === namedColumn(layout.panels[0]))) {
+    if (coloring && !showsSides()) {
+      sheet.write(coloring.name, { "font-weight": "bold" });
+      if (!coloring.levels) writeRamp(sheet, coloring);
+    }
+    writeEntries(sheet, keyEntries());
   }
-  y = writeEntries(text, keyEntries(), y, room);
-  y = writeLines(text, wrapped(figureNotes(layout), room, type), margin, y + 6, { fill: MUTED });
-  const placed = { width, height: Math.ceil(y + margin), panels };
-  const size = { width, height: placed.height, viewBox: `0 0 ${width} ${placed.height}` };
-  return { picture: svg("svg", size, annotations(placed), text), placed };
+  const notes = figureNotes(layout, nUnnamed);
+  sheet.y += 0.4 * size;
+  if (notes) sheet.write(notes, { fill: MUTED });
+  return sheet;
 }
 
-const paintedDots = (placed) => paintDots(element("canvas"), placed, orderOfDots(), FIGURE.ratio);
-const asMarkup = (picture) => new XMLSerializer().serializeToString(picture);
-
-function vectorDots(panel) {
-  const [order, group] = [orderOfDots(), svg("g", { "fill-opacity": DOT_OPACITY })];
-  order.rows.forEach((row, i) => {
-    if (!panel.holds(panel.pixelOf(row))) return;
-    const [cx, cy, r] = [...panel.pixelOf(row), radiusAt(panel, order, i)].map((n) => n.toFixed(2));
-    group.append(svg("circle", { cx, cy, r, fill: order.colors[order.shades[i]] }));
-  });
-  return group;
-}
-
-function saveSvg() {
-  const { picture, placed } = composeFigure(screenLayout());
-  const { width, height, panels } = placed;
-  if (nRows * panels.length <= MAX_VECTOR_DOTS) {
-    picture.prepend(svg("rect", { width, height, fill: "white" }), ...panels.map(vectorDots));
-  } else {
+function dotLayers(layout) {
+  const [order, { width, height, panels }] = [orderOfDots(), layout];
+  if (nRows * (state.split ? 1 : panels.length) > MAX_VECTOR_DOTS) {
     const image = svg("image", { width, height });
-    image.setAttributeNS("http://www.w3.org/1999/xlink", "href", paintedDots(placed).toDataURL());
-    picture.prepend(image);
+    const canvas = paintDots(element("canvas"), layout, order, FIGURE.ratio);
+    image.setAttributeNS("http://www.w3.org/1999/xlink", "xlink:href", canvas.toDataURL());
+    return [image];
   }
-  downloadFile("map.svg", new Blob([asMarkup(picture)], { type: "image/svg+xml" }));
+  return panels.map((panel) => {
+    const group = svg("g", { class: "dots" });
+    order.rows.forEach((row, i) => {
+      const pixel = panel.pixelOf(row);
+      if (!panel.holds(pixel) || !isIn(panel, row)) return;
+      const [cx, cy, r] = [...pixel, radiusAt(panel, order, i)].map((n) => n.toFixed(2));
+      const paint = { fill: order.colors[order.shades[i]], "fill-opacity": DOT_OPACITY };
+      group.append(svg("circle", { cx, cy, r, ...paint }));
+    });
+    return group;
+  });
 }
 
-async function savePng() {
-  const { picture, placed } = composeFigure(screenLayout());
-  const canvas = paintedDots(placed);
-  const markup = encodeURIComponent(asMarkup(picture).toWellFormed());
-  const image = element("img", { src: `data:image/svg+xml,${markup}` });
-  await image.decode();
-  canvas.getContext("2d").drawImage(image, 0, 0, canvas.width, canvas.height);
-  canvas.toBlob((blob) => downloadFile("map.png", blob));
+// The height over the width of what is in view.
+function viewShape(viewOf) {
+  const [{ map, width, height }] = screenLayout().panels;
+  const [left, right, bottom, top] = map.bounds;
+  const shape = viewOf(map).zoom === 1 ? (top - bottom) / (right - left) : height / width;
+  return clamp(shape || 1, 0.6, 1.1);
 }
 
-function prepareToPrint() {
-  const layout = layOut(FIGURE.printWidth, 0.75 * FIGURE.printWidth, wholeView);
-  const { picture, placed } = composeFigure(layout);
-  byId("printed").style.setProperty("--shape", placed.width / placed.height);
-  byId("printed").replaceChildren(paintedDots(placed), picture);
-}
-
-function startFigures() {
-  byId("save-png").onclick = savePng;
-  byId("save-svg").onclick = saveSvg;
-  window.addEventListener("beforeprint", prepareToPrint);
+// `width` and `height` are in millimetres, and `type` in points. Without a height, the map keeps
+// its shape. It returns null if the title and the key leave the map no room.
+function composeFigure({ title, width, height, type }, viewOf = (map) => views.get(map)) {
+  const [{ margin }, size] = [FIGURE, type * PER_POINT];
+  const room = width * PER_MM - 2 * margin;
+  const head = newSheet(size, room);
+  if (title) head.write(title, { scale: 1.3, "font-weight": "bold" });
+  let layout = layOut(room, room * viewShape(viewOf), viewOf);
+  if (height) {
+    const mapHeight = height * PER_MM - 2 * margin - head.y - figureFoot(layout, size, 999).y;
+    if (mapHeight < FIGURE.leastMap) return null;
+    layout = layOut(room, mapHeight, viewOf, true);
+  }
+  const marks = annotations(layout, size);
+  const foot = figureFoot(layout, size, marks.nUnnamed);
+  const at = (y, ...parts) =>
+    svg("g", { transform: `translate(${margin} ${margin + y})` }, ...parts);
+  const [across, down] = [
+    width * PER_MM,
+    height * PER_MM || 2 * margin + head.y + layout.height + foot.y,
+  ];
+  const [wide, high] = [across, down].map((side) => `${Number((side / PER_MM).toFixed(2))}mm`);
+  return svg(
+    "svg",
+    { width: wide, height: high, viewBox: `0 0 ${across} ${down}` },
+    svg("rect", { width: across, height: down, fill: "white" }),
+    at(head.y, ...dotLayers(layout), marks),
+    at(0, head.layer),
+    at(head.y + layout.height, foot.layer),
+  );
 }

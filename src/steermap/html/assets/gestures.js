@@ -23,7 +23,8 @@ function showTooltip(event) {
   const [row, tooltip] = [rowUnder(event), byId("tooltip")];
   tooltip.hidden = row === null;
   if (row === null) return;
-  const others = present(targets(), kept.slice(0, 8), clusters);
+  const original = labels.codes[row] !== given.codes[row] && given;
+  const others = present(targets(), original, kept.slice(0, 8), clusters);
   const columns = others.includes(state.coloring) ? others : present(others, state.coloring);
   const heading = element("strong", {}, idOf(row));
   tooltip.replaceChildren(...present(thumbnail(row, 84), heading, rowFacts(row, columns)));
@@ -73,7 +74,7 @@ function finishDrag(event) {
   const adds = event.shiftKey;
   endDrag();
   if (hasMoved) {
-    if (isLasso) select(rowsInside(panel, path), "inside the lasso", { adds });
+    if (isLasso) select(passingRows(rowsInside(panel, path)), "inside the lasso", { adds });
     return;
   }
   const row = rowUnder(event);
@@ -130,8 +131,7 @@ function moveByKey(event) {
   if (event.ctrlKey || event.metaKey || event.altKey || !(step || factor)) return;
   event.preventDefault();
   if (factor) return zoomAll(factor);
-  for (const panel of screenLayout().panels)
-    moveView(panel, 1, [0, 0], [60 * step[0], 60 * step[1]]);
+  for (const panel of movablePanels()) moveView(panel, 1, [0, 0], [60 * step[0], 60 * step[1]]);
 }
 
 function startGestures() {
@@ -141,8 +141,8 @@ function startGestures() {
   map.addEventListener("wheel", zoomByWheel, { passive: false });
   map.onkeydown = moveByKey;
   window.addEventListener("keydown", ({ key, target }) => {
-    if (key !== "Escape" || target.matches("input[list], input[type=search]")) return;
+    if (key !== "Escape" || target.closest("dialog, [list], [type=search], [type=text]")) return;
     endDrag();
-    update({ selection: null, pinned: null, focus: null });
+    update({ selection: null, pinned: null, focus: null, review: null });
   });
 }

@@ -1,4 +1,4 @@
-// The table of the data's clusters, and those that judge the map's islands by them.
+// The tables of findings: the map's islands, the batches, and the clusters that changed.
 
 const MOST_PARTS = 6; // Named in one cell. A continuum may be drawn as dozens of islands.
 
@@ -23,56 +23,6 @@ function compareGroups(column, a, b) {
   const [pinned, selection] = [a, b].map((code) => levelSelection(column, [code]));
   pin(pinned, selection);
   showOnMap([...pinned.rows, ...selection.rows]);
-}
-
-function markerList(code) {
-  const own = data.clusters.markers.filter(({ cluster }) => cluster === code);
-  return own.map(({ feature: name, effect_size, mean, mean_elsewhere }) => {
-    const [text, feature] = [`${name}${effect_size < 0 ? " ↓" : ""}`, featureNamed(name)];
-    const marker = feature ? featureLink(feature, text) : element("span", {}, text);
-    const title = `Mean ${rounded(mean)} here and ${rounded(mean_elsewhere)} elsewhere`;
-    return Object.assign(marker, { title });
-  });
-}
-
-// A line for each verdict, with the numbers of the neighbouring clusters that it holds for.
-function boundaryList(code) {
-  const own = data.clusters.pairs.filter(({ a, b }) => a === code || b === code);
-  const wording = ({ verdict, boundary }) =>
-    boundary === "gap" ? verdict : `${verdict} (a convenience)`;
-  const neighbor = ({ a, b, valley }) => {
-    const other = a === code ? b : a;
-    const button = link(String(other), () => compareGroups(clusters, code, other));
-    button.prepend(swatch(levelColor(clusters, other)));
-    button.title = `Compare with ${clusters.levels[other]} (valley ${valley.toFixed(2)})`;
-    return button;
-  };
-  return [...new Set(own.map(wording))].sort().map((words) => {
-    const neighbors = own.filter((pair) => wording(pair) === words).map(neighbor);
-    return element("div", { className: "boundary" }, `${words}:`, ...neighbors);
-  });
-}
-
-function clusterTable() {
-  const { table, markers } = data.clusters;
-  const commonest = ({ label, label_share }) => (label ? `${label} (${percent(label_share)})` : "");
-  const numbers = (name, of) => ({ name, className: "number", cellOf: (c) => numberCell(of(c)) });
-  return groupTable(
-    [...table.keys()],
-    numbers("", String),
-    { name: "cluster", cellOf: (code) => wrappingCell(groupLink(clusters, code)) },
-    numbers("points", (code) => count(table[code].n_rows)),
-    data.classes && {
-      name: "commonest label",
-      cellOf: (code) => wrappingCell(commonest(table[code])),
-    },
-    table.some(({ words }) => words) && {
-      name: "words",
-      cellOf: (code) => wrappingCell(table[code].words ?? ""),
-    },
-    markers.length && { name: "markers", cellOf: (code) => wrappingCell(...markerList(code)) },
-    { name: "boundaries", cellOf: (code) => wrappingCell(...boundaryList(code)) },
-  );
 }
 
 // Each of `items` is a group of one column, and the several groups of another that lie in it.
@@ -100,11 +50,43 @@ function gapTable(gaps) {
   );
 }
 
+function abundanceTable() {
+  const numbers = (name, key) => ({
+    name,
+    className: "number",
+    cellOf: (line) => numberCell(rounded(line[key] ?? NaN)),
+  });
+  const words = (name, key) => ({ name, cellOf: (line) => cell(String(line[key] ?? "")) });
+  return groupTable(
+    data.abundance.toSorted((a, b) => a.q_value - b.q_value),
+    { name: "cluster", cellOf: ({ group }) => wrappingCell(groupLink(ownClusters, group)) },
+    numbers("log2 ratio", "effect"),
+    numbers("q", "q_value"),
+    words("most in", "most_in"),
+    words("least in", "least_in"),
+  );
+}
+
+function showBatches() {
+  const column = kept.find(({ name }) => name === data.study.batch);
+  if (column) colorBy(column);
+  if (data.uncorrected) update({ maps: [data.uncorrected, ...data.maps], split: null });
+  showOnMap([]);
+}
+
 function startGroups() {
   const { torn, merged, gaps, untested } = data.islands ?? {};
-  byId("cluster-table")?.append(clusterTable());
-  byId("torn-table")?.append(partsTable(torn, ["cluster", clusters], ["islands", islands]));
-  byId("merged-table")?.append(partsTable(merged, ["island", islands], ["clusters", clusters]));
+  byId("abundance-table")?.append(abundanceTable());
+  byId("abundance-color")?.addEventListener("click", () => {
+    colorBy(kept.find(({ name }) => name === "abundance_effect"));
+    showOnMap([]);
+  });
+  byId("batches-show")?.addEventListener("click", showBatches);
+  for (const button of document.querySelectorAll("[data-opens]")) {
+    button.onclick = () => unfold(button.dataset.opens);
+  }
+  byId("torn-table")?.append(partsTable(torn, ["cluster", ownClusters], ["islands", islands]));
+  byId("merged-table")?.append(partsTable(merged, ["island", islands], ["clusters", ownClusters]));
   byId("gap-table")?.append(gapTable(gaps));
   byId("untested-table")?.append(gapTable(untested));
 }

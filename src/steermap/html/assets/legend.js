@@ -82,7 +82,7 @@ function listedFeatures() {
 
 function drawColoringMenu() {
   const groups = {
-    Columns: present(targets(), clusters, islands, kept, suggested),
+    Columns: present(targets(), clusters, islands, kept, suggested, workColumns()),
     Scores: scores,
     Features: listedFeatures(),
   };
@@ -97,19 +97,34 @@ function drawColoringMenu() {
   byId("coloring").onchange = ({ target }) => colorBy(offered[target.value]);
 }
 
-// Among thousands of genes, one is found by typing.
+// The names that hold what was typed, or else those that start most like it.
+function namesLike(typed, columns) {
+  const [wanted, names] = [typed.toLowerCase(), columns.map(({ name }) => name)];
+  const holding = names.filter((name) => name.toLowerCase().includes(wanted));
+  if (holding.length || wanted.length < 3) return holding.sort((a, b) => a.length - b.length);
+  return namesLike(wanted.slice(0, -1), columns);
+}
+
+// Returns the column of that name, in any letter case. Otherwise `box` says what there is.
+function columnTyped(box, columns, kind) {
+  const typed = box.value.trim();
+  const found =
+    columns.find(({ name }) => name === typed) ??
+    columns.find(({ name }) => name.toLowerCase() === typed.toLowerCase());
+  const near = namesLike(typed, columns).slice(0, 5);
+  const offered = near.length ? ` The nearest names are ${near.join(", ")}.` : "";
+  byId("notice").textContent = found || !typed ? "" : `There is no ${kind} “${typed}”.${offered}`;
+  return found;
+}
+
+// Among thousands of genes, one is found by typing. CD4 must not answer on the way to CD45.
 function startFeatureFinder() {
   const box = byId("feature");
   box.hidden = features.length === block.listed.length;
-  box.oninput = () => {
-    const typed = box.value.trim().toLowerCase();
-    const similar = features.filter(({ name }) => name.toLowerCase().includes(typed));
-    const exact =
-      featureNamed(box.value) ?? similar.find(({ name }) => name.length === typed.length);
-    byId("feature-names").replaceChildren(
-      ...similar.slice(0, 50).map(({ name }) => new Option(name)),
-    );
-    if (exact) colorBy(exact);
+  box.oninput = () => offer("feature-names", namesLike(box.value.trim(), features));
+  box.onchange = () => {
+    const feature = columnTyped(box, features, "feature");
+    if (feature) colorBy(feature);
   };
 }
 
@@ -119,11 +134,13 @@ function startLegend() {
   watch(["coloring", "edits"], drawColoringMenu);
   // After Back, a browser may restore the menu's old choice.
   window.addEventListener("pageshow", () => setTimeout(drawColoringMenu));
-  watch(["coloring", "edits"], () => {
+  // While two groups have a colour each, the entries still select, but their colours are not shown.
+  watch(["pinned"], () => legend.classList.toggle("plain", showsSides()));
+  watch(["coloring", "palette", "edits"], () => {
     const column = state.coloring;
     if (column) legend.replaceChildren(...(column.levels ? levelKey : rampKey)(column));
   });
-  watch(["coloring", "selection", "edits"], () => {
+  watch(["coloring", "selection", "palette", "edits"], () => {
     const codes = chosenCodes(state.coloring);
     for (const entry of legend.querySelectorAll("button[value]")) {
       entry.ariaPressed = codes.includes(Number(entry.value));

@@ -1,29 +1,13 @@
 // In a notebook, the page sits in a frame, and widget.js carries these messages to Python and back.
 
-// Pairs of a label and the rows that were given it.
-function corrections() {
-  const rowsByLabel = new Map();
-  for (const row of correctedRows()) {
-    const name = cellValue(labels, row);
-    if (!rowsByLabel.has(name)) rowsByLabel.set(name, []);
-    rowsByLabel.get(name).push(row);
-  }
-  return [...rowsByLabel];
-}
+let isInWidget = false;
 
 const RECEIVERS = {
   selection(rows) {
     select(rows, "selected in Python");
     revealRows(rows);
   },
-  _corrections(pairs) {
-    const codes = givenCodes.slice();
-    for (const [name, rows] of pairs) {
-      const code = codeOfLabel(name);
-      for (const row of rows) codes[row] = code;
-    }
-    relabel(allRows, (row) => codes[row]);
-  },
+  _work: (work) => carryOut(stepTo(work), []),
 };
 
 // Nothing is sent until a widget hands over a port, so a page in any other frame stays silent.
@@ -33,12 +17,13 @@ function startNotebook() {
     let isQuiet = true;
     const send = (name, read) => isQuiet || port.postMessage([name, read()]);
     watch(["selection"], () => send("selection", () => Array.from(state.selection?.rows ?? [])));
-    watch(["edits"], () => send("_corrections", corrections));
-    isQuiet = false;
+    watch(["edits"], () => send("_work", savedWork));
+    [isQuiet, isInWidget] = [false, true];
     port.onmessage = ({ data: [name, value] }) => {
       isQuiet = true;
       RECEIVERS[name](value);
       isQuiet = false;
+      if (name === "_work" && !value.report) send(name, savedWork); // Python learns the clusters.
     };
   });
   if (window.parent !== window) window.parent.postMessage("steermap page", "*");

@@ -23,8 +23,9 @@ function cardFeatures(row) {
 
 function drawPointCard() {
   const row = state.focus;
-  byId("point").hidden = row === null;
-  if (row === null) return;
+  const { queue, at } = state.review ?? {};
+  byId("point").hidden = row === null || row === queue?.rowsOf(at)[0];
+  if (byId("point").hidden) return;
   const [neighbors, shown] = [neighborsOf(row), cardFeatures(row)];
   const facts = rowFacts(row, [...tableColumns(), ...coordinateColumns()]);
   byId("point-id").textContent = idOf(row);
@@ -41,12 +42,12 @@ function drawPointCard() {
 
 function startPointCard() {
   byId("point-close").onclick = () => update({ focus: null });
-  byId("point-accept").onclick = () => acceptSuggestions([state.focus]);
+  byId("point-accept").onclick = () => accept([state.focus]);
   byId("point-select").onclick = ({ shiftKey }) => {
     const rows = [state.focus, ...neighborsOf(state.focus)];
     const space = data.changes ? data.maps[0].name : "the data";
     select(rows, `around ${idOf(state.focus)} in ${space}`, { adds: shiftKey });
   };
-  watch(["focus", "edits"], drawPointCard);
+  watch(["focus", "review", "edits"], drawPointCard);
   watch(["focus"], () => (byId("cards").scrollTop = 0));
 }

@@ -1,37 +1,57 @@
-// Search in ids, labels, texts and kept columns. Enter selects every match.
+// Search in ids, labels, texts and kept columns, or in one of them. Enter selects the matches.
 
 const MAX_LISTED_MATCHES = 30;
+const [NO_MATCH, IN_WORD, WHOLE] = [0, 1, 2];
+const ID_FIELD = { name: "id" };
+const searchedFields = [...new Set(present(ID_FIELD, texts, labels, kept))];
 
-// Returns a test of a row. A number matches only in full.
-function columnMatcher(column, typed) {
-  const number = Number(typed);
-  if (!column.levels) {
-    const stored = column.digits === 7 ? Math.fround(number) : number;
-    return (row) => column.values[row] === stored;
+// Returns a function from a text to how well it matches.
+function textMatcher(typed) {
+  const wanted = typed.toLowerCase();
+  const literal = wanted.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&");
+  const asWord = new RegExp(`(?<![\\p{L}\\p{N}])${literal}(?![\\p{L}\\p{N}])`, "u");
+  return (text) => {
+    const lower = text.toLowerCase();
+    return lower.includes(wanted) ? (asWord.test(lower) ? WHOLE : IN_WORD) : NO_MATCH;
+  };
+}
+
+// The same from a row. A number matches only in full.
+function fieldMatcher(field, typed) {
+  const matches = textMatcher(typed);
+  if (field === ID_FIELD) {
+    return data.ids || /^\d+$/.test(typed) ? (row) => matches(idOf(row)) : () => NO_MATCH;
   }
-  const isMatch = column.levels.map((level) => level.toLowerCase().includes(typed));
-  return (row) => column.codes[row] >= 0 && isMatch[column.codes[row]];
+  if (!field.levels) {
+    const stored = field.digits === 7 ? Math.fround(Number(typed)) : Number(typed);
+    return (row) => (field.values[row] === stored ? WHOLE : NO_MATCH);
+  }
+  const ofLevel = field.levels.map(matches);
+  return (row) => ofLevel[field.codes[row]] ?? NO_MATCH;
 }
 
 function search(text) {
-  const typed = text.toLowerCase();
-  const columns = present(
-    texts,
-    labels,
-    kept.filter((column) => column !== texts),
-  );
-  const matchers = columns.map((column) => columnMatcher(column, typed));
-  const mayBeId = data.ids || /^\d+$/.test(typed);
-  const isInId = (row) => mayBeId && idOf(row).toLowerCase().includes(typed);
-  const rows = rowsWhere((row) => isInId(row) || matchers.some((matches) => matches(row)));
-  const exact = mayBeId ? rows.find((row) => idOf(row) === text) : undefined;
-  const whereIn = (row) => columns.find((_, i) => matchers[i](row)) ?? texts;
-  return { rows, exact, whereIn };
+  const chosen = searchedFields[byId("search-field").selectedIndex - 1];
+  const fields = chosen ? [chosen] : searchedFields;
+  const [matchers, grades] = [
+    fields.map((field) => fieldMatcher(field, text)),
+    new Uint8Array(nRows),
+  ];
+  for (const matches of matchers) {
+    for (let row = 0; row < nRows; row++) grades[row] = Math.max(grades[row], matches(row));
+  }
+  const any = rowsWhere((row) => grades[row], passingRows());
+  const whole = rowsWhere((row) => grades[row] === WHOLE, any);
+  const exact = fields.includes(ID_FIELD) ? whole.find((row) => idOf(row) === text) : undefined;
+  const whereIn = (row) =>
+    fields.find((field, i) => field !== ID_FIELD && matchers[i](row) === grades[row]) ?? texts;
+  return { whole, any, exact, whereIn };
 }
 
+// Whole words come first, so that "male" does not select the females.
 function matchOptions(text, close) {
-  const { rows, exact, whereIn } = search(text);
-  if (!rows.length) return [element("span", {}, "Nothing matches")];
+  const { whole, any, exact, whereIn } = search(text);
+  if (!any.length) return [element("span", {}, "Nothing matches")];
   const option = (act, ...content) => {
     const onclick = (event) => {
       close();
@@ -39,18 +59,24 @@ function matchOptions(text, close) {
     };
     return element("button", { role: "option", tabIndex: -1, onclick }, ...content);
   };
-  const selectAll = ({ shiftKey }) => {
-    const focus = exact ?? (rows.length === 1 ? rows[0] : null);
-    select(rows, `matching “${text}”`, { adds: shiftKey, focus });
-    showOnMap(rows);
+  const selecting = (rows, ending) => {
+    const act = ({ shiftKey }) => {
+      const focus = exact ?? (rows.length === 1 ? rows[0] : null);
+      select(rows, `matching “${text}”`, { adds: shiftKey, focus });
+      showOnMap(rows);
+    };
+    return option(act, element("b", {}, `Select ${counted(rows.length, "match", "es")}${ending}`));
   };
-  const first = new Set([exact ?? rows[0], ...rows.slice(0, MAX_LISTED_MATCHES)]);
-  const listed = [...first].map((row) => {
-    const found = element("small", {}, whereIn(row) ? cellText(whereIn(row), row) : "");
-    return option(() => focusOn(row), idOf(row), found);
-  });
-  const all = element("b", {}, `Select ${counted(rows.length, "match", "es")}`);
-  return [option(selectAll, all), ...listed];
+  const listed = [whole, any].flatMap((rows) => [...rows.slice(0, MAX_LISTED_MATCHES)]);
+  const first = [...new Set([exact ?? listed[0], ...listed])].slice(0, MAX_LISTED_MATCHES);
+  return present(
+    whole.length && selecting(whole, ""),
+    any.length > whole.length && selecting(any, ", also within words"),
+    first.map((row) => {
+      const found = element("small", {}, whereIn(row) ? cellText(whereIn(row), row) : "");
+      return option(() => focusOn(row), idOf(row), found);
+    }),
+  );
 }
 
 function startSearch() {
@@ -76,6 +102,7 @@ function startSearch() {
     activate(0);
   }
 
+  byId("search-field").append(...searchedFields.map(({ name }) => new Option(`in ${name}`)));
   box.oninput = box.onclick = open;
   box.onblur = () => show(false);
   list.onmousedown = (event) => event.preventDefault(); // The box keeps the focus.

@@ -17,7 +17,14 @@ const state = {
   selection: null, // { rows, name }, and for whole levels also { column, codes }
   pinned: null, // an earlier selection, to compare with the next
   focus: null, // the row whose data neighbours are shown
-  edits: [], // the changes of labels, each { rows, before }
+  filters: [], // each { column, name, passes }, where `passes` makes a test of a row
+  split: kept.find(({ name, levels }) => levels && name === data.study.split) ?? null,
+  palette: null, // colours that replace those of the levels
+  review: null, // { queue, at }
+  cut: ownCut,
+  renamed: new Map(), // the reader's names for branches of the clusters
+  keptPairs: new Set(), // the pairs of copies of which both rows stay
+  edits: [], // what undoes each of the reader's steps
 };
 const watchers = [];
 
@@ -34,7 +41,8 @@ function update(changes) {
 function colorBy(column) {
   const coloring = column.valueAt ? asColoring(column) : column;
   const takesNames = state.named && [labels, clusters, islands].includes(column);
-  update(takesNames ? { coloring, named: column } : { coloring });
+  const pinned = state.pinned && { ...state.pinned, showsSides: false };
+  update({ coloring, ...(pinned && { pinned }), ...(takesNames && { named: column }) });
 }
 
 // With `adds`, as when Shift is held, the rows join those that are selected already.
@@ -48,10 +56,25 @@ function select(rows, name, { adds = false, focus = null, ...origin } = {}) {
   update({ selection, focus });
 }
 
+// For each row, whether it passes all the filters; or null if there are none.
+let knownPassing = null;
+watch(["filters", "edits"], () => (knownPassing = null));
+
+function passingMask() {
+  const narrowed = (rows, { passes }) => rowsWhere(passes(), rows);
+  if (state.filters.length) knownPassing ??= maskOf(state.filters.reduce(narrowed, allRows));
+  return knownPassing;
+}
+
+function passingRows(rows = allRows) {
+  const mask = passingMask();
+  return mask ? rowsWhere((row) => mask[row], rows) : rows;
+}
+
 function levelSelection(column, codes) {
   const wanted = new Set(codes);
   const names = codes.map((code) => levelName(column, code)).join("; ");
-  const rows = rowsWhere((row) => wanted.has(column.codes[row]));
+  const rows = rowsWhere((row) => wanted.has(column.codes[row]), passingRows());
   return { rows, name: `with ${column.name} ${names}`, column, codes };
 }
 
@@ -61,11 +84,11 @@ function selectLevels(column, codes, adds = false) {
 }
 
 function pin(group, selection = null) {
-  update({ pinned: { ...group, coloring: state.coloring }, selection, focus: null });
+  update({ pinned: { ...group, showsSides: true }, selection, focus: null });
 }
 
 // Two compared groups have a colour each, until the reader asks for another colouring.
-const showsSides = () => state.pinned?.coloring === state.coloring;
+const showsSides = () => Boolean(state.pinned?.showsSides);
 
 // For each row: 0 in the first group, 1 in the second, and 2 in neither. The groups are the pinned
 // selection and the present one, or else the only one and all other rows.

@@ -2,6 +2,7 @@
 // when the map fills its panel, so it outlasts a change of size.
 
 const PANEL = { leastWidth: 260, titleHeight: 26, gap: 10, margin: 1.06 };
+const SPLIT = { most: 36, rare: 0.1, enough: 500 };
 const ZOOM = { least: 1e-9, most: 1e5 };
 
 function wholeView({ bounds: [left, right, bottom, top] }) {
@@ -29,27 +30,66 @@ function panelOf(map, box, view) {
   };
 }
 
-// One map takes the whole height. Several are squares in a grid, which sets the height itself.
-function layOut(width, height, viewOf = (map) => views.get(map)) {
-  const { maps } = state;
-  if (maps.length === 1) {
-    const panel = panelOf(maps[0], { left: 0, top: 0, width, height }, viewOf(maps[0]));
-    return { width, height, panels: [panel] };
+// As plots/split.py does, give each value equally many random rows, so that densities compare.
+// A rare value has the rows that it has, and does not thin the others.
+function splitRows(column) {
+  const { codes, sizeOf } = listedLevels(column, SPLIT.most);
+  const shown = codes.filter((code) => code >= 0);
+  const least = Math.min(SPLIT.enough, (SPLIT.rare * total(shown.map(sizeOf))) / shown.length);
+  const size = Math.min(...shown.map(sizeOf).filter((each) => each >= least));
+  const [partOfRow, taken] = [new Int32Array(nRows).fill(-1), new Int32Array(column.levels.length)];
+  for (const row of shuffledRows) {
+    if (taken[column.codes[row]]++ < size) partOfRow[row] = column.codes[row];
   }
-  const down = Math.ceil(maps.length / Math.max(2, Math.floor(width / PANEL.leastWidth)));
-  const across = Math.ceil(maps.length / down);
+  const parts = shown.map((part) => {
+    const fewer = sizeOf(part) < size ? ` (only ${counted(sizeOf(part), "row")})` : "";
+    return { part, partOfRow, title: column.levels[part] + fewer };
+  });
+  return { parts, size };
+}
+
+let knownSplit = null;
+watch(["split", "edits"], () => (knownSplit = null));
+
+function currentSplit() {
+  knownSplit ??= state.split && splitRows(state.split);
+  return knownSplit;
+}
+
+const isIn = ({ part, partOfRow }, row) => !partOfRow || partOfRow[row] === part;
+
+// One panel takes the whole height. Several are squares in a grid, which sets the height itself
+// unless that `isFixed`.
+function layOut(width, height, viewOf = (map) => views.get(map), isFixed = false) {
+  const shown =
+    currentSplit()?.parts.map((part) => ({ map: state.maps[0], ...part })) ??
+    state.maps.map((map) => ({ map, title: map.name || "corrected" }));
+  if (shown.length === 1) {
+    const { map } = shown[0];
+    return {
+      width,
+      height,
+      panels: [panelOf(map, { left: 0, top: 0, width, height }, viewOf(map))],
+    };
+  }
+  const down = Math.ceil(shown.length / Math.max(2, Math.floor(width / PANEL.leastWidth)));
+  const across = Math.ceil(shown.length / down);
   const side = width / across;
-  const panels = maps.map((map, i) => {
+  const step = isFixed ? height / down : side + PANEL.titleHeight;
+  const panels = shown.map(({ map, ...own }, i) => {
     const box = {
       left: (i % across) * side + PANEL.gap / 2,
-      top: Math.floor(i / across) * (side + PANEL.titleHeight) + PANEL.titleHeight,
+      top: Math.floor(i / across) * step + PANEL.titleHeight,
       width: side - PANEL.gap,
-      height: side - PANEL.gap,
+      height: step - PANEL.titleHeight - PANEL.gap,
     };
-    return panelOf(map, box, viewOf(map));
+    return panelOf(map, { ...own, ...box }, viewOf(map));
   });
-  return { width, height: Math.round(down * (side + PANEL.titleHeight)), panels };
+  return { width, height: Math.round(down * step), panels };
 }
+
+// The panels of a split share one view, which must move only once.
+const movablePanels = () => [...new Map(screenLayout().panels.map((p) => [p.view, p])).values()];
 
 function screenLayout() {
   const { width, height } = byId("map").getBoundingClientRect();
@@ -91,11 +131,32 @@ function revealRows(rows) {
       [left, right] = [Math.min(left, map.x[row]), Math.max(right, map.x[row])];
       [bottom, top] = [Math.min(bottom, map.y[row]), Math.max(top, map.y[row])];
     }
-    const wider = { bounds: [left, right, bottom, top] };
-    const scaleOf = (frame) => panelOf(frame, panel, wholeView(frame)).scale;
-    views.set(map, { ...wholeView(wider), zoom: scaleOf(wider) / scaleOf(map) });
-    requestDrawing();
+    frame(map, panel, [left, right, bottom, top]);
   }
+}
+
+function frame(map, box, bounds) {
+  const scaleOf = (each) => panelOf(each, box, wholeView(each)).scale;
+  const zoom = Math.min(ZOOM.most, scaleOf({ bounds }) / scaleOf(map));
+  views.set(map, { ...wholeView({ bounds }), zoom });
+  requestDrawing();
+}
+
+// Show other maps of the same rows. After a zoom, they frame the rows that were in view.
+function switchMaps(maps) {
+  const [panel] = screenLayout().panels;
+  const isHidden = maskOf(rowsOutside(panel, allRows));
+  const rows = rowsWhere((row) => !isHidden[row], shuffledRows).slice(0, 5000);
+  for (const map of maps) {
+    const ends = [map.x, map.y].flatMap((axis) => {
+      const sorted = ascending(pick(axis, rows));
+      const nStray = Math.floor(0.02 * rows.length);
+      return [sorted[nStray], sorted.at(-1 - nStray)];
+    });
+    if (panel.view.zoom > 1 && rows.length > 1) frame(map, panel, ends);
+    else views.set(map, wholeView(map));
+  }
+  update({ maps });
 }
 
 function nearestRow(panel, pixel, reach) {
@@ -103,12 +164,13 @@ function nearestRow(panel, pixel, reach) {
   let [nearest, least] = [null, (reach / panel.scale) ** 2];
   for (let row = 0; row < nRows; row++) {
     const squared = (x[row] - atX) ** 2 + (y[row] - atY) ** 2;
-    if (squared < least) [nearest, least] = [row, squared];
+    if (squared < least && isIn(panel, row)) [nearest, least] = [row, squared];
   }
   return nearest;
 }
 
-// By the even-odd rule. Edges are sorted into level bands, so that a row meets only a few.
+// The rows in view, by the even-odd rule.
+// Edges are sorted into level bands, so that a row meets only a few.
 function rowsInside(panel, outline) {
   const [corners, { x, y }, nBands] = [outline.map(panel.positionAt), panel.map, 256];
   const heights = corners.map((corner) => corner[1]);
@@ -121,8 +183,9 @@ function rowsInside(panel, outline) {
     const edge = { x0, y0, y1, slope: (x1 - x0) / (y1 - y0) };
     for (let band = bandOf(y0); band <= bandOf(y1); band++) bands[band].push(edge);
   });
+  const isHidden = maskOf(rowsOutside(panel, allRows));
   return rowsWhere((row) => {
-    if (y[row] < bottom || y[row] > top) return false;
+    if (y[row] < bottom || y[row] > top || isHidden[row] || !isIn(panel, row)) return false;
     let isInside = false;
     for (const { x0, y0, y1, slope } of bands[bandOf(y[row])]) {
       if (y0 <= y[row] && y[row] < y1 && x[row] < x0 + slope * (y[row] - y0)) isInside = !isInside;

@@ -1,15 +1,15 @@
 // The notebook's side of the widget. The page runs in a sandboxed frame, so that it cannot disturb
 // the notebook or another widget. notebook.js is the other end of the messages.
 
-const SHARED = ["_corrections", "selection"];
+const SHARED = ["_work", "selection"];
 // In characters. Jupyter drops the connection at a message of 10 MiB.
 const PIECE = 1_000_000;
 
 function render({ model, el }) {
   const frame = document.createElement("iframe");
   frame.title = "Map";
-  frame.setAttribute("sandbox", "allow-scripts allow-downloads");
-  frame.style.cssText = "width: 100%; height: 720px; border: 0";
+  frame.setAttribute("sandbox", "allow-scripts allow-downloads allow-modals");
+  frame.style.cssText = "width: 100%; height: 820px; border: 0";
   frame.srcdoc = model.get("_page");
   let port = null;
   const onPage = {};

@@ -14,6 +14,8 @@ from steermap.validation.labels import MISSING_LABELS
 
 CORRECTED_LABEL = "corrected_label"
 HEADER = ["id", CORRECTED_LABEL]
+DECISION = "decision"  # An optional column. Of its values, only these change anything:
+_DROPPED = ["dropped", "drop"]
 _FEW_ROWS = 10  # So many rows may be the first of the table by chance.
 
 
@@ -37,6 +39,14 @@ def corrected_labels(
     if labels is None:
         return new, f"{note}."
     return new, f"{note}, which changes {counted(_n_changed(old, new), 'label')} of {labels.name}."
+
+
+def dropped_rows(corrections: pl.DataFrame, ids: pl.Series) -> pl.Series:
+    """Return which rows the corrections drop. `corrected_labels` has checked their ids."""
+    ids = comparable(ids)
+    listed = respelled(comparable(corrections["id"]), ids)
+    is_dropped = corrections[DECISION].str.strip_chars().str.to_lowercase().is_in(_DROPPED)
+    return is_dropped if listed.equals(ids) else ids.is_in(listed.filter(is_dropped).implode())
 
 
 def check_same_table(corrections: pl.DataFrame, path: Path, labels: pl.Series | None) -> None:

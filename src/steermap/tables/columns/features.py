@@ -10,7 +10,7 @@ from scipy import sparse
 from steermap.preprocessing.rows import sample_rows
 from steermap.runtime.arguments import argument
 from steermap.runtime.threads import run_chunks
-from steermap.runtime.wording import counted
+from steermap.runtime.wording import counted, row_name
 from steermap.tables.columns.numbers import CellError, column_numbers, column_vectors
 from steermap.tables.table import require_table_memory
 from steermap.validation.matrix import Array, Matrix
@@ -72,7 +72,7 @@ def find_missing(matrix: Matrix, names: Sequence[str], first_row: int = 0) -> Ar
     if (huge := np.abs(matrix) > np.float64(_MAX_VALUE)).any():
         row, column = divmod(int(huge.argmax()), huge.shape[1])
         raise CellError(
-            f"row {first_row + row + 1:,} of column {names[column]!r} holds "
+            f"{row_name(first_row + row)} of column {names[column]!r} holds "
             f"{matrix[row, column]:g}, which is too large for distances. Correct or empty the cell."
         )
     missing = np.isnan(matrix)
@@ -85,7 +85,8 @@ def missing_values_error(
     advice = f", or pass {argument('missing', 'median')}" if can_impute else ""
     row, column = divmod(int(missing.argmax()), missing.shape[1])
     return ValueError(
-        f"{counted(int(missing.sum()), 'missing value')}, the first in row {first_row + row + 1:,} "
+        f"{counted(int(missing.sum()), 'missing value')}, the first in "
+        f"{row_name(first_row + row)} "
         f"of column {names[column]!r}. Fill them in{advice}."
     )
 

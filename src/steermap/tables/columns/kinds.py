@@ -8,6 +8,7 @@ from enum import Enum
 import numpy as np
 import polars as pl
 
+from steermap.runtime.wording import row_name
 from steermap.tables.columns.numbers import (
     MAX_INVALID_SHARE,
     any_numbers,
@@ -114,8 +115,8 @@ def _by_text(column: pl.Series) -> ColumnType:
         return ColumnType(Kind.TEXT)
     row = invalid_cells(column, any_numbers(column))[0]
     warning = (
-        f"column {column.name!r} is left out, as it has text among its numbers, first in row "
-        f"{row + 1:,}. To make it a feature, leave only numbers in it."
+        f"column {column.name!r} is left out, as it has text among its numbers, first in "
+        f"{row_name(row)}. To make it a feature, leave only numbers in it."
     )
     units = cells.filter(with_unit).str.extract(r"(\D+)$").str.strip_chars()
     # Doses and times such as 5mg and 24h are categories, and repeat.

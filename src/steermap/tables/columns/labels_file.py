@@ -11,7 +11,7 @@ from steermap.runtime.arguments import argument
 from steermap.runtime.memory import require_memory
 from steermap.runtime.notices import warn
 from steermap.runtime.wording import counted
-from steermap.tables.columns.corrections import HEADER
+from steermap.tables.columns.corrections import DECISION, HEADER
 from steermap.tables.columns.kinds import is_distinct
 from steermap.tables.columns.numbers import any_numbers, as_text
 from steermap.tables.formats.detection import file_format, read_table
@@ -37,13 +37,16 @@ def read_corrections(path: Path, options: ReadOptions) -> pl.DataFrame | None:
     columns = {_plain_name(column.name): column for column in frame}
     if not set(HEADER) <= columns.keys():
         return None
-    return pl.DataFrame({name: as_text(columns[name]) for name in HEADER}).fill_null("")
+    columns.setdefault(DECISION, pl.repeat("", frame.height, eager=True))
+    return pl.DataFrame({name: as_text(columns[name]) for name in [*HEADER, DECISION]}).fill_null(
+        ""
+    )
 
 
 def _plain_name(name: str) -> str:
     """Return a name of the corrections' header for any way to write it, such as CorrectedLabel."""
     letters = re.sub(r"[\W_]", "", name.lower())
-    return next((own for own in HEADER if own.replace("_", "") == letters), name)
+    return next((own for own in [*HEADER, DECISION] if own.replace("_", "") == letters), name)
 
 
 def read_labels_file(

@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 
 from steermap.runtime.arguments import argument
+from steermap.runtime.wording import row_name
 from steermap.validation.matrix import Array
 
 # Up to this share of words in a numeric column are typing errors, which should be reported.
@@ -143,7 +144,7 @@ def column_numbers(cells: pl.Series, decimal: str | None, first_row: int = 0) ->
         if any_numbers(pl.Series([cell]))[0] is not None:
             remedy = f"Use one decimal mark throughout and name it with {argument('decimal')}"
         raise CellError(
-            f"column {cells.name!r} must hold numbers, but row {first_row + invalid[0] + 1:,} "
+            f"column {cells.name!r} must hold numbers, but {row_name(first_row + invalid[0])} "
             f"holds {cell[:60]!r}. {remedy}."
         )
     return numbers
@@ -173,8 +174,8 @@ def column_vectors(cells: pl.Series, width: int, first_row: int = 0) -> Array:
     present = lengths > 0
     if len(uneven := np.flatnonzero(present & (lengths != width))):
         raise ValueError(
-            f"column {cells.name!r} holds vectors of {width:,} numbers, but row "
-            f"{first_row + uneven[0] + 1:,} has {lengths[uneven[0]]:,}. Correct that cell."
+            f"column {cells.name!r} holds vectors of {width:,} numbers, but "
+            f"{row_name(first_row + uneven[0])} has {lengths[uneven[0]]:,}. Correct that cell."
         )
     values = _vector_items(cells, present, first_row, width).to_numpy().reshape(-1, width)
     if present.all():
@@ -195,7 +196,8 @@ def _vector_items(cells: pl.Series, present: Array, first_row: int, width: int) 
     if len(invalid):
         row = first_row + np.flatnonzero(present)[invalid[0] // width] + 1
         raise CellError(
-            f"column {cells.name!r} holds vectors, but row {row:,} holds {items[invalid[0]]!r}. "
+            f"column {cells.name!r} holds vectors, but {row_name(row - 1)} holds "
+            f"{items[invalid[0]]!r}. "
             "Save the vectors again in full."
         )
     return numbers

@@ -11,7 +11,12 @@ import polars as pl
 from steermap.runtime.arguments import argument
 from steermap.runtime.notices import warn
 from steermap.runtime.wording import counted
-from steermap.tables.columns.corrections import CORRECTED_LABEL, check_same_table, corrected_labels
+from steermap.tables.columns.corrections import (
+    CORRECTED_LABEL,
+    check_same_table,
+    corrected_labels,
+    dropped_rows,
+)
 from steermap.tables.columns.features import feature_matrix
 from steermap.tables.columns.kinds import Kind, infer_type, is_distinct, name_words
 from steermap.tables.columns.labels_file import read_corrections, read_labels_file
@@ -63,6 +68,8 @@ class Selection:
     totals: list[int] = field(default_factory=list)
     # Whether each id starts with its file's name, as the files' own ids repeat or are absent.
     ids_name_files: bool = False
+    # The rows that corrections drop. They are still here, as later corrections may name them.
+    is_dropped: pl.Series | None = None
 
 
 def select(table: Table, options: ReadOptions, later: Iterable[Table] = ()) -> Selection:
@@ -301,12 +308,19 @@ def _corrected(selection: Selection, corrections: pl.DataFrame, path: Path) -> S
         ids = unescape_formulas(corrections["id"]).alias(assigned["id"])
         rest = pl.DataFrame([*rest, ids])
     labels, note = corrected_labels(corrections, path, ids, old)
-    rest = pl.DataFrame(rest.to_dict() | {assigned["label"]: labels})
+    is_dropped = dropped_rows(corrections, ids)
+    if selection.is_dropped is not None:
+        is_dropped |= selection.is_dropped
+    if old is None and not (labels != "").any():  # A table without labels stays without.
+        del assigned["label"]
+    else:
+        rest = pl.DataFrame(rest.to_dict() | {assigned["label"]: labels})
     return replace(
         selection,
         roles=replace(roles, assigned=assigned),
         rest=rest,
         notes=[*selection.notes, note],
+        is_dropped=is_dropped if is_dropped.any() else None,
     )
 
 

@@ -6,7 +6,7 @@ import polars as pl
 
 from steermap.runtime.arguments import argument
 from steermap.runtime.notices import warn
-from steermap.runtime.wording import counted
+from steermap.runtime.wording import counted, row_name
 from steermap.tables.columns.numbers import any_numbers, as_text, find_decimal, parse_numbers
 from steermap.tables.options import ReadOptions
 from steermap.tables.table import Table, find_column, match_column, select_columns
@@ -97,7 +97,7 @@ def _filled(cells: pl.Series, role: str, complete: bool) -> pl.Series:
         return cells.fill_null(NO_VALUE)
     if complete:
         raise ValueError(
-            f"{where} {counted(cells.null_count(), 'row')}, the first being row "
-            f"{cells.is_null().arg_true()[0] + 1:,}. Fill them in, or leave those rows out."
+            f"{where} {counted(cells.null_count(), 'row')}, the first being "
+            f"{row_name(cells.is_null().arg_true()[0])}. Fill them in, or leave those rows out."
         )
     return cells

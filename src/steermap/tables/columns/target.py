@@ -4,6 +4,7 @@ import numpy as np
 import polars as pl
 
 from steermap.runtime.arguments import argument
+from steermap.runtime.wording import row_name
 from steermap.tables.columns.numbers import (
     MAX_INVALID_SHARE,
     CellError,
@@ -27,7 +28,7 @@ def column_values(column: pl.Series, decimal: str | None, role: str) -> Measurem
         advice = f"If the column holds classes, use {argument('label')}."
         raise ValueError(f"{argument(role)}: {error} {advice}") from None
     if len(rows := np.flatnonzero(np.isinf(values.values))):
-        raise ValueError(f"{where} is infinite in row {rows[0] + 1:,}. Correct or empty the cell.")
+        raise ValueError(f"{where} is infinite in {row_name(rows[0])}. Correct or empty it.")
     if not values.known.any():
         raise ValueError(f"{where} has no value in any row. Choose another column.")
     return values

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from steermap.runtime.wording import counted
+from steermap.runtime.wording import counted, row_name
 
 
 @dataclass
@@ -36,13 +36,14 @@ class LineCount:
             )
         if self.first_short == self.rows > 0:
             raise ValueError(
-                f"only the last row, row {self.rows:,}, has too few cells, so the file seems cut "
+                f"only the last row, {row_name(self.rows - 1)}, has too few cells, "
+                "so the file seems cut "
                 "short. Copy it again, or else complete or delete that row."
             )
         notes = [f"Skipped {counted(self.empty, 'empty line')}."] if self.empty else []
         if self.continued:
             notes.append(
                 f"Read {counted(self.continued, 'line break')} inside quotes as part of a cell, "
-                f"the first in row {self.first_continued:,}."
+                f"the first in {row_name(self.first_continued - 1)}."
             )
         return notes

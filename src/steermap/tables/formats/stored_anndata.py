@@ -30,7 +30,7 @@ def stored_matrix(path: Path, node: Any) -> StoredMatrix | None:
     with opener() as read:
         dtype = read(0, 1).dtype
     return StoredMatrix(
-        opener, range(n_rows), np.arange(n_columns), n_columns, size / n_rows, dtype
+        opener, np.arange(n_rows), np.arange(n_columns), n_columns, size / n_rows, dtype
     )
 
 

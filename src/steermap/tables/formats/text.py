@@ -14,7 +14,7 @@ import polars as pl
 from steermap.runtime.arguments import argument
 from steermap.runtime.memory import require_memory
 from steermap.runtime.notices import warn
-from steermap.runtime.wording import counted
+from steermap.runtime.wording import counted, row_name
 from steermap.tables.columns.numbers import any_numbers, find_decimal, invalid_cells, parse_numbers
 from steermap.tables.formats.layout import Layout, find_layout, without_empty_rows
 from steermap.tables.formats.lines import LineCount
@@ -302,7 +302,8 @@ def _parse_by_line(text: bytes, dialect: _Dialect, lines: LineCount) -> pl.DataF
     if short:
         lines.first_short = lines.first_short or short[0]
         warn(
-            f"too few cells in {counted(len(short), 'row')}, the first being row {short[0]:,}: "
+            f"too few cells in {counted(len(short), 'row')}, the first being "
+            f"{row_name(short[0] - 1)}: "
             "the last columns count as missing there. Check that the file is complete."
         )
     frame = pl.DataFrame(rows, schema=dict.fromkeys(names, pl.String), orient="row")
@@ -320,12 +321,14 @@ def _check_width(cells: list[str], dialect: _Dialect, row: int) -> None:
     convention = dialect.layout.convention
     if convention and convention.n_rows and dialect.sep == " " and len(cells) < width:
         raise ValueError(
-            f"row {row:,} of {convention.n_rows:,} has only {len(cells):,} of its {width:,} cells. "
+            f"{row_name(row - 1)} of {convention.n_rows:,} has only {len(cells):,} of its "
+            f"{width:,} cells. "
             "The file is damaged or cut short. Copy or save it again."
         )
     if any(map(str.strip, cells[width:])) or dialect.sep == " ":
         raise ValueError(
-            f"row {row:,} ({dialect.sep.join(cells)[:60]!r}) has {counted(len(cells), 'cell')}, "
+            f"{row_name(row - 1)}, {dialect.sep.join(cells)[:60]!r}, has "
+            f"{counted(len(cells), 'cell')}, "
             f"but the table has {counted(width, 'column')}. Correct the row, and quote text that "
             f"contains the separator. If that is not {dialect.sep!r}, name it with "
             f"{argument('sep')}."
