@@ -56,7 +56,7 @@ def measure_page(X: Any, y: Any) -> Row:
 
 
 def in_browser(path: Path, Z: Any) -> Row:
-    """Open the page, draw a star with the mouse, and check the rows that it selects."""
+    """Open the page, draw a star with the mouse, check the rows that it selects, and filter."""
     import polars as pl
     from matplotlib.path import Path as Polygon
     from playwright.sync_api import sync_playwright
@@ -94,10 +94,19 @@ def in_browser(path: Path, Z: Any) -> Row:
         with page.expect_download() as saved:
             page.click("#selection-download")
         selected = pl.read_csv(saved.value.path(), columns=["id"])["id"].to_numpy()
+
+        page.click("#filter")
+        page.fill("#filter-column", "score 0")
+        page.fill("#filter-low", "0")
+        start = time.perf_counter()
+        page.click("#filter-add")
+        page.wait_for_selector(_DRAWN)
+        filtering = time.perf_counter() - start
     inside = np.flatnonzero(Polygon(star).contains_points(pixels))
     return {
         "open seconds": opening,
         "lasso seconds": selecting,
+        "filter seconds": filtering,
         "rows in the lasso": len(inside),
         "wrong rows": len(np.setxor1d(selected, inside)),
     }

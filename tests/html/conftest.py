@@ -3,7 +3,8 @@ import shutil
 
 import pytest
 
-from tests.html.reader import Reader
+from tests.html import orchard
+from tests.html.reader import Reader, lacking
 
 BROWSER_NAMES = ("chromium", "chromium-browser", "google-chrome", "chrome")
 BROWSER_FLAGS = [
@@ -19,10 +20,7 @@ def browser():
         filter(None, map(shutil.which, BROWSER_NAMES)), None
     )
     if not found:
-        required = os.environ.get("STEERMAP_REQUIRE_BROWSER") == "1"
-        (pytest.fail if required else pytest.skip)(
-            "the report's browser tests need Chromium: put it on PATH or in STEERMAP_BROWSER"
-        )
+        lacking("the report's browser tests need Chromium: put it on PATH or in STEERMAP_BROWSER")
     from playwright.sync_api import sync_playwright
 
     with sync_playwright() as playwright:
@@ -45,3 +43,14 @@ def open_page(browser):
     yield open_
     for reader in readers:
         reader.close()
+
+
+@pytest.fixture(scope="module")
+def orchard_path(tmp_path_factory):
+    return orchard.write_report(tmp_path_factory.mktemp("orchard") / "report.html")
+
+
+@pytest.fixture
+def reader(open_page, orchard_path):
+    """The orchard's page, with an empty storage."""
+    return open_page(orchard_path)

@@ -4,17 +4,24 @@ import base64
 import csv
 import io
 import json
+import os
 import re
 import zlib
 from pathlib import Path
 
 import numpy as np
+import pytest
 from matplotlib.colors import to_hex, to_rgb
 from matplotlib.image import imread
 
 # A map fills its box but for this margin.
 MARGIN = 1.06
 _UNFOLD = "document.querySelectorAll('main > details:not(#rows)').forEach((d) => (d.open = true))"
+
+
+def lacking(message):
+    required = os.environ.get("STEERMAP_REQUIRE_BROWSER") == "1"
+    (pytest.fail if required else pytest.skip)(message)
 
 
 def colors_by_row(ax, Z):
@@ -147,6 +154,19 @@ class Reader:
     def download(self, selector):
         with self.saved(selector).open(encoding="utf-8-sig", newline="") as file:
             return list(csv.DictReader(file))
+
+    def decided(self):
+        """The rows of the downloaded labels that have a decision."""
+        lines = self.download("#corrections-download")
+        return {line.pop("id"): tuple(line.values()) for line in lines if line["decision"]}
+
+    def add_filter(self, column, **fields):
+        if not self["#filters"].is_visible():
+            self["#filter"].click()
+        self["#filter-column"].fill(column)
+        for name, value in fields.items():
+            self[f"#filter-{name}"].fill(str(value))
+        self["#filter-add"].click()
 
     def selected_ids(self):
         return [line["id"] for line in self.download("#selection-download")]

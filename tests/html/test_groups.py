@@ -108,6 +108,7 @@ def test_a_marker_or_any_typed_gene_colours_the_map(cells):
     assert nearest_color(seen, [ramp()[0], ramp()[45]]) == [0] * 20 + [1] * 20
     for gene in 17, 299:
         reader["#feature"].fill(f"gene{gene}")
+        reader["#feature"].press("Enter")
         expect(reader[".ramp-title"]).to_have_text(f"Gene{gene}")
 
 
@@ -152,7 +153,7 @@ def test_a_uniform_square_is_one_group_whatever_the_map_shows(open_page, tmp_pat
     sm.report(X, Z, path=tmp_path / "page.html")
     reader, found = open_page(tmp_path / "page.html"), sm.islands(X, Z)
     expect(reader["#findings b"].first).to_have_text("The data has one group.")
-    expect(reader["#marks .name, #cluster-table"]).to_have_count(0)
+    expect(reader["#marks .name, #cluster-table .boundary"]).to_have_count(0)
     reader["#islands"].get_by_text("Gaps too small to test").click()
     verdicts = [
         reader[f"#{kind}-table td:nth-child(3)"].all_inner_texts() for kind in ("gap", "untested")

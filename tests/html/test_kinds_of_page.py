@@ -41,7 +41,7 @@ def test_awkward_text_stays_text_and_fits_a_phone(opened, three_classes):
     expect(reader["h1"]).to_have_text(AWKWARD[0])
     expect(reader["#map"]).to_be_in_viewport(ratio=1)
     expect(reader["#legend button span"]).to_have_text(sorted(AWKWARD))
-    assert set(AWKWARD) <= set(ElementTree.parse(reader.saved("#save-svg")).getroot().itertext())
+    assert set(AWKWARD) <= set(ElementTree.parse(reader.figure("svg")).getroot().itertext())
     reader.legend(AWKWARD[0]).click()
     assert reader["#selection-table tbody button"].all_inner_texts()[:6] == AWKWARD
     assert {line[0] for line in reader.table(".features")} == set(AWKWARD)
@@ -63,6 +63,7 @@ def test_fingers_tap_pinch_lasso_and_scroll(opened, three_classes):
     corners = [(0.5, 0.5), (2.5, 0.5), (2.5, 2.5), (0.5, 2.5)]
     reader.touch(reader.pixels(Z, np.array(corners)))
     assert reader.selected_ids() == ["11", "12", "21", "22"]
+    reader.page.keyboard.press("Escape")
     reader.page.get_by_label("Pan", exact=True).check()
     middle, point = reader.pixels(Z, Z[[55, 66]])
     reader.page.touchscreen.tap(*point)
@@ -212,7 +213,7 @@ def test_corrections_go_back_in_through_the_command(open_page, three_classes, tm
     reader.legend("ash").click()
     reader["#new-label"].press_sequentially("=東京, 1\n")
     reader.search("row 119", "Enter")
-    reader["#relabel"].click()
+    reader["#unlabel"].click()
     corrections = reader.saved("#corrections-download").read_bytes()
     (tmp_path / "corrections.csv").write_bytes(corrections)
     again = run("second", "--labels", "corrections.csv")

@@ -132,7 +132,7 @@ def test_a_map_that_is_not_flat_says_what_is_shown(three_classes, width, said):
 def test_four_rows_with_any_labels(y):
     X = np.array([[0.0, 1], [1, 0], [3, 3], [7, 5]])
     report = sm.report(X, X, y)
-    assert "100% of a point's 2 nearest neighbours survive" in page_text(report)
+    assert "The map keeps 100% of a point's 2 nearest neighbours" in page_text(report)
     assert len(page_data(report)["maps"][0]["x"]) == 4
 
 

@@ -19,11 +19,12 @@ CELLS = [
     f"""import numpy as np
 from steermap import explore
 Z = {LATTICE}
-view, other = (explore(Z, Z, np.arange(120) // 60, islands=False) for _ in range(2))
+view, other = (explore(Z, Z, np.arange(120) // 60) for _ in range(2))
 view.selection = [3]
 view""",
     "other",
     """print("got", view.selection, view.labels[[10, 11]].tolist(), other.selection)
+print(*view.decisions[[11, 21]], *set(view.clusters), *set(other.clusters))
 view.selection = Z[:, 0] == 11""",
 ]
 
@@ -43,10 +44,11 @@ def test_selection_takes_masks_and_refuses_other_rows(three_classes):
 def test_labels_keep_their_type(three_classes):
     X, Z, _ = three_classes
     view = sm.explore(X, Z, np.arange(120) // 40)
-    view.set_state({"_corrections": [["2", [0]], ["7", [1]]]})
+    view.set_state({"_work": {"rows": [["accepted", "2", [0]], ["relabelled", "7", [1]]]}})
     assert (view.labels[:3].tolist(), view.labels.dtype.kind) == ([2, 7, 0], "i")
-    view.set_state({"_corrections": [["", [0]], ["odd", [1]]]})
+    view.set_state({"_work": {"rows": [["relabelled", "", [0]], ["dropped", "odd", [1]]]}})
     assert view.labels[:3].tolist() == [None, "odd", 0]
+    assert view.decisions[:3].tolist() == ["relabelled", "dropped", ""]
 
 
 def test_without_anywidget_the_error_names_the_extra(three_classes, monkeypatch):
@@ -110,9 +112,16 @@ def test_selections_and_labels_cross_between_jupyterlab_and_python(browser, note
     drag(page.mouse, fitted(Z, corners, view.locator("#map").bounding_box()))
     view.locator("#new-label").press_sequentially("5\n")
     expect(view.locator("#corrections-count")).to_have_text("4 labels changed")
+    view.locator("#search").press_sequentially("21\n")
+    view.locator("#drop").click()
+    view.locator("#clusters summary").click()
+    view.locator("#cluster-table input").check()
+    view.locator("#cluster-name").press_sequentially("lattice\n")
     run(2)
     printed = page.locator(".jp-OutputArea-output").last
-    expect(printed).to_have_text("got [11, 12, 21, 22] [0, 5] []", timeout=30_000)
+    expect(printed).to_have_text(
+        "got [21] [0, 5] [] relabelled dropped lattice cluster 0", timeout=30_000
+    )
     selected = view.locator("#selection-table td:first-child")
     expect(selected).to_have_text([str(row) for row in range(110, 120)])
     expect(other.locator("#group")).to_be_hidden()

@@ -169,7 +169,7 @@ def test_comparison_maps_stand_side_by_side(comparison, ax):
     axes = sm.plot(comparison)
     pyplot.close(axes[0].figure)
     for panel, (method, maps) in zip(axes, comparison.maps.items(), strict=True):
-        assert panel.get_title() == method
+        assert panel.get_title().removesuffix(" (steered)") == method
         assert np.array_equal(colors_by_row(panel, maps[0]), np.repeat(PALETTE[:3], 40))
     with pytest.raises(ValueError, match="ax must hold 2"):
         sm.plot(comparison, ax=ax)

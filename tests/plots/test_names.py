@@ -236,9 +236,10 @@ def test_a_map_with_all_rows_in_one_place_can_be_drawn():
 @pytest.mark.parametrize("n_classes", [27, 77, 1000])
 def test_neighbouring_classes_differ_in_colour(n_classes):
     Z, _ = blobs(n_classes, 5)
-    colors = class_colors(Z, np.arange(n_classes).repeat(5), n_classes)
+    names = [str(code) for code in range(n_classes)]
+    colors = class_colors(Z, np.arange(n_classes).repeat(5), names)
     centers = Z.reshape(n_classes, 5, 2).mean(axis=1)
     pairs = KDTree(centers).query_pairs(1.2, output_type="ndarray")
     rgb = as_rgb(colors).astype(float)
     assert np.linalg.norm(rgb[pairs[:, 0]] - rgb[pairs[:, 1]], axis=1).min() > 50
-    assert class_colors(Z, np.arange(len(Z)) % 26, 26) == list(PALETTE)
+    assert class_colors(Z, np.arange(len(Z)) % 26, names[:26]) == list(PALETTE)

@@ -20,6 +20,8 @@ Size = tuple[float, float]
 
 _MM_PER_INCH = 25.4
 _LEAST_MM, _MOST_MM = 40, 1200
+# The room for a legend beside the panels, and for the title and the notes.
+_LEAST_PANEL_MM, _LEGEND_MM, _TEXT_MM = 32, 20, 16
 # With these and without a date, the same map gives the same file, and its text can be edited.
 _EDITABLE_TEXT: Any = {"svg.fonttype": "none", "svg.hashsalt": "steermap", "pdf.fonttype": 42}
 
@@ -70,12 +72,14 @@ def axes_for(given: Any, n: int, size: Size, across: int = 3) -> list[Axes]:
 
 def new_axes(n: int, size: Size, across: int = 3, wanted: NewFigure = OFFSCREEN) -> list[Axes]:
     """`n` axes of `size` inches, at most `across` in a row; by default outside pyplot."""
+    if wanted.size:
+        across = int(np.clip((wanted.size[0] - _LEGEND_MM) // _LEAST_PANEL_MM, 1, across))
     down = math.ceil(n / across)
     across = math.ceil(n / down)
     inches = np.multiply(size, (across, down))
     if wanted.size:
-        inches *= wanted.size[0] / _MM_PER_INCH / inches[0]
-        inches[: len(wanted.size)] = np.divide(wanted.size, _MM_PER_INCH)
+        height = (wanted.size[0] - _LEGEND_MM) * inches[1] / inches[0] + _TEXT_MM + 5 * down
+        inches = np.array([*wanted.size, height][:2]) / _MM_PER_INCH
     make: Any = OwnFigure
     if wanted.is_shown:
         from matplotlib import pyplot
@@ -91,6 +95,11 @@ def new_axes(n: int, size: Size, across: int = 3, wanted: NewFigure = OFFSCREEN)
 def may_grow(figure: object) -> TypeGuard[Figure]:
     """A caller's figure is never resized, nor is one whose size was asked for."""
     return isinstance(figure, OwnFigure) and figure.may_grow
+
+
+def is_sized(figure: object) -> TypeGuard[Figure]:
+    """Whether the figure was asked for in millimetres, and so is meant for print."""
+    return isinstance(figure, OwnFigure) and not figure.may_grow
 
 
 def size_in_points(ax: Axes) -> Size:

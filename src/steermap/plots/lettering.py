@@ -10,10 +10,10 @@ import matplotlib
 from matplotlib import font_manager
 from matplotlib.axes import Axes
 
-from steermap.plots.canvas import OwnFigure, size_in_points
+from steermap.plots.canvas import is_sized, size_in_points
 
 NOTE_STYLE: dict[str, Any] = {"fontsize": 7.5, "color": "#555c66"}
-_PRINTED_TITLE_SIZE = 9
+_PRINTED_TITLE_SIZE, _PRINTED_NOTE_STYLE = 9, NOTE_STYLE | {"fontsize": 6.5}
 # The mean width of a letter and the height of a line, in font sizes.
 _LETTER_WIDTH, _LINE_HEIGHT = 0.56, 1.15
 # In letters.
@@ -98,13 +98,19 @@ def set_figure_title(ax: Axes, title: str | None) -> None:
 
 def _title_style(ax: Axes, title: str, setting: Any) -> dict[str, Any]:
     size = font_manager.FontProperties(size=matplotlib.rcParams[setting]).get_size()
-    is_for_print = isinstance(ax.figure, OwnFigure) and not ax.figure.may_grow
-    return plain_text([title], fontsize=min(size, _PRINTED_TITLE_SIZE) if is_for_print else size)
+    size = min(size, _PRINTED_TITLE_SIZE) if is_sized(ax.figure) else size
+    return plain_text([title], fontsize=size)
 
 
 def set_notes(ax: Axes, notes: Iterable[str]) -> None:
     """Write small print under the axes, each note on a line of its own."""
     text = "\n".join(filter(None, notes))
+    if is_sized(figure := ax.figure):  # Its axes may be too narrow for the notes.
+        lines = dict.fromkeys(filter(None, [figure.get_supxlabel(), *text.split("\n")]))
+        width = 70 * figure.get_figwidth()
+        text = wrapped_to_width("\n".join(lines), width, _PRINTED_NOTE_STYLE["fontsize"])
+        figure.supxlabel(text, **plain_text([text], **_PRINTED_NOTE_STYLE))
+        return
     text = wrapped_to_width(text, 1.1 * size_in_points(ax)[0], NOTE_STYLE["fontsize"])
     ax.set_xlabel(text, **plain_text([text], **NOTE_STYLE))
 

@@ -178,7 +178,7 @@ def _plan(axes: list[Axes], points: Array, groups: Groups | None, style: NameSty
             figure.set_size_inches(*figure.get_size_inches() * growth)
     if groups is None:
         return Naming({})
-    return plan_names(groups, style, size_in_points(axes[0]), may_grow(figure))
+    return plan_names(groups, style, axes[0])
 
 
 def _without_colors(key: Sequence[Entry]) -> list[Entry]:

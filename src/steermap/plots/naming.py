@@ -8,7 +8,7 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from steermap.plots.callouts import Callouts
-from steermap.plots.canvas import size_in_points
+from steermap.plots.canvas import is_sized, may_grow, size_in_points
 from steermap.plots.dots import dot_area
 from steermap.plots.geometry import drawing_order, piece_anchors
 from steermap.plots.groups import Groups
@@ -29,7 +29,7 @@ _LINE_LENGTH = 18
 # In points, from the most comfortable to the least that journals accept.
 _FONT_SIZES = (10.0, 9.0, 8.0, 7.0, 6.0)
 # Names find free places while they take up to this share of the axes.
-_MAX_SHARE = 0.2
+_MAX_SHARE, _MAX_PRINTED_SHARE = 0.2, 0.33
 # Up to this share, nearly every name finds a place right beside its group.
 _EASY_SHARE = 0.12
 # Our own figure grows up to this many times in width and height, to hold names of this size.
@@ -60,23 +60,23 @@ def growth_for(groups: Groups, room: tuple[float, float]) -> float:
     return float(np.clip(math.sqrt(share / _EASY_SHARE), 1, _MAX_GROWTH))
 
 
-def plan_names(
-    groups: Groups, style: NameStyle, room: tuple[float, float], can_widen: bool
-) -> Naming:
+def plan_names(groups: Groups, style: NameStyle, ax: Axes) -> Naming:
     """Name all groups on the map if they fit, or else in a key, or else the largest ones."""
     names = _names(groups)
     if style == "none" or not names:
         return Naming({})
-    key = []
+    key, room = [], size_in_points(ax)
+    # A key would take more from a figure of a fixed size than crowded names do.
+    most = _MAX_PRINTED_SHARE if is_sized(ax.figure) else _MAX_SHARE
     numbers = {code: str(groups.numbers[code]) for code in names}
-    if style == "auto" and _n_fitting(names, room) < len(names):
+    if style == "auto" and _n_fitting(names, room, most) < len(names):
         saves_room = _areas(numbers, 1).sum() < _areas(names, 1).sum() / 1.5
-        key_room = math.inf if can_widen else math.prod(room) / 2
+        key_room = math.inf if may_grow(ax.figure) else math.prod(room) * _MAX_SHARE / most / 2
         full = {code: wrapped(groups.names[code], NAME_LENGTH) for code in names}
         if saves_room and 2 * _areas(full, _FONT_SIZES[-1]).sum() < key_room:
             style = "key"
     texts = numbers if style == "key" else names
-    texts = dict(list(texts.items())[: _n_fitting(texts, room)])
+    texts = dict(list(texts.items())[: _n_fitting(texts, room, most)])
     if style == "key":
         listed = sorted(texts, key=groups.numbers.__getitem__)
         key = [Entry(f"{texts[c]}  {groups.names[c]}", groups.colors[c]) for c in listed]
@@ -144,6 +144,6 @@ def _areas(texts: dict[int, str], font_size: float) -> Array:
     return (font_size * (sizes + np.array([0.8, 0.3]))).prod(axis=1)
 
 
-def _n_fitting(texts: dict[int, str], room: tuple[float, float]) -> int:
+def _n_fitting(texts: dict[int, str], room: tuple[float, float], share: float) -> int:
     taken = _areas(texts, _FONT_SIZES[-1]).cumsum()
-    return int(np.count_nonzero(taken <= _MAX_SHARE * math.prod(room)))
+    return int(np.count_nonzero(taken <= share * math.prod(room)))

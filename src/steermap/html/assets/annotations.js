@@ -51,7 +51,7 @@ function annotations({ panels }, type) {
     nUnnamed = Math.max(nUnnamed, names.nUnnamed);
     const id = `${type ? "figure" : "screen"}-panel-${i}`;
     const edge = svg("clipPath", { id }, svg("rect", { x, y, width, height }));
-    const parts = [...gapMarks(panel), ...focusMarks(panel), ...names.marks];
+    const parts = [...gapMarks(panel), ...names.marks, ...focusMarks(panel)];
     const marks = [svg("defs", {}, edge), svg("g", { "clip-path": `url(#${id})` }, ...parts)];
     if (panels.length === 1) return marks;
     const size = type ? 1.1 * type : 13;

@@ -57,8 +57,8 @@ function coresOf(column, map) {
 }
 
 // On screen, a name that finds no place nearby waits for a zoom. A figure has to try harder.
-const ON_SCREEN = { cover: 0.16, distances: [5, 14, 28, 45] };
-const ON_PAPER = { cover: 0.4, distances: [5, 12, 22, 35, 52, 75, 105, 145, 200] };
+const ON_SCREEN = { cover: 0.16, distances: [7, 15, 28, 45] };
+const ON_PAPER = { cover: 0.4, distances: [8, 14, 22, 35, 52, 75, 105, 145, 200] };
 const DIRECTIONS = Array.from({ length: 16 }, (_, i) =>
   [Math.cos, Math.sin].map((part) => part((i * Math.PI) / 8)),
 );
@@ -117,7 +117,7 @@ function placesFor({ anchor: [x, y], bulk, width, height }, panel, distances, cr
     DIRECTIONS.map(([dx, dy]) => {
       const reach = distance + Math.min(width / 2 / Math.abs(dx), height / 2 / Math.abs(dy));
       const box = boxAt(x + reach * dx, y + reach * dy);
-      return { box, cost: 1 + distance / 25 + 5 * crowding(box) };
+      return { box, cost: 1 + distance / 25 + 9 * crowding(box) };
     }),
   );
   const own = boxAt(x, y);
@@ -148,6 +148,14 @@ function namedColumn({ view }) {
   return n ? finerCut(n) : clusters;
 }
 
+// The colour, darkened until small text in it can be read on white, as in plots/palette.py.
+function legible(color) {
+  const linear = [1, 3, 5].map((at) => (parseInt(color.slice(at, at + 2), 16) / 255) ** 2.2);
+  const factor = Math.min(1, 0.18 / dot(linear, [0.2126, 0.7152, 0.0722]));
+  const bytes = linear.map((part) => Math.round(255 * (factor * part) ** (1 / 2.2)));
+  return `#${bytes.map((byte) => byte.toString(16).padStart(2, "0")).join("")}`;
+}
+
 // Selected groups come first, then large ones.
 function namesInView(panel, column, size) {
   const { chosen } = orderOfDots();
@@ -160,6 +168,8 @@ function namesInView(panel, column, size) {
     const lines = whole.slice(0, NAMES.lines);
     if (whole.length > lines.length) lines[NAMES.lines - 1] += "…";
     const width = Math.max(...lines.map((line) => textWidth(line, size, 700))) + 0.5 * size;
+    const isColored = column === state.coloring && !showsSides();
+    const color = isColored ? legible(levelColor(column, code)) : INK;
     const isFaint = Boolean(chosen) && !rows.some((row) => chosen[row]);
     return {
       anchor,
@@ -168,21 +178,22 @@ function namesInView(panel, column, size) {
       width,
       height: size * (1.1 * lines.length + 0.25),
       isFaint,
+      color,
     };
   });
   return names.sort((a, b) => a.isFaint - b.isFaint);
 }
 
 // Only what every program that reads SVG draws alike: no halo, and a text for each line.
-function nameMark({ box, line, lines, width, height, isFaint }, size, isFiner) {
+function nameMark({ box, line, lines, width, height, isFaint, color }, size, isFiner) {
   const [[x1, y1], [x2, y2]] = line;
-  const fill = isFaint ? "#9aa1ab" : INK;
+  const fill = isFaint ? "#9aa1ab" : color;
   const type = { "font-family": FONT, "font-size": size, "text-anchor": "middle", fill };
   const style = isFiner ? { "font-style": "italic" } : { "font-weight": "bold" };
   const backing = { fill: "white", "fill-opacity": 0.75, rx: 2 };
   const leader = (x1 !== x2 || y1 !== y2) && [
     svg("line", { x1, y1, x2, y2, stroke: fill, "stroke-width": 0.6 }),
-    svg("rect", { x: x2 - 1.2, y: y2 - 1.2, width: 2.4, height: 2.4, rx: 1.2, fill }),
+    svg("rect", { x: x2 - 1.2, y: y2 - 1.2, width: 2.4, height: 2.4, rx: 1.2, fill: INK }),
   ];
   const texts = lines.map((text, i) => {
     const place = { x: box.left + width / 2, y: box.top + size * (1 + 1.1 * i) };
