@@ -65,9 +65,9 @@ def test_fingers_tap_pinch_lasso_and_scroll(opened, three_classes):
     assert reader.selected_ids() == ["11", "12", "21", "22"]
     reader.page.keyboard.press("Escape")
     reader.page.get_by_label("Pan", exact=True).check()
-    middle, point = reader.pixels(Z, Z[[55, 66]])
-    reader.page.touchscreen.tap(*point)
+    reader.page.touchscreen.tap(*reader.pixels(Z, Z[[66]])[0])
     expect(reader["#point-id"]).to_have_text("66")
+    middle, point = reader.pixels(Z, Z[[55, 66]])
     spread = np.linspace([30, 0], [60, 0], 4)
     reader.touch(middle - spread, middle + spread)
     reader.page.touchscreen.tap(*(middle + 2 * (middle - point)))

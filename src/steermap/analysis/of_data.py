@@ -166,23 +166,15 @@ class DataAnalysis:
         return columns
 
     @property
-    def contents(self) -> dict[str, list[str]]:
-        """The data's columns that each kind of result holds, for a sender to check."""
+    def contents(self) -> list[str]:
+        """The data's columns that the results hold, for a sender to check."""
         data = self.data
-        ids = [data.preparation.id] if data.preparation and data.preparation.id else []
-        classes, values = (
-            [data._name_of(c)] if c else [] for c in (self.classes, self.measurements)
-        )
-        text = [] if data.text is None else [data.text.name]
-        features = ["the distances" if self.metric == "precomputed" else "the features"]
-        others = [column.name for column in self.columns] + ["pictures"] * (self.images is not None)
-        study = data.study.columns
-        words = [f"the words of {name} that name clusters" for name in text]
-        return {
-            "report": [*features, *ids, *classes, *values, *text, *others],
-            "tables": [*ids, *classes, *text, *(name for name in STUDY_COLUMNS if name in study)],
-            "model": [*features, *ids, *classes, *(values if data.target else []), *words, *study],
-        }
+        held = ["the distances" if self.metric == "precomputed" else "the features"]
+        held += [data.preparation.id] if data.preparation and data.preparation.id else []
+        held += [data._name_of(column) for column in (self.classes, self.measurements) if column]
+        held += [] if data.text is None else [data.text.name]
+        held += [column.name for column in self.columns]
+        return held + ["pictures"] * (self.images is not None)
 
 
 def shared_graph(data: Dataset, metric: Metric, at_least: int) -> NeighborGraph:

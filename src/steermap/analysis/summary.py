@@ -8,7 +8,6 @@ from steermap.analysis.batches import advice_on_samples
 from steermap.analysis.comparison_result import Comparison
 from steermap.analysis.conditions import condition_lines
 from steermap.analysis.growth import Growth
-from steermap.analysis.h5ad import H5AD_FILE, writes_h5ad
 from steermap.analysis.of_map import MapAnalysis
 from steermap.analysis.result_tables import (
     CLUSTERS_FILE,
@@ -27,51 +26,21 @@ from steermap.indicators.names import TERMS
 from steermap.indicators.quality import Quality
 from steermap.runtime.wording import counted
 
-_LISTED_GROUPS, _NAMED_CLUSTERS = 6, 4
-_NEIGHBOR_SCORES = (
-    "trustworthiness",
-    "continuity",
-    "between_class_trustworthiness",
-    "within_class_continuity",
-    "recall",
-)
+_LISTED_GROUPS, _NAMED_CLUSTERS = 6, 3
 
 
 def map_summary(result: MapAnalysis) -> str:
-    quality, shuffle, twin = result.quality, result.shuffle, result.twin
-    lines = _answer_lines(result) | _batch_lines(result) | condition_lines(result.abundance)
-    lines |= {
-        TERMS[score].title.lower(): f"{value:.3f}"
-        for score in _NEIGHBOR_SCORES
-        if (value := getattr(quality, score)) is not None
+    """What the data has, then how far the map shows it, and last what the files give away."""
+    quality, found = result.quality, quality_document(result)
+    sampled = f", on a sample of {quality.n_scored:,}" if quality.sampled else ""
+    sections = {
+        f"{result.title}: {quality.n_rows:,} rows": _data_lines(result, found),
+        f"How far to believe the map (k = {quality.k}{sampled}):": _map_lines(result, found),
     }
-    if quality.knn_gain is not None:
-        lines[TERMS["knn_gain"].title] = f"{quality.knn_gain:+.3f}"
-    lines |= _in_map_and_data(quality)
-    if result.color_quality is not None:
-        by_color = _in_map_and_data(result.color_quality)
-        color = result.data._name_of(result.data.color)
-        lines |= {f"{name} of {color}": value for name, value in by_color.items()}
-    if shuffle is not None:
-        gain = f"kNN gain {shuffle.knn_gain:+.3f} on shuffled labels"
-        lines["shuffle test"] = f"{gain}: {_verdict(shuffle)}"
-    if twin is not None:
-        purity = f"purity {twin.purity:.3f}, where 0.5 is right"
-        lines["twin test"] = f"{purity}: {_verdict(twin)}"
-        if twin.purity > MAX_TWIN_PURITY and not twin.invents_classes:
-            lines["twin test"] += f", as luck can do that in a class of {twin.n_split:,} rows"
-    if result.cell_quality:
-        lines |= result.cell_quality.summary_lines(result.clusters)
-    if result.growth:
-        lines |= _growth_lines(result.growth, result.data.text)
-    for result_kind, columns in result.contents.items():
-        if columns and (result_kind != "model" or result.model is not None):
-            lines[f"data in the {result_kind}"] = ", ".join(columns)
-    if writes_h5ad(result):
-        lines[f"data in {H5AD_FILE}"] = "the same as in the report and the tables"
-    sampled = f", scored on a sample of {quality.n_scored:,}" if quality.sampled else ""
-    heading = f"{result.title}: {quality.n_rows:,} rows{sampled}, k = {quality.k}"
-    return "\n".join([heading, *(f"  {name:<30} {value}" for name, value in lines.items())])
+    lines = []
+    for heading, entries in sections.items():
+        lines += [heading, *(f"  {name:<24} {value}" for name, value in entries.items())]
+    return "\n".join([*lines, f"The results hold this data: {', '.join(result.contents)}."])
 
 
 def comparison_summary(comparison: Comparison, title: str, n_rows: int) -> str:
@@ -91,32 +60,59 @@ def comparison_summary(comparison: Comparison, title: str, n_rows: int) -> str:
     return "\n".join(lines + [f"  {method:<{width}}  failed" for method in comparison.failures])
 
 
-def _answer_lines(result: MapAnalysis) -> dict[str, str]:
-    found = quality_document(result)
-    lines = _cluster_lines(result) | {"islands": f"{found['n_islands']:,}, in {ISLANDS_FILE}"}
-    names = result.clusters.names
-    if found["n_islands"] > 1:
-        torn = [names[each["cluster"]] for each in found["torn_clusters"]]
-        lines["clusters that the map tore"] = _counted_names(torn, 2)
-    if len(names) > 1:
-        merged = [each["clusters"] for each in found["merged_clusters"]]
-        joined = [_first([names[at] for at in own], 2, " + ") for own in merged]
-        lines["clusters that it drew together"] = _counted_names(joined, 1)
-    if (agreement := result.distance_agreement) is not None:
-        which = "distances between clusters" if len(names) > 1 else "long distances"
-        order = f"{agreement:.0%} are in the data's order, and 50% would be by chance"
-        lines[which] = f"{distance_verdict(agreement)}: {order}"
-    if found["n_islands"] > 1:
-        lines["gaps that the data lacks"] = _gaps(found["false_gaps"])
-    if found["untested_gaps"]:
-        lines["gaps too small to test"] = _gaps(found["untested_gaps"])
-    if found["torn_classes"]:
-        lines["classes that the map tore"] = _first(found["torn_classes"], 3)
-    if found["n_suspects"] is not None:
-        confused = [f"{pair['a']} and {pair['b']}" for pair in found["confused_classes"]]
-        lines["most confused classes"] = "; ".join(confused[:3]) or "none"
-        lines["suspect labels"] = f"{found['n_suspects']:,}, listed in {SUSPECTS_FILE}"
+def _data_lines(result: MapAnalysis, found: dict[str, Any]) -> dict[str, str]:
+    lines = condition_lines(result.abundance)
+    if result.growth:
+        lines |= _growth_lines(result.growth, result.data.text)
+    lines |= _cluster_lines(result) | _batch_lines(result)
+    if result.cell_quality:
+        lines |= result.cell_quality.summary_lines(result.clusters)
+    if (n_suspects := found["n_suspects"]) is not None:
+        lines["suspect labels"] = f"{n_suspects:,}, in {SUSPECTS_FILE}" if n_suspects else "none"
+    if confused := [f"{pair['a']} and {pair['b']}" for pair in found["confused_classes"] or []]:
+        lines["most confused classes"] = _first(confused, 2, "; ")
     return lines | {"copies": _copies(duplicates_table(result))}
+
+
+def _map_lines(result: MapAnalysis, found: dict[str, Any]) -> dict[str, str]:
+    quality = result.quality
+    scores = f"trustworthiness {quality.trustworthiness:.3f}, continuity {quality.continuity:.3f}"
+    lines = {"neighbours kept": f"{quality.recall:.0%}; {scores}"} | _in_map_and_data(quality)
+    if result.color_quality is not None:
+        color = result.data._name_of(result.data.color)
+        by_color = _in_map_and_data(result.color_quality)
+        lines |= {f"{name} of {color}": value for name, value in by_color.items()}
+    if result.shuffle is not None:
+        gain = f"kNN gain {result.shuffle.knn_gain:+z.3f} on shuffled labels"
+        lines["shuffle test"] = f"{_verdict(result.shuffle)}: {gain}"
+    if (twin := result.twin) is not None:
+        lines["twin test"] = f"{_verdict(twin)}: purity {twin.purity:.3f}, where 0.5 is right"
+        if twin.purity > MAX_TWIN_PURITY and not twin.invents_classes:
+            lines["twin test"] += f"; luck can do that in a class of {twin.n_split:,} rows"
+    if (agreement := result.distance_agreement) is not None:
+        order = f"{agreement:.0%} are in the data's order, and 50% by chance"
+        lines["long distances"] = f"{distance_verdict(agreement)}: {order}"
+    return lines | _island_lines(found, result.clusters.names)
+
+
+def _island_lines(found: dict[str, Any], names: list[str]) -> dict[str, str]:
+    """The number of islands, and a line for each way in which they mislead."""
+    torn = [names[each["cluster"]] for each in found["torn_clusters"]]
+    merged = [[names[at] for at in each["clusters"]] for each in found["merged_clusters"]]
+    faults = {
+        "clusters torn apart": torn,
+        "clusters drawn together": [_first(own, 2, " + ") for own in merged],
+        "classes torn apart": found["torn_classes"] or [],
+    }
+    lines = {"islands": f"{found['n_islands']:,}, in {ISLANDS_FILE}"}
+    lines |= {name: f"{len(own):,} ({_first(own, 2, '; ')})" for name, own in faults.items() if own}
+    if found["n_islands"] > 1:
+        gaps = [f"{pair['a']}–{pair['b']}" for pair in found["false_gaps"]]
+        listed = f"{len(gaps):,} (islands {_first(gaps, 3)})" if gaps else "none"
+        if found["untested_gaps"]:
+            listed += f"; {len(found['untested_gaps']):,} too small to test"
+        lines["gaps that the data lacks"] = f"{listed}; see {GAPS_FILE}"
+    return lines
 
 
 def _copies(pairs: pl.DataFrame) -> str:
@@ -132,11 +128,9 @@ def _batch_lines(result: MapAnalysis) -> dict[str, str]:
     if (effect := result.batches) is None:
         samples = result.samples_apart
         return {"samples that lie apart": advice_on_samples(samples)} if samples else {}
-    return {
-        f"mixing of {effect.n_batches:,} batches": f"{effect.mixing:.3f} corrected, "
-        f"{effect.mixing_before:.3f} before, where 1 is fully mixed",
-        "neighbours kept in a batch": f"{effect.neighbors_kept:.3f} corrected, 1 before",
-    }
+    mixing = f"{effect.mixing:.2f} corrected, {effect.mixing_before:.2f} before (1 is full)"
+    kept = f"{effect.neighbors_kept:.0%} of neighbours kept"
+    return {f"mixing of {effect.n_batches:,} batches": f"{mixing}; {kept}"}
 
 
 def _cluster_lines(result: MapAnalysis) -> dict[str, str]:
@@ -152,18 +146,9 @@ def _cluster_lines(result: MapAnalysis) -> dict[str, str]:
     table = found.table.head(_NAMED_CLUSTERS)
     if table["words"].count() + table["markers"].count() == 0:  # Their names are only numbers.
         sizes = [f"{size:,}" for size in found.table["n_rows"]]
-        return {"clusters": count, "  rows in each": _first(sizes, 10)}
+        return {"clusters": count, "  rows in each": _first(sizes, 8)}
     largest = table.select("cluster", "n_rows", "name").rows()
     return {"clusters": count} | {f"  {at}: {counted(n, 'row')}": name for at, n, name in largest}
-
-
-def _counted_names(names: list[str], count: int) -> str:
-    return f"{len(names):,} ({_first(names, count, '; ')})" if names else "none"
-
-
-def _gaps(pairs: list[dict[str, Any]]) -> str:
-    listed = _first([f"{pair['a']}–{pair['b']}" for pair in pairs], 4)
-    return f"{len(pairs):,}: islands {listed} (see {GAPS_FILE})" if pairs else "none"
 
 
 def _growth_lines(change: Growth, texts: pl.Series | None) -> dict[str, str]:

@@ -11,6 +11,7 @@ import typer
 from steermap import __version__
 from steermap.cli import apply, commands
 from steermap.cli.console import log, on_console
+from steermap.cli.help import GroupedHelp
 from steermap.cli.starting import owns_process
 from steermap.runtime.signals import handled_by
 
@@ -25,12 +26,15 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
-app.command("demo")(commands.demo)
-app.command("map")(commands.map_table)
-app.command("update")(commands.update)
-app.command("assess")(commands.assess)
-app.command("compare")(commands.compare)
-app.command("apply")(apply.apply)
+for name, command in {
+    "demo": commands.demo,
+    "map": commands.map_table,
+    "update": commands.update,
+    "assess": commands.assess,
+    "compare": commands.compare,
+    "apply": apply.apply,
+}.items():
+    app.command(name, cls=GroupedHelp)(command)
 
 
 def _show_version(asked: bool) -> None:

@@ -84,7 +84,14 @@ def map_table(
     size: Size = None,
     images: Images = None,
 ) -> None:
-    """Map a table, score the map and write a report."""
+    """Map a table, score the map and write a report.
+
+    \b
+    Examples:
+      steermap map beans.xlsx --label variety --figure pdf
+      steermap map questions.csv --label intent
+      steermap map fcs_files --samples samples.csv --batch day --condition treatment
+    """
     if scheduler is not None and fit_sample is None:
         raise ValueError("--scheduler places rows on a map of a sample. Give --fit-sample N too.")
     with compiling_ahead(method):

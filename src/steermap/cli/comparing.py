@@ -94,7 +94,7 @@ def compare_file(
             write_csv(changes.groups.drop("code"), unfinished / GROUPS_FILE)
             write_overlap_image(unfinished / "overlap.png", comparison, changes.overlap)
     show(comparison_summary(comparison, title, len(data.ids)))
-    held = f"Data in the report: {', '.join(result.contents['report'])}. maps.csv holds the ids."
+    held = f"Data in the report: {', '.join(result.contents)}. maps.csv holds the ids."
     if changes:
         show("\n".join(changes.lines))
         columns = [name for name in changes.rows.columns if name != "overlap"]

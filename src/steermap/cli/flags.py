@@ -16,7 +16,7 @@ DEFAULT_FOLDER = Path("steermap-out")
 Input = Annotated[
     list[Path],
     Argument(
-        metavar="INPUT...",
+        metavar="INPUT",
         help="Text such as CSV; Parquet, Excel, npy, h5ad, 10x, FCS or more. Several files, a "
         "pattern or a folder of samples are stacked.",
     ),
@@ -113,7 +113,9 @@ def _names(help: str) -> Any:
 
 
 _INPUT_FLAGS = {
-    "label": _text("COL", "The column of classes: a name, or a position from 0 (-1 is the last)."),
+    "label": _text(
+        "COL", "The classes, which steer the map and are checked. A name or a position."
+    ),
     "target": _text("COL", "A column of numbers that steers the map, and is scored."),
     "color": _text("COL", "A column of classes or numbers that only colours and scores the map."),
     "id": _text("COL", "The column that names the rows."),

@@ -133,7 +133,7 @@ def _page(
         findings=findings,
         caveats=_caveats(result, maps, n_detailed),
         limits=limits,
-        contents=result.contents["report"],
+        contents=result.contents,
         notes=result.notes,
         settings={"metric": getattr(result.metric, "__name__", result.metric), **settings},
         n_suspects=len(result.audit.suspects) if result.votes and result.audit else 0,

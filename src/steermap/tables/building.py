@@ -89,7 +89,7 @@ def prepare(
     )
     if unshown.width:
         flags = f"{listed([*map(argument, ['id', 'text', 'images'])])} or {argument('keep')}"
-        summary.append(f"In no result, unless {flags} names them: {listed(unshown.columns, 40)}.")
+        summary.append(f"In no result, unless {flags} names them: {listed(unshown.columns, 8)}.")
     of_study = {role: [rest[name] for name in names] for role, names in roles.study.items()}
     study = study_frame(of_study, selection.decimal or options.decimal)
     summary += [_describe_role(study[role], names) for role, names in roles.study.items()]

@@ -72,6 +72,7 @@ function showOnMap(rows) {
   revealRows(rows);
   const { top, bottom } = byId("map").getBoundingClientRect();
   if (top < 0 || bottom > window.innerHeight) byId("explorer").scrollIntoView({ block: "start" });
+  byId("map").scrollIntoView({ block: "nearest" }); // On a phone, clear of the cards.
 }
 
 function focusOn(row) {

@@ -80,6 +80,7 @@ function finishDrag(event) {
   const row = rowUnder(event);
   if (adds && row !== null) select([row], "that was clicked", { adds });
   else update({ focus: row });
+  if (row !== null && event.pointerType === "touch") showOnMap([]);
 }
 
 function listenToPointer(map) {

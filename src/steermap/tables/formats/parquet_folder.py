@@ -1,5 +1,6 @@
 """Find the files that make up a folder's Parquet table."""
 
+from collections import Counter
 from pathlib import Path
 
 from natsort import natsorted
@@ -20,7 +21,12 @@ def parquet_files(path: Path) -> list[Path]:
     files = sorted(file for file in path.rglob("*") if _holds_rows(file, path))
     _refuse_versioned_table(path, files)
     if not files:
-        raise ValueError(f"{path} is a folder with no Parquet files in it. Name a file.")
+        suffixes = Counter(file.suffix for file in sorted(path.glob("[!.]*.*")))
+        pattern = path / f"*{max(suffixes, key=suffixes.__getitem__, default='.csv')}"
+        raise ValueError(
+            f"{path} is a folder with no Parquet files in it. Name a file, or stack several by a "
+            f"pattern such as '{pattern}'."
+        )
     return natsorted(files, key=lambda file: file.relative_to(path).parts)
 
 
