@@ -18,7 +18,11 @@ from steermap.methods.registry import METHODS
 from steermap.methods.state import fitted_state
 
 KEPT = Path(__file__).parents[1] / "fixtures" / "models"
-VERSION_1_SHA256 = "b99df2660f35ea48588487b6ec18e5a7725469f6a2d507ab6686bc8580ae26a8"
+SHA256 = {
+    "v1": "b99df2660f35ea48588487b6ec18e5a7725469f6a2d507ab6686bc8580ae26a8",
+    "v2": "3315d7f26c23a09dee3cb58988144799898f4e97acaabc61abcae06fa2d82b5c",
+    "v3": "66a44758b982ebbe004f15e4a2c3f97c66bdd5e5c53072019ba454a132faed39",
+}
 # As shares of the map's extent. A neighbour embedding optimises each new row, and a later release
 # may do that better. The other methods have a formula, which only rounding can change.
 OPTIMISED_TOLERANCE, FORMULA_TOLERANCE = 0.05, 1e-3
@@ -28,9 +32,10 @@ every_file = pytest.mark.parametrize(
 )
 
 
-def test_the_version_1_files_have_not_been_written_again():
-    contents = b"".join(file.read_bytes() for file in sorted(KEPT.glob("v1/*.steermap")))
-    assert hashlib.sha256(contents).hexdigest() == VERSION_1_SHA256
+@pytest.mark.parametrize("version", SHA256)
+def test_released_files_have_not_been_written_again(version):
+    contents = b"".join(file.read_bytes() for file in sorted(KEPT.glob(f"{version}/*.steermap")))
+    assert hashlib.sha256(contents).hexdigest() == SHA256[version]
 
 
 def test_every_method_has_a_kept_file():
@@ -78,11 +83,14 @@ def test_tables_are_prepared_as_they_were(folder, tmp_path):
     assert_frame_equal(pl.read_csv(tmp_path / "out.csv")[:, : expected.width], expected)
 
 
-@pytest.mark.parametrize("recipe", ["counts", "cytometry", "categories"])
-def test_recipes_are_replayed_as_they_were(recipe, tmp_path):
-    folder = KEPT / "v2"
-    apply(folder / f"{recipe}.steermap", folder / f"{recipe}-input.csv", tmp_path / "out.csv")
-    expected = pl.read_csv(folder / f"{recipe}-output.csv")
+@pytest.mark.parametrize(
+    "case", ["v2/counts", "v2/cytometry", "v2/categories", "v3/cells", "v3/study", "v3/texts"]
+)
+def test_recipes_corrections_and_embedders_are_replayed(case, tmp_path, request):
+    if case == "v3/texts":
+        request.getfixturevalue("text_model")
+    apply(KEPT / f"{case}.steermap", KEPT / f"{case}-input.csv", tmp_path / "out.csv")
+    expected = pl.read_csv(KEPT / f"{case}-output.csv")
     assert_frame_equal(
         pl.read_csv(tmp_path / "out.csv")[:, : expected.width], expected, abs_tol=1e-4
     )

@@ -1,51 +1,38 @@
 """`compare`: several methods on one data set, or one on two spaces, all scored the same way."""
 
 import sys
-import time
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from copy import deepcopy
-from dataclasses import dataclass, replace
-from numbers import Integral
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any, TypeAlias
 
-import numpy as np
-import polars as pl
-
 from steermap.analysis.alignment import aligned
-from steermap.analysis.comparison_result import Comparison
-from steermap.analysis.fitting import (
-    accepts_continuous_target,
-    as_y,
-    declare_target,
-    fit_map,
-    unfitted_copy,
+from steermap.analysis.compared_methods import (
+    as_models,
+    check_input_kind,
+    ignores_labels,
+    neighbors_needed,
+    seeds_by_method,
+    steering_for,
 )
+from steermap.analysis.comparison_result import Comparison
+from steermap.analysis.comparison_runs import Run, Scorer, collected, seeded_runs
 from steermap.analysis.of_data import REPORTED_NEIGHBORS
-from steermap.indicators.curves import Curves, compute_curves, figure_sample_size
-from steermap.indicators.inputs import data_space, labels_and_values, nearest_rows, scoring_inputs
+from steermap.indicators.inputs import data_space, labels_and_values, nearest_rows
 from steermap.indicators.overlap import check_comparable, compute_overlap
-from steermap.indicators.predictions import R2_SCORES
-from steermap.indicators.quality import SCORES, Quality, compute_quality, usable_k
+from steermap.indicators.quality import usable_k
 from steermap.indicators.sampling import SampleSize, check_sample_size
-from steermap.methods.base import Embedding
-from steermap.methods.neighborhoods import neighborhood_size, neighbors_used
-from steermap.methods.registry import make_method
 from steermap.neighbors.graph import NeighborGraph
 from steermap.neighbors.precomputed import tabulated
 from steermap.neighbors.space import Metric, Space
 from steermap.runtime.notices import warn
 from steermap.runtime.threads import using_threads
-from steermap.validation.labels import Labels
-from steermap.validation.matrix import Array
-from steermap.validation.parameters import as_generator, check_choice, check_whole
-from steermap.validation.targets import Measurements, TargetKind
+from steermap.validation.parameters import check_choice, check_whole
+from steermap.validation.targets import TargetKind
 
 Seeds: TypeAlias = int | Iterable[int]
 
 _DEFAULT_METHODS_WITHOUT_LABELS = ("pca", "tsne", "umap", "nerv", "steermap")
 _DEFAULT_METHODS_WITH_LABELS = ("pca", "tsne", "umap", "classnerv", "supervisedumap", "steermap")
-# As a share of the map's range. It allows for an eigensolver, whose seed sets only its start.
-_SAME_MAP_TOLERANCE = 1e-9
 
 
 def compare(
@@ -152,33 +139,33 @@ def compare(
             methods = (
                 _DEFAULT_METHODS_WITHOUT_LABELS if labels is None else _DEFAULT_METHODS_WITH_LABELS
             )
-        models = _as_models(methods, metric)
-        seeds_of = _seeds_by_method(seeds, models)
+        models = as_models(methods, metric)
+        seeds_of = seeds_by_method(seeds, models)
         for name in without_labels:
             check_choice("each of without_labels", name, models)
         k = usable_k(k, space.n_rows)
         graphs = {key: _shared_graph(s, models.values(), metric) for key, s in searched.items()}
         scored = labels or color_labels, values or color_values
         scorers = {
-            key: _Scorer(tabulated(each), *scored, k, sample_size, random_state)
+            key: Scorer(tabulated(each), *scored, k, sample_size, random_state)
             for key, each in searched.items()
         }
 
-        runs: dict[str, dict[int, _Run]] = {}
+        runs: dict[str, dict[int, Run]] = {}
         failures: dict[str, str] = {}
         steered = []
         for name, model in models.items():
-            unsupervised = name in without_labels or _ignores_labels(model)
+            unsupervised = name in without_labels or ignores_labels(model)
             key = "X" if spaces is None else name
             data, scorer = given[key], scorers[key]
-            shared = graphs[key] if _neighbors_needed(model, metric, data.shape[0]) else None
+            shared = graphs[key] if neighbors_needed(model, metric, data.shape[0]) else None
             try:
-                _check_input_kind(model, metric)
+                check_input_kind(model, metric)
                 steering = (
-                    None if unsupervised else _steering(model, labels, values, target == "auto")
+                    None if unsupervised else steering_for(model, labels, values, target == "auto")
                 )
                 steered += [name] * (steering is not None)
-                for seed, run in _runs(model, data, steering, shared, seeds_of[name], scorer):
+                for seed, run in seeded_runs(model, data, steering, shared, seeds_of[name], scorer):
                     runs.setdefault(name, {})[seed] = run
                     if verbose:
                         print(f"{name}, seed {seed}: {run.seconds:.2f} s", file=sys.stderr)
@@ -186,7 +173,7 @@ def compare(
                 if spaces is not None:  # One space alone is no comparison.
                     raise
                 failures[name] = str(error) or type(error).__name__
-        comparison = replace(_collect(runs, failures, models, scorer), steered=steered)
+        comparison = replace(collected(runs, failures, models, scorer), steered=steered)
         if spaces is not None:
             comparison = _of_spaces(comparison, searched)
     for name, reason in failures.items():
@@ -205,7 +192,7 @@ def _as_inputs(X: Any, spaces: Any) -> dict[str, Any]:
 
 
 def _only_model(methods: Any, metric: Metric) -> Any:
-    models = _as_models("steermap" if methods is None else methods, metric)
+    models = as_models("steermap" if methods is None else methods, metric)
     if len(models) > 1:
         raise ValueError(f"both spaces are mapped by one method; got {', '.join(models)}")
     return next(iter(models.values()))
@@ -225,190 +212,7 @@ def _of_spaces(comparison: Comparison, spaces: dict[str, Space]) -> Comparison:
     return replace(comparison, maps=maps, overlap=overlap, _neighbors=neighbors)
 
 
-@dataclass(frozen=True)
-class _Run:
-    embedding: Array
-    quality: Quality
-    curves: Curves
-    seconds: float
-
-
-@dataclass(frozen=True)
-class _Scorer:
-    """Scores every map on the same rows, with the same draws."""
-
-    data: Space
-    labels: Labels | None
-    values: Measurements | None
-    k: int
-    sample_size: SampleSize
-    seed: int
-
-    def score(self, Z: Any, seconds: float) -> _Run:
-        inputs = scoring_inputs(self.data, Z, self.labels, self.values)
-        quality = compute_quality(inputs, self.k, self.sample_size, as_generator(self.seed))
-        size = figure_sample_size(inputs.n_rows) if self.sample_size == "auto" else self.sample_size
-        curves = compute_curves(inputs, size, as_generator(self.seed))
-        return _Run(inputs.layout.matrix, quality, curves, seconds)
-
-
-def _steering(model: Any, labels: Labels | None, values: Measurements | None, guessed: bool) -> Any:
-    """Return the y for `model`, and declare its kind. A model with one column gets the classes."""
-    if accepts_continuous_target(model):
-        y, kind = as_y(labels, values)
-        declare_target(model, kind)
-        return y
-    if labels is not None:
-        declare_target(model, "classes")
-        return labels.codes
-    if values is None:
-        return None
-    # Where we only guessed that y is continuous, the method warns and takes it as classes.
-    if isinstance(model, Embedding) and not guessed:
-        raise ValueError(f"{type(model).__name__} is steered by classes only, and y is continuous")
-    declare_target(model, "continuous")
-    return values.values
-
-
-def _runs(
-    model: Any,
-    X: Any,
-    y: Any,
-    graph: NeighborGraph | None,
-    seeds: list[int],
-    scorer: _Scorer,
-) -> Iterator[tuple[int, _Run]]:
-    """Fit each seed, but stop refitting a deterministic model or one that repeats its map."""
-    last, repeats = None, False
-    for seed in seeds:
-        if last is None or not repeats:
-            copy = unfitted_copy(model)
-            if names := _seed_parameters(copy):
-                copy.set_params(**dict.fromkeys(names, seed))
-            start = time.perf_counter()
-            Z = fit_map(copy, X, deepcopy(y), graph)
-            run = scorer.score(Z, time.perf_counter() - start)
-            repeats = _is_deterministic(model) or (last is not None and _same_map(last, run))
-            last = run
-        yield seed, last
-
-
-def _is_deterministic(model: Any) -> bool:
-    """Our estimators declare it. Another library's is deterministic if it takes no seed."""
-    return model.is_deterministic if isinstance(model, Embedding) else not _seed_parameters(model)
-
-
-def _same_map(first: _Run, second: _Run) -> bool:
-    a, b = first.embedding, second.embedding
-    return a.shape == b.shape and bool(np.abs(a - b).max() <= _SAME_MAP_TOLERANCE * np.ptp(a))
-
-
-def _seed_parameters(model: Any) -> list[str]:
-    """Return the names of the model's `random_state` and of those of any pipeline steps."""
-    names = model.get_params() if hasattr(model, "get_params") else ()
-    return [name for name in names if name.split("__")[-1] == "random_state"]
-
-
-def _seeds_by_method(seeds: Any, names: Collection[str]) -> dict[str, list[int]]:
-    if not isinstance(seeds, Mapping):
-        return dict.fromkeys(names, _as_seeds(seeds))
-    for name in seeds:
-        check_choice("each key of seeds", name, names)
-    return {name: _as_seeds(seeds.get(name, 1)) for name in names}
-
-
-def _as_seeds(seeds: Any) -> list[int]:
-    if isinstance(seeds, Integral) or not isinstance(seeds, Iterable):
-        return list(range(check_whole("seeds", seeds)))
-    chosen = list(dict.fromkeys(check_whole("each seed", seed, least=0) for seed in seeds))
-    if not chosen:
-        raise ValueError("seeds is empty; give a number of seeds, or a list of them")
-    return chosen
-
-
-def _as_models(methods: Any, metric: Metric) -> dict[str, Any]:
-    if isinstance(methods, Mapping):
-        models = {str(name): _as_model(method, metric) for name, method in methods.items()}
-    else:
-        models = {}
-        several = isinstance(methods, Iterable) and not isinstance(methods, str)
-        for method in methods if several else [methods]:
-            model = _as_model(method, metric)
-            name, copies = type(model).__name__.lower(), 1
-            while name in models:
-                copies += 1
-                name = f"{type(model).__name__.lower()}_{copies}"
-            models[name] = model
-    if not models:
-        raise ValueError('methods is empty; give names such as "tsne", or estimators')
-    return models
-
-
-def _as_model(method: Any, metric: Metric) -> Any:
-    if not isinstance(method, str):
-        return unfitted_copy(method)
-    model: Any = make_method(method)
-    return model.set_params(metric=metric) if hasattr(model, "metric") else model
-
-
-def _check_input_kind(model: Any, metric: Metric) -> None:
-    """A method that needs features would silently treat a distance matrix as features."""
-    if metric == "precomputed" and isinstance(model, Embedding) and not _uses(model, metric):
-        raise ValueError(f'{type(model).__name__} does not have metric="precomputed"')
-
-
-def _ignores_labels(model: Any) -> bool:
-    return isinstance(model, Embedding) and not model.uses_labels
-
-
-def _uses(model: Embedding, metric: Metric) -> bool:
-    try:
-        return hasattr(model, "metric") and model._metric == metric
-    except ValueError:  # Its fit raises this again, and is then listed among the failures.
-        return False
-
-
-def _neighbors_needed(model: Any, metric: Metric, n_rows: int) -> int:
-    """How many of the shared neighbours the model would use; 0 if it must find its own."""
-    shares = isinstance(model, Embedding) and _uses(model, metric)
-    return neighbors_used(model, n_rows) if shares else 0
-
-
 def _shared_graph(space: Space, models: Iterable[Any], metric: Metric) -> NeighborGraph | None:
-    needed = max(_neighbors_needed(model, metric, space.n_rows) for model in models)
+    needed = max(neighbors_needed(model, metric, space.n_rows) for model in models)
     widest = min(needed, space.n_rows - 1)
     return nearest_rows(space, widest) if widest else None
-
-
-def _collect(
-    runs: dict[str, dict[int, _Run]],
-    failures: dict[str, str],
-    models: dict[str, Any],
-    scorer: _Scorer,
-) -> Comparison:
-    flat = [(name, seed, run) for name, seeds in runs.items() for seed, run in seeds.items()]
-    r2_scores = () if scorer.values is None else R2_SCORES
-    rows = [
-        [
-            name,
-            seed,
-            *(getattr(run.quality, s) for s in SCORES),
-            run.curves.auc["r_nx"],
-            run.seconds,
-            *(getattr(run.quality, s) for s in r2_scores),
-        ]
-        for name, seed, run in flat
-    ]
-    numbers = (*SCORES, "auc_r_nx", "seconds", *r2_scores)
-    schema = {"method": pl.String, "seed": pl.Int64} | dict.fromkeys(numbers, pl.Float64)
-    return Comparison(
-        table=pl.DataFrame(rows, schema, orient="row"),
-        maps={name: {s: run.embedding for s, run in runs[name].items()} for name in runs},
-        curves={name: {s: run.curves for s, run in runs[name].items()} for name in runs},
-        neighborhood_sizes={n: size for n in runs if (size := neighborhood_size(models[n]))},
-        failures=failures,
-        labels=None if scorer.labels is None else scorer.labels.decode(scorer.labels.codes),
-        k=scorer.k,
-        sampled=any(run.quality.sampled or run.curves.sampled for _, _, run in flat),
-        values=None if scorer.values is None else scorer.values.values,
-    )

@@ -4,7 +4,6 @@ import logging
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -17,35 +16,28 @@ from steermap.analysis.conditions import check_design
 from steermap.analysis.controls import control_tests, uncorrected_map, unsteered_map
 from steermap.analysis.earlier_map import read_earlier_map
 from steermap.analysis.fitting import as_y, declare_target
-from steermap.analysis.given_map import best_fitting_form, form_as_made, own_model
 from steermap.analysis.of_data import shared_graph
-from steermap.api.arrays import as_dataset, study_arrays, with_study
 from steermap.api.figure_files import earlier_colors
 from steermap.api.result import Analysis
+from steermap.api.sources import as_mapped, dataset_of, noted
 from steermap.html.thumbnails import as_images
-from steermap.indicators.inputs import labels_and_values
 from steermap.methods.base import MIN_ROWS
 from steermap.methods.neighborhoods import neighbors_used
 from steermap.neighbors.graph import NeighborGraph
 from steermap.neighbors.space import LARGE_ROWS, Metric
 from steermap.optimize.earlier import DEFAULT_HOLD
 from steermap.plots.palette import palette_colors
-from steermap.plots.targets import name_of
 from steermap.runtime.arguments import argument
 from steermap.runtime.files import user_path
 from steermap.runtime.forks import fork_safe
 from steermap.runtime.memory import require_memory
-from steermap.runtime.notices import held_back, recorded_warnings, warn
+from steermap.runtime.notices import recorded_warnings, warn
 from steermap.runtime.progress import stage
 from steermap.runtime.threads import using_threads
-from steermap.tables.coordinates import in_data_order, read_map
 from steermap.tables.dataset import Dataset
-from steermap.tables.formats.prose import texts_as_frame
-from steermap.tables.reading import read, with_metric
 from steermap.tables.row_images import row_images
-from steermap.tables.sample_names import are_paths
 from steermap.validation.extremes import describing_cells
-from steermap.validation.matrix import Array, as_map, as_matrix
+from steermap.validation.matrix import Array, as_matrix
 from steermap.validation.parameters import check_whole
 
 _BYTES_PER_ROW, _BYTES_PER_NEIGHBOR = 200, 27  # At the peak of a fit, as measured.
@@ -154,9 +146,9 @@ def analyze(
     if like is None and hold != DEFAULT_HOLD:
         warn(f"{argument('hold')} has no effect without an earlier map in {argument('like')}")
     if embedding is None:
-        data = _as_dataset(data, y, metric or getattr(method, "metric", None), reading)
+        data = dataset_of(data, y, metric or getattr(method, "metric", None), reading)
     else:
-        data, positions, metric = _as_mapped(data, y, embedding, map_columns or [], metric, reading)
+        data, positions, metric = as_mapped(data, y, embedding, map_columns or [], metric, reading)
     metric = metric or ("precomputed" if data.precomputed else None)
     images = row_images(data, images) if isinstance(images, str | None) else images
     check_cluster_count(clusters, data)
@@ -179,7 +171,7 @@ def analyze(
                 check_can_grow(model, argument("like"))
                 if isinstance(like, str | os.PathLike):
                     like, note = read_earlier_map(user_path(like), data, model._metric)
-                    data = _noted(data, note)
+                    data = noted(data, note)
                 near = {"like": like, "hold": hold}
             data = corrected(data, model._metric)
             searched = _fit(model, data, k, graph, near)
@@ -243,33 +235,6 @@ def with_cautions(result: Analysis) -> Analysis:
     return result
 
 
-def _as_dataset(source: Any, y: Any, metric: Any, reading: dict[str, Any]) -> Dataset:
-    source = texts_as_frame(source)
-    arrays = study_arrays(source, reading)
-    reading = {name: value for name, value in reading.items() if name not in arrays}
-    return with_study(_with_targets(source, y, metric, reading), arrays)
-
-
-def _with_targets(source: Any, y: Any, metric: Any, reading: dict[str, Any]) -> Dataset:
-    kind = "auto" if y is None else reading.pop("target", "auto")
-    is_table = are_paths(source) or hasattr(source, "columns")
-    if isinstance(source, Dataset):
-        if reading:
-            raise ValueError(f"the data is already read, so give {next(iter(reading))}= to read")
-        data = source
-    elif reading or is_table or hasattr(source, "obsm"):
-        # An estimator's default metric does not say that a square table holds features.
-        data = read(source, **with_metric(reading, None if metric == "euclidean" else metric))
-    else:
-        matrix = as_matrix(source, metric=metric or "euclidean").copy()
-        targets = labels_and_values(y, matrix.shape[0], kind)
-        return as_dataset(source, matrix, *targets, target_name=name_of(y, None))
-    if y is None:
-        return data
-    labels, target = labels_and_values(y, len(data.ids), kind)
-    return replace(data, labels=labels or data.labels, target=target or data.target)
-
-
 def _fit(
     model: Any, data: Dataset, k: int, given: NeighborGraph | None, near: dict[str, Any]
 ) -> NeighborGraph | None:
@@ -302,50 +267,6 @@ def _announce_memory(data: Dataset, n_neighbors: int) -> None:
     log.info(f"This will take about {needed / 1e9:,.1f} GB of memory, beside the data.")
 
 
-def _as_mapped(
-    source: Any,
-    y: Any,
-    embedding: Any,
-    columns: list[str],
-    metric: Metric | None,
-    reading: dict[str, Any],
-) -> tuple[Dataset, Array, Metric | None]:
-    """Return the data in the form that a given map was made from, its positions, and the metric."""
-    with held_back():
-        data = _as_dataset(source, y, metric, reading)
-    saved, notes, files = None, [], []
-    if isinstance(embedding, str | os.PathLike):
-        path = user_path(embedding)
-        id_name = data.preparation.id if data.preparation else None
-        found = read_map(path, columns, argument("map", path.name), id_name)
-        embedding, note = in_data_order(found, data)
-        saved, notes, files = own_model(found), [note], [path]
-    positions = as_map(embedding, len(data.ids)).copy()
-    if saved and saved.model._metric != "precomputed":
-        metric = metric or saved.model._metric
-
-    form: dict[str, Any] = {}
-    if data.preparation and not isinstance(source, Dataset):
-        form = form_as_made(saved.preparation if saved else None, data.preparation)
-        why = "as it was for this map"
-        if not form and all(reading.get(name) is None for name in ("scale", "recipe", "pca")):
-            form = best_fitting_form(data, positions, metric or "euclidean")
-            why = "in the form that the map fits best"
-    if form:
-        given = {name: value for name, value in reading.items() if value is not None}
-        data = _as_dataset(source, y, metric, form | given)
-        if not form.keys() & given.keys():
-            notes.append(f"The table is prepared {why}.")
-    elif not isinstance(source, Dataset):
-        for warning in data.warnings:
-            warn(warning)
-        for note in data.notes:
-            log.info(note)
-    for note in notes:
-        data = _noted(data, note)
-    return replace(data, files=[*data.files, *files]), positions, metric
-
-
 def _given_map(
     data: Dataset, embedding: Any, positions: Array, metric: Metric, shared: dict[str, Any]
 ) -> Analysis:
@@ -356,8 +277,3 @@ def _given_map(
     return Analysis(
         data=data, embedding=positions, metric=metric, settings=settings, title=title, **shared
     )
-
-
-def _noted(data: Dataset, note: str) -> Dataset:
-    log.info(note)
-    return replace(data, notes=[*data.notes, note])

@@ -52,10 +52,6 @@ class SortedGraph:
         return Edges(new, self._targets, self._weights)
 
 
-def pack(matrix: Any, order: Array, n_axes: int) -> Edges:
-    return SortedGraph(matrix, n_axes).in_order(order)
-
-
 def _inverse(order: Array) -> Array:
     places = np.empty(len(order), np.int32)
     places[order] = np.arange(len(order), dtype=np.int32)
