@@ -77,7 +77,7 @@ def test_the_map_and_clusters_are_of_corrected_data_and_the_features_are_not():
     assert effect.mixing_before == pytest.approx(mixing(X), abs=0.005)
     assert effect.mixing == pytest.approx(mixing(result.data.X), abs=0.005)
     assert effect.mixing_before < 0.1 and effect.mixing > 0.9 and effect.neighbors_kept > 0.9
-    assert f"{effect.mixing:.3f} corrected, {effect.mixing_before:.3f} before" in repr(result)
+    assert f"{effect.mixing:.2f} corrected, {effect.mixing_before:.2f} before" in repr(result)
     page = result.report().html
     assert "corrected for 2 batches" in page and 'id="uncorrected"' in page
     assert sm.analyze(result.data, method="pca").data.X is result.data.X

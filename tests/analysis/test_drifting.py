@@ -39,4 +39,4 @@ def test_a_fitted_step_is_not_taken_for_drift(reading):
 def test_a_small_model_is_not_tested(tmp_path):
     save_bundle(fitted(exclude="kind"), tmp_path / "small.steermap", max_rows=30)
     saved = open_model(tmp_path / "small.steermap")
-    assert "not tested" in drift_verdict(saved, saved.preparation.matrix(table(50, 1)))
+    assert "not tested" in drift_verdict(saved, saved.preparation.matrix(table(50, 1)))[0]

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+from matplotlib.figure import Figure
 from sklearn.manifold import TSNE, trustworthiness
 
 import steermap as sm
@@ -152,3 +153,16 @@ def test_a_large_job_says_what_it_needs_or_is_refused_at_once(monkeypatch, caplo
     monkeypatch.setattr(memory, "available_memory", lambda: 70_000_000)
     with pytest.raises(MemoryError, match=r"100,001 rows would need 0\.1 GB.*steermap.sample"):
         sm.analyze(X, method="pca")
+
+
+def test_a_plot_takes_the_names_of_columns_and_features(three_classes):
+    X, _, y = three_classes
+    frame = pl.DataFrame(X).with_columns(kind=y, site=np.resize(["north", "south"], len(y)))
+    result = sm.analyze(frame, label="kind", method="pca")
+    panels = result.plot(split="site", ax=Figure().subplots(1, 2))
+    assert [panel.get_title() for panel in panels] == ["north", "south"]
+    (dots,) = result.plot(color="column_2", ax=Figure().subplots()).collections
+    (same,) = result.plot(y=X[:, 2], ax=Figure().subplots()).collections
+    np.testing.assert_array_equal(dots.get_facecolors(), same.get_facecolors())
+    with pytest.raises(ValueError, match=r"no column 'sight'. It has .*site"):
+        result.plot(color="sight")

@@ -67,7 +67,7 @@ def test_a_map_that_tears_one_cluster_and_merges_two_is_told_so():
     document = json.loads((result.write("out") / "quality.json").read_text())
     assert 0 in [each["cluster"] for each in document["torn_clusters"]]
     assert [each["clusters"] for each in document["merged_clusters"]] == [[1, 2]]
-    assert "clusters that it drew together 1 (cluster 1 + cluster 2)" in repr(result)
+    assert "clusters drawn together  1 (cluster 1 + cluster 2)" in repr(result)
 
 
 @pytest.mark.parametrize("flags", ["", "--model-rows 100"])

@@ -40,7 +40,7 @@ def test_map_names_islands_and_lists_suspects_with_their_text(table, tmp_path, c
     assert rows["error_score"].is_null().arg_true().to_list() == [7]
     quality = json.loads((tmp_path / "out/quality.json").read_text())
     assert (quality["n_islands"], quality["n_suspects"], quality["false_gaps"]) == (2, 1, [])
-    assert "1, listed in suspects.csv" in capsys.readouterr().out
+    assert "1, in suspects.csv" in capsys.readouterr().out
 
     assert main(["map", "t.csv", "--method", "pca", "-o", "out"]) == 0
     assert not (tmp_path / "out/suspects.csv").exists()

@@ -86,10 +86,10 @@ def test_map_writes_what_the_library_computes(run, table, tmp_path):
     assert rows["label"].to_list() == [kind and kind.replace("=", "'=") for kind in y]
     assert quality["trustworthiness"] == pytest.approx(trustworthiness(X, Z, n_neighbors=10))
     assert f"{quality['data_knn_accuracy']:.3f} in the data" in output.out
-    assert f"{quality['shuffle_test']['knn_gain']:+.3f} on shuffled labels" in output.out
+    assert f"{quality['shuffle_test']['knn_gain']:+z.3f} on shuffled labels" in output.out
     twin = sm.twin_test(sm.SteerMap(perplexity=20), X, y)
     assert quality["twin_test"] == twin.to_dict()
-    assert f"purity {twin.purity:.3f}, where 0.5 is right: passed" in output.out
+    assert f"passed: purity {twin.purity:.3f}, where 0.5 is right" in output.out
     assert "100 rows and 5 features" in output.err
     assert "2 unlabelled rows" in output.err
 
@@ -305,7 +305,7 @@ def test_assess_and_compare_score_a_number(run, tmp_path):
         ("map t.csv -k 0", "-k"),
         ("map t.csv -o t.csv", "is a file"),
         ("map t.csv -o t.csv/out", "t.csv"),
-        ("map .", "no Parquet files"),
+        ("map .", "stack several by a pattern"),
         ("assess t.csv --map t.csv", "--map-columns"),
         ("compare t.csv --methods pca,umpa", "Did you mean 'umap'"),
         ("compare t.csv --methods pca --set perplexity=5", "--set must be one of"),
@@ -352,6 +352,13 @@ def test_ctrl_c_during_a_fit_ends_cleanly(tmp_path):
         output = process.stderr.read()
     assert (process.returncode, "Traceback" in output) == (130, False)
     assert sorted(contents(tmp_path)) == ["t.csv", "x.npy"]
+
+
+def test_help_starts_with_the_common_flags_and_puts_no_other_among_them(capsys):
+    assert main(["map", "--help"]) == 0
+    common = capsys.readouterr().out.split("Common options:")[1].split("Studies:")[0]
+    flags = [line.split()[0] for line in common.splitlines() if line.startswith("  -")]
+    assert flags == ["--label", "--target", "--color", "--columns", "--id", "-o,", "-h,"]
 
 
 def test_help_loads_nothing_heavy():

@@ -170,3 +170,9 @@ def test_apply_reports_a_new_group_and_empties_the_file_when_there_is_none(table
     assert pl.read_csv("groups.csv").equals(groups)
     assert main(["apply", "old/model.steermap", "old.csv"]) == 0
     assert pl.read_csv("placed_new_groups.csv").is_empty()
+
+
+def test_update_leaves_out_new_rows_that_are_dropped(table):
+    Path("c.csv").write_text("id,corrected_label,decision\n-r80,cedar,dropped\n")
+    assert main(["update", "old", "new.csv", "--labels", "c.csv", "-o", "new", *QUICK]) == 0
+    assert pl.read_csv("new/map.csv")["id"].to_list()[79:81] == ["'-r79", "'-r81"]

@@ -128,3 +128,9 @@ def test_a_labels_file_with_other_ids_is_not_taken_in_order(corrected):
     lines = [f"r{row}-1,{'xy'[row % 2]}" for row in range(60)]
     with pytest.raises(ValueError, match="'r0-1' and the data's id 'r0'"):
         corrected("\n".join(["id,kind", *lines]), ids=[f"r{row}" for row in range(60)])
+
+
+def test_rows_that_any_file_drops_stay_dropped(corrected):
+    header = "id,corrected_label,decision\n"
+    labels = corrected(f"{header}0,p,dropped\n1,x,relabelled", f"{header}2,p,Drop\n3,y,")
+    assert (len(labels), labels[:3]) == (58, ["x", "y", "p"])

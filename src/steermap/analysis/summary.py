@@ -8,6 +8,7 @@ from steermap.analysis.batches import advice_on_samples
 from steermap.analysis.comparison_result import Comparison
 from steermap.analysis.conditions import condition_lines
 from steermap.analysis.growth import Growth
+from steermap.analysis.h5ad import H5AD_FILE, writes_h5ad
 from steermap.analysis.of_map import MapAnalysis
 from steermap.analysis.result_tables import (
     CLUSTERS_FILE,
@@ -71,7 +72,8 @@ def _data_lines(result: MapAnalysis, found: dict[str, Any]) -> dict[str, str]:
         lines["suspect labels"] = f"{n_suspects:,}, in {SUSPECTS_FILE}" if n_suspects else "none"
     if confused := [f"{pair['a']} and {pair['b']}" for pair in found["confused_classes"] or []]:
         lines["most confused classes"] = _first(confused, 2, "; ")
-    return lines | {"copies": _copies(duplicates_table(result))}
+    lines["copies"] = _copies(duplicates_table(result))
+    return lines | ({"for scanpy": H5AD_FILE} if writes_h5ad(result) else {})
 
 
 def _map_lines(result: MapAnalysis, found: dict[str, Any]) -> dict[str, str]:

@@ -5,6 +5,7 @@ import os
 from base64 import b64encode
 from collections.abc import Sequence
 from dataclasses import dataclass
+from difflib import get_close_matches
 from functools import cached_property, partial
 from html import escape
 from io import BytesIO
@@ -28,8 +29,12 @@ from steermap.runtime.files import user_path, whole_file
 from steermap.runtime.notices import warn
 from steermap.runtime.progress import stage
 from steermap.runtime.threads import using_threads
+from steermap.runtime.wording import listed
 from steermap.tables.csv_writer import write_csv
 from steermap.validation.labels import Labels
+from steermap.validation.matrix import to_dense
+from steermap.validation.stored import StoredMatrix
+from steermap.validation.targets import Measurements
 
 if TYPE_CHECKING:
     from steermap.html.widget import View
@@ -95,13 +100,16 @@ class Analysis(MapAnalysis):
         """Each row's id, position, label, scores and cluster, as in map.csv."""
         return tables.rows_table(self)
 
-    def plot(self, **options: Any) -> Any:
+    def plot(self, color: str | None = None, **options: Any) -> Any:
         """Draw the map, with its classes or its clusters named.
 
         Parameters
         ----------
+        color : str, optional
+            The name of a feature, a kept column or a column of `rows`, to colour the map by.
         **options
-            Any argument of `steermap.plot`, such as `y`, `highlight`, `split` or `ax`.
+            Any argument of `steermap.plot`, such as `highlight`, `size` or `ax`. `split` may be
+            a name too.
 
         Returns
         -------
@@ -118,6 +126,10 @@ class Analysis(MapAnalysis):
         from steermap.plots.figures import plot  # Matplotlib is slow to import.
         from steermap.plots.groups import as_names
 
+        if color is not None:
+            options = {"y": self._column(color), "target_name": color} | options
+        if isinstance(options.get("split"), str):
+            options["split"] = self._column(options["split"])
         y = options.get("y", self.data.shown)
         highlights = bool(as_names(options.get("highlight")))
         shows_clusters = (highlights or not isinstance(y, Labels)) and "islands" not in options
@@ -131,6 +143,21 @@ class Analysis(MapAnalysis):
             "palette": self.palette,
         }
         return plot(self.embedding, **(own | options))
+
+    def _column(self, name: str) -> Any:
+        data = self.data
+        columns: dict[str, Any] = {c.name: c for c in (*self.rows, *data.study, *self.columns)}
+        columns |= {data._name_of(c): c for c in (self.classes, self.measurements) if c}
+        if name in columns:
+            return columns[name]
+        features = self.features
+        names = (
+            features and not isinstance(features.values, StoredMatrix) and features.names
+        ) or []
+        if features is None or name not in names:
+            near = get_close_matches(name, [*columns, *names]) or list(columns)
+            raise ValueError(f"the result has no column {name!r}. It has {listed(near)}.")
+        return Measurements(to_dense(features.values[:, [names.index(name)]]).ravel().astype(float))
 
     def report(self, path: str | os.PathLike[str] | None = None) -> Report:
         """Make the interactive, offline page on this map.

@@ -8,7 +8,7 @@ from functools import partial
 from typing import Any, TypeGuard
 
 import numpy as np
-from matplotlib import rc_context
+from matplotlib import rc_context, rcParams
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import NullFormatter, StrMethodFormatter
@@ -18,7 +18,7 @@ from steermap.runtime.arguments import argument
 
 Size = tuple[float, float]
 
-_MM_PER_INCH = 25.4
+_MM_PER_INCH, _PRINT_DPI = 25.4, 300
 _LEAST_MM, _MOST_MM = 40, 1200
 # The room for a legend beside the panels, and for the title and the notes.
 _LEAST_PANEL_MM, _LEGEND_MM, _TEXT_MM = 32, 20, 16
@@ -27,11 +27,13 @@ _EDITABLE_TEXT: Any = {"svg.fonttype": "none", "svg.hashsalt": "steermap", "pdf.
 
 
 class OwnFigure(Figure):
-    """A figure that we made. Its text stays text in SVG and PDF."""
+    """A figure that we made. It is saved sharp enough to print, and its text stays text."""
 
     may_grow = True
 
     def savefig(self, *arguments: Any, **options: Any) -> None:
+        if rcParams["savefig.dpi"] == "figure":
+            options.setdefault("dpi", max(_PRINT_DPI, self.dpi))
         with rc_context(_EDITABLE_TEXT):
             super().savefig(*arguments, **options)
 
