@@ -101,23 +101,3 @@ def audit(folder: Path) -> None:
             )
             rows.append(row | {"seconds": ours, "cleanlab's seconds": theirs})
     record("audit", rows)
-
-
-def answer_times(folder: Path) -> None:
-    """Islands and the audit each search for their own neighbours, as the fit does."""
-    rows = []
-    for n_rows in 7000, 70_000:
-        X, y = load(folder, FASHION, n_rows)
-        Z = sm.SteerMap().fit_transform(X, y)
-        answer = partial(_answers, X, Z, y)
-        answer()
-        runs = alternate({"fit": partial(sm.SteerMap().fit, X, y), "islands and audit": answer})
-        rows.append(
-            {"rows": n_rows} | {f"{name}, seconds": t["seconds"] for name, (_, t) in runs.items()}
-        )
-    record("answer_times", rows)
-
-
-def _answers(X: Any, Z: Any, y: Any) -> None:
-    sm.islands(X, Z, y=y)
-    sm.audit_labels(X, y)

@@ -40,7 +40,7 @@ _METHODS: dict[str, Callable[..., Any]] = {
 
 
 def batches(folder: Path) -> None:
-    rows, left_out = [], []
+    rows = []
     for name in _SETS:
         for private in (False, True):
             X, y, batch = _study(folder, name, private)
@@ -48,10 +48,7 @@ def batches(folder: Path) -> None:
                 runs = [_scores(correct, X, y, batch, seed) for seed in _SEEDS]
                 means = {score: float(np.mean([run[score] for run in runs])) for score in runs[0]}
                 rows.append({"data": name + ", private" * private, "method": method} | means)
-            if not private:
-                left_out.append({"data": name} | _left_out(X, y, batch))
     record("batches", rows)
-    record("batches_left_out", left_out)
 
 
 def batch_times(folder: Path, sizes: tuple[int, int] = (100_000, 1_000_000)) -> None:
@@ -99,17 +96,6 @@ def _scores(correct: Callable[..., Any], X: Any, y: Any, batch: Any, seed: int) 
         "mixing": batch_mixing(graph, as_labels(batch, len(X)), as_labels(y, len(X))),
         "kept, batches shuffled": np.mean(np.any(before[:, :, None] == after[:, None], axis=2)),
     }
-
-
-def _left_out(X: Any, y: Any, batch: Any) -> Row:
-    """The accuracy of each batch's labels, as voted by the other batches."""
-    joint, right = _corrected(X, batch), {"fitted together": 0, "added later": 0}
-    for new in (batch == each for each in np.unique(batch)):
-        later = sm.BatchCorrection().fit(X[~new], batch=batch[~new]).transform(X, batch=batch)
-        for way, rows in zip(right, (joint, later), strict=True):
-            votes = KNeighborsClassifier(10).fit(rows[~new], y[~new]).predict(rows[new])
-            right[way] += int(np.sum(votes == y[new]))
-    return {way: count / len(X) for way, count in right.items()}
 
 
 def _shifted_fashion(folder: Path, n_rows: int, n_batches: int = 4) -> tuple[Any, Any]:

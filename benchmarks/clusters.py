@@ -2,7 +2,6 @@
 
 import random
 from collections.abc import Callable
-from functools import partial
 from itertools import combinations
 from pathlib import Path
 from typing import Any
@@ -17,7 +16,6 @@ from sklearn.metrics import adjusted_mutual_info_score, adjusted_rand_score
 import steermap as sm
 from benchmarks.contenders import contender
 from benchmarks.data import FASHION, load
-from benchmarks.harness import alternate
 from benchmarks.results import record
 
 _SETS = {"digits": None, FASHION: 15_000, "isolet5": None, "worm": None, "banking": None}
@@ -147,16 +145,3 @@ def rare_clusters(folder: Path) -> None:
         row["of the 50 in the rare one"] = int(np.sum(labels[:50] == 1))
         rows.append(row | {"other rows in it": int(np.sum(labels[50:] == 1))})
     record("rare_clusters", rows)
-
-
-def cluster_times(folder: Path) -> None:
-    """The fit searches for its own neighbours, and the clusters are given them."""
-    rows = []
-    for n_rows in 7000, 70_000:
-        X = load(folder, FASHION, n_rows)[0]
-        find = partial(sm.clusters, X, graph=sm.neighbor_graph(X, 15))
-        jobs = {"fit": partial(sm.SteerMap().fit, X), "clusters": find}
-        alternate(jobs, 1)
-        times = {f"{name}, seconds": t["seconds"] for name, (_, t) in alternate(jobs).items()}
-        rows.append({"rows": n_rows} | times)
-    record("cluster_times", rows)

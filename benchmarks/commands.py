@@ -1,4 +1,4 @@
-"""The time of whole commands, and ClassNeRV on both sides of its change of engine."""
+"""The time of short commands, beside that of importing their dependencies."""
 
 import os
 import subprocess
@@ -8,16 +8,12 @@ import time
 from functools import partial
 from pathlib import Path
 from subprocess import PIPE, STDOUT
-from typing import Any
 
 from benchmarks.contenders import THREADS
-from benchmarks.data import FASHION, load
 from benchmarks.harness import Row, alternate
 from benchmarks.results import record
-from benchmarks.scores import quality
 
 _DEPENDENCIES = "numpy, numba, sklearn, polars, matplotlib.pyplot"
-_CLIFF_SIZES = (500, 1000, 1500, 2000, 2001, 3000)
 
 
 def commands(folder: Path) -> None:
@@ -39,7 +35,7 @@ def commands(folder: Path) -> None:
     )
 
 
-def run_python(scratch: str, *arguments: str, cold: bool = False) -> Row:
+def run_python(scratch: str, *arguments: str | Path, cold: bool = False) -> Row:
     """Return the times of a run and of any fit that it announces, and its peak memory."""
     cache = tempfile.mkdtemp(dir=scratch) if cold else Path(scratch, "cache")
     environment = os.environ | {"NUMBA_CACHE_DIR": str(cache)}
@@ -56,25 +52,3 @@ def run_python(scratch: str, *arguments: str, cold: bool = False) -> Row:
         "fit seconds": said.get("Scoring the map.", 0) - said.get("Fitting SteerMap.", 0),
         "peak GB": usage.ru_maxrss / (1e9 if sys.platform == "darwin" else 1e9 / 1024),
     }
-
-
-def cliff(folder: Path) -> None:
-    import steermap as sm
-
-    X, y = load(folder, FASHION, max(_CLIFF_SIZES))
-    sets = {f"Fashion {size:,}": (X[:size], y[:size]) for size in _CLIFF_SIZES}
-    sets["Isolet 1,559"] = load(folder, "isolet5")
-
-    def fit(data: Any, labels: Any) -> Any:
-        return sm.ClassNeRV(n_jobs=THREADS, random_state=0).fit(data, labels)
-
-    for size in min(_CLIFF_SIZES), max(_CLIFF_SIZES):  # Compiles both engines.
-        fit(X[:size], y[:size])
-    fits = alternate({name: partial(fit, *data) for name, data in sets.items()})
-    rows = []
-    for name, (model, cost) in fits.items():
-        data, labels = sets[name]
-        row = {"data": name, "engine": model.engine_} | cost
-        row["stress"] = model.stress(data, model.embedding_, labels)
-        rows.append(row | quality(data, model.embedding_, labels))
-    record("cliff", rows)

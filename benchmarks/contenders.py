@@ -1,8 +1,6 @@
 """Us and the peers, each as a function from data and labels to a map.
 
-Every peer's t-SNE runs 750 steps at perplexity 30 from a PCA start, which only tsne-h2pack lacks.
-Every UMAP has 15 neighbours and min_dist 0.1, and every peer's has umap-learn's number of epochs.
-scikit-learn's TSNE keeps its defaults.
+tsne-h2pack runs 750 steps at perplexity 30. Every UMAP has 15 neighbours and min_dist 0.1.
 """
 
 from collections.abc import Callable
@@ -26,18 +24,6 @@ def ours(method: str, **parameters: Any) -> Fit:
     return fit
 
 
-def scikit_learn() -> Fit:
-    from sklearn.manifold import TSNE
-
-    return TSNE(random_state=0, n_jobs=THREADS).fit_transform
-
-
-def open_tsne() -> Fit:
-    from openTSNE import TSNE
-
-    return lambda X, y: TSNE(n_jobs=THREADS, random_state=0).fit(X)
-
-
 def h2pack(max_iter: int = 750) -> Fit:
     from tsne_h2pack import TSNE
 
@@ -45,48 +31,25 @@ def h2pack(max_iter: int = 750) -> Fit:
     return lambda X, y: model.fit_transform(X)
 
 
-def manifolds_tsne(approx: str) -> Fit:
-    from manifolds_rs import TSNE
-
-    return lambda X, y: TSNE(n_epochs=750, approx=approx).fit_transform(X)
-
-
-def manifolds_umap() -> Fit:
-    from manifolds_rs import UMAP
-
-    return lambda X, y: UMAP(min_dist=0.1, n_epochs=200 if len(X) > 10_000 else 500).fit_transform(
-        X
-    )
-
-
-def umap_learn(supervised: bool = False, **parameters: Any) -> Fit:
+def umap_learn(supervised: bool) -> Fit:
     from umap import UMAP
 
     # No random_state: it would hold umap-learn to one thread.
-    model = UMAP(n_jobs=THREADS, **parameters)
+    model = UMAP(n_jobs=THREADS, compatibility_layout=False)
     return lambda X, y: model.fit_transform(X, np.int64(y) if supervised else None)
 
 
-def pacmap(method: str) -> Fit:
+def local_map() -> Fit:
     import pacmap
 
-    return lambda X, y: getattr(pacmap, method)(random_state=0).fit_transform(X)
+    return lambda X, y: pacmap.LocalMAP(random_state=0).fit_transform(X)
 
 
 PEERS: dict[str, Callable[..., Fit]] = {
-    "scikit-learn TSNE": scikit_learn,
-    "openTSNE": open_tsne,
     "tsne-h2pack": h2pack,
-    "manifolds-rs TSNE, fft": lambda: manifolds_tsne("fft"),
-    "manifolds-rs TSNE, Barnes-Hut": lambda: manifolds_tsne("barnes_hut"),
-    "manifolds-rs UMAP": manifolds_umap,
-    "PaCMAP": lambda: pacmap("PaCMAP"),
-    "LocalMAP": lambda: pacmap("LocalMAP"),
-    "umap-learn, default": umap_learn,
-    "umap-learn, new path": lambda: umap_learn(compatibility_layout=False),
-    "densMAP": lambda: umap_learn(compatibility_layout=False, densmap=True),
-    "supervised umap-learn, default": lambda: umap_learn(supervised=True),
-    "supervised umap-learn, new path": lambda: umap_learn(True, compatibility_layout=False),
+    "LocalMAP": local_map,
+    "umap-learn, new path": lambda: umap_learn(supervised=False),
+    "supervised umap-learn, new path": lambda: umap_learn(supervised=True),
 }
 
 

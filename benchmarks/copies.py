@@ -1,6 +1,5 @@
-"""Copies: those that are planted in real texts and numbers, those of chance, and the time taken."""
+"""Copies: those that are planted in real texts and numbers, and those of chance."""
 
-from functools import partial
 from pathlib import Path
 from string import ascii_lowercase
 from typing import Any
@@ -10,7 +9,6 @@ import polars as pl
 
 import steermap as sm
 from benchmarks.data import FASHION, load
-from benchmarks.harness import alternate
 from benchmarks.results import record
 
 _PLANTED, _SEEDS = 100, 5
@@ -72,12 +70,3 @@ def chance_copies(folder: Path) -> None:
         found = sm.duplicates(X, noisy)["b"].n_unique()
         rows.append(row | {"of 100 noisy copies": found})
     record("chance_copies", rows)
-
-
-def copy_times(folder: Path) -> None:
-    X = load(folder, "fashion_shifted")[0]
-    jobs = {"fit": sm.SteerMap().fit, "duplicates": sm.duplicates}
-    alternate({name: partial(job, X[:20_000]) for name, job in jobs.items()}, 1)
-    timed = alternate({name: partial(job, X) for name, job in jobs.items()}, 1)
-    times = {f"{name}, seconds": time["seconds"] for name, (_, time) in timed.items()}
-    record("copy_times", [{"rows": len(X), "pairs": len(timed["duplicates"][0])} | times])

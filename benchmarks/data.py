@@ -24,10 +24,7 @@ DEBIAN_IMAGES = Path("/usr/share/datasets/fashion-mnist")
 
 
 def load(folder: Path, name: str, n_rows: int | None = None) -> tuple[Any, Any]:
-    if name == "fashion_pixels":
-        X, y = _fashion_images(folder)
-        X = X.reshape(len(X), -1).astype(np.float32) / 255
-    elif name == "fashion_shifted":
+    if name == "fashion_shifted":
         X, y = _shifted_fashion(folder)
     elif name == "fashion_blended":
         X, y = _blended_fashion(folder, n_rows or 10_000_000)
@@ -35,9 +32,6 @@ def load(folder: Path, name: str, n_rows: int | None = None) -> tuple[Any, Any]:
         X, y = _PREPARED[name](folder)
     else:
         X, y = stored(folder, name)
-    if name == "worm_neuron_counts":
-        counts = sparse.csr_array(X, dtype=np.float32)
-        X = (counts * (1e4 / counts.sum(axis=1))[:, None]).tocsr().log1p()
     return X[:n_rows], np.array(y[:n_rows])
 
 

@@ -9,7 +9,6 @@ import numpy as np
 
 import steermap as sm
 from benchmarks.data import FASHION, load
-from benchmarks.harness import alternate
 from benchmarks.results import record
 
 _SPLITS, _DRAWS, _NEW_ROWS = 100, 10, 1000
@@ -88,11 +87,3 @@ def drift_power(folder: Path) -> None:
         row |= {"located": int(sum(located)) if located else None}
         rows.append(row | {"median effect": np.median(effects), "largest effect": max(effects)})
     record("drift_power", rows)
-
-
-def drift_time(folder: Path) -> None:
-    """The test and its table, for half a million rows against as many."""
-    X = load(folder, "fashion_shifted")[0]
-    jobs = {"drift": lambda: sm.drift(X[:500_000], X[500_000:]).table}
-    alternate(jobs, 1)
-    record("drift_time", [{"rows": len(X), "seconds": alternate(jobs)["drift"][1]["seconds"]}])

@@ -1,9 +1,7 @@
 """Whole fits, neighbour search included, beside the peers'."""
 
 from functools import partial
-from itertools import pairwise
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -55,8 +53,7 @@ def _fewest_steps(folder: Path) -> Row:
 
 def tsne(folder: Path) -> None:
     cut_short = ("tsne-h2pack", isolated(_fewest_steps, folder))
-    classic = ("TSNE", {"schedule": "classic"})
-    record("tsne", race_fits(folder, FASHION, None, "TSNE", "tsne-h2pack", cut_short, classic))
+    record("tsne", race_fits(folder, FASHION, None, "TSNE", "tsne-h2pack", cut_short))
 
 
 def steermap(folder: Path) -> None:
@@ -73,39 +70,5 @@ def embeddings(folder: Path) -> None:
 
 
 def small(folder: Path) -> None:
-    rows = [
-        {"rows": n_rows} | row
-        for n_rows in (2000, 10_000)
-        for pair in (("TSNE", "tsne-h2pack"), ("UMAP", "umap-learn, new path"))
-        for row in race_fits(folder, FASHION, n_rows, *pair)
-    ]
-    record("small", rows)
-
-
-def other_peers(folder: Path) -> None:
-    """The slower peers, which take most of an hour."""
-    tsnes = "TSNE", "manifolds-rs TSNE, fft", "openTSNE"
-    umaps = "UMAP", "manifolds-rs UMAP", "umap-learn, default"
-    rows = [row for names in (tsnes, umaps) for row in race_fits(folder, FASHION, None, *names)]
-    record(
-        "other_peers", rows + race_fits(folder, "isolet5", None, "ClassNeRV", "scikit-learn TSNE")
-    )
-
-
-def _make_shifted_images(folder: Path) -> Row:
-    return {"rows": len(load(folder, "fashion_shifted")[1])}
-
-
-def growth(folder: Path) -> None:
-    isolated(_make_shifted_images, folder)  # Once, where it counts towards nobody's memory.
-    job: Any = partial(_fit_job, folder, "fashion_shifted")
-    rows = race(
-        {
-            "100,000 rows": partial(job, 100_000, "SteerMap", {}),
-            "1,000,000 rows": partial(job, 1_000_000, "SteerMap", {}),
-            "1,000,000 rows, one thread": partial(job, 1_000_000, "SteerMap", {"n_jobs": 1}),
-        }
-    )
-    for before, row in pairwise(rows):
-        row["time over the row above's"] = row["seconds"] / before["seconds"]
-    record("growth", rows)
+    rows = race_fits(folder, FASHION, 2000, "TSNE", "tsne-h2pack")
+    record("small", rows + race_fits(folder, FASHION, 2000, "UMAP", "umap-learn, new path"))

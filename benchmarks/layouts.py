@@ -31,25 +31,26 @@ def _flat(name: str, n_rows: int, seed: int) -> Any:
 def flat_data(folder: Path) -> None:
     rows = []
     for name in "square", "rectangle in 20-D", "Swiss roll":
-        for n_rows in 2000, 10_000:
-            for model in sm.SteerMap(), sm.TSNE():
-                maps = [(X := _flat(name, n_rows, s), model.fit_transform(X)) for s in range(3)]
-                recall = min(sm.assess(X, Z, k=30, sample_size=2000).recall for X, Z in maps)
-                islands = max(len(sm.islands(X, Z).names) for X, Z in maps)
-                which = {"data": name, "rows": n_rows, "method": type(model).__name__}
-                rows.append(which | {"least recall": recall, "most islands": islands})
+        for model in sm.SteerMap(), sm.TSNE():
+            maps = [(X := _flat(name, 10_000, s), model.fit_transform(X)) for s in range(3)]
+            recall = min(sm.assess(X, Z, k=30, sample_size=2000).recall for X, Z in maps)
+            islands = max(len(sm.islands(X, Z).names) for X, Z in maps)
+            which = {"data": name, "method": type(model).__name__}
+            rows.append(which | {"least recall": recall, "most islands": islands})
     record("flat_data", rows)
 
 
 def distances(folder: Path) -> None:
     rows, for_layout = [], sm.SteerMap(perplexity=10, exaggeration=1, global_weight=0.004)
+    models = {"SteerMap": sm.SteerMap(), "for the layout": for_layout}
+    models |= {"TSNE": sm.TSNE(), "PCA": sm.PCA()}
     for data in "genomes", FASHION, "banking":
         X, _ = load(folder, data)
-        for model in sm.SteerMap(), for_layout, sm.TSNE(), sm.PCA():
+        for name, model in models.items():
             Z = model.fit_transform(X)
             recall = sm.assess(X, Z, k=10, sample_size=3000).recall
             scores = {"recall of 10": recall, "Spearman": _spearman(X, Z)}
-            rows.append({"data": data, "method": str(model)} | scores)
+            rows.append({"data": data, "method": name} | scores)
     record("distances", rows)
 
 

@@ -33,13 +33,21 @@ def _filled(template: str) -> str:
         rows.sort(key=lambda row: order.index(row.get("data")))
         return markdown(rows, *columns) if rows else "Not measured yet."
 
+    def grid(*names: str, value: str, index: tuple[str, ...] = ("data",)) -> str:
+        """One score, with a row for each data set and a column for each method."""
+        lines: dict[str, Row] = {}
+        for row in (row for name in names for row in results.get(name, [])):
+            line = lines.setdefault(row["data"], {column: row[column] for column in index})
+            line[row["method"]] = row[value]
+        return markdown(list(lines.values())) if lines else "Not measured yet."
+
     def row(name: str, **wanted: Any) -> Row:
         (found,) = (row for row in results[name] if all(row[k] == v for k, v in wanted.items()))
         return found
 
     source = Path(__file__).with_name(template).read_text("utf-8")
     return Template(source, undefined=StrictUndefined, keep_trailing_newline=True).render(
-        table=table, row=row
+        table=table, grid=grid, row=row
     )
 
 

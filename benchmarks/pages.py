@@ -1,4 +1,4 @@
-"""The report: its size, the time to write it, and how it answers in headless Chromium."""
+"""The report: its size, and how it answers in headless Chromium."""
 
 import os
 import shutil
@@ -9,9 +9,10 @@ from statistics import median
 from typing import Any
 
 import numpy as np
+import polars as pl
 
 from benchmarks.data import FASHION, load
-from benchmarks.harness import ROUNDS, Row, alternate
+from benchmarks.harness import ROUNDS, Row
 from benchmarks.results import record
 
 _DRAWN = "#map[aria-busy=false]"
@@ -25,31 +26,18 @@ def pages(folder: Path) -> None:
 
 
 def measure_page(X: Any, y: Any) -> Row:
-    """The page is given the scores, the audit and the islands, as the command gives them."""
     import steermap as sm
 
     names = [f"score {index}" for index in range(X.shape[1])]  # Named features are all held.
-    warm = sm.SteerMap().fit_transform(X[:20_000], y[:20_000])
-    sm.report(X[:20_000], warm, y[:20_000])
-    Z, fit = alternate({"fit": lambda: sm.SteerMap().fit_transform(X, y)})["fit"]
-    graph = sm.neighbor_graph(X)
-    known = {
-        "graph": graph,
-        "quality": sm.assess(X, Z, y, graph=graph),
-        "audit": sm.audit_labels(X, y, graph=graph),
-        "islands": sm.islands(X, Z, feature_names=names, y=y, graph=graph),
-    }
+    result = sm.analyze(pl.DataFrame(X, names), y, shuffle_test=False)
     with tempfile.TemporaryDirectory() as scratch:
         path = Path(scratch, "report.html")
-        write = {"write": lambda: sm.report(X, Z, y, path=path, feature_names=names, **known)}
-        timed = alternate(write)
-        visits = [in_browser(path, Z) for _ in range(ROUNDS)]
+        result.report(path)
+        visits = [in_browser(path, result.embedding) for _ in range(ROUNDS)]
         middle = {key: median(visit[key] for visit in visits) for key in visits[0]}
         return {
             "rows": len(X),
             "MB": f"{path.stat().st_size / 1e6:.1f}",
-            "fit seconds": fit["seconds"],
-            "write seconds": timed["write"][1]["seconds"],
             **middle,
             "wrong rows": max(visit["wrong rows"] for visit in visits),
         }
@@ -57,7 +45,6 @@ def measure_page(X: Any, y: Any) -> Row:
 
 def in_browser(path: Path, Z: Any) -> Row:
     """Open the page, draw a star with the mouse, check the rows that it selects, and filter."""
-    import polars as pl
     from matplotlib.path import Path as Polygon
     from playwright.sync_api import sync_playwright
 

@@ -40,4 +40,4 @@ def _cell(column: str, value: Any) -> str:
         return "" if value is None else str(value)
     if "seconds" in column or "time" in column:
         return f"{value:.3g}"
-    return f"{value:.4f}" if column[0] in "TC" else f"{value:.3f}"
+    return f"{value:.4f}" if column.split()[0] in ("T", "C") else f"{value:.3f}"

@@ -6,6 +6,7 @@ import signal
 import tempfile
 import threading
 import time
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -13,7 +14,7 @@ import polars as pl
 
 from benchmarks.commands import run_python
 from benchmarks.data import FASHION, load
-from benchmarks.harness import ROUNDS, Row, isolated
+from benchmarks.harness import ROUNDS, Row, alternate, isolated
 from benchmarks.results import record
 
 _CELLS, _GENES, _TYPES, _DEPTH, _CELLS_PER_BLOCK = 1_000_000, 20_000, 30, 1500, 10_000
@@ -62,6 +63,21 @@ def whole_command(folder: Path) -> None:
 def ten_million(folder: Path) -> None:
     sizes = ("fashion_blended", 1_000_000, 1), ("fashion_blended", 10_000_000, 1)
     record("ten_million", _rows(folder, *sizes))
+
+
+def checks_at_scale(folder: Path) -> None:
+    """Copies, and drift between two halves, among a million rows."""
+    import steermap as sm
+
+    X = load(folder, "fashion_shifted")[0]
+    jobs = {
+        "duplicates": sm.duplicates,
+        "drift": lambda rows: sm.drift(*np.split(rows, 2)).table,
+    }
+    for job in jobs.values():
+        job(X[:120_000])
+    timed = alternate({name: partial(job, X) for name, job in jobs.items()})
+    record("checks_at_scale", [{"check": name} | cost for name, (_, cost) in timed.items()])
 
 
 def write_atlas(path: Path, n_cells: int = _CELLS) -> Row:

@@ -12,9 +12,9 @@ from benchmarks.harness import Row, isolated
 from benchmarks.results import record
 from benchmarks.scores import quality
 
-DATA_SETS = (FASHION, "dblp", "banking", "news", "worm", "isolet5")
+DATA_SETS = (FASHION, "dblp", "banking", "news", "worm", "isolet5", "genomes")
 CLASSIC_TSNE = ("TSNE", {"schedule": "classic"})
-_PEERS = ("supervised umap-learn, new path", "PaCMAP", "LocalMAP")
+_PEERS = ("supervised umap-learn, new path", "LocalMAP")
 _SPLIT_ROWS = 1000  # A small class is split several times, until this many rows have been.
 
 
@@ -24,14 +24,18 @@ def _scores(X: Any, Z: Any, y: Any) -> Row:
     return kept | {"R_NX(N/2)": sm.assess(X, Z, k=len(X) // 2, sample_size=500).r_nx}
 
 
-def _peer_map(folder: Path, data: str, name: str) -> Row:
-    X, y = load(folder, data)
-    return _scores(X, contender(name, {})(np.array(X, np.float32), y), y)
+def _peer_maps(folder: Path, name: str) -> Row:
+    rows = []
+    for data in DATA_SETS:
+        X, y = load(folder, data)
+        Z = contender(name, {})(np.array(X, np.float32), y)
+        rows.append({"data": data, "method": name} | _scores(X, Z, y))
+    return {"rows": rows}
 
 
 def maps(folder: Path) -> None:
     rows = []
-    for data in *DATA_SETS, "genomes":
+    for data in DATA_SETS:
         X, y = load(folder, data)
         for name, parameters in ("SteerMap", {}), CLASSIC_TSNE, ("ClassNeRV", {}):
             title = "TSNE, 750 steps" if parameters else name
@@ -41,12 +45,9 @@ def maps(folder: Path) -> None:
 
 
 def peer_maps(folder: Path) -> None:
-    rows = [
-        {"data": data, "method": name} | isolated(_peer_map, folder, data, name)
-        for data in DATA_SETS
-        for name in _PEERS
-    ]
-    record("peer_maps", rows)
+    record(
+        "peer_maps", [row for name in _PEERS for row in isolated(_peer_maps, folder, name)["rows"]]
+    )
 
 
 def invented_classes(folder: Path) -> None:
@@ -58,7 +59,7 @@ def invented_classes(folder: Path) -> None:
             folder, data
         )
         graph = sm.neighbor_graph(X)
-        for model in sm.SteerMap(), sm.ClassNeRV(), sm.ClassNeRV(kernel="student"):
+        for model in sm.SteerMap(), sm.ClassNeRV():
             row = {"data": data, "method": str(model)}
             if y is not None:
                 largest = np.unique(y, return_counts=True)[1].max()
@@ -99,3 +100,13 @@ def numbers(folder: Path) -> None:
                 {"data": data, "target": how} | scores | {"in the data": steered.data_knn_r2}
             )
     record("numbers", rows)
+
+
+def stress(folder: Path) -> None:
+    rows = []
+    for data in "globe", "digits_true", "digits_random":
+        stored = np.load(folder / "arrays" / f"{data}.npz")
+        ours = sm.ClassNeRV(perplexity=32, epsilon=0.5).fit(stored["X"], stored["y"]).stress_
+        theirs = float(stored["reference_stress"])
+        rows.append({"data": data, "ours": ours, "authors'": theirs, "ratio": ours / theirs})
+    record("stress", rows)

@@ -15,7 +15,7 @@ _NEW_SHARE = 0.25
 
 
 def unseen_types(folder: Path) -> None:
-    """Each type is left out in turn. Then none is, and each arrives at four times its share."""
+    """Each type is left out in turn. Then none is."""
     counts, y = stored(folder, "worm_neuron_counts")
     counts, types = sparse.csr_array(counts, dtype=np.float32), np.unique(y).tolist()
     rows = []
@@ -26,10 +26,6 @@ def unseen_types(folder: Path) -> None:
         model = sm.PCA().fit(recipe.fit_transform(counts[~is_new]))
         case = "nothing new" if name is None else f"type {name} left out"
         rows.append({"case": case} | _scores(recipe, model, counts[is_new], y[is_new] == name))
-    for name in types:
-        chosen = is_new & ((y == name) | (rng.random(len(y)) < 1 / 4))
-        scores = _scores(recipe, model, counts[chosen], np.zeros(chosen.sum(), bool))
-        rows.append({"case": f"type {name} in bulk"} | scores)
     record("unseen_types", rows)
 
 

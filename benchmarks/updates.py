@@ -1,8 +1,6 @@
-"""Maps that grow and stay put: `update`, `like=`, new groups and small model files."""
+"""Maps that grow and stay put: `update`, new groups and small model files."""
 
 import tempfile
-from copy import deepcopy
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +10,6 @@ from scipy.spatial import KDTree
 
 import steermap as sm
 from benchmarks.data import FASHION, load
-from benchmarks.harness import alternate
 from benchmarks.results import record
 
 _METHODS = "SteerMap", "TSNE", "UMAP"
@@ -60,59 +57,6 @@ def updates(folder: Path) -> None:
             row |= {"recall": _recall(X, Z), "of a new fit": _recall(X, fresh)}
             rows.append(row | {"least share of own neighbours, over a new fit's": min(shares)})
     record("updates", rows)
-
-
-def update_times(folder: Path) -> None:
-    X, y = load(folder, FASHION)
-    rows, n_old = [], round((1 - _NEW_SHARE) * len(y))
-    for method in _METHODS:
-        model = getattr(sm, method)()
-        model.fit(X[:n_old], _y(model, y[:n_old]))
-        grow = partial(_updated, model, X[n_old:], y[n_old:])
-        grow()
-        fit = partial(getattr(sm, method)().fit, X, _y(model, y))
-        (_, update), (_, fresh) = alternate({"update": grow, "fit": fit}).values()
-        row = {"method": method, "update, seconds": update["seconds"]}
-        row |= {"new fit, seconds": fresh["seconds"]}
-        rows.append(row | {"share of the time": update["seconds"] / fresh["seconds"]})
-    record("update_times", rows)
-
-
-def _updated(model: Any, X: Any, y: Any) -> Any:
-    return deepcopy(model).update(X, _y(model, y))
-
-
-def ten_updates(folder: Path) -> None:
-    rows = []
-    for data in _HELD_OUT:
-        X, y = load(folder, data)
-        order = np.random.default_rng(0).permutation(len(y))
-        X, y = X[order], y[order]
-        sizes = np.round(len(y) / 1.05 ** np.arange(10, -1, -1)).astype(int)
-        for method in _METHODS:
-            model = getattr(sm, method)()
-            fresh = model.fit_transform(X, _y(model, y))
-            first = model.fit_transform(X[: sizes[0]], _y(model, y[: sizes[0]]))
-            for part in map(slice, sizes[:-1], sizes[1:]):
-                Z = model.update(X[part], _y(model, y[part])).embedding_
-            row = {"data": data, "method": method, "recall": _recall(X, Z)}
-            row |= {"of a new fit": _recall(X, fresh)}
-            rows.append(row | {"first rows moved in all": _moved(first, Z[: sizes[0]])})
-    record("ten_updates", rows)
-
-
-def changed_labels(folder: Path) -> None:
-    rows, rng = [], np.random.default_rng(0)
-    for data in _HELD_OUT:
-        X, y = load(folder, data)
-        changed = rng.permutation(len(y)) < 0.02 * len(y)
-        other = np.where(changed, (y + rng.integers(1, y.max() + 1, len(y))) % (y.max() + 1), y)
-        old = sm.SteerMap().fit_transform(X, y)
-        Z, fresh = (sm.SteerMap().fit_transform(X, other, like=like) for like in (old, None))
-        row = {"data": data, "other rows moved": _moved(old[~changed], Z[~changed])}
-        row |= {"in a new fit": _moved(old[~changed], fresh[~changed])}
-        rows.append(row | {"recall": _recall(X, Z), "of a new fit": _recall(X, fresh)})
-    record("changed_labels", rows)
 
 
 def new_groups(folder: Path) -> None:

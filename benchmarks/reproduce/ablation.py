@@ -1,8 +1,8 @@
 """ClassNeRV's stress with each of its four terms left out in turn."""
 
 import steermap as sm
-from benchmarks.reproduce.results import Check, Claim, Result, by_method, scores_table
-from benchmarks.reproduce.study import PERPLEXITIES, TITLES, Study, compare_all
+from benchmarks.reproduce.results import Check, Claim, Result, by_method
+from benchmarks.reproduce.study import PERPLEXITIES, Study, compare_all
 
 DATA_SETS = ("globe", "digits_true")
 
@@ -28,7 +28,7 @@ Scores = dict[str, dict[str, float]]
 
 
 def run(study: Study) -> Result:
-    tables, scores = {}, {}
+    scores = {}
     for name in DATA_SETS:
         k = PERPLEXITIES[name]
         methods = {
@@ -37,9 +37,8 @@ def run(study: Study) -> Result:
         comparison = compare_all(*study.load(name), methods, 1, k)
         study.save_table(f"ablation-{name}", comparison.medians)
         study.save_maps(f"ablation-{name}", comparison, across=5)
-        tables[f"Ablation on {TITLES[name]}"] = scores_table(comparison.medians, "stress")
         scores[name] = by_method(comparison.medians)
-    return Result(tables, claims(scores["globe"], scores["digits_true"]))
+    return Result({}, claims(scores["globe"], scores["digits_true"]))
 
 
 def claims(globe: Scores, digits: Scores) -> list[Claim]:

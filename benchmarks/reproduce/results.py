@@ -59,9 +59,9 @@ def claims_table(claims: list[Claim]) -> str:
     )
 
 
-def scores_table(medians: pl.DataFrame, heading: str = "method") -> str:
+def scores_table(medians: pl.DataFrame) -> str:
     """The medians of a comparison. The data's own accuracy stands beside that of the maps."""
-    headings = [heading, *_HEADINGS.values()]
+    headings = ["method", *_HEADINGS.values()]
     headings[-1] += f" (data: {medians['data_knn_accuracy'][0]:.3f})"
     forms = [".4f", ".4f", ".4f", ".4f", "+.3f", ".3f"]
     rows = medians.select("method", *_HEADINGS).rows()

@@ -1,8 +1,8 @@
 """ClassNeRV across τ, which trades tears for overlaps, and ε, which steers both by class."""
 
 import steermap as sm
-from benchmarks.reproduce.results import Result, scores_table
-from benchmarks.reproduce.study import PERPLEXITIES, TITLES, Study, compare_all
+from benchmarks.reproduce.results import Result
+from benchmarks.reproduce.study import PERPLEXITIES, Study, compare_all
 
 DATA_SETS = ("globe", "digits_true")
 
@@ -12,7 +12,6 @@ SHARES_OF_MAX_EPSILON = (0.0, 0.5, 1.0)
 
 def run(study: Study) -> Result:
     settings = [(tau, share * min(tau, 1 - tau)) for share in SHARES_OF_MAX_EPSILON for tau in TAUS]
-    tables = {}
     for name in DATA_SETS:
         k = PERPLEXITIES[name]
         methods = {
@@ -22,5 +21,4 @@ def run(study: Study) -> Result:
         comparison = compare_all(*study.load(name), methods, 1, k)
         study.save_table(f"sweep-{name}", comparison.medians)
         study.save_maps(f"sweep-{name}", comparison, across=len(TAUS))
-        tables[f"τ and ε on {TITLES[name]}"] = scores_table(comparison.medians, "setting")
-    return Result(tables)
+    return Result({})
