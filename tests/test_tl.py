@@ -414,3 +414,15 @@ def test_raw_counts_go_through_the_recipe(recipe):
     mapped = sm.CountsRecipe().fit_transform(counts) if recipe == "auto" else counts
     assert np.allclose(adata.obsm["X_pca"], sm.PCA().fit_transform(mapped))
     assert np.array_equal(adata.X, counts)
+
+
+def test_a_subset_gets_the_stored_graph_built_again():
+    cells = sc.datasets.pbmc68k_reduced()[:200].copy()
+    sm.tl.embed(cells, "umap", key_added="again")
+    recorded, used = cells.uns["neighbors"]["params"], cells.uns["again"]["params"]
+    n_neighbors = int(np.ravel(recorded["n_neighbors"])[0])
+    assert (used["neighbors_key"], used["n_neighbors"]) == ("neighbors", n_neighbors)
+    fresh = sm.UMAP(n_neighbors=n_neighbors).fit_transform(
+        cells.obsm["X_pca"][:, : used.get("n_pcs")]
+    )
+    np.testing.assert_allclose(cells.obsm["again"], fresh, atol=1e-4)

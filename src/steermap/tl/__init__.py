@@ -117,7 +117,7 @@ def embed(
     if copy:
         adata = adata.to_memory(copy=True) if adata.isbacked else adata.copy()
     check_writable(adata)
-    adopt_graph_settings(model, source, graph, parameters)
+    adopt_graph_settings(model, adata, source, graph, neighbors_key, parameters)
     settings = parameters_to_show(model) | {"method": name, "label": label}
     settings.pop("precomputed_knn", None)
     settings |= {"use_rep": source.use_rep, "n_pcs": source.n_pcs, "neighbors_key": neighbors_key}

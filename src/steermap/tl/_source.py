@@ -56,7 +56,7 @@ class Source:
 def choose_source(
     adata: Any, method: str, asked: Source, key: str | None, parameters: dict[str, Any]
 ) -> tuple[Source, NeighborGraph | None, str | None]:
-    """Return the data to map, and its stored graph and that graph's key if one is to be used."""
+    """Return the data to map, any stored graph to use, and the key of the graph that is followed."""
     is_optional, key = key is None, key or "neighbors"
     if (distances := _distances(adata, key)) is None:
         if is_optional:
@@ -67,7 +67,9 @@ def choose_source(
         )
     built, takes_graph = _graph_source(adata, key), method in _ON_STORED_GRAPH or not is_optional
     if not takes_graph or _has_lost_cells(adata, key, distances):
-        return _afresh(adata, key, asked, built, takes_graph, parameters), None, None
+        source = _afresh(adata, key, asked, built, takes_graph, parameters)
+        # For a subset of the cells, the graph is built again with its own settings.
+        return source, None, key if takes_graph and source == built else None
     graph = NeighborGraph.from_sparse(distances)
     offered = vars(built) | {"n_neighbors": graph.n_neighbors + 1}
     wanted = vars(_demands(adata, asked)) | {
@@ -196,11 +198,17 @@ def _graph_source(adata: Any, key: str) -> Source:
 
 
 def adopt_graph_settings(
-    model: Any, source: Source, graph: NeighborGraph | None, parameters: dict[str, Any]
+    model: Any,
+    adata: Any,
+    source: Source,
+    graph: NeighborGraph | None,
+    key: str | None,
+    parameters: dict[str, Any],
 ) -> None:
     """Take the graph's metric, and for UMAP its size, which counts the cell itself."""
     if source.metric and hasattr(model, "metric"):
         model.set_params(metric=source.metric)
     is_umap = type(model).__name__.lower() in _ON_STORED_GRAPH
-    if graph is not None and is_umap and "n_neighbors" not in parameters:
-        model.set_params(n_neighbors=graph.n_neighbors + 1)
+    if key and is_umap and "n_neighbors" not in parameters:
+        size = _recorded(adata, key, "n_neighbors") if graph is None else graph.n_neighbors + 1
+        model.set_params(n_neighbors=size or model.n_neighbors)
