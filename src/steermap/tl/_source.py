@@ -56,7 +56,7 @@ class Source:
 def choose_source(
     adata: Any, method: str, asked: Source, key: str | None, parameters: dict[str, Any]
 ) -> tuple[Source, NeighborGraph | None, str | None]:
-    """Return the data to map, any stored graph to use, and the key of the graph that is followed."""
+    """Return the data to map, any stored graph to use, and the key of the graph to follow."""
     is_optional, key = key is None, key or "neighbors"
     if (distances := _distances(adata, key)) is None:
         if is_optional:
