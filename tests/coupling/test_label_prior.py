@@ -11,7 +11,7 @@ from steermap.coupling.kernels import Student
 from steermap.coupling.label_prior import LabelPrior, supported_columns
 from steermap.coupling.model import Coupling
 from steermap.coupling.priors import Prior
-from steermap.engines.edges import pack
+from steermap.engines.edges import SortedGraph
 from steermap.engines.exact.pairs import ExactPairsEngine
 from steermap.engines.grid.nerv import SteeredGridEngine
 from steermap.neighbors.search import make_space
@@ -60,7 +60,7 @@ def test_steermaps_engines_match_the_reference(n_axes, exaggeration):
     target = coupling.target(SPACE)
     Z = np.random.default_rng(0).normal(0, 2, (N, n_axes)).astype(np.float32)
     loss, gradient = coupling.loss_and_gradient(target, Z.astype(float), exaggeration)
-    edges = pack(steered(coupling.affinity.edges(SPACE)), np.arange(N), n_axes)
+    edges = SortedGraph(steered(coupling.affinity.edges(SPACE)), n_axes).in_order(np.arange(N))
     for engine, tolerance in [
         (ExactPairsEngine(coupling, target, N), 1e-4),
         (SteeredGridEngine(Student(), coupling.divergence, edges, n_axes), 0.02),

@@ -11,7 +11,7 @@ from steermap.coupling.divergences import Bernoulli, KullbackLeibler, NeRVDiverg
 from steermap.coupling.kernels import Gaussian, Power, Student
 from steermap.coupling.model import FLOOR, Coupling
 from steermap.coupling.priors import Prior
-from steermap.engines.edges import pack
+from steermap.engines.edges import SortedGraph
 from steermap.engines.exact.pairs import ExactPairsEngine
 from steermap.engines.exact.rows import ExactRowsEngine
 from steermap.engines.grid import far_field, mesh, tree
@@ -146,7 +146,7 @@ def test_the_grid_engines_match_the_reference(labels, n_axes, nodes_per_point, m
     target = Complete(lambda rows: np.maximum(logs(rows), floor))
     loss, gradient = Coupling(Entropic(10), Student(), E, divergence).loss_and_gradient(target, Z)
     order = rng.permutation(n)
-    packed = pack(edges, order, n_axes)
+    packed = SortedGraph(edges, n_axes).in_order(order)
     if labels:
         engine = SteeredGridEngine(Student(), divergence.take(order), packed, n_axes)
     else:
@@ -160,7 +160,7 @@ def test_sampled_pair_forces_are_exact_in_expectation(name, n_axes):
     space, coupling, _, Z = small_case(name, n_axes)
     edges, rng = coupling.affinity.edges(space), np.random.default_rng(0)
     _, gradient = coupling.loss_and_gradient(on_all_pairs(edges), Z)
-    packed = pack(edges, np.arange(N), n_axes)
+    packed = SortedGraph(edges, n_axes).in_order(np.arange(N))
     engine = SampledPairsEngine(coupling.kernel, coupling.divergence, packed, rng)
     draws = np.array([engine.gradient(Z) for _ in range(600)])
     z_scores = (draws.mean(axis=0) - gradient) / (draws.std(axis=0) / np.sqrt(len(draws)))

@@ -10,7 +10,7 @@ from sklearn.exceptions import NotFittedError
 
 import steermap as sm
 from steermap.engines.density import Density
-from steermap.engines.edges import pack
+from steermap.engines.edges import SortedGraph
 
 METHODS = [sm.UMAP, sm.TSNE, sm.SteerMap]
 
@@ -49,7 +49,7 @@ def test_the_gradient_agrees_with_finite_differences(n_axes):
 
     steps = 1e-6 * np.eye(Z.size).reshape(-1, *Z.shape)
     expected = np.reshape([(loss(Z + step) - loss(Z - step)) / 2e-6 for step in steps], Z.shape)
-    edges = pack(sparse.csr_array(P.astype(np.float32)), order, n_axes)
+    edges = SortedGraph(sparse.csr_array(P.astype(np.float32)), n_axes).in_order(order)
     found = Density(radii, weights, 0.1, 0).gradient(edges, order, Z[order].astype(np.float32))
     np.testing.assert_allclose(found, expected[order], atol=2e-6)
 
