@@ -4,6 +4,7 @@ import gzip
 from pathlib import Path
 
 import anndata
+import h5py
 import numpy as np
 import pytest
 import scanpy as sc
@@ -61,6 +62,14 @@ def test_raw_is_read_with_its_own_genes(form):
         sm.read(form(adata), recipe="counts")
     adata.X = None
     assert_counts(sm.read(form(adata)))
+
+
+def test_a_placeholder_for_x_is_no_matrix():
+    adata = cells()
+    adata.raw = adata.copy()
+    with h5py.File(path := saved(adata), "r+") as file:
+        anndata.io.write_elem(file, "X", None)
+    assert_counts(sm.read(path))
 
 
 @pytest.mark.filterwarnings("ignore")

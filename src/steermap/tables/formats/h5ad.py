@@ -98,16 +98,17 @@ def _read_group(anndata: Any, path: Path, root: Any, options: ReadOptions) -> Ta
             return anndata.io.read_elem(part)
 
     with _damage_errors(path):
-        layers, obsm, varm = (_members(root, name) for name in ("layers", "obsm", "varm"))
-        raw, graph_rep = _members(root, "raw"), _graph_rep(root.get("uns"))
-        own = root["obs"], root["var"], root.get("X")
+        layers, obsm, varm = (_members(root.get(name)) for name in ("layers", "obsm", "varm"))
+        raw, graph_rep = _members(root.get("raw")), _graph_rep(root.get("uns"))
+        own = root["obs"], root["var"], _members(root).get("X")
     parts = _Parts(load, *own, raw.get("var"), raw.get("X"), layers, obsm, varm, graph_rep)
     return _table(replace(parts, left_in_file=partial(stored_matrix, path)), options)
 
 
-def _members(root: Any, name: str) -> dict[str, Any]:
-    group = root.get(name)
-    return {key: group[key] for key in group} if hasattr(group, "keys") else {}
+def _members(group: Any) -> dict[str, Any]:
+    """Leave out the placeholders that some versions of anndata write for None."""
+    parts = {key: group[key] for key in group} if hasattr(group, "keys") else {}
+    return {key: part for key, part in parts.items() if part.attrs.get("encoding-type") != "null"}
 
 
 def _graph_rep(node: Any) -> Any:
