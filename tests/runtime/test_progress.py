@@ -26,7 +26,9 @@ def test_only_the_outermost_tasks_fill_the_bar():
 @pytest.mark.parametrize("is_terminal", [False, True])
 def test_a_long_stage_shows_in_a_terminal_and_not_in_a_log(is_terminal, monkeypatch, capsys):
     monkeypatch.setattr(progress, "_QUIET_SECONDS", 0)
-    monkeypatch.setenv("TTY_COMPATIBLE", str(int(is_terminal)))
+    monkeypatch.setattr("sys.stderr.isatty", lambda: is_terminal)
+    for name in "FORCE_COLOR", "TTY_COMPATIBLE":
+        monkeypatch.delenv(name, raising=False)
     monkeypatch.setenv("TERM", "xterm")
     with stage("Counting [cells]", shown=True):
         while not any(task.description for task in getattr(progress._display._bars, "tasks", [])):
