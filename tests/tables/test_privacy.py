@@ -47,7 +47,7 @@ def test_sentences_are_the_text_beside_their_vectors_but_notes_are_not():
 
 
 def test_a_role_for_an_excluded_column_is_refused():
-    with pytest.raises(ValueError, match="`color=` names 'a', which `exclude=` keeps out"):
+    with pytest.raises(ValueError, match="the color column is 'a', which `exclude=` keeps out"):
         sm.read(NUMBERS, color="a", exclude="a")
 
 

@@ -55,8 +55,9 @@ def refuse_excluded_roles(roles: Mapping[str, str], excluded: Sequence[str]) -> 
     for role, name in roles.items():
         if name in excluded:
             raise ValueError(
-                f"{argument(role)} names {name!r}, which {argument('exclude')} keeps out of every "
-                "result. Remove it from one of them. A column with a role is never a feature."
+                f"the {role} column is {name!r}, which {argument('exclude')} keeps out of every "
+                f"result. Stop excluding it, or choose another with {argument(role)}. A column "
+                "with a role is never a feature."
             )
 
 
