@@ -34,6 +34,14 @@ def test_listed_rows_change_and_the_label_column_is_no_feature(read):
     assert "Took the labels from c.csv, which changes 3 labels of kind." in dataset.notes
 
 
+@pytest.mark.parametrize("top", ["", "sep=,\n", "Checked in May,\n,\n", "reviewer: me\n\n"])
+def test_titles_and_blank_lines_change_nothing(top, tmp_path):
+    table = pl.DataFrame({"name": list("pqrs"), "a": [1.5, 2, 4, 3], "kind": list("xxyy")})
+    (path := tmp_path / "c.csv").write_text(f"{top}id,corrected_label\nq,y\n   \ns,z\n")
+    labels = sm.read(table, label="kind", id="name", labels=path).labels
+    assert labels.decode(labels.codes).tolist() == list("xyyz")
+
+
 def test_without_ids_a_sorted_file_is_matched_by_row_number(read):
     _, labels = read(list("76543210"), list("bbbbaaaa"), drop=["name"], label="-1")
     assert labels == list("aaaabbbb")

@@ -1,6 +1,7 @@
 """Read a second file that names or labels the rows of the first."""
 
 import re
+from itertools import dropwhile
 from pathlib import Path
 from statistics import mode
 
@@ -21,14 +22,17 @@ from steermap.tables.ids import comparable, positions_in, respelled, row_numbers
 from steermap.tables.options import ReadOptions
 from steermap.tables.table import distinct_names, find_column
 
+_TITLE_LINES = 20
+
 
 def read_corrections(path: Path, options: ReadOptions) -> pl.DataFrame | None:
     """Return the file's rows if it has the header of the report's corrections."""
     if file_format(path) == "text":
         text, _ = _read_text(path, options.encoding)
-        if not set(HEADER) <= set(map(_plain_name, re.split(r"[,;\t]", text.partition("\n")[0]))):
+        lines = text.split("\n", _TITLE_LINES)
+        if not (text := "\n".join(dropwhile(_is_no_header, lines))):
             return None
-        names, *rows = (cells for cells in _split(text, path) if any(cells))
+        names, *rows = (cells for cells in _split(text, path) if any(map(str.strip, cells)))
         if len(names) < len(HEADER):
             raise ValueError(f"every line of {path.name} must hold an id and a label, and no more")
         frame = _text_frame(rows, distinct_names(names))
@@ -41,6 +45,11 @@ def read_corrections(path: Path, options: ReadOptions) -> pl.DataFrame | None:
     return pl.DataFrame({name: as_text(columns[name]) for name in [*HEADER, DECISION]}).fill_null(
         ""
     )
+
+
+def _is_no_header(lines: str) -> bool:
+    names = re.split(r"[,;\t]", lines.partition("\n")[0])
+    return not set(HEADER) <= set(map(_plain_name, names))
 
 
 def _plain_name(name: str) -> str:
@@ -184,7 +193,7 @@ def _split(text: str, path: Path) -> list[list[str]]:
     """A name may hold commas and quotes, so a separator counts only if every line has it."""
     for sep in "\t;,":
         rows = [cells for _, cells in split_records(text, sep)]
-        widths = {len(cells) for cells in rows if any(cells)}
+        widths = {len(cells) for cells in rows if any(map(str.strip, cells))}
         # In a single column, quotes that join lines are stray ones.
         one_column = sep == "," and ".csv" in path.name.lower() and len(rows) == text.count("\n")
         if len(widths) == 1 and (widths != {1} or one_column):
