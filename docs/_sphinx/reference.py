@@ -62,6 +62,7 @@ def own_methods(cls: type) -> list[str]:
         name
         for name in names
         if inspect.isroutine(member := getattr(cls, name, None))
+        and callable(member)  # A cached property counts as a routine.
         and member.__module__.startswith("steermap")
     ]
     return sorted(methods, key=lambda name: (not name.startswith("fit"), name))

@@ -220,5 +220,5 @@ def _views(
                 members = sparse.csr_array((np.ones(near.size), cells))
                 regions.append(Regions(members, spots, copies, share))
     for own in partitions:
-        regions.append(Regions(membership_matrix(own, own.max() + 1), own, copies, share))
+        regions.append(Regions(membership_matrix(own, int(own.max()) + 1), own, copies, share))
     return regions, [Columns(each, copies, share) for each in values]

@@ -87,7 +87,7 @@ def _are_embeddings(sample: Array) -> bool:
     signed = np.mean((sample.min(axis=0) < 0) & (sample.max(axis=0) > 0))
     narrow, wide = np.quantile(sample.std(axis=0), [0.05, 0.95])
     similar = wide <= _MAX_SPREAD_RATIO * narrow
-    return sample.shape[1] >= _MIN_EMBEDDING_WIDTH and signed >= 0.8 and similar
+    return bool(sample.shape[1] >= _MIN_EMBEDDING_WIDTH and signed >= 0.8 and similar)
 
 
 def _are_components(sample: Array) -> bool:

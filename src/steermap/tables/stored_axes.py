@@ -23,7 +23,7 @@ class StoredAxes:
 
     @classmethod
     def of(cls, scores: Array, genes: list[str], loadings: Any) -> "StoredAxes":
-        rows = [] if loadings is None else np.nan_to_num(np.asarray(loadings, float))
+        rows: Any = [] if loadings is None else np.nan_to_num(np.asarray(loadings, float))
         spreads = scores.std(axis=0, dtype=float)
         is_centred = np.all(np.abs(scores.mean(axis=0, dtype=float)) <= _TOLERANCE * spreads)
         used = {gene: row for gene, row in zip(genes, rows, strict=False) if row.any()}

@@ -56,10 +56,10 @@ class Mesh:
             return spectrum, np.vecdot(strip.energies, power).sum(axis=1, dtype=np.float64)
 
         run_chunks(across, height, even_chunk(height, _NODES_PER_TASK // width))
-        self._spectra, totals = zip(
+        self._spectra, of_strips = zip(
             *run_tasks([partial(down, s) for s in self._strips]), strict=True
         )
-        totals = np.sum(totals, axis=0)
+        totals = np.sum(of_strips, axis=0)
         totals[0] -= len(self._positions)  # Each point met itself, with K = 1.
         return totals
 
