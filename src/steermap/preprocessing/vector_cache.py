@@ -57,7 +57,7 @@ class VectorCache:
         try:
             if self._path is not None:
                 self._path.parent.mkdir(0o700, parents=True, exist_ok=True)
-                (stored := sqlite3.connect(self._path, _WAIT_SECONDS)).execute(_TABLE)
+                (stored := sqlite3.connect(self._path, timeout=_WAIT_SECONDS)).execute(_TABLE)
                 database = stored
         except (OSError, sqlite3.Error):
             self._give_up()
