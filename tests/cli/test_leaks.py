@@ -100,7 +100,7 @@ def run(line, output):
     return content_of(output)
 
 
-@pytest.mark.parametrize(("seed", "suffix"), enumerate(["csv", "parquet", "xlsx"]))
+@pytest.mark.parametrize(("seed", "suffix"), list(enumerate(["csv", "parquet", "xlsx"])))
 def test_every_command_writes_only_the_marks_that_were_kept(home, seed, suffix):
     rng, secret = np.random.default_rng(seed), ["patient_id", "text", "diagnosis", "salary"]
     old, new, model = home / f"old.{suffix}", home / f"new.{suffix}", home / "map"
