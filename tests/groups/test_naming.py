@@ -7,7 +7,7 @@ from scipy.spatial.distance import cdist
 
 import steermap as sm
 from steermap.groups import phrases
-from steermap.groups.naming import group_words
+from steermap.groups.naming import described_rows, group_words
 
 GROUPS = np.repeat([0, 1, 2], 60)
 X = np.random.default_rng(0).normal(size=(180, 3)) + 20 * np.eye(3)[GROUPS]
@@ -125,3 +125,12 @@ def test_typical_texts_differ_stay_text_and_stay_out_of_the_model(tmp_path):
     with zipfile.ZipFile(model) as saved:
         held = b"".join(map(saved.read, saved.namelist()))
     assert not any("matter".encode(encoding) in held for encoding in ("utf-8", "utf-32-le"))
+
+
+def test_many_groups_share_a_sample_that_stands_for_all_their_rows():
+    sizes = [5, 200, *[4000] * 198]
+    groups = np.repeat(np.arange(200), sizes)
+    rows, weights = described_rows(groups)
+    taken = np.bincount(groups[rows])
+    assert len(rows) < 101_000 and taken[:2].tolist() == [5, 200] and taken[2:].min() > 400
+    np.testing.assert_allclose(taken * weights, sizes)

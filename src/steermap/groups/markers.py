@@ -1,9 +1,9 @@
 """The features that set a group of rows apart, by effect size."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, reduce
 from typing import Any
 
 import numpy as np
@@ -85,31 +85,30 @@ class Moments:
 
     def weighted(self, weights: Array) -> "Moments":
         """Let each row of a group stand for so many."""
-        return Moments(*(self._layers * weights[:, None]))
+        return self._each(lambda layer: layer * weights[:, None])
 
     def against_rest(self) -> tuple[Array, Array, Array]:
         """Return Cohen's d of each group against all the others, its mean, and theirs."""
-        return self._against(self._layers.sum(axis=1, keepdims=True) - self._layers)
+        rest = self._each(lambda layer: layer.sum(axis=0) - layer)
+        with np.errstate(invalid="ignore", divide="ignore"):
+            return self._effects(rest), self.totals / self.counts, rest.totals / rest.counts
 
     def against(self, others: Array) -> Array:
         """Return Cohen's d of each group against the one that `others` names for it."""
-        return self._against(self._layers[:, others])[0]
+        return self._effects(self._each(lambda layer: layer[others]))
 
-    @property
-    def _layers(self) -> Array:
-        return np.array([self.counts, self.totals, self.sums, self.squares])
+    def _each(self, change: Callable[[Array], Array]) -> "Moments":
+        return Moments(*map(change, (self.counts, self.totals, self.sums, self.squares)))
 
-    def _against(self, other: Array) -> tuple[Array, Array, Array]:
-        own = self._layers
-        every = np.broadcast_to(own.sum(axis=1, keepdims=True), own.shape)
-        counts, totals, sums, squares = np.stack([own, other, every], axis=1)
+    def _variances(self) -> Array:
+        return np.maximum(self.squares / self.counts - (self.sums / self.counts) ** 2, 0)
+
+    def _effects(self, other: "Moments") -> Array:
         with np.errstate(invalid="ignore", divide="ignore"):
-            # Each has three layers: the group, the other, and all rows.
-            means, centres = totals / counts, sums / counts
-            variances = np.maximum(squares / counts - centres**2, 0)
-            pooled = np.maximum(variances[:2].mean(axis=0), _MIN_SPREAD**2 * variances[2])
-            effects = (centres[0] - centres[1]) / np.sqrt(pooled)
-        return np.where(np.isfinite(effects), effects, 0), means[0], means[1]
+            least = _MIN_SPREAD**2 * self._each(lambda layer: layer.sum(axis=0))._variances()
+            pooled = np.maximum((self._variances() + other._variances()) / 2, least)
+            effects = (self.sums / self.counts - other.sums / other.counts) / np.sqrt(pooled)
+        return np.where(np.isfinite(effects), effects, 0)
 
 
 def _terms(features: Features, rows: Array) -> Iterator[tuple[slice, list[Matrix]]]:
@@ -156,7 +155,7 @@ def telling_markers(moments: Moments, names: list[str], most: int) -> list[Array
     signs = 1 if len(names) > _MAX_NARROW_COLUMNS else np.sign(effects)
     strengths = signs * effects
     alike = np.argsort(squareform(pdist(effects)), axis=1, kind="stable")[:, 1 : 1 + _ALIKE]
-    least = np.min([strengths, *(signs * moments.against(others) for others in alike.T)], axis=0)
+    least = reduce(np.minimum, (signs * moments.against(others) for others in alike.T), strengths)
     scores = least.clip(0) + _SHARED_WEIGHT * strengths
     is_common = [bool(_HOUSEKEEPING.match(name)) for name in names]
     orders = (np.lexsort((-own, is_common)) for own in scores)

@@ -20,6 +20,8 @@ _LISTED, _IN_NAME = 10, 3
 _MAX_NAME_LENGTH = 48  # In characters. A name stops before the term that would pass it.
 # Of a group. They give a mean to two digits.
 _DESCRIBED_ROWS = 3000
+# Many groups share one sample. The least still gives an effect size to about 0.06.
+_DESCRIBED_IN_ALL, _MIN_DESCRIBED_ROWS = 100_000, 300
 _MARKER_COLUMNS = {"feature": pl.String} | dict.fromkeys(
     ["effect_size", "mean", "mean_elsewhere"], pl.Float64
 )
@@ -64,9 +66,11 @@ class Traits:
 
 def described_rows(groups: Array) -> tuple[Array, Array]:
     """Return a sample of each group, and how many rows a sampled row of each stands for."""
-    weights = np.maximum(np.bincount(groups) / _DESCRIBED_ROWS, 1)
+    sizes = np.bincount(groups)
+    most = np.clip(_DESCRIBED_IN_ALL / len(sizes), _MIN_DESCRIBED_ROWS, _DESCRIBED_ROWS)
+    weights = np.maximum(sizes / most, 1)
     rows = np.flatnonzero(np.random.default_rng(0).random(len(groups)) * weights[groups] < 1)
-    return rows, np.bincount(groups) / np.bincount(groups[rows]).clip(1)
+    return rows, sizes / np.bincount(groups[rows]).clip(1)
 
 
 def _markers(
