@@ -30,6 +30,7 @@ class GroupedHelp(TyperCommand):
         arguments, sections = [], {heading: list[Any]() for heading in _HEADINGS}
         for flag in sorted(self.get_params(ctx), key=_place):
             if flag.param_type_name == "argument":
+                # Older typers lose an argument's help beside click 8.5.
                 arguments.append((flag.metavar, flag.help or ""))  # type: ignore[attr-defined]
             else:
                 sections[list(_HEADINGS)[_place(flag)[0]]].append(flag.get_help_record(ctx))

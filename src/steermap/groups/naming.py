@@ -20,7 +20,7 @@ _LISTED, _IN_NAME = 10, 3
 _MAX_NAME_LENGTH = 48  # In characters. A name stops before the term that would pass it.
 # Of a group. They give a mean to two digits.
 _DESCRIBED_ROWS = 3000
-# Many groups share one sample. The least still gives an effect size to about 0.06.
+# Many groups share one sample. A group's smallest share still gives Cohen's d to about 0.06.
 _DESCRIBED_IN_ALL, _MIN_DESCRIBED_ROWS = 100_000, 300
 _MARKER_COLUMNS = {"feature": pl.String} | dict.fromkeys(
     ["effect_size", "mean", "mean_elsewhere"], pl.Float64

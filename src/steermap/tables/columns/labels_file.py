@@ -22,15 +22,15 @@ from steermap.tables.ids import comparable, positions_in, respelled, row_numbers
 from steermap.tables.options import ReadOptions
 from steermap.tables.table import distinct_names, find_column
 
-_TITLE_LINES = 20
+_MAX_TITLE_LINES = 20  # Above the header of a corrections file.
 
 
 def read_corrections(path: Path, options: ReadOptions) -> pl.DataFrame | None:
     """Return the file's rows if it has the header of the report's corrections."""
     if file_format(path) == "text":
         text, _ = _read_text(path, options.encoding)
-        lines = text.split("\n", _TITLE_LINES)
-        if not (text := "\n".join(dropwhile(_is_no_header, lines))):
+        lines = text.split("\n", _MAX_TITLE_LINES)
+        if not (text := "\n".join(dropwhile(_starts_without_header, lines))):
             return None
         names, *rows = (cells for cells in _split(text, path) if any(map(str.strip, cells)))
         if len(names) < len(HEADER):
@@ -47,8 +47,8 @@ def read_corrections(path: Path, options: ReadOptions) -> pl.DataFrame | None:
     )
 
 
-def _is_no_header(lines: str) -> bool:
-    names = re.split(r"[,;\t]", lines.partition("\n")[0])
+def _starts_without_header(text: str) -> bool:
+    names = re.split(r"[,;\t]", text.partition("\n")[0])
     return not set(HEADER) <= set(map(_plain_name, names))
 
 
